@@ -1,0 +1,31 @@
+# A thin front for meson. `make help` lists the targets.
+
+.DEFAULT_GOAL := all
+MAKEFLAGS += --no-print-directory
+SOURCES := $(shell scripts/list-sources . src cli tests; find . -name meson.build -not -path './build*' | sort)
+
+# $(call compile,FOLDER,MESON OPTIONS). Sources are found when meson runs, so it runs again when their list changes.
+define compile
+	@[ -f $(1)/build.ninja ] || meson setup $(1) $(2) >/dev/null || { cat $(1)/meson-logs/meson-log.txt; exit 1; }
+	@echo '$(SOURCES)' | cmp -s - $(1)/sources || { \
+		[ ! -f $(1)/sources ] || meson setup --reconfigure $(1) >/dev/null && echo '$(SOURCES)' >$(1)/sources; }
+	@ninja -C $(1) $(NINJA_FLAGS)
+endef
+
+.PHONY: all sanitized clean help
+
+all: ## build build/stackmeter
+	$(call compile,build,$(MESON_FLAGS))
+
+sanitized: ## build the command and the tests in build-test/, under ASan and UBSan, with warnings as errors
+	$(call compile,build-test,-Dtests=true -Db_sanitize=address$(comma)undefined -Db_lundef=false -Doptimization=1 \
+		-Dwerror=true -Dc_args=-fno-sanitize-recover=all)
+
+clean: ## remove what was built
+	rm -rf build build-*/
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+
+comma := ,
+-include packaging/targets.mk

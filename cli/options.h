@@ -1,0 +1,81 @@
+/* Option tables. Parsing, help, man pages and completions all come from them. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+
+/** How a value is stored in its field. */
+enum cli_kind {
+	CLI_FLAG,     /* bool */
+	CLI_TEXT,     /* const char * */
+	CLI_PATH,     /* const char *; completes as a file name */
+	CLI_REPEATED, /* sm_names: one for each use */
+	CLI_PATHS,    /* sm_names: likewise, and completes as a file name */
+	CLI_GREEDY,   /* sm_names: this value and all the plain arguments that follow it */
+	CLI_LIST,     /* sm_names: split at commas that are outside pmu/.../ and {...} */
+	CLI_UNSIGNED, /* unsigned */
+	CLI_U64,      /* uint64_t */
+	CLI_DOUBLE,   /* double */
+	CLI_CHOICE,   /* an enum or int: the value's place in `choices` */
+	CLI_CUSTOM,   /* whatever `parse` does */
+};
+
+struct cli_option {
+	const char *name; /* without dashes; NULL ends a table */
+	char letter;	  /* or 0 */
+	enum cli_kind kind;
+	size_t offset;		    /* of the field in the group's struct */
+	const char *argument;	    /* its name in help, such as "FILE"; NULL if it takes none */
+	const char *help;	    /* NULL hides a second spelling */
+	const char *const *choices; /* NULL-terminated; with other kinds than CLI_CHOICE only for help and completion */
+	bool optional;		    /* the value may be left out, and needs "=" otherwise */
+	/** The error gets the option's name put before it. @value outlives the command. */
+	struct sm_error *(*parse)(void *field, const char *value);
+};
+
+/** A table, and where its struct lies in the command's arguments. Where two tables have a name or letter, the first
+ * wins. */
+struct cli_group {
+	const char *title; /* NULL ends a list */
+	const struct cli_option *options;
+	size_t offset;
+};
+
+struct cli_command {
+	const char *name;
+	const char *summary;	 /* one line */
+	const char *usage;	 /* what follows the name */
+	const char *description; /* paragraphs, with empty lines between them */
+	const char *examples;	 /* one command a line, or NULL */
+	const struct cli_group *groups;
+	size_t arguments_size;
+	bool takes_workload; /* options end at the first plain argument */
+	/** Optional: sets defaults in the zeroed arguments. */
+	void (*init)(void *arguments);
+	/**
+	 * @operands is followed by a NULL. An error is printed and gives status 2; otherwise *@status, at first 0, is
+	 * the exit status.
+	 */
+	struct sm_error *(*run)(void *arguments, const sm_names *operands, int *status);
+	/** Optional: frees what CLI_CUSTOM options allocated. Other lists are freed for the command. */
+	void (*clear)(void *arguments);
+};
+
+/** Parses @argv, which starts with the command's name, and runs the command or prints its help. */
+struct sm_error *cli_dispatch(const struct cli_command *command, int argc, char **argv, int *status);
+
+struct cli_bound_option {
+	const struct cli_option *option;
+	const struct cli_group *group;
+	char letter; /* 0 if an earlier option took it */
+};
+typedef SM_VEC(struct cli_bound_option) cli_option_list;
+
+/** The options that @command really has, hidden ones included, in the order of its tables. */
+struct sm_error *cli_list_options(const struct cli_command *command, cli_option_list *options);
+
+struct sm_error *cli_parse_u64(const char *text, uint64_t *value);
+struct sm_error *cli_parse_double(const char *text, double *value);
+
+/** Every command, in the order of the help; NULL past the last. */
+const struct cli_command *cli_command_at(size_t index);

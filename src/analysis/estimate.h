@@ -1,0 +1,47 @@
+/* A row's metrics, and how sure they are. docs/statistics.md gives the method. */
+#pragma once
+
+#include "analysis/metrics.h"
+#include "analysis/view.h"
+
+enum sm_trust {
+	SM_TRUST_UNKNOWN, /* the input has no single samples to judge by */
+	SM_TRUST_OK,
+	SM_TRUST_FEW,
+	SM_TRUST_SMEARED,
+};
+
+/** Below this many samples of an input, a metric is SM_TRUST_FEW. */
+#define SM_FEW_SAMPLES 10
+/** Below this persistence, deltas are charged to the wrong rows. */
+#define SM_SMEAR_PERSISTENCE 0.7
+
+/** Before any display scale. What is unknown is NaN. */
+struct sm_estimate {
+	double value;
+	double low, high; /* the 95% interval */
+	enum sm_trust trust;
+	double persistence; /* leader sampling only: 1 if a visit lasts many samples, 0 if one says nothing of the next
+			     */
+};
+
+/** Scratch space for estimates on one view. One per thread. */
+struct sm_estimator;
+
+struct sm_error *sm_estimator_new(const struct sm_view *view, const struct sm_metrics *metrics,
+				  struct sm_estimator **out);
+
+/** The value alone, which is cheap enough to sort by. */
+double sm_estimate_value(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
+/** Whether the metric's threshold flags the row: 1, 0, or NaN for no verdict. */
+double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
+/** Costs a pass over the row's cells, which further metrics of the same row and scope share. */
+struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
+/** "ok", "few", "smeared", or NULL. */
+const char *sm_trust_name(enum sm_trust trust);
+
+void sm_estimator_free(struct sm_estimator *estimator);
+SM_DEFINE_AUTO(sm_estimator)

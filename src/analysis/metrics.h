@@ -1,0 +1,66 @@
+/* The metrics to show, bound to the events of one profile. */
+#pragma once
+
+#include "base/buf.h"
+#include "model/profile.h"
+
+enum sm_better { SM_BETTER_UNKNOWN, SM_BETTER_HIGHER, SM_BETTER_LOWER };
+
+/** One event name in a formula. It stands for the sum of its events: several on a hybrid CPU, else one. */
+struct sm_metric_input {
+	const char *name; /* as the formula has it, without escapes */
+	const uint32_t *events;
+	size_t event_count;
+};
+
+struct sm_metric {
+	const char *name;
+	const char *expr;	 /* as it was defined */
+	const char *description; /* "" if none */
+	double scale;		 /* for display only, as is the unit */
+	const char *unit;	 /* "" if none */
+	enum sm_better better;
+	const struct sm_metric_input *inputs; /* through other metrics too, and without pruned branches */
+	size_t input_count;
+	/** If the formula is a constant times one input over another: their places in `inputs`. Else SM_NONE. */
+	uint32_t numerator, denominator;
+	bool whole_run_only; /* it needs wall time or the like, which no call path has */
+	const struct sm_metric_program *program;
+};
+
+/** Everything is borrowed. With no definitions and no selection: the known metrics that the events allow. */
+struct sm_metric_opts {
+	sm_names definitions; /* NAME=FORMULA */
+	sm_names selected;    /* metrics or groups */
+	sm_names paths;	      /* vendor files or directories */
+};
+
+struct sm_metrics {
+	SM_VEC(struct sm_metric) list;
+	struct sm_arena arena;
+};
+
+/** A metric that was asked for and lacks an event is an error. May add to the profile's warnings. */
+struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_metric_opts *opts,
+				 struct sm_metrics **out);
+
+/** The metric called @name, or SM_NONE. */
+uint32_t sm_metrics_find(const struct sm_metrics *metrics, const char *name);
+
+void sm_metrics_free(struct sm_metrics *metrics);
+SM_DEFINE_AUTO(sm_metrics)
+
+/** The value for one number per input; NaN if any of them is. Fast, and thread-safe. */
+double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs);
+
+/** Whether the metric's threshold flags these inputs: 1, 0, or NaN for no verdict. */
+double sm_metric_flagged(const struct sm_metric *metric, const double *inputs);
+
+/** Appends a formula that needs nothing else: no other metrics, no literals, and input N is called `inputN`. */
+void sm_metric_flat_formula(const struct sm_metric *metric, struct sm_buf *out);
+
+/**
+ * Finds the events that a user means by @name: the stored name, else any spelling of the same counter. @events needs
+ * room for all of the profile's. No match, or a real ambiguity, is an error that names the candidates.
+ */
+struct sm_error *sm_match_events(const struct sm_profile *profile, const char *name, uint32_t *events, size_t *count);

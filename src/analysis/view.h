@@ -1,0 +1,96 @@
+/*
+ * A profile arranged as rows. Rows and their order depend only on the profile's content.
+ *
+ * By path, rows are the call tree in pre-order with siblings sorted by name, so a row's subtree is the rows up to its
+ * `end`. In the other views they are a flat list sorted by name. A view never changes, and any thread may read it.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "model/profile.h"
+
+enum sm_by { SM_BY_PATH, SM_BY_FUNCTION, SM_BY_LINE, SM_BY_MODULE, SM_BY_THREAD, SM_BY_CPU, SM_BY_BRANCH };
+enum sm_scope { SM_SELF, SM_TOTAL };
+
+typedef uint32_t sm_row_id;
+/** Row 0 of every view stands for everything that the view holds. It has no name and is not printed as a row. */
+#define SM_ALL ((sm_row_id)0)
+
+/** Patterns are POSIX extended regular expressions, or exact names. Everything is borrowed. */
+struct sm_view_opts {
+	enum sm_by by;
+	sm_names focus;	     /* keep only stacks with a frame that matches one */
+	sm_names ignore;     /* drop stacks with a frame that matches one */
+	const char *callers; /* by path: trees that start at the matching functions and grow towards their callers */
+	bool bottom_up;	     /* by path: the same, starting at each stack's last frame */
+	bool merge_threads;  /* leave out thread names */
+	bool fold_kernel;    /* charge kernel frames to their user caller */
+	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
+	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
+	void *rename_context;
+};
+
+/** What a row is called. The labels of one view have distinct names and are sorted by them. */
+struct sm_label {
+	const char *name;
+	const char *module; /* "" if unknown, or if there are several */
+	uint64_t flags;	    /* the sm_frame_flag bits that all its frames have */
+};
+
+struct sm_row {
+	sm_row_id parent;
+	sm_row_id end; /* one past its last descendant */
+	uint32_t label;
+};
+
+struct sm_amount {
+	uint64_t value, samples;
+};
+
+/** Places from `first` up to but not including `end`. */
+struct sm_span {
+	uint32_t first, end;
+};
+
+struct sm_view {
+	const struct sm_profile *profile;
+	enum sm_by by;
+	bool is_tree;	  /* by path or by branch */
+	bool is_inverted; /* a row's children are its callers */
+	SM_VEC(struct sm_label) labels;
+	SM_VEC(struct sm_row) rows;
+	/** Those that passed the filters. Each `node` is a leaf number here, and they are sorted by it. */
+	SM_VEC(struct sm_cell) cells;
+	SM_VEC(struct sm_move) moves;
+	struct sm_view_index *index;
+};
+
+/** @profile must outlive the view. */
+struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_view_opts *opts, struct sm_view **out);
+
+static inline const struct sm_label *sm_view_label(const struct sm_view *view, sm_row_id row)
+{
+	return &view->labels.items[view->rows.items[row].label];
+}
+
+/** Constant time in a tree. A total includes callees and counts a recursive function once. */
+struct sm_amount sm_view_amount(const struct sm_view *view, sm_row_id row, enum sm_scope scope, uint32_t event);
+
+/** The leaves that make up a row, as sorted spans of leaf numbers. May point into @spare. */
+const struct sm_span *sm_view_leaves(const struct sm_view *view, sm_row_id row, enum sm_scope scope,
+				     struct sm_span *spare, size_t *count);
+
+/** The places in `cells`, or in `moves`, of a span of leaves. */
+struct sm_span sm_view_cells(const struct sm_view *view, struct sm_span leaves);
+struct sm_span sm_view_moves(const struct sm_view *view, struct sm_span leaves);
+
+typedef SM_VEC(sm_row_id) sm_row_list;
+
+/** Sets @path to the rows from the outermost down to @row. */
+struct sm_error *sm_view_path(const struct sm_view *view, sm_row_id row, sm_row_list *path);
+
+/** The name of a view, as --by takes it, or NULL past the last. */
+const char *sm_by_name(enum sm_by by);
+
+void sm_view_free(struct sm_view *view);
+SM_DEFINE_AUTO(sm_view)

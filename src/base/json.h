@@ -1,0 +1,28 @@
+/* Writes JSON into a buffer, minding the commas. A @key is NULL inside an array and at the top. */
+#pragma once
+
+#include "base/buf.h"
+
+struct sm_json {
+	struct sm_buf *out; /* the caller may drain it between calls */
+	bool needs_comma;
+	bool break_line; /* set it to start the next value on a new line */
+};
+
+void sm_json_begin_object(struct sm_json *json, const char *key);
+void sm_json_end_object(struct sm_json *json);
+void sm_json_begin_array(struct sm_json *json, const char *key);
+void sm_json_end_array(struct sm_json *json);
+
+/** NULL is written as null. Bytes that are not UTF-8 become U+FFFD. */
+void sm_json_string(struct sm_json *json, const char *key, const char *text);
+void sm_json_unsigned(struct sm_json *json, const char *key, uint64_t value);
+void sm_json_signed(struct sm_json *json, const char *key, int64_t value);
+/** In full precision; NaN and infinities are written as null. */
+void sm_json_double(struct sm_json *json, const char *key, double value);
+void sm_json_bool(struct sm_json *json, const char *key, bool value);
+/** A value that is JSON already. */
+void sm_json_raw(struct sm_json *json, const char *key, const char *value);
+
+/** Appends a quoted string. */
+void sm_json_quote(struct sm_buf *out, const char *text);

@@ -1,0 +1,59 @@
+/* What a writer is given, and the list of writers. */
+#pragma once
+
+#include "analysis/estimate.h"
+#include "base/output.h"
+#include "import/load.h"
+
+/** How to present a profile. Zero means the default. Everything is borrowed. */
+struct sm_report_opts {
+	struct sm_view_opts view;
+	struct sm_metric_opts metrics;
+	sm_names show;	  /* events */
+	const char *sort; /* an event or metric; a leading "-" or "+" asks for descending or ascending order */
+	bool sort_by_total;
+	bool has_top;
+	size_t top;	    /* 0: all */
+	double min_percent; /* in a tree table: hide rows below this share */
+	bool tree;	    /* table: draw the call tree */
+	bool color;
+	unsigned width; /* of the terminal */
+	const char *title;
+	/* For a format that goes back to the files. */
+	sm_names inputs;
+	const struct sm_load_opts *load;
+};
+
+struct sm_report {
+	const struct sm_report_opts *opts;
+	struct sm_profile *profile;
+	struct sm_view *view;
+	struct sm_metrics *metrics;
+	struct sm_estimator *estimator;
+	SM_VEC(uint32_t) events; /* those to show: all, unless --show picked some */
+	uint32_t main_event;	 /* what shares are taken of: the sort event, else the first shown that has samples */
+	uint32_t sort_metric;	 /* or SM_NONE */
+	bool ascending;
+};
+
+struct sm_writer {
+	const char *name;
+	const char *extensions[3]; /* with their dots */
+	bool wants_timeline;	   /* load with sm_load_opts.timeline */
+	bool shows_warnings;	   /* so they need not go to standard error as well */
+	bool is_binary;		   /* not for a terminal */
+	/** Appends to @output, draining it as it goes; the caller commits. */
+	struct sm_error *(*write)(struct sm_report *report, struct sm_output *output);
+};
+
+/** Builds the view and binds the metrics. @profile and @opts outlive the report. */
+struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out);
+
+/** Sets @rows to the first @top rows (0: all) in the order asked for. */
+struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_list *rows);
+
+void sm_report_free(struct sm_report *report);
+SM_DEFINE_AUTO(sm_report)
+
+/** The writer called @format; if that is NULL, the one for the extension of @path; else the table. */
+struct sm_error *sm_writer_find(const char *format, const char *path, const struct sm_writer **out);

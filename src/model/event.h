@@ -1,0 +1,50 @@
+/* One column of a profile. */
+#pragma once
+
+#include "base/scope.h"
+
+#define SM_MAX_EVENTS 4096
+
+/** How an event's values came about, which decides what can be said about their error. */
+enum sm_weight {
+	SM_WEIGHT_PERIOD, /* sampled on its own: a sample weighs its period */
+	SM_WEIGHT_DELTA,  /* read whenever its group's leader sampled: a sample weighs the change since the last one */
+	SM_WEIGHT_SUMMED, /* added up by another tool; the single samples are gone */
+	SM_WEIGHT_EXACT,  /* read at the edges of every region, with no sampling */
+};
+
+/** A whole-run reading of a counter. */
+struct sm_count {
+	uint64_t value, enabled, running;
+};
+
+struct sm_event {
+	const char *name; /* as stored in the input */
+	const char *unit; /* "ns", "count", or the input's own */
+	enum sm_weight weight;
+	uint16_t group;	     /* SM_WEIGHT_DELTA: the same for events that were read together */
+	uint8_t decimals;    /* stored values are 10^decimals times the real ones */
+	bool period_missing; /* some samples had no period and count 1 */
+
+	bool has_encoding; /* the input says what perf_event_open was asked for: */
+	uint32_t type;
+	uint64_t config, config1, config2;
+	bool exclude_user, exclude_kernel;
+	uint8_t precise;
+
+	double scale; /* enabled over running time; 1 unless the counter was multiplexed */
+	bool has_counted;
+	struct sm_count counted;
+
+	uint64_t samples, total; /* set by sm_profile_finish() */
+};
+
+/** A stored value in the event's unit. */
+static inline double sm_event_real(const struct sm_event *event, uint64_t stored)
+{
+	double value = (double)stored, one = 1;
+
+	for (unsigned i = 0; i < event->decimals; i++)
+		one *= 10;
+	return value / one;
+}

@@ -1,0 +1,157 @@
+#include "model/profile.h"
+
+struct sm_error *sm_profile_new(struct sm_profile **out)
+{
+	SM_AUTO(sm_profile) *profile = calloc(1, sizeof(*profile));
+	sm_string_id empty;
+
+	SM_TRY_ALLOC(profile);
+	profile->slices_per_block = 1;
+	profile->has_call_paths = true;
+	SM_TRY(sm_tree_new(&profile->tree));
+	SM_TRY(sm_profile_intern(profile, "", 0, &empty));
+	*out = SM_TAKE(profile);
+	return NULL;
+}
+
+struct sm_error *sm_profile_intern(struct sm_profile *profile, const char *text, size_t length, sm_string_id *id)
+{
+	return sm_intern(&profile->strings, text, strnlen(text, length), id);
+}
+
+struct sm_error *sm_profile_keep(struct sm_profile *profile, const char **text)
+{
+	sm_string_id id;
+
+	if (*text) {
+		SM_TRY(sm_intern(&profile->strings, *text, strlen(*text), &id));
+		*text = sm_profile_string(profile, id);
+	}
+	return NULL;
+}
+
+struct sm_error *sm_profile_add_frame(struct sm_profile *profile, struct sm_frame frame, sm_frame_id *id)
+{
+	return sm_intern(&profile->frames, &frame, sizeof(frame), id);
+}
+
+struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const char *name, uint64_t flags,
+					    sm_frame_id *id)
+{
+	struct sm_frame frame = { .flags = flags };
+
+	SM_TRY(sm_profile_intern(profile, name, strlen(name), &frame.name));
+	return sm_profile_add_frame(profile, frame, id);
+}
+
+struct sm_error *sm_profile_add_task(struct sm_profile *profile, struct sm_task task, uint32_t *id)
+{
+	return sm_intern(&profile->tasks, &task, sizeof(task), id);
+}
+
+static const char *unit_of(const struct sm_event *event)
+{
+	enum { TYPE_SOFTWARE = 1, CONFIG_TASK_CLOCK = 1 };
+
+	if (event->has_encoding)
+		return event->type == TYPE_SOFTWARE && event->config <= CONFIG_TASK_CLOCK ? "ns" : "count";
+
+	/* With no period printed, the values are numbers of samples. */
+	bool is_clock = strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock");
+	return is_clock && !event->period_missing ? "ns" : "count";
+}
+
+struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_event event, uint32_t *index)
+{
+	if (profile->events.count == SM_MAX_EVENTS)
+		return sm_error_new(SM_ERROR_LIMIT, "more than %d events, which is the limit", SM_MAX_EVENTS);
+	if (!event.unit)
+		event.unit = unit_of(&event);
+	if (event.scale == 0)
+		event.scale = 1;
+	SM_TRY(sm_profile_keep(profile, &event.name));
+	SM_TRY(sm_profile_keep(profile, &event.unit));
+	*index = (uint32_t)profile->events.count;
+	return sm_vec_push(&profile->events, event);
+}
+
+uint32_t sm_profile_find_event(const struct sm_profile *profile, const char *name)
+{
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (!strcmp(profile->events.items[i].name, name))
+			return i;
+	return SM_NONE;
+}
+
+static struct sm_error *take_contents(struct sm_profile *profile, struct sm_tally *tally)
+{
+	if (!profile->cells.items) {
+		profile->cells.items = SM_TAKE(tally->cells.items);
+		profile->cells.count = tally->cells.count;
+		profile->cells.capacity = tally->cells.capacity;
+	}
+	sm_vec_each (cell, &tally->cells)
+		SM_TRY(sm_vec_push(&profile->cells, *cell));
+	sm_vec_each (move, &tally->moves)
+		SM_TRY(sm_vec_push(&profile->moves, *move));
+	sm_tally_clear(tally);
+	return NULL;
+}
+
+struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *tallies, size_t count)
+{
+	uint64_t first = UINT64_MAX, last = 0;
+
+	for (struct sm_tally *tally = tallies; tally < tallies + count; tally++) {
+		if (tally->timed) {
+			first = SM_MIN(first, tally->first_time);
+			last = SM_MAX(last, tally->last_time);
+		}
+	}
+	for (struct sm_tally *tally = tallies; tally < tallies + count; tally++) {
+		if (first <= last) {
+			SM_TRY(sm_tally_cover(tally, first, last));
+			profile->start_time = sm_tally_settle(tally);
+			profile->slice_ns = sm_tally_slice_ns(tally);
+			profile->slices = (uint32_t)((last - profile->start_time) / profile->slice_ns + 1);
+			profile->slices_per_block = tally->fine ? SM_FINE_SLICES : 1;
+			profile->duration_ns = last - first;
+			sm_vec_each (cell, &tally->cells)
+				cell->slice = SM_MIN(cell->slice, profile->slices - 1);
+		}
+		SM_TRY(take_contents(profile, tally));
+	}
+	return NULL;
+}
+
+struct sm_error *sm_profile_finish(struct sm_profile *profile)
+{
+	sm_vec_each (event, &profile->events)
+		event->samples = event->total = 0;
+	sm_vec_each (cell, &profile->cells) {
+		struct sm_event *event = &profile->events.items[cell->event];
+
+		event->samples += cell->samples;
+		if (__builtin_add_overflow(event->total, cell->value, &event->total))
+			return sm_error_new(SM_ERROR_LIMIT, "the values of %s add up to more than 64 bits",
+					    event->name);
+	}
+	return NULL;
+}
+
+void sm_profile_free(struct sm_profile *profile)
+{
+	if (!profile)
+		return;
+	sm_vec_clear(&profile->events);
+	sm_intern_clear(&profile->strings);
+	sm_intern_clear(&profile->frames);
+	sm_intern_clear(&profile->tasks);
+	sm_tree_free(profile->tree);
+	sm_vec_clear(&profile->cells);
+	sm_vec_clear(&profile->moves);
+	sm_table_clear(&profile->extra);
+	sm_table_clear(&profile->artifacts);
+	sm_warnings_clear(&profile->warnings);
+	free(profile);
+}

@@ -1,0 +1,118 @@
+/*
+ * What every reader fills and every view reads: one call tree, and cells that weigh its nodes by event.
+ *
+ * Only the tree may be filled from several threads. Once finished, any thread may read all of it.
+ */
+#pragma once
+
+#include "base/warnings.h"
+#include "model/event.h"
+#include "model/table.h"
+#include "model/tally.h"
+
+/** An interned string of one profile. 0 is the empty string. */
+typedef uint32_t sm_string_id;
+
+enum sm_frame_flag {
+	SM_FRAME_THREAD = 1, /* the thread's name, at the root of a stack */
+	SM_FRAME_KERNEL = 2,
+	SM_FRAME_INLINED = 4,
+	SM_FRAME_JIT = 8,
+	SM_FRAME_UNKNOWN = 16, /* no symbol: named "[module]", or "[unknown]" if no module is known either */
+	SM_FRAME_CUT = 32,     /* SM_CUT_FRAME_NAME, standing for the callers that unwinding could not reach */
+};
+
+#define SM_CUT_FRAME_NAME "[truncated]"
+
+/** Views tell frames apart by name; the rest describes them. */
+struct sm_frame {
+	sm_string_id name;
+	sm_string_id module; /* its path */
+	sm_string_id file;   /* from SM_DETAIL_LINE on */
+	uint32_t line;
+	uint64_t offset; /* SM_DETAIL_ADDRESS, and only at the sampled address: its place in the module's file */
+	uint64_t flags;
+};
+
+/** Who was running. Unknown numbers are -1. */
+struct sm_task {
+	int32_t pid, tid;
+	int32_t cpu; /* only when the profile was loaded by CPU */
+	sm_string_id name;
+};
+
+/** The machine and command that were recorded. What is unknown is NULL or 0. */
+struct sm_origin {
+	const char *hostname, *kernel, *arch, *cpuid, *cpu_model, *command;
+	uint32_t cpus, cpus_online, cores, dies, packages, slots;
+	uint64_t tsc_hz;
+	uint64_t wall_time_ns; /* since 1970, near the start */
+	uint32_t max_stack;    /* the most frames that the kernel would collect */
+	bool system_wide;
+};
+
+struct sm_profile {
+	const char *format; /* the reader's name */
+	struct sm_origin origin;
+	SM_VEC(struct sm_event) events;
+	struct sm_intern strings, frames, tasks;
+	struct sm_tree *tree;
+	SM_VEC(struct sm_cell) cells;
+	SM_VEC(struct sm_move) moves;
+
+	uint32_t slices;	   /* every cell's slice is below this; 0 if the input has no time */
+	uint32_t slices_per_block; /* at least 1, and such that there are at most SM_MAX_BLOCKS blocks */
+	uint64_t start_time;	   /* of slice 0, on the recording's clock */
+	uint64_t slice_ns;	   /* 0 if slices are not one stretch of time, as with several files */
+	uint64_t duration_ns;	   /* from the first sample to the last; 0 if unknown */
+
+	bool has_call_paths;	   /* false if only the sampled address was recorded */
+	struct sm_table extra;	   /* more columns for the rows by function */
+	struct sm_table artifacts; /* sizes in bytes */
+	struct sm_warnings warnings;
+};
+
+struct sm_error *sm_profile_new(struct sm_profile **out);
+
+struct sm_error *sm_profile_intern(struct sm_profile *profile, const char *text, size_t length, sm_string_id *id);
+
+/** Replaces *@text, unless NULL, with a copy that lives as long as @profile. */
+struct sm_error *sm_profile_keep(struct sm_profile *profile, const char **text);
+
+struct sm_error *sm_profile_add_frame(struct sm_profile *profile, struct sm_frame frame, sm_frame_id *id);
+
+/** A frame with only a name and flags. */
+struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const char *name, uint64_t flags,
+					    sm_frame_id *id);
+
+struct sm_error *sm_profile_add_task(struct sm_profile *profile, struct sm_task task, uint32_t *id);
+
+/** Appends @event and copies its strings. A NULL unit follows from the name; a scale of 0 becomes 1. */
+struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_event event, uint32_t *index);
+
+/** The first event stored under @name, or SM_NONE. */
+uint32_t sm_profile_find_event(const struct sm_profile *profile, const char *name);
+
+/** Takes the cells and moves of all the tallies of one input, which end up empty, and their time span if any. */
+struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *tallies, size_t count);
+
+/** Sets each event's samples and total. */
+struct sm_error *sm_profile_finish(struct sm_profile *profile);
+
+static inline const char *sm_profile_string(const struct sm_profile *profile, sm_string_id id)
+{
+	return sm_intern_get(&profile->strings, id);
+}
+
+static inline const struct sm_frame *sm_profile_frame(const struct sm_profile *profile, sm_frame_id id)
+{
+	return sm_intern_get(&profile->frames, id);
+}
+
+static inline const struct sm_task *sm_profile_task(const struct sm_profile *profile, uint32_t id)
+{
+	return sm_intern_get(&profile->tasks, id);
+}
+
+void sm_profile_free(struct sm_profile *profile);
+SM_DEFINE_AUTO(sm_profile)

@@ -1,0 +1,63 @@
+/* Adds up samples by node, task, event and slice of time. One per thread; the profile adopts them at the end. */
+#pragma once
+
+#include "base/vec.h"
+#include "model/tree.h"
+
+/** A run is cut into more than half this many equal blocks of time, and no more than this. Intervals compare them. */
+#define SM_MAX_BLOCKS 48
+/** Slices in a block, when a timeline is wanted. Otherwise a slice is a block. */
+#define SM_FINE_SLICES 4
+
+/** What stacks that end in one node weighed. A profile may hold several cells with one key. */
+struct sm_cell {
+	sm_node_id node;
+	uint32_t task;
+	uint32_t event;
+	uint32_t slice;
+	uint64_t samples, value;
+};
+
+/** How often a leader's sample in one stack came right after one in another. It measures smear. */
+struct sm_move {
+	sm_node_id node, from_node;
+	uint32_t task, from_task;
+	uint64_t group; /* as in sm_event */
+	uint64_t count;
+};
+
+struct sm_tally_index {
+	uint32_t *slots;
+	size_t mask;
+};
+
+/** Start with `{ .fine = ... }`. Slices widen as the run grows, and the result does not depend on the samples' order.
+ */
+struct sm_tally {
+	bool fine;
+	bool timed;
+	uint64_t first_time, last_time;
+	unsigned shift; /* a block is SM_FINE_SLICES << shift nanoseconds */
+	SM_VEC(struct sm_cell) cells;
+	SM_VEC(struct sm_move) moves;
+	struct sm_tally_index cell_index, move_index;
+};
+
+/** Widens the time span. Optional, but saves regrouping when the span is known early. */
+struct sm_error *sm_tally_cover(struct sm_tally *tally, uint64_t first_time, uint64_t last_time);
+
+/** Adds @cell, whose slice is taken from @time in nanoseconds. */
+struct sm_error *sm_tally_add_at(struct sm_tally *tally, struct sm_cell cell, uint64_t time);
+
+/** Adds @cell with its slice as it is: 0 for an input with no time, or one that was stored. */
+struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell);
+
+struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move);
+
+/** Nanoseconds in a slice. */
+uint64_t sm_tally_slice_ns(const struct sm_tally *tally);
+
+/** Renumbers the slices from 0, which starts at the returned time. Nothing may be added afterwards. */
+uint64_t sm_tally_settle(struct sm_tally *tally);
+
+void sm_tally_clear(struct sm_tally *tally);

@@ -1,0 +1,69 @@
+/* The constants of perf.data that the kernel's headers lack, or lack in older versions. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/scope.h"
+
+#define SM_PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+#define SM_PERF_FILE_HEADER_SIZE 104
+#define SM_PERF_PIPE_HEADER_SIZE 16
+
+enum sm_perf_record_type {
+	SM_RECORD_CALLCHAIN_DEFERRED = 22,
+	SM_RECORD_HEADER_ATTR = 64, /* from here on records are perf's own and have no trailer */
+	SM_RECORD_EVENT_TYPE = 65,
+	SM_RECORD_TRACING_DATA = 66,
+	SM_RECORD_BUILD_ID = 67,
+	SM_RECORD_FINISHED_ROUND = 68,
+	SM_RECORD_ID_INDEX = 69,
+	SM_RECORD_AUXTRACE_INFO = 70,
+	SM_RECORD_AUXTRACE = 71,
+	SM_RECORD_EVENT_UPDATE = 78,
+	SM_RECORD_TIME_CONV = 79,
+	SM_RECORD_FEATURE = 80,
+	SM_RECORD_COMPRESSED = 81,
+	SM_RECORD_FINISHED_INIT = 82,
+	SM_RECORD_COMPRESSED2 = 83,
+};
+
+enum sm_perf_feature {
+	SM_FEATURE_TRACING_DATA = 1,
+	SM_FEATURE_BUILD_ID = 2,
+	SM_FEATURE_HOSTNAME = 3,
+	SM_FEATURE_OSRELEASE = 4,
+	SM_FEATURE_VERSION = 5,
+	SM_FEATURE_ARCH = 6,
+	SM_FEATURE_NRCPUS = 7,
+	SM_FEATURE_CPUDESC = 8,
+	SM_FEATURE_CPUID = 9,
+	SM_FEATURE_TOTAL_MEM = 10,
+	SM_FEATURE_CMDLINE = 11,
+	SM_FEATURE_EVENT_DESC = 12,
+	SM_FEATURE_CPU_TOPOLOGY = 13,
+	SM_FEATURE_BRANCH_STACK = 15,
+	SM_FEATURE_PMU_MAPPINGS = 16,
+	SM_FEATURE_GROUP_DESC = 17,
+	SM_FEATURE_AUXTRACE = 18,
+	SM_FEATURE_SAMPLE_TIME = 21,
+	SM_FEATURE_CLOCKID = 23,
+	SM_FEATURE_DIR_FORMAT = 24,
+	SM_FEATURE_COMPRESSED = 27,
+	SM_FEATURE_CPU_PMU_CAPS = 28,
+	SM_FEATURE_CLOCK_DATA = 29,
+	SM_FEATURE_HYBRID_TOPOLOGY = 30,
+	SM_FEATURE_PMU_CAPS = 31,
+	SM_FEATURE_COUNT = 256,
+};
+
+/** In a call chain: the next entry is a cookie, and the user frames come in a later record. */
+#define SM_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+/** In a build id record: the id's length is stored. */
+#define SM_MISC_BUILD_ID_SIZE (1 << 15)
+
+/**
+ * The pid and tid of a PERF_RECORD_READ that holds a counter's whole-run reading, in its event's read_format.
+ * The readings of one event add up. perf passes over these records.
+ */
+#define SM_COUNTED_TOTAL_ID (-1)

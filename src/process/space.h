@@ -1,0 +1,23 @@
+/* An address space at one moment. It never changes: mapping into it gives a new one that shares most of its memory. */
+#pragma once
+
+#include "base/arena.h"
+#include "process/symbolizer.h"
+
+struct sm_mapping {
+	uint64_t start, end; /* end is excluded */
+	uint64_t bias;	     /* a run-time address minus this is the address that the module takes */
+	struct sm_module *module;
+};
+
+struct sm_space {
+	const struct sm_space_node *root;
+	const struct sm_space_node *before_exec; /* samples inside execve() still return into the old program */
+};
+
+/** @space with @mapping in place of whatever it overlaps. */
+struct sm_error *sm_space_map(struct sm_arena *arena, const struct sm_space *space, struct sm_mapping mapping,
+			      const struct sm_space **out);
+
+/** NULL if nothing is mapped there. */
+const struct sm_mapping *sm_space_find(const struct sm_space *space, uint64_t address);

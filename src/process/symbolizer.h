@@ -1,0 +1,92 @@
+/* Finds the binaries that a recording names, and names addresses in them. Every function is thread-safe. */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/warnings.h"
+
+struct sm_symbolizer;
+/** One binary, the kernel, a kernel module, or the generated code of one process. Lives as long as its symbolizer. */
+struct sm_module;
+
+/** Strings are borrowed for the symbolizer's life, and may be NULL. */
+struct sm_symbolizer_opts {
+	const char *symfs;
+	const char *kallsyms;
+	const char *build_id_dir;   /* default: perf's, ~/.debug */
+	const char *recording;	    /* its path: a directory may hold kcore_dir, and binaries may be bundled with it */
+	const char *arch;	    /* of the recorded machine, as uname gives it */
+	const char *hostname;	    /* likewise */
+	const char *kernel_release; /* likewise */
+	bool inlines, lines, demangle;
+};
+
+enum sm_module_kind {
+	SM_MODULE_FILE,		 /* addresses are offsets in the file; also "[vdso]" */
+	SM_MODULE_JIT,		 /* anonymous memory of `pid`; addresses are those at run time */
+	SM_MODULE_KERNEL,	 /* addresses are those at run time */
+	SM_MODULE_KERNEL_MODULE, /* likewise */
+};
+
+/** A mapping, as the recording describes it. */
+struct sm_module_id {
+	enum sm_module_kind kind;
+	const char *path; /* may end in " (deleted)"; for the kernel "[kernel.kallsyms]"; for JIT code NULL */
+	struct sm_build_id build_id;
+	int32_t pid;		   /* a process that mapped it, to look in its mount namespace */
+	uint64_t inode;		   /* 0 if unknown */
+	uint64_t start;		   /* kernel module: where it was loaded */
+	const char *anchor_symbol; /* kernel: "_text" or "_stext", or NULL */
+	uint64_t anchor_address;   /* where that symbol was during the recording */
+};
+
+struct sm_location {
+	const char *function; /* demangled as perf does, without parameters */
+	const char *file;     /* NULL unless lines were asked for and are known */
+	uint32_t line;
+};
+
+#define SM_MAX_INLINE_DEPTH 128
+
+/** Its strings live as long as the symbolizer. */
+struct sm_resolution {
+	size_t count;		     /* 0: no symbol covers the address */
+	uint64_t symbol_offset;	     /* from the start of the real function */
+	uint64_t from_time, to_time; /* when this holds, both included; all of time unless code was replaced */
+	struct sm_location locations[SM_MAX_INLINE_DEPTH]; /* the real function, then what was inlined into it */
+};
+
+struct sm_error *sm_symbolizer_new(const struct sm_symbolizer_opts *opts, struct sm_symbolizer **out);
+
+/** Equal binaries give one module. Cheap: nothing is opened until an address is asked for. */
+struct sm_error *sm_symbolizer_module(struct sm_symbolizer *symbolizer, const struct sm_module_id *id,
+				      struct sm_module **out);
+
+/** Notes that @pid mapped the jitdump file @path, which then names the code in its SM_MODULE_JIT. */
+struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int32_t pid, const char *path);
+
+/** Notes kernel code that the recording itself names, such as a BPF program. It belongs to SM_MODULE_KERNEL. */
+struct sm_error *sm_symbolizer_add_kernel_symbol(struct sm_symbolizer *symbolizer, uint64_t address, uint64_t size,
+						 const char *name);
+
+/** Adds one warning for each module that was asked for and is missing, mismatched or damaged, in a fixed order. */
+struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_warnings *warnings);
+
+void sm_symbolizer_free(struct sm_symbolizer *symbolizer);
+SM_DEFINE_AUTO(sm_symbolizer)
+
+/** As recorded; for JIT code "/tmp/perf-PID.map". */
+const char *sm_module_path(const struct sm_module *module);
+enum sm_module_kind sm_module_kind(const struct sm_module *module);
+
+/** Reads the symbols now. Different modules load in parallel. Only a lack of memory is an error. */
+struct sm_error *sm_module_load(struct sm_module *module);
+
+/** Loads the module if need be. Only a lack of memory is an error. */
+struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, uint64_t time,
+				   struct sm_resolution *out);
+
+/** The local file that has the module's code and passed the build id check, or NULL. */
+const char *sm_module_binary(struct sm_module *module);
+
+/** Its separate debug file, or NULL. */
+const char *sm_module_debug_file(struct sm_module *module);

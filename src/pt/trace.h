@@ -1,0 +1,42 @@
+/* Decodes a recording's processor trace, adds stacks to its samples and synthesizes new ones. */
+#pragma once
+
+#include "perfdata/file.h"
+#include "process/machine.h"
+
+struct sm_trace;
+
+struct sm_trace_opts {
+	const char *itrace; /* perf's letters; NULL for the default of the command */
+	bool for_script;    /* samples are printed, not added up */
+	bool by_branch;
+	const char *recording; /* its path: a directory may hold kcore_dir */
+	unsigned threads;
+};
+
+struct sm_trace_sink {
+	/** @sample and what it points to are valid during the call. */
+	struct sm_error *(*emit)(void *context, const struct sm_perf_sample *sample);
+	void *context;
+};
+
+/**
+ * *@out is NULL if there is nothing to decode. Events that will be synthesized are added to @file now.
+ * @machine already knows the whole recording. All arguments outlive the trace.
+ */
+struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machine *machine,
+			       const struct sm_trace_opts *opts, struct sm_warnings *warnings, struct sm_trace **out);
+
+/**
+ * Takes each kernel record in time order. Emits what the trace synthesizes before that moment, and then, if the record
+ * is a sample (@sample is not NULL), that sample with its added stacks.
+ */
+struct sm_error *sm_trace_feed(struct sm_trace *trace, const struct sm_perf_record *record,
+			       const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
+			       struct sm_trace_sink sink);
+
+/** Emits the rest, and warns of gaps. */
+struct sm_error *sm_trace_finish(struct sm_trace *trace, struct sm_trace_sink sink);
+
+void sm_trace_free(struct sm_trace *trace);
+SM_DEFINE_AUTO(sm_trace)
