@@ -1,0 +1,67 @@
+"""Real recordings for the benchmarks, made once with perf."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+from harness import DATA, cached
+
+TYPESCRIPT = Path("/usr/share/nodejs/typescript/lib")
+# The TypeScript compiler checks its own source: deep stacks of compiled JavaScript.
+COMPILE = (f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null {TYPESCRIPT}/tsc.js --noEmit "
+           f"--allowJs --checkJs --types '' {TYPESCRIPT}/tsc.js")
+TEMPLATES = """
+#include <future>
+#include <iostream>
+#include <map>
+#include <regex>
+#include <variant>
+int main() {
+    std::map<std::string, std::variant<int, std::regex, std::future<long>>> all;
+    std::string line;
+    while (std::getline(std::cin, line))
+        all.emplace(std::regex_replace(line, std::regex("a+"), "b"), std::async([] { return 1L; }));
+}
+"""
+
+
+def record(path: Path, options: str, command: str, least_mb: int) -> None:
+    """Repeats the command under perf until the recording is large enough."""
+    script = f"while [ $(stat -c %s {shlex.quote(str(path))}) -lt {least_mb * 10**6} ]; do {command}; done; true"
+    path.unlink(missing_ok=True)
+    subprocess.run(["perf", "record", "-q", "-N", "-m", "8M", "-o", path, *shlex.split(options), "--", "sh", "-c",
+                    script], check=True, cwd=DATA, stdout=subprocess.DEVNULL)
+
+
+def node_recording() -> Path:
+    """Two events sampled on their own, with frame pointers."""
+    options = "-g -e cpu-clock/freq=8000/,page-faults/freq=2000/"
+    return cached("node.data", lambda path: record(path, options, COMPILE, 110))
+
+
+def leader_recording() -> Path:
+    """A timer leads. perf 6.1 follows only the first thread of such a group, so one process does all the work."""
+    def make(path: Path) -> None:
+        script = (f"const ts = require('{TYPESCRIPT}/typescript.js');"
+                  f"while (require('fs').statSync(process.argv[1]).size < 110e6) ts.getPreEmitDiagnostics("
+                  f"ts.createProgram(['{TYPESCRIPT}/tsc.js'], {{allowJs: true, checkJs: true, types: []}}))")
+        path.unlink(missing_ok=True)
+        subprocess.run(["perf", "record", "-q", "-N", "-m", "8M", "-o", path, "-g", "-F", "9999", "-e",
+                        "{cpu-clock,page-faults}:S", "--", "node", "--perf-basic-prof", "--no-logfile-per-isolate",
+                        "--logfile=/dev/null", "-e", script, path], check=True, cwd=DATA)
+    return cached("leader.data", make)
+
+
+def dwarf_recording() -> Path:
+    """clang, which has no frame pointers, compiles templates."""
+    def make(path: Path) -> None:
+        (DATA / "templates.cc").write_text(TEMPLATES)
+        record(path, "--call-graph dwarf -F 4000 -e cpu-clock", "clang++ -std=c++17 -O2 -c templates.cc", 310)
+    return cached("dwarf.data", make)
+
+
+def second_recording() -> Path:
+    """One second of a busy program, with perf's default rate."""
+    return cached("second.data", lambda path: subprocess.run(
+        ["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-o", path, "--", "sh", "-c",
+         f"timeout 1 {COMPILE}; true"], check=True, cwd=DATA))
