@@ -1,0 +1,30 @@
+/* Composing records and features, in this machine's byte order. */
+#pragma once
+
+#include "base/buf.h"
+#include "perfdata/record.h"
+
+static inline void sm_put32(struct sm_buf *out, uint32_t value)
+{
+	sm_buf_add(out, &value, sizeof(value));
+}
+
+static inline void sm_put64(struct sm_buf *out, uint64_t value)
+{
+	sm_buf_add(out, &value, sizeof(value));
+}
+
+/** A feature's string: a 32-bit length, then padded text. */
+void sm_perf_put_string(struct sm_buf *out, const char *text);
+
+/** A record's string: the text, and from one to eight NULs. */
+void sm_perf_put_name(struct sm_buf *out, const char *text);
+
+/** The trailer that sm_perf_decode_trailer() reads. */
+void sm_perf_put_trailer(struct sm_buf *out, const struct perf_event_attr *attr, const struct sm_perf_stamp *stamp);
+
+/** Appends a record's header, and returns where it starts for sm_perf_end_record(). */
+size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc);
+
+/** Pads the record to 8 bytes and sets its size. One that is too long for the format is taken back: false. */
+bool sm_perf_end_record(struct sm_buf *out, size_t start);

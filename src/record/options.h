@@ -1,0 +1,36 @@
+/* What to record, and how. Zero is the default of everything, and everything is borrowed. */
+#pragma once
+
+#include "base/vec.h"
+
+enum sm_sampling { SM_SAMPLING_AUTO, SM_SAMPLING_INDEPENDENT, SM_SAMPLING_LEADER };
+
+enum sm_call_graph { SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
+
+struct sm_stack_opts {
+	enum sm_call_graph kind;
+	uint32_t size; /* DWARF: bytes to copy. Frame pointers: most frames. */
+};
+
+struct sm_record_opts {
+	sm_names events; /* in perf's syntax */
+	enum sm_sampling sampling;
+	uint64_t frequency; /* samples a second, of each event in each running thread; UINT64_MAX: the kernel's limit */
+	uint64_t period;    /* a fixed one instead */
+	struct sm_stack_opts stacks;
+	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
+	bool data_addresses;
+	bool switch_events;
+	bool user_only;
+	uint64_t buffer_size; /* bytes for each CPU */
+	uint64_t aux_size;    /* likewise, for a hardware trace */
+	int zstd_level;
+	bool no_cache; /* leave the build-id cache alone */
+	bool bundle;   /* put the binaries beside the recording */
+};
+
+/** Parses "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */
+struct sm_error *sm_stack_opts_parse(const char *text, struct sm_stack_opts *stacks);
+
+/** Parses perf's branch filters, such as "any_call,u", into PERF_SAMPLE_BRANCH_* bits. */
+struct sm_error *sm_branch_filter_parse(const char *text, uint64_t *filter);
