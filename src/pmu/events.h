@@ -7,9 +7,11 @@
 enum sm_tool_event { SM_TOOL_NONE, SM_TOOL_DURATION_TIME, SM_TOOL_USER_TIME, SM_TOOL_SYSTEM_TIME };
 
 struct sm_event_spec {
-	const char *name;	     /* as typed, with its group's modifiers; on a hybrid CPU cpu_core/cycles/u */
-	struct perf_event_attr attr; /* size, encoding and modifiers; sample_period and freq only if a term set them */
-	const struct sm_pmu *pmu;    /* NULL for software events, tracepoints, breakpoints, and if sysfs lacks it */
+	const char *name;	      /* as typed, with its group's modifiers; on a hybrid CPU cpu_core/cycles/u */
+	struct perf_event_attr attr;  /* size, encoding and modifiers; sample_period and freq only if a term set them */
+	const struct sm_pmu *pmu;     /* NULL for software events, tracepoints, breakpoints, and if sysfs lacks it */
+	const struct sm_pmu *only_on; /* for a software member of a core type's group: open it on those CPUs only */
+	uint64_t config_given;	      /* the bits of `attr.config` that terms set */
 	enum sm_tool_event tool;
 	uint32_t leader;	/* index in the list of its group's first event; its own if it is alone */
 	uint32_t source;	/* equal for events that one name stood for, such as one for each core type */
@@ -23,6 +25,8 @@ struct sm_event_spec {
 	bool most_precise;	/* P */
 	bool sample_read;	/* S */
 	bool weak;		/* W: the group may be split */
+	bool no_inherit;	/* the term of that name */
+	bool has_modifiers;	/* `name` ends in some */
 	bool renamed;		/* by a name term */
 };
 

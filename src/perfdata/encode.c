@@ -1,0 +1,57 @@
+#include "perfdata/encode.h"
+
+void sm_perf_put_name(struct sm_buf *out, const char *text)
+{
+	sm_buf_puts(out, text);
+	sm_buf_repeat(out, 0, 8 - strlen(text) % 8);
+}
+
+void sm_perf_put_string(struct sm_buf *out, const char *text)
+{
+	sm_put32(out, (uint32_t)(strlen(text) / 8 + 1) * 8);
+	sm_perf_put_name(out, text);
+}
+
+void sm_perf_put_trailer(struct sm_buf *out, const struct perf_event_attr *attr, const struct sm_perf_stamp *stamp)
+{
+	uint64_t fields = attr->sample_id_all ? attr->sample_type : 0;
+
+	if (fields & PERF_SAMPLE_TID) {
+		sm_put32(out, (uint32_t)stamp->pid);
+		sm_put32(out, (uint32_t)stamp->tid);
+	}
+	if (fields & PERF_SAMPLE_TIME)
+		sm_put64(out, stamp->time);
+	if (fields & PERF_SAMPLE_ID)
+		sm_put64(out, stamp->id);
+	if (fields & PERF_SAMPLE_STREAM_ID)
+		sm_put64(out, stamp->stream_id);
+	if (fields & PERF_SAMPLE_CPU) {
+		sm_put32(out, (uint32_t)stamp->cpu);
+		sm_put32(out, 0);
+	}
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		sm_put64(out, stamp->id);
+}
+
+size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc)
+{
+	struct perf_event_header header = { .type = type, .misc = misc };
+	size_t start = out->size;
+
+	sm_buf_add(out, &header, sizeof(header));
+	return start;
+}
+
+bool sm_perf_end_record(struct sm_buf *out, size_t start)
+{
+	sm_buf_repeat(out, 0, (start - out->size) % 8);
+	if (out->failed || out->size - start > UINT16_MAX) {
+		sm_buf_truncate(out, start);
+		return false;
+	}
+
+	uint16_t size = (uint16_t)(out->size - start);
+	memcpy(out->data + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+	return true;
+}

@@ -1,0 +1,177 @@
+#include "pmu/target.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+static struct sm_error *parse_id(const char *text, const char *what, int *id)
+{
+	char *end;
+	long value = strtol(text, &end, 10);
+
+	if (!isdigit((uint8_t)*text) || *end || value < 1 || value > INT_MAX)
+		return sm_error_new(SM_ERROR_USAGE, "'%s' is not a %s id", text, what);
+	*id = (int)value;
+	return NULL;
+}
+
+static struct sm_error *add_thread(struct sm_target *target, int pid, int tid)
+{
+	sm_vec_each (thread, &target->threads)
+		if (thread->tid == tid)
+			return NULL;
+	return sm_vec_push(&target->threads, (struct sm_thread_id){ pid, tid });
+}
+
+/* The process that a thread belongs to, or 0. */
+static int process_of(const struct sm_kernel *kernel, int tid)
+{
+	SM_SCOPED(sm_buf) status = { 0 };
+
+	if (!sm_kernel_text(kernel, &status, "/proc/%d/status", tid))
+		return 0;
+
+	const char *field = strstr(sm_buf_text(&status), "\nTgid:");
+	return field ? (int)strtol(field + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
+struct sm_error *sm_target_add_process(const struct sm_kernel *kernel, struct sm_target *target, int pid)
+{
+	SM_SCOPED(sm_arena) arena = { 0 };
+	SM_AUTO_FREE sm_names tids = { 0 };
+	int process = process_of(kernel, pid);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	int result = kernel->list(path, &arena, &tids);
+	if (result < 0 && result != -ENOENT)
+		return sm_error_system(-result, "cannot list %s", path);
+	if (!process || !tids.count)
+		return sm_error_new(SM_ERROR_NOT_FOUND, "there is no process %d", pid);
+	sm_vec_each (tid, &tids)
+		SM_TRY(add_thread(target, process, (int)strtol(*tid, NULL, 10)));
+	return NULL;
+}
+
+static struct sm_error *add_named_threads(const struct sm_kernel *kernel, const struct sm_target_opts *opts,
+					  struct sm_target *target)
+{
+	int id = 0;
+
+	sm_vec_each (text, &opts->pids) {
+		SM_TRY(parse_id(*text, "process", &id));
+		SM_TRY(sm_target_add_process(kernel, target, id));
+	}
+	sm_vec_each (text, &opts->tids) {
+		SM_TRY(parse_id(*text, "thread", &id));
+
+		int pid = process_of(kernel, id);
+		if (!pid)
+			return sm_error_new(SM_ERROR_NOT_FOUND, "there is no thread %d", id);
+		SM_TRY(add_thread(target, pid, id));
+	}
+	return NULL;
+}
+
+/* The hierarchy that has the perf_event controller: one of version 1 if it is mounted so, else the unified one. */
+static struct sm_error *find_cgroup_root(const struct sm_kernel *kernel, struct sm_buf *root)
+{
+	SM_SCOPED(sm_buf) mounts = { 0 };
+	char *rest;
+
+	kernel->read_file("/proc/mounts", SIZE_MAX, &mounts);
+	for (char *line = mounts.data ? strtok_r(mounts.data, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		strsep(&line, " ");
+		const char *place = strsep(&line, " "), *type = strsep(&line, " ");
+
+		if (!line)
+			continue;
+		if ((!strcmp(type, "cgroup") && strstr(line, "perf_event")) ||
+		    (!strcmp(type, "cgroup2") && !root->size)) {
+			sm_buf_truncate(root, 0);
+			sm_buf_puts(root, place);
+		}
+	}
+	if (!root->size)
+		return sm_error_new(SM_ERROR_UNSUPPORTED, "no cgroup file system with perf_event is mounted");
+	return NULL;
+}
+
+static struct sm_error *open_cgroup(const struct sm_kernel *kernel, const char *name, int *fd)
+{
+	SM_SCOPED(sm_buf) path = { 0 };
+
+	SM_TRY(find_cgroup_root(kernel, &path));
+	if (!strncmp(name, sm_buf_text(&path), path.size))
+		name += path.size;
+	sm_buf_printf(&path, "/%s", name + strspn(name, "/"));
+	SM_TRY(sm_buf_check(&path));
+	*fd = open(path.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return *fd < 0 ? sm_error_system(errno, "cannot open the cgroup %s", path.data) : NULL;
+}
+
+static struct sm_error *choose_cpus(const struct sm_kernel *kernel, const char *named, sm_cpus *cpus)
+{
+	SM_AUTO_FREE sm_cpus online = { 0 };
+
+	if (!named)
+		return sm_cpus_online(kernel, cpus);
+	SM_TRY(sm_cpus_online(kernel, &online));
+	SM_TRY(sm_cpus_parse(named, cpus));
+	if (!cpus->count)
+		return sm_error_new(SM_ERROR_USAGE, "the list of CPUs is empty");
+	sm_vec_each (cpu, cpus)
+		if (!sm_cpus_has(&online, *cpu))
+			return sm_error_new(SM_ERROR_NOT_FOUND, "CPU %d is not online; the last that is, is %d", *cpu,
+					    sm_vec_last(&online));
+	return NULL;
+}
+
+struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_target_opts *opts, int command,
+			       struct sm_target **out)
+{
+	SM_AUTO(sm_target) *target = calloc(1, sizeof(*target));
+	bool names_threads = opts->pids.count || opts->tids.count;
+
+	SM_TRY_ALLOC(target);
+	if (names_threads && (opts->all_cpus || opts->cgroup))
+		return sm_error_new(SM_ERROR_USAGE, "-p and -t cannot be combined with -a or a cgroup");
+	SM_TRY(choose_cpus(kernel, opts->cpus, &target->cpus));
+	target->cpus_matter = opts->cpus;
+	if (names_threads) {
+		target->kind = SM_TARGET_THREADS;
+		target->whole_processes = opts->pids.count;
+		target->inherit = !opts->no_inherit && target->whole_processes;
+		SM_TRY(add_named_threads(kernel, opts, target));
+	} else if (opts->all_cpus || opts->cpus || opts->cgroup) {
+		target->kind = SM_TARGET_CPUS;
+		target->cpus_matter = true;
+		SM_TRY(add_thread(target, -1, -1));
+		if (opts->cgroup) {
+			target->open_flags = PERF_FLAG_PID_CGROUP;
+			SM_TRY(open_cgroup(kernel, opts->cgroup, &target->threads.items[0].tid));
+		}
+	} else if (command) {
+		target->inherit = !opts->no_inherit;
+		target->enable_on_exec = true;
+		SM_TRY(add_thread(target, command, command));
+	} else {
+		return sm_error_new(SM_ERROR_USAGE, "nothing to measure: give a command after --, or -p PID, or -a");
+	}
+	*out = SM_TAKE(target);
+	return NULL;
+}
+
+void sm_target_free(struct sm_target *target)
+{
+	if (!target)
+		return;
+	if (target->open_flags & PERF_FLAG_PID_CGROUP)
+		sm_close_at(&target->threads.items[0].tid);
+	sm_vec_clear(&target->threads);
+	sm_vec_clear(&target->cpus);
+	free(target);
+}
