@@ -3,8 +3,7 @@
 
 #include "base/buf.h"
 #include "model/profile.h"
-
-enum sm_better { SM_BETTER_UNKNOWN, SM_BETTER_HIGHER, SM_BETTER_LOWER };
+#include "pmu/catalog/catalog.h"
 
 /** One event name in a formula. It stands for the sum of its events: several on a hybrid CPU, else one. */
 struct sm_metric_input {
@@ -14,7 +13,9 @@ struct sm_metric_input {
 };
 
 struct sm_metric {
-	const char *name;
+	const char *name;	 /* unique: "tma_retiring.cpu_atom" if several core types have the metric */
+	const char *base_name;	 /* without core type or modifiers */
+	const char *pmu;	 /* its core type, or NULL */
 	const char *expr;	 /* as it was defined */
 	const char *description; /* "" if none */
 	double scale;		 /* for display only, as is the unit */
@@ -25,7 +26,10 @@ struct sm_metric {
 	/** If the formula is a constant times one input over another: their places in `inputs`. Else SM_NONE. */
 	uint32_t numerator, denominator;
 	bool whole_run_only; /* it needs wall time or the like, which no call path has */
-	const struct sm_metric_program *program;
+	/** NULL, or a formula with its own inputs: non-zero flags the metric, and NaN gives no verdict. */
+	const struct sm_metric *threshold;
+	const char *verdict; /* what being flagged means, in a few words */
+	const struct sm_program *program;
 };
 
 /** Everything is borrowed. With no definitions and no selection: the known metrics that the events allow. */
@@ -37,7 +41,7 @@ struct sm_metric_opts {
 
 struct sm_metrics {
 	SM_VEC(struct sm_metric) list;
-	struct sm_arena arena;
+	struct sm_catalog *catalog; /* owns the texts and programs */
 };
 
 /** A metric that was asked for and lacks an event is an error. May add to the profile's warnings. */
@@ -52,9 +56,6 @@ SM_DEFINE_AUTO(sm_metrics)
 
 /** The value for one number per input; NaN if any of them is. Fast, and thread-safe. */
 double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs);
-
-/** Whether the metric's threshold flags these inputs: 1, 0, or NaN for no verdict. */
-double sm_metric_flagged(const struct sm_metric *metric, const double *inputs);
 
 /** Appends a formula that needs nothing else: no other metrics, no literals, and input N is called `inputN`. */
 void sm_metric_flat_formula(const struct sm_metric *metric, struct sm_buf *out);

@@ -1,0 +1,193 @@
+#include "pmu/catalog/catalog.h"
+
+#include "expr/expr.h"
+#include "pmu/catalog/builtin.h"
+
+enum { LONGEST_NAME = 255 };
+
+struct sm_catalog_entry {
+	const struct sm_metric_def *metric;
+	const struct sm_event_def *event;
+};
+
+static size_t fold_case(const char *name, char folded[LONGEST_NAME + 1])
+{
+	size_t length = 0;
+
+	for (; name[length] && length <= LONGEST_NAME; length++)
+		folded[length] = name[length] >= 'A' && name[length] <= 'Z' ? name[length] - 'A' + 'a' : name[length];
+	return length;
+}
+
+static struct sm_catalog_entry find_entry(const struct sm_catalog *catalog, const char *name)
+{
+	char folded[LONGEST_NAME + 1];
+	uint32_t id = sm_intern_find(&catalog->names, folded, fold_case(name, folded));
+
+	return id < catalog->entries.count ? catalog->entries.items[id] : (struct sm_catalog_entry){ 0 };
+}
+
+static struct sm_error *add_entry(struct sm_catalog *catalog, const char *name, struct sm_catalog_entry **entry)
+{
+	char folded[LONGEST_NAME + 1];
+	size_t length = fold_case(name, folded);
+	uint32_t id;
+
+	if (length > LONGEST_NAME)
+		return sm_error_new(SM_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", name, LONGEST_NAME);
+	SM_TRY(sm_intern(&catalog->names, folded, length, &id));
+	SM_TRY(sm_vec_resize(&catalog->entries, sm_intern_count(&catalog->names)));
+	*entry = &catalog->entries.items[id];
+	return NULL;
+}
+
+bool sm_same_pmu(const char *a, const char *b)
+{
+	return a && b ? !strcasecmp(a, b) : a == b;
+}
+
+struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_metric_def metric)
+{
+	struct sm_catalog_entry *entry = NULL;
+	SM_TRY(add_entry(catalog, metric.name, &entry));
+
+	const struct sm_metric_def **link = &entry->metric;
+	for (; *link && (*link)->rank <= metric.rank; link = (const struct sm_metric_def **)&(*link)->next)
+		if (metric.file && (*link)->rank == metric.rank && sm_same_pmu((*link)->pmu, metric.pmu) &&
+		    !strcmp((*link)->expr, metric.expr))
+			return NULL;
+
+	struct sm_metric_def *copy = sm_arena_alloc(&catalog->arena, sizeof(*copy));
+	SM_TRY_ALLOC(copy);
+	*copy = metric;
+	copy->description = metric.description ?: "";
+	copy->unit = metric.unit ?: "";
+	copy->groups = metric.groups ?: "";
+	copy->ungrouped_in = metric.ungrouped_in ?: "";
+	copy->scale = metric.scale == 0 ? 1 : metric.scale;
+	copy->next = *link;
+	*link = copy;
+	return sm_vec_push(&catalog->metrics, copy);
+}
+
+struct sm_error *sm_catalog_add_event(struct sm_catalog *catalog, struct sm_event_def event)
+{
+	struct sm_catalog_entry *entry = NULL;
+	SM_TRY(add_entry(catalog, event.name, &entry));
+
+	const struct sm_event_def **link = &entry->event;
+	for (; *link && (*link)->rank <= event.rank; link = (const struct sm_event_def **)&(*link)->next)
+		if (sm_same_pmu((*link)->pmu, event.pmu))
+			return NULL;
+
+	struct sm_event_def *copy = sm_arena_alloc(&catalog->arena, sizeof(*copy));
+	SM_TRY_ALLOC(copy);
+	*copy = event;
+	copy->description = event.description ?: "";
+	copy->next = *link;
+	*link = copy;
+	return sm_vec_push(&catalog->events, copy);
+}
+
+static char *copy_trimmed(struct sm_arena *arena, const char *start, const char *end)
+{
+	while (start < end && *start == ' ')
+		start++;
+	while (start < end && end[-1] == ' ')
+		end--;
+	return sm_arena_copy(arena, start, (size_t)(end - start));
+}
+
+struct sm_error *sm_catalog_define(struct sm_catalog *catalog, const char *definition)
+{
+	const char *equals = strchr(definition, '=');
+	SM_SCOPED(sm_expr) expr = { 0 };
+
+	if (!equals || equals == definition + strspn(definition, " ") || strchr("\\<>", equals[-1]))
+		return sm_error_new(SM_ERROR_USAGE,
+				    "'%s' is not NAME=FORMULA, such as -m 'ipc=instructions / cycles'; "
+				    "-M selects a known metric",
+				    definition);
+
+	struct sm_metric_def metric = {
+		.name = copy_trimmed(&catalog->arena, definition, equals),
+		.expr = copy_trimmed(&catalog->arena, equals + 1, equals + strlen(equals)),
+		.rank = SM_RANK_USER,
+	};
+	SM_TRY_ALLOC(metric.name && metric.expr);
+
+	const struct sm_metric_def *earlier = sm_catalog_metric(catalog, metric.name);
+	if (earlier && earlier->rank == SM_RANK_USER)
+		return sm_error_new(SM_ERROR_USAGE, "metric '%s' is defined twice", metric.name);
+	SM_TRY(sm_error_prefix(sm_expr_parse(metric.expr, &expr), "metric '%s'", metric.name));
+	return sm_catalog_add_metric(catalog, metric);
+}
+
+const struct sm_metric_def *sm_catalog_metric(const struct sm_catalog *catalog, const char *name)
+{
+	return find_entry(catalog, name).metric;
+}
+
+struct sm_error *sm_catalog_event(struct sm_catalog *catalog, const char *name, const struct sm_event_def **first)
+{
+	const struct sm_event_def *known = find_entry(catalog, name).event;
+
+	/* What is built in for one core type says nothing of the other. */
+	if (!known || known->pmu)
+		SM_TRY(sm_catalog_load(catalog, SM_CATALOG_EVENTS));
+	*first = find_entry(catalog, name).event;
+	return NULL;
+}
+
+bool sm_catalog_leads(const struct sm_catalog *catalog, const struct sm_metric_def *metric)
+{
+	for (const struct sm_metric_def *other = sm_catalog_metric(catalog, metric->name); other != metric;
+	     other = other->next)
+		if (sm_same_pmu(other->pmu, metric->pmu) || other->rank == SM_RANK_USER)
+			return false;
+	return true;
+}
+
+bool sm_groups_contain(const char *groups, const char *name)
+{
+	while (*groups) {
+		size_t length = strcspn(groups, ";");
+
+		if (length && length == strlen(name) && !strncasecmp(groups, name, length))
+			return true;
+		groups += length + strspn(groups + length, "; ");
+	}
+	return false;
+}
+
+struct sm_error *sm_catalog_load(struct sm_catalog *catalog, unsigned parts)
+{
+	catalog->loaded |= parts;
+	return NULL;
+}
+
+struct sm_error *sm_catalog_new(const char *cpuid, const sm_names *paths, struct sm_catalog **out)
+{
+	SM_AUTO(sm_catalog) *catalog = calloc(1, sizeof(*catalog));
+
+	(void)paths;
+	SM_TRY_ALLOC(catalog);
+	catalog->cpu = sm_cpu_identify(cpuid);
+	SM_TRY(sm_builtin_add_common(catalog));
+	*out = SM_TAKE(catalog);
+	return NULL;
+}
+
+void sm_catalog_free(struct sm_catalog *catalog)
+{
+	if (!catalog)
+		return;
+	sm_vec_clear(&catalog->metrics);
+	sm_vec_clear(&catalog->events);
+	sm_vec_clear(&catalog->paths);
+	sm_vec_clear(&catalog->entries);
+	sm_warnings_clear(&catalog->notes);
+	sm_intern_clear(&catalog->names);
+	sm_arena_clear(&catalog->arena);
+	free(catalog);
+}
