@@ -35,6 +35,8 @@ struct sm_perf_file {
 	SM_VEC(struct sm_perf_segment) segments;
 	struct sm_cursor features[SM_FEATURE_COUNT]; /* `at` is NULL for an absent one */
 
+	bool has_feature_bit[SM_FEATURE_COUNT]; /* the header promised it, even if the file was cut before it */
+
 	struct sm_map event_of_id;
 	struct sm_arena arena;
 	SM_VEC(struct sm_mapped) mappings;
@@ -64,6 +66,10 @@ bool sm_perf_sample(const struct sm_perf_file *file, const struct sm_perf_record
 
 /** Who and when, for a record of any type. */
 void sm_perf_stamp(const struct sm_perf_file *file, const struct sm_perf_record *record, struct sm_perf_stamp *stamp);
+
+/** Warns that the records of @segment end at @at, short of its end. */
+struct sm_error *sm_perf_warn_unread(const struct sm_perf_segment *segment, const uint8_t *at,
+				     struct sm_warnings *warnings);
 
 /** Reads one of perf's padded strings, which have a 32-bit length first. */
 const char *sm_perf_string(struct sm_cursor *cur);

@@ -59,6 +59,9 @@ enum sm_perf_feature {
 /** In a call chain: the next entry is a cookie, and the user frames come in a later record. */
 #define SM_CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+/** In branch_sample_type: a word of counters for each branch follows the branches. */
+#define SM_BRANCH_COUNTERS (1ULL << 19)
+
 /** In a build id record: the id's length is stored. */
 #define SM_MISC_BUILD_ID_SIZE (1 << 15)
 

@@ -1,0 +1,117 @@
+#include "process/space.h"
+
+#include "base/hash.h"
+
+/* A treap whose nodes are never changed: an update copies the few on its path. */
+struct sm_space_node {
+	struct sm_mapping mapping;
+	const struct sm_space_node *below, *above;
+};
+
+struct editor {
+	struct sm_arena *arena;
+	bool failed;
+};
+
+static const struct sm_space_node *make(struct editor *editor, struct sm_mapping mapping,
+					const struct sm_space_node *below, const struct sm_space_node *above)
+{
+	struct sm_space_node *node = sm_arena_alloc(editor->arena, sizeof(*node));
+
+	if (node)
+		*node = (struct sm_space_node){ mapping, below, above };
+	editor->failed |= !node;
+	return node;
+}
+
+/* Salted with an address of ours, so that no recording can make the tree deep. */
+static bool goes_on_top(const struct editor *editor, const struct sm_space_node *a, const struct sm_space_node *b)
+{
+	return sm_hash_pair((uintptr_t)editor->arena, a->mapping.start) >
+	       sm_hash_pair((uintptr_t)editor->arena, b->mapping.start);
+}
+
+static const struct sm_space_node *join(struct editor *editor, const struct sm_space_node *low,
+					const struct sm_space_node *high)
+{
+	if (!low || !high)
+		return low ? low : high;
+	if (goes_on_top(editor, low, high))
+		return make(editor, low->mapping, low->below, join(editor, low->above, high));
+	return make(editor, high->mapping, join(editor, low, high->below), high->above);
+}
+
+/* The mappings that end by @limit. */
+static const struct sm_space_node *keep_below(struct editor *editor, const struct sm_space_node *node, uint64_t limit)
+{
+	while (node && node->mapping.end > limit)
+		node = node->below;
+	if (!node)
+		return NULL;
+
+	const struct sm_space_node *above = keep_below(editor, node->above, limit);
+	return above == node->above ? node : make(editor, node->mapping, node->below, above);
+}
+
+/* The mappings that start from @limit on. */
+static const struct sm_space_node *keep_above(struct editor *editor, const struct sm_space_node *node, uint64_t limit)
+{
+	while (node && node->mapping.start < limit)
+		node = node->above;
+	if (!node)
+		return NULL;
+
+	const struct sm_space_node *below = keep_above(editor, node->below, limit);
+	return below == node->below ? node : make(editor, node->mapping, below, node->above);
+}
+
+static const struct sm_mapping *find(const struct sm_space_node *node, uint64_t address)
+{
+	while (node && (address < node->mapping.start || address >= node->mapping.end))
+		node = address < node->mapping.start ? node->below : node->above;
+	return node ? &node->mapping : NULL;
+}
+
+static const struct sm_space_node *append_part(struct editor *editor, const struct sm_space_node *tree,
+					       struct sm_mapping whole, uint64_t start, uint64_t end)
+{
+	whole.start = start;
+	whole.end = end;
+	return start < end ? join(editor, tree, make(editor, whole, NULL, NULL)) : tree;
+}
+
+struct sm_error *sm_space_map(struct sm_arena *arena, const struct sm_space *space, struct sm_mapping mapping,
+			      const struct sm_space **out)
+{
+	const struct sm_mapping *first = find(space->root, mapping.start), *last = find(space->root, mapping.end - 1);
+	struct editor editor = { .arena = arena };
+
+	/* JIT compilers announce the same memory over and over; keeping the space keeps the caches that depend on it.
+	 */
+	if (mapping.start >= mapping.end ||
+	    (first && first == last && first->module == mapping.module && first->bias == mapping.bias)) {
+		*out = space;
+		return NULL;
+	}
+
+	const struct sm_space_node *tree = keep_below(&editor, space->root, mapping.start);
+	if (first)
+		tree = append_part(&editor, tree, *first, first->start, mapping.start);
+	tree = append_part(&editor, tree, mapping, mapping.start, mapping.end);
+	if (last)
+		tree = append_part(&editor, tree, *last, mapping.end, last->end);
+	tree = join(&editor, tree, keep_above(&editor, space->root, mapping.end));
+
+	struct sm_space *changed = sm_arena_alloc(arena, sizeof(*changed));
+	SM_TRY_ALLOC(changed && !editor.failed);
+	*changed = (struct sm_space){ .root = tree, .before_exec = space->before_exec };
+	*out = changed;
+	return NULL;
+}
+
+const struct sm_mapping *sm_space_find(const struct sm_space *space, uint64_t address)
+{
+	const struct sm_mapping *mapping = find(space->root, address);
+
+	return mapping ? mapping : find(space->before_exec, address);
+}
