@@ -9,7 +9,7 @@ from harness import DATA, cached
 TYPESCRIPT = Path("/usr/share/nodejs/typescript/lib")
 # The TypeScript compiler checks its own source: deep stacks of compiled JavaScript.
 COMPILE = (f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null {TYPESCRIPT}/tsc.js --noEmit "
-           f"--allowJs --checkJs --types '' {TYPESCRIPT}/tsc.js")
+           f"--allowJs --checkJs --typeRoots none {TYPESCRIPT}/tsc.js")
 TEMPLATES = """
 #include <future>
 #include <iostream>
@@ -48,7 +48,8 @@ def leader_recording() -> Path:
         path.unlink(missing_ok=True)
         subprocess.run(["perf", "record", "-q", "-N", "-m", "8M", "-o", path, "-g", "-F", "9999", "-e",
                         "{cpu-clock,page-faults}:S", "--", "node", "--perf-basic-prof", "--no-logfile-per-isolate",
-                        "--logfile=/dev/null", "-e", script, path], check=True, cwd=DATA)
+                        "--logfile=/dev/null", "-e", script, path], check=True, cwd=DATA,
+                       stdout=subprocess.DEVNULL)
     return cached("leader.data", make)
 
 
@@ -64,4 +65,4 @@ def second_recording() -> Path:
     """One second of a busy program, with perf's default rate."""
     return cached("second.data", lambda path: subprocess.run(
         ["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-o", path, "--", "sh", "-c",
-         f"timeout 1 {COMPILE}; true"], check=True, cwd=DATA))
+         f"timeout 1 {COMPILE}; true"], check=True, cwd=DATA, stdout=subprocess.DEVNULL))
