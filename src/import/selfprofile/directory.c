@@ -58,6 +58,14 @@ struct sm_error *sm_selfprofile_list_directory(struct sm_selfprofile_list *list,
 	return error;
 }
 
+struct sm_error *sm_selfprofile_open_entry(const char *path, struct sm_input **out)
+{
+	SM_AUTO_CLOSE int fd = -1;
+
+	SM_TRY(sm_file_open_regular(path, &fd));
+	return sm_input_open(path, out);
+}
+
 void sm_selfprofile_list_clear(struct sm_selfprofile_list *list)
 {
 	sm_vec_clear(&list->entries);

@@ -1,0 +1,67 @@
+/* Nests the events of one self-profile and adds them up, by path and by label, as measureme's `summarize` does. */
+#pragma once
+
+#include "import/selfprofile/file.h"
+
+enum sm_mm_column {
+	SM_MM_TOTAL, /* counts a recursive label at every level */
+	SM_MM_INVOCATIONS,
+	SM_MM_CACHE_HITS,
+	SM_MM_CACHE_MISSES,
+	SM_MM_BLOCKED,
+	SM_MM_INCR_LOAD,
+	SM_MM_INCR_HASHING,
+	SM_MM_COLUMNS,
+};
+
+/** A label on one thread, below one chain of callers. Parents come first. */
+struct sm_mm_path {
+	uint32_t parent; /* SM_NONE for the root of a thread, which has no label */
+	uint32_t label;
+	uint32_t thread; /* in `threads` */
+	uint64_t intervals;
+	int64_t self; /* negative if its children overlap */
+};
+
+/** What one label adds up to, on the threads that are kept. */
+struct sm_mm_row {
+	int64_t columns[SM_MM_COLUMNS];
+	int64_t artifact_bytes;
+	bool has_interval, has_hit_count, has_artifact;
+	uint32_t hit_thread; /* 1 + a thread that had a cache hit, or 0 */
+};
+
+struct sm_mm_open_interval {
+	uint64_t start, end;
+	uint32_t path, label, depth;
+	enum sm_mm_kind kind;
+};
+
+struct sm_mm_thread {
+	uint32_t id, root;
+	uint32_t name; /* a label, or SM_NONE */
+	bool kept;
+	uint64_t first, last; /* the span of its intervals; first > last if it has none */
+	SM_VEC(struct sm_mm_open_interval) stack;
+};
+
+struct sm_mm_summary {
+	/** Set these, and zero the rest. @name is NULL if the thread has none. */
+	bool (*keeps_thread)(const void *context, uint32_t id, const char *name);
+	const void *context;
+
+	SM_VEC(struct sm_mm_thread) threads;
+	SM_VEC(struct sm_mm_path) paths;
+	SM_VEC(struct sm_mm_row) rows; /* by label */
+	SM_VEC(uint32_t) warnings;     /* labels */
+	uint64_t intervals, filtered_out;
+	bool too_deep;	 /* some intervals were moved up to SM_MM_MAX_DEPTH */
+	bool kinds_lost; /* so that the columns of `rows` mean nothing */
+	struct sm_map threads_by_id, paths_by_step;
+};
+
+#define SM_MM_MAX_DEPTH 65000
+
+struct sm_error *sm_mm_summarise(struct sm_mm_summary *summary, struct sm_mm_file *file);
+
+void sm_mm_summary_clear(struct sm_mm_summary *summary);
