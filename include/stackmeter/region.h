@@ -27,6 +27,13 @@
 extern "C" {
 #endif
 
+/* The dynamic linker would otherwise look a function up at its first call, inside a region. */
+#if __has_attribute(noplt)
+#define SM_BOUND_EARLY_ __attribute__((noplt))
+#else
+#define SM_BOUND_EARLY_
+#endif
+
 struct sm_regions;
 
 enum sm_regions_flag {
@@ -54,17 +61,17 @@ struct sm_regions_opts {
 SM_API struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_regions **out);
 
 /** Begins a region inside the calling thread's current one, and returns @regions. @label is copied. */
-SM_API struct sm_regions *sm_region_begin(struct sm_regions *regions, const char *label);
+SM_BOUND_EARLY_ SM_API struct sm_regions *sm_region_begin(struct sm_regions *regions, const char *label);
 
 /** The same, with a NULL-terminated list of @arguments, by which `report --by-argument` splits a label. */
-SM_API struct sm_regions *sm_region_begin_with(struct sm_regions *regions, const char *label,
-					       const char *const *arguments);
+SM_BOUND_EARLY_ SM_API struct sm_regions *sm_region_begin_with(struct sm_regions *regions, const char *label,
+							       const char *const *arguments);
 
 /** Ends the calling thread's current region. */
-SM_API void sm_region_end(struct sm_regions *regions);
+SM_BOUND_EARLY_ SM_API void sm_region_end(struct sm_regions *regions);
 
 /** sm_region_end(*@regions), for the macros below. */
-SM_API void sm_region_end_scope(struct sm_regions *const *regions);
+SM_BOUND_EARLY_ SM_API void sm_region_end_scope(struct sm_regions *const *regions);
 
 /**
  * Writes out the ended regions of all threads, so that they outlast a kill, _exit() or exec(). This happens by itself

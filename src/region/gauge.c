@@ -1,0 +1,167 @@
+#include "region/gauge.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/resource.h>
+
+#include "pmu/access.h"
+#include "region/user_read.h"
+
+/* The groups of a hybrid CPU are not started or read in one instant, so their times differ a little. */
+enum { HANDOVER_NS = 1000000 };
+
+struct group_reading {
+	uint64_t count, enabled, running;
+	uint64_t values[SM_REGION_MAX_EVENTS];
+};
+
+static bool read_group(const struct sm_gauge *gauge, const struct sm_region_group *group, struct group_reading *into)
+{
+	size_t size = offsetof(struct group_reading, values) + group->count * sizeof(into->values[0]);
+	int saved = errno;
+	ssize_t got = gauge->counters->machine.kernel->read(gauge->fds[group->first], into, size);
+
+	errno = saved;
+	return got == (ssize_t)size;
+}
+
+static struct sm_error *open_event(struct sm_gauge *gauge, const struct sm_region_group *group)
+{
+	const struct sm_region_counters *counters = gauge->counters;
+	const struct sm_kernel *kernel = counters->machine.kernel;
+	const struct sm_event_spec *spec = &counters->events[gauge->opened].spec;
+	bool leads = gauge->opened == group->first;
+	bool in_user_space = !group->needs_syscall && (SM_HAVE_COUNTER_INSTRUCTION || counters->machine.read_register);
+	struct perf_event_attr attr = spec->attr;
+
+	/* Pinned, as the values of regions cannot be scaled up after multiplexing. */
+	attr.disabled = attr.pinned = leads;
+	attr.sample_period = attr.freq = 0;
+	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (in_user_space) /* Arm wants to be asked; x86 has no such term */
+		sm_error_free(sm_pmu_set_term(counters->pmus, spec->pmu, "rdpmc", 1, &attr));
+
+	int fd = kernel->open(&attr, 0, -1, leads ? -1 : gauge->fds[group->first], 0);
+	if (fd == -EINVAL && !leads && !sm_event_probe(counters->pmus, spec))
+		return sm_error_new(SM_ERROR_UNSUPPORTED,
+				    "%s does not fit on the processor's counters beside the %u events before it, and "
+				    "regions cannot be multiplexed; count it in another run",
+				    spec->name, gauge->opened - group->first);
+	if (fd < 0)
+		return sm_event_explain(counters->pmus, spec, 0, -fd);
+	gauge->fds[gauge->opened] = fd;
+	if (!in_user_space || kernel->map(fd, (size_t)getpagesize(), 0, false, &gauge->pages[gauge->opened]))
+		gauge->pages[gauge->opened] = NULL;
+	gauge->opened++;
+	return NULL;
+}
+
+static struct sm_error *open_group(struct sm_gauge *gauge, const struct sm_region_group *group)
+{
+	while (gauge->opened < group->first + group->count)
+		SM_TRY(open_event(gauge, group));
+
+	int status = gauge->counters->machine.kernel->ioctl(gauge->fds[group->first], PERF_EVENT_IOC_ENABLE, 0);
+	return status < 0 ? sm_error_system(-status, "cannot start %s", gauge->counters->events[group->first].spec.name)
+			  : NULL;
+}
+
+struct sm_error *sm_gauge_open(struct sm_gauge *gauge, const struct sm_region_counters *counters)
+{
+	gauge->counters = counters;
+	gauge->only_clock = counters->count == 1 && counters->list[0].tool == SM_TOOL_DURATION_TIME;
+	for (uint32_t i = 0; i < counters->group_count; i++)
+		SM_TRY(open_group(gauge, &counters->groups[i]));
+	return NULL;
+}
+
+static bool read_in_user_space(const struct sm_gauge *gauge, const struct sm_region_group *group, uint64_t *values)
+{
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct perf_event_mmap_page *page = gauge->pages[group->first + i];
+
+		if (!page || !sm_user_read(&gauge->counters->machine, page, &values[i]))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t read_tool(enum sm_tool_event tool)
+{
+	struct rusage usage;
+
+	if (tool == SM_TOOL_NONE)
+		return 0;
+	if (tool == SM_TOOL_DURATION_TIME)
+		return sm_gauge_clock();
+	getrusage(RUSAGE_THREAD, &usage);
+
+	struct timeval time = tool == SM_TOOL_USER_TIME ? usage.ru_utime : usage.ru_stime;
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+void sm_gauge_read_all(struct sm_gauge *gauge, uint64_t *values)
+{
+	const struct sm_region_counters *counters = gauge->counters;
+	struct group_reading reading;
+
+	for (uint32_t i = 0; i < counters->count; i++)
+		values[i] = read_tool(counters->list[i].tool);
+	for (const struct sm_region_group *group = counters->groups; group < counters->groups + counters->group_count;
+	     group++) {
+		const struct sm_region_event *events = &counters->events[group->first];
+
+		if (!read_in_user_space(gauge, group, reading.values) && !read_group(gauge, group, &reading)) {
+			gauge->failed = true;
+			return;
+		}
+		for (uint32_t i = 0; i < group->count; i++)
+			values[events[i].counter] += (uint64_t)(int64_t)events[i].sign * reading.values[i];
+	}
+}
+
+struct sm_error *sm_gauge_check(const struct sm_gauge *gauge)
+{
+	const struct sm_region_counters *counters = gauge->counters;
+	uint64_t enabled[SM_REGION_MAX_COUNTERS] = { 0 }, running[SM_REGION_MAX_COUNTERS] = { 0 };
+	uint64_t slack[SM_REGION_MAX_COUNTERS] = { 0 };
+	struct group_reading reading;
+
+	for (const struct sm_region_group *group = counters->groups; group < counters->groups + counters->group_count;
+	     group++) {
+		const struct sm_region_event *events = &counters->events[group->first];
+
+		if (!read_group(gauge, group, &reading))
+			return sm_error_new(
+				SM_ERROR_UNSUPPORTED,
+				"%s cannot stay on the processor's counters, so regions go unrecorded; count "
+				"fewer events, or stop what else holds counters, such as the NMI watchdog",
+				events->spec.name);
+		for (const struct sm_region_event *event = events; event < events + group->count; event++) {
+			if (event->sign != 1)
+				continue;
+			slack[event->counter] += enabled[event->counter] ? HANDOVER_NS : 0;
+			enabled[event->counter] = reading.enabled;
+			running[event->counter] += reading.running;
+		}
+	}
+	for (uint32_t i = 0; i < counters->count; i++)
+		if (running[i] + slack[i] < enabled[i])
+			return sm_error_new(
+				SM_ERROR_UNSUPPORTED,
+				"%s was multiplexed: on one thread it counted for only %.0f%% of the time, so "
+				"its values are too low; count fewer events, and stay on one type of core",
+				counters->list[i].name, floor(100.0 * (double)running[i] / (double)enabled[i]));
+	return NULL;
+}
+
+void sm_gauge_close(struct sm_gauge *gauge)
+{
+	while (gauge->opened) {
+		const struct sm_kernel *kernel = gauge->counters->machine.kernel;
+
+		if (gauge->pages[--gauge->opened])
+			kernel->unmap(gauge->pages[gauge->opened], (size_t)getpagesize());
+		kernel->close(gauge->fds[gauge->opened]);
+	}
+}

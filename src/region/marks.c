@@ -1,0 +1,297 @@
+/*
+ * Beginning and ending regions. The usual path takes no lock, allocates nothing, and runs instructions that depend
+ * only on the labels. Anything else happens between stop() and resume(), which keep it out of the counts.
+ */
+#include "region/state.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define RARE __attribute__((noinline, cold))
+
+/* A thread forgets its labels when it has this many, so that endless distinct arguments cost no memory. */
+enum { MAX_REMEMBERED_LABELS = 65536, FIRST_STACK_SIZE = 32 };
+
+static inline void read_values(struct sm_region_thread *thread)
+{
+	uint64_t readings[SM_REGION_MAX_COUNTERS];
+
+	sm_gauge_read(&thread->gauge, readings);
+	for (uint32_t i = 0; i < thread->counter_count; i++) {
+		int64_t value = (int64_t)(readings[i] - thread->excluded[i]), before = (int64_t)thread->now[i];
+
+		thread->now[i] = (uint64_t)SM_MAX(value, before);
+	}
+}
+
+/* Makes the values go on from `now` once @cost more has been counted. */
+static inline void skip_to_now(struct sm_region_thread *thread, const uint64_t *cost)
+{
+	uint64_t readings[SM_REGION_MAX_COUNTERS];
+
+	sm_gauge_read(&thread->gauge, readings);
+	for (uint32_t i = 0; i < thread->counter_count; i++)
+		thread->excluded[i] = readings[i] + cost[i] - thread->now[i];
+}
+
+/* Takes the lock too. A thread that subtracts is stopped throughout every call anyway. */
+static int stop(struct sm_region_thread *thread)
+{
+	if (!thread->subtracts)
+		read_values(thread);
+	sm_region_lock(thread->regions->process);
+	return errno;
+}
+
+/* The clock runs on, so that threads stay in line with each other. */
+static void resume(struct sm_region_thread *thread, int saved_errno)
+{
+	uint64_t readings[SM_REGION_MAX_COUNTERS];
+
+	sm_region_unlock(thread->regions->process);
+	errno = saved_errno;
+	if (thread->subtracts)
+		return;
+	sm_gauge_read(&thread->gauge, readings);
+	for (uint32_t i = 0; i < thread->counter_count; i++)
+		if (thread->gauge.counters->list[i].tool != SM_TOOL_DURATION_TIME)
+			thread->excluded[i] = readings[i] - thread->now[i];
+}
+
+static void give_up(struct sm_region_thread *thread, struct sm_error *error)
+{
+	thread->state = SM_THREAD_BROKEN;
+	atomic_store_explicit(&thread->depth, 0, memory_order_relaxed);
+	sm_region_complain(thread->regions->process, SM_TROUBLE_THREAD,
+			   sm_error_prefix(error, "the later regions of a thread are missing"));
+}
+
+struct sm_error *sm_region_start_thread(struct sm_regions *regions)
+{
+	void *thread = pthread_getspecific(regions->key);
+
+	if (!thread) {
+		SM_TRY(sm_region_private_memory(sizeof(struct sm_region_thread), &thread));
+		if (pthread_setspecific(regions->key, thread)) {
+			munmap(thread, sizeof(struct sm_region_thread));
+			return sm_error_no_memory();
+		}
+	}
+	sm_region_lock(regions->process);
+
+	struct sm_error *error = sm_region_attach(regions, thread);
+	sm_region_unlock(regions->process);
+	return error;
+}
+
+static inline bool is_recording(const struct sm_region_thread *thread)
+{
+	return thread && thread->state == SM_THREAD_RECORDING;
+}
+
+RARE static struct sm_region_thread *start_if_new(struct sm_regions *regions, const struct sm_region_thread *thread)
+{
+	if (thread && thread->state != SM_THREAD_NEW)
+		return NULL;
+
+	int saved_errno = errno;
+	struct sm_error *error = sm_region_start_thread(regions);
+	bool started = !error;
+
+	sm_region_lock(regions->process);
+	sm_region_complain(regions->process, SM_TROUBLE_THREAD,
+			   sm_error_prefix(error, "the regions of a thread are missing"));
+	sm_region_unlock(regions->process);
+	errno = saved_errno;
+	return started ? pthread_getspecific(regions->key) : NULL;
+}
+
+static struct sm_error *make_room(struct sm_region_thread *thread, const char *key, size_t size, uint32_t *label)
+{
+	struct sm_region_process *process = thread->regions->process;
+	uint64_t id;
+
+	SM_TRY(sm_buf_check(&thread->key));
+	if (thread->depth == thread->stack.count) {
+		SM_TRY(sm_vec_resize(&thread->stack, SM_MAX(2 * thread->stack.count, FIRST_STACK_SIZE)));
+		sm_region_files_allow_depth(&process->files, (uint32_t)thread->stack.count);
+	}
+	if (*label != SM_NONE)
+		return NULL;
+	if (thread->label_ids.count == MAX_REMEMBERED_LABELS) {
+		sm_intern_clear(&thread->labels);
+		thread->label_ids.count = 0;
+	}
+	sm_region_complain(process, SM_TROUBLE_WRITING, sm_region_files_add_label(&process->files, key, size, &id));
+	SM_TRY(sm_intern(&thread->labels, key, size, label));
+	return sm_vec_push(&thread->label_ids, id);
+}
+
+/* Returns @label, or its number if it was new; SM_NONE if the thread cannot go on. */
+RARE static uint32_t prepare(struct sm_region_thread *thread, const char *key, size_t size, uint32_t label)
+{
+	int saved_errno = stop(thread);
+	struct sm_error *error = make_room(thread, key, size, &label);
+
+	if (error)
+		give_up(thread, error);
+	resume(thread, saved_errno);
+	return is_recording(thread) ? label : SM_NONE;
+}
+
+static const char *join(struct sm_buf *key, const char *label, const char *const *arguments, size_t *size)
+{
+	sm_buf_truncate(key, 0);
+	sm_buf_puts(key, label);
+	for (; *arguments; arguments++) {
+		sm_buf_putc(key, '\0');
+		sm_buf_puts(key, *arguments);
+	}
+	*size = key->size;
+	return sm_buf_text(key);
+}
+
+/* Never inlined, nor is end(), so that calibration runs the very code that callers do. */
+__attribute__((noinline)) static void begin(struct sm_regions *regions, const char *key, const char *const *arguments)
+{
+	struct sm_region_thread *thread = pthread_getspecific(regions->key);
+	size_t size;
+
+	if (RARELY(!is_recording(thread)) && !(thread = start_if_new(regions, thread)))
+		return;
+	if (thread->subtracts)
+		read_values(thread);
+	key = key ? key : "";
+	if (arguments)
+		key = join(&thread->key, key, arguments, &size);
+	else
+		size = strlen(key);
+
+	uint32_t label = sm_intern_find(&thread->labels, key, size);
+	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
+	if (RARELY(label == SM_NONE || depth == thread->stack.count || thread->key.failed) &&
+	    (label = prepare(thread, key, size, label)) == SM_NONE)
+		return;
+
+	struct sm_open_region *open = &thread->stack.items[depth];
+	open->label = thread->label_ids.items[label];
+	atomic_store_explicit(&thread->depth, depth + 1, memory_order_relaxed);
+	if (!thread->subtracts)
+		read_values(thread);
+	for (uint32_t i = 0; i < thread->counter_count; i++)
+		((volatile uint64_t *)open->start)[i] = thread->now[i]; /* not worth a call of memcpy */
+	if (thread->subtracts)
+		skip_to_now(thread, regions->call_cost[SM_AFTER_BEGIN]);
+}
+
+RARE static void flush_own(struct sm_region_thread *thread)
+{
+	int saved_errno = stop(thread);
+
+	sm_region_write_out(thread);
+	thread->written = 0;
+	atomic_store_explicit(&thread->filled, 0, memory_order_relaxed);
+	resume(thread, saved_errno);
+}
+
+RARE static void refuse_end(struct sm_region_thread *thread)
+{
+	int saved_errno = stop(thread);
+
+	if (thread->gauge.failed)
+		give_up(thread, sm_gauge_check(&thread->gauge) ?: sm_error_system(EIO, "cannot read a counter"));
+	else if (thread->depth)
+		give_up(thread, sm_error_new(SM_ERROR_LIMIT, "a counter passed 2^48, the most that the format holds"));
+	else if (getpid() == thread->regions->opener) /* a child may end what its parent began */
+		sm_region_complain(thread->regions->process, SM_TROUBLE_UNBALANCED,
+				   sm_error_new(SM_ERROR_USAGE, "a thread ended more regions than it began"));
+	resume(thread, saved_errno);
+}
+
+__attribute__((noinline)) static void end(struct sm_regions *regions)
+{
+	struct sm_region_thread *thread = pthread_getspecific(regions->key);
+
+	if (RARELY(!is_recording(thread)))
+		return;
+	read_values(thread);
+
+	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
+	uint32_t filled = atomic_load_explicit(&thread->filled, memory_order_relaxed);
+	bool valid = depth && !thread->gauge.failed;
+	for (uint32_t i = 0; valid && i < thread->counter_count; i++) {
+		const struct sm_open_region *open = &thread->stack.items[depth - 1];
+
+		valid = thread->now[i] < SM_MM_INTEGER;
+		thread->records[i][filled] =
+			sm_mm_record_of(depth, open->label, thread->id, open->start[i], thread->now[i]);
+	}
+	if (RARELY(!valid)) {
+		refuse_end(thread);
+	} else {
+		atomic_store_explicit(&thread->depth, depth - 1, memory_order_relaxed);
+		atomic_store_explicit(&thread->filled, filled + 1, memory_order_release);
+		if (RARELY(filled + 1 >= thread->flush_at))
+			flush_own(thread);
+	}
+	if (thread->subtracts)
+		skip_to_now(thread, regions->call_cost[SM_AFTER_END]);
+}
+
+struct sm_regions *sm_region_begin(struct sm_regions *regions, const char *label)
+{
+	if (regions)
+		begin(regions, label, NULL);
+	return regions;
+}
+
+struct sm_regions *sm_region_begin_with(struct sm_regions *regions, const char *label, const char *const *arguments)
+{
+	if (regions)
+		begin(regions, label, arguments);
+	return regions;
+}
+
+void sm_region_end(struct sm_regions *regions)
+{
+	if (regions)
+		end(regions);
+}
+
+void sm_region_end_scope(struct sm_regions *const *regions)
+{
+	if (*regions)
+		end(*regions);
+}
+
+void sm_region_end_all(struct sm_region_thread *thread)
+{
+	while (is_recording(thread) && thread->depth)
+		end(thread->regions);
+}
+
+struct sm_error *sm_regions_flush(struct sm_regions *regions)
+{
+	if (!regions)
+		return NULL;
+
+	struct sm_region_thread *own = pthread_getspecific(regions->key);
+	bool counts = is_recording(own);
+	int saved_errno = errno;
+
+	if (counts)
+		read_values(own);
+	sm_region_lock(regions->process);
+	for (struct sm_region_thread *thread = regions->process->threads; thread; thread = thread->next)
+		sm_region_write_out(thread);
+
+	struct sm_error *error = SM_TAKE(regions->process->error);
+	if (counts)
+		resume(own, saved_errno);
+	else
+		sm_region_unlock(regions->process);
+	if (counts && own->subtracts)
+		skip_to_now(own, regions->call_cost[SM_AFTER_END]);
+	return error;
+}
