@@ -1,0 +1,28 @@
+/* Streams a text through several threads: chunks are parsed side by side, then committed in the input's order. */
+#pragma once
+
+#include "import/reader.h"
+#include "import/text/slice.h"
+
+/** The most text that may have to stay in one chunk. */
+#define SM_MAX_CHUNK ((size_t)64 << 20)
+
+struct sm_chunk {
+	struct sm_slice text; /* parsing consumes it */
+	uint64_t lines;	      /* parsing counts those that it has finished */
+	bool is_first;
+};
+
+struct sm_chunk_job {
+	void *context;
+	unsigned workers;
+	/** The last place in @text, which starts with a line, where a chunk may start. */
+	const char *(*split)(void *context, struct sm_slice text);
+	/** An error is put at the line after those counted. */
+	struct sm_error *(*parse)(void *context, unsigned worker, struct sm_chunk *chunk);
+	/** One at a time, while the chunk's text is still there. */
+	struct sm_error *(*commit)(void *context, unsigned worker);
+};
+
+/** Sets *@lines to how many there were. */
+struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_chunk_job *job, uint64_t *lines);

@@ -1,0 +1,291 @@
+/* Reads folded stacks in two passes, as only the whole file tells how many of a line's last numbers are values. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "import/reader.h"
+#include "import/text/folded_line.h"
+
+#define MAX_TITLE_LINES 16
+#define RELEASE_BYTES ((size_t)8 << 20)
+/* So many lines with more numbers show that a last one, with no line end, was cut. */
+#define LINES_OF_PROOF 2
+
+struct folded {
+	struct sm_reading *reading;
+	struct sm_slice body; /* below any title */
+	uint64_t title_lines;
+	uint64_t line;	      /* the one in hand, from 1 */
+	const char *released; /* pages before this are not resident */
+
+	size_t columns;
+	unsigned decimals;
+	uint32_t task;
+	struct sm_tally tally;
+
+	struct sm_intern names;
+	SM_VEC(sm_frame_id) frames; /* by the number of the name */
+	struct sm_slice previous;   /* the last stack */
+	SM_VEC(size_t) ends;	    /* of each of its frames */
+	SM_VEC(sm_frame_id) path;
+	SM_VEC(sm_node_id) nodes;
+};
+
+static void folded_clear(struct folded *folded)
+{
+	sm_tally_clear(&folded->tally);
+	sm_intern_clear(&folded->names);
+	sm_vec_clear(&folded->frames);
+	sm_vec_clear(&folded->ends);
+	sm_vec_clear(&folded->path);
+	sm_vec_clear(&folded->nodes);
+}
+
+static bool has_value(struct sm_slice line)
+{
+	struct sm_folded_number number;
+
+	return sm_folded_take_number(&line, &number);
+}
+
+/* Frames are joined with no spaces around the semicolon, and titles are prose. */
+static bool is_title(struct sm_slice line)
+{
+	struct sm_slice words = line, first = sm_take_word(&words);
+
+	return !has_value(line) && (!sm_slice_find(first, ";") || sm_slice_ends(first, ";"));
+}
+
+static bool skip_title(struct sm_slice *text, uint64_t *lines)
+{
+	*text = sm_slice_skip_bom(*text);
+	for (unsigned titles = 0; !sm_slice_empty(*text) && titles <= MAX_TITLE_LINES; ++*lines) {
+		struct sm_slice after = *text, line = sm_take_line(&after);
+
+		if (!sm_folded_is_filler(line)) {
+			if (!is_title(line))
+				return true;
+			titles++;
+		}
+		*text = after;
+	}
+	return false;
+}
+
+static bool recognise(const struct sm_input *input)
+{
+	struct sm_slice text = sm_slice_of(input->head, input->head_size);
+	size_t good = 0, bad = 0, with_frames = 0;
+	uint64_t lines = 0;
+
+	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)) || !skip_title(&text, &lines))
+		return false;
+	while (!sm_slice_empty(text)) {
+		struct sm_slice line = sm_take_line(&text);
+		bool has_frames = memchr(line.at, ';', sm_slice_size(line));
+
+		if (line.end == text.end && input->head_size == SM_INPUT_HEAD && has_frames)
+			return good >= bad;
+		if (sm_folded_is_filler(line))
+			continue;
+
+		struct sm_slice left = line, last = sm_take_last_word(&left);
+		bool has_number = !sm_slice_empty(left) && sm_is_digit(last.end[-1]);
+		with_frames += has_frames && has_number;
+		++*(has_value(line) || (has_frames && has_number) ? &good : &bad);
+	}
+	return good > bad || (with_frames && good == bad);
+}
+
+/* Takes the next line that holds a stack. */
+static bool take_stack_line(struct folded *folded, struct sm_slice *text, struct sm_slice *line, unsigned pass)
+{
+	if ((size_t)(text->at - folded->released) > RELEASE_BYTES) {
+		size_t size = sm_slice_size(folded->body);
+
+		sm_mapped_release((const uint8_t *)folded->released, (const uint8_t *)text->at);
+		folded->released = text->at;
+		sm_reading_progress(folded->reading, pass * size + (size_t)(text->at - folded->body.at), 2 * size);
+	}
+	while (!sm_slice_empty(*text)) {
+		*line = sm_slice_skip_bom(sm_take_line(text));
+		folded->line++;
+		if (!sm_folded_is_filler(*line))
+			return true;
+	}
+	return false;
+}
+
+static struct sm_slice start_pass(struct folded *folded)
+{
+	folded->line = folded->title_lines;
+	folded->released = folded->body.at;
+	return folded->body;
+}
+
+static struct sm_error *warn_of_cut(const struct folded *folded)
+{
+	return sm_warn(&folded->reading->profile->warnings,
+		       "%s: the text is cut short at line %" PRIu64 "; what came before it was read. Fold the stacks "
+		       "again for the rest.",
+		       folded->reading->input->name, folded->line);
+}
+
+/* Finds the columns, and as many decimals as the values have and 64 bits can hold. */
+static struct sm_error *survey(struct folded *folded)
+{
+	bool was_cut = sm_input_was_cut(folded->reading->input);
+	uint64_t stacks = 0;
+	double sum = 0;
+
+	folded->columns = SM_MAX_EVENTS + 1;
+	for (struct sm_slice text = start_pass(folded), line; take_stack_line(folded, &text, &line, 0); stacks++) {
+		struct sm_slice stack = line;
+		struct sm_folded_number number;
+		size_t count = 0;
+
+		if (sm_slice_size(line) > SM_MAX_LINE)
+			return sm_line_limit_error();
+		for (; count < folded->columns && sm_folded_take_number(&stack, &number); count++) {
+			folded->decimals = SM_MAX(folded->decimals, (unsigned)SM_MAX(-number.exponent, 0));
+			sum += (double)number.digits * (number.exponent ? pow(10, number.exponent) : 1);
+		}
+		if (sm_slice_empty(text) && text.end[-1] != '\n' &&
+		    (was_cut || !count || (count < folded->columns && stacks >= LINES_OF_PROOF))) {
+			folded->body.end = line.at;
+			was_cut = true;
+			break;
+		}
+		if (!count)
+			return sm_folded_line_error(line);
+		folded->columns = count;
+	}
+	if (!stacks)
+		folded->columns = 1;
+	folded->decimals = SM_MIN(folded->decimals, SM_FOLDED_DECIMALS);
+	while (folded->decimals && sum * pow(10, folded->decimals) > (double)INT64_MAX)
+		folded->decimals--;
+	return was_cut ? warn_of_cut(folded) : NULL;
+}
+
+static struct sm_error *add_events(struct folded *folded)
+{
+	struct sm_reading *reading = folded->reading;
+	const sm_names *names = &reading->opts->columns;
+
+	if (names->count && reading->columns_used + folded->columns > names->count)
+		return sm_error_new(SM_ERROR_USAGE, "it has %zu value column%s, but --columns has %zu name%s for it",
+				    folded->columns, folded->columns == 1 ? "" : "s",
+				    names->count - reading->columns_used,
+				    names->count - reading->columns_used == 1 ? "" : "s");
+	for (size_t column = 0; column < folded->columns; column++) {
+		struct sm_event event = { .name = "samples",
+					  .weight = SM_WEIGHT_SUMMED,
+					  .decimals = (uint8_t)folded->decimals };
+		char numbered[32];
+		uint32_t index;
+
+		snprintf(numbered, sizeof(numbered), "col%zu", column + 1);
+		if (names->count)
+			event.name = names->items[reading->columns_used++];
+		else if (folded->columns > 1)
+			event.name = numbered;
+		if (names->count && sm_profile_find_event(reading->profile, event.name) != SM_NONE)
+			return sm_error_new(SM_ERROR_USAGE, "--columns gives two of its columns the name %s",
+					    event.name);
+		SM_TRY(sm_profile_add_event(reading->profile, event, &index));
+	}
+	return sm_profile_add_task(reading->profile, (struct sm_task){ -1, -1, -1 }, &folded->task);
+}
+
+static struct sm_error *find_frame(struct folded *folded, struct sm_slice name, sm_frame_id *frame)
+{
+	uint32_t id;
+
+	SM_TRY(sm_intern(&folded->names, name.at, sm_slice_size(name), &id));
+	if (id == folded->frames.count) {
+		const char *text = sm_slice_empty(name) ? "[unknown]" : sm_intern_get(&folded->names, id);
+		uint64_t flags = sm_folded_frame_flags(sm_slice_of(text, strlen(text)));
+
+		SM_TRY(sm_profile_add_named_frame(folded->reading->profile, text, flags, frame));
+		SM_TRY(sm_vec_push(&folded->frames, *frame));
+	}
+	*frame = folded->frames.items[id];
+	return NULL;
+}
+
+/* Sorted stacks share most of their frames with the one before. */
+static struct sm_error *find_node(struct folded *folded, struct sm_slice stack, sm_node_id *node)
+{
+	size_t shared = sm_common_prefix(stack, folded->previous), kept = folded->ends.count;
+
+	while (kept && folded->ends.items[kept - 1] >= shared)
+		kept--;
+	folded->previous = stack;
+	folded->ends.count = folded->path.count = kept;
+	for (size_t at = kept ? folded->ends.items[kept - 1] + 1 : 0; at <= sm_slice_size(stack);) {
+		const char *semicolon = memchr(stack.at + at, ';', sm_slice_size(stack) - at);
+		struct sm_slice name = { stack.at + at, semicolon ? semicolon : stack.end };
+		sm_frame_id frame;
+
+		at += sm_slice_size(name) + 1;
+		if (sm_slice_empty(name) && (semicolon || folded->path.count))
+			continue;
+		if (folded->path.count == SM_MAX_DEPTH)
+			return sm_depth_limit_error();
+		SM_TRY(find_frame(folded, name, &frame));
+		SM_TRY(sm_vec_push(&folded->path, frame));
+		SM_TRY(sm_vec_push(&folded->ends, at - 1));
+	}
+	SM_TRY(sm_vec_reserve(&folded->nodes, folded->path.count));
+	SM_TRY(sm_tree_descend(folded->reading->profile->tree, kept ? folded->nodes.items[kept - 1] : SM_ROOT,
+			       folded->path.items + kept, folded->path.count - kept, folded->nodes.items + kept));
+	*node = folded->nodes.items[folded->path.count - 1];
+	return NULL;
+}
+
+static struct sm_error *add_line(struct folded *folded, struct sm_slice line)
+{
+	struct sm_cell cell = { .task = folded->task, .samples = 1 };
+	struct sm_slice stack = line;
+	struct sm_folded_number number;
+
+	for (size_t column = 0; column < folded->columns; column++)
+		sm_folded_take_number(&stack, &number);
+	SM_TRY(find_node(folded, sm_slice_trim(stack), &cell.node));
+	for (cell.event = (uint32_t)folded->columns; cell.event-- > 0;) {
+		if (!sm_folded_take_number(&line, &number) || !sm_folded_scale(number, folded->decimals, &cell.value))
+			return sm_error_new(SM_ERROR_LIMIT, "a value needs more than 64 bits, which is the limit");
+		SM_TRY(sm_tally_add(&folded->tally, cell));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_lines(struct folded *folded)
+{
+	for (struct sm_slice text = start_pass(folded), line; take_stack_line(folded, &text, &line, 1);)
+		SM_TRY(add_line(folded, line));
+	return NULL;
+}
+
+static struct sm_error *at_line(const struct folded *folded, struct sm_error *error)
+{
+	return sm_error_prefix(error, "%s: line %" PRIu64, folded->reading->input->name, folded->line);
+}
+
+static struct sm_error *load(struct sm_reading *reading)
+{
+	SM_SCOPED(folded) folded = { .reading = reading };
+	struct sm_mapped content;
+
+	SM_TRY(sm_reading_require(reading, 0));
+	SM_TRY(sm_input_map(reading->input, &content));
+	folded.body = sm_slice_of(content.bytes, content.size);
+	skip_title(&folded.body, &folded.title_lines);
+	SM_TRY(at_line(&folded, survey(&folded)));
+	SM_TRY(sm_error_prefix(add_events(&folded), "%s", reading->input->name));
+	SM_TRY(at_line(&folded, add_lines(&folded)));
+	return sm_profile_adopt(reading->profile, &folded.tally, 1);
+}
+
+const struct sm_reader sm_reader_folded = { .name = "folded", .recognise = recognise, .load = load };

@@ -1,0 +1,107 @@
+#include "import/text/folded_line.h"
+
+#include "model/profile.h"
+
+#define LARGEST_EXPONENT 400
+
+bool sm_folded_is_filler(struct sm_slice line)
+{
+	line = sm_slice_trim(line);
+	if (sm_slice_empty(line) || *line.at == '#')
+		return true;
+
+	/* A prompt is short, and a stack may be megabytes with no space. */
+	line.end = line.at + SM_MIN(sm_slice_size(line), 128);
+	return (*line.at == '`' || *line.at == '$' || *line.at == '%' || memchr(line.at, '@', sm_slice_size(line))) &&
+	       sm_is_pasted_line(line);
+}
+
+static bool parse_exponent(struct sm_slice text, int *exponent)
+{
+	bool is_negative = sm_slice_starts(text, "-");
+	uint64_t value;
+
+	text.at += is_negative || sm_slice_starts(text, "+");
+	if (!sm_slice_decimal(text, &value) || value > LARGEST_EXPONENT)
+		return false;
+	*exponent += is_negative ? -(int)value : (int)value;
+	return true;
+}
+
+static bool parse_number(struct sm_slice word, struct sm_folded_number *number)
+{
+	bool has_point = false, has_digit = false, is_full = false;
+
+	*number = (struct sm_folded_number){ 0 };
+	for (; word.at < word.end && (sm_is_digit(*word.at) || (*word.at == '.' && !has_point)); word.at++) {
+		uint64_t more;
+
+		if (*word.at == '.') {
+			has_point = true;
+			continue;
+		}
+		has_digit = true;
+		is_full = is_full || __builtin_mul_overflow(number->digits, 10, &more) ||
+			  __builtin_add_overflow(more, *word.at - '0', &more);
+		if (!is_full)
+			number->digits = more;
+		number->exponent += is_full ? !has_point : -has_point;
+	}
+	if (!has_digit ||
+	    (word.at < word.end && ((*word.at | 0x20) != 'e' ||
+				    !parse_exponent((struct sm_slice){ word.at + 1, word.end }, &number->exponent))))
+		return false;
+	for (; number->exponent < 0 && number->digits % 10 == 0; number->exponent++)
+		number->digits /= 10;
+	return true;
+}
+
+bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *number)
+{
+	struct sm_slice left = sm_slice_trim_end(*line), word = { left.end, left.end };
+
+	while (word.at > left.at && (sm_is_digit(word.at[-1]) || (word.at[-1] && strchr(".eE+-", word.at[-1]))))
+		word.at--;
+	if (word.at == left.at || !sm_is_space(word.at[-1]) || !parse_number(word, number))
+		return false;
+	line->end = word.at;
+	return true;
+}
+
+bool sm_folded_scale(struct sm_folded_number number, unsigned decimals, uint64_t *value)
+{
+	int shift = number.exponent + (int)decimals;
+
+	*value = number.digits;
+	for (; shift > 0 && *value; shift--)
+		if (__builtin_mul_overflow(*value, 10, value))
+			return false;
+	for (; shift < 0 && *value; shift++)
+		*value = *value / 10 + (shift == -1 && *value % 10 >= 5);
+	return true;
+}
+
+struct sm_error *sm_folded_line_error(struct sm_slice line)
+{
+	struct sm_slice left = line, word = sm_take_last_word(&left);
+
+	if (sm_slice_size(word) > 1 && *word.at == '-' && sm_is_digit(word.at[1]))
+		return sm_line_error(word,
+				     "a value cannot be negative; to compare two profiles, use `stackmeter diff`");
+	if (!sm_slice_empty(word) && sm_is_digit(*word.at) && sm_slice_find(word, ","))
+		return sm_line_error(word, "a comma in a value is ambiguous; write 1234 or 1.234");
+	return sm_line_error(line, "a folded stack should end in a space and a number");
+}
+
+uint64_t sm_folded_frame_flags(struct sm_slice name)
+{
+	if (sm_slice_ends(name, "_[k]"))
+		return SM_FRAME_KERNEL;
+	if (sm_slice_ends(name, "_[j]"))
+		return SM_FRAME_JIT;
+	if (sm_slice_ends(name, "_[i]"))
+		return SM_FRAME_INLINED;
+	if (sm_slice_is(name, SM_CUT_FRAME_NAME))
+		return SM_FRAME_CUT;
+	return sm_slice_is(name, "[unknown]") ? SM_FRAME_UNKNOWN : 0;
+}

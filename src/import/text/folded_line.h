@@ -1,0 +1,28 @@
+/* One line of folded stacks: frames joined by semicolons, then one or more numbers. */
+#pragma once
+
+#include "import/text/slice.h"
+
+/** Digits after the point that are kept. */
+#define SM_FOLDED_DECIMALS 9
+
+/** `digits` times ten to the `exponent`. */
+struct sm_folded_number {
+	uint64_t digits;
+	int exponent;
+};
+
+/** Empty lines, comments and prompts. */
+bool sm_folded_is_filler(struct sm_slice line);
+
+/** Takes the last word off @line if it is a number, such as 12, 0.5 or 1e+06, with a space before it. */
+bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *number);
+
+/** The number times ten to the @decimals, rounded. False if that needs over 64 bits. */
+bool sm_folded_scale(struct sm_folded_number number, unsigned decimals, uint64_t *value);
+
+/** Says why @line does not end in a number. */
+SM_NEVER_NULL struct sm_error *sm_folded_line_error(struct sm_slice line);
+
+/** The sm_frame_flag bits that a frame's name implies, as with the suffixes _[k], _[j] and _[i]. */
+uint64_t sm_folded_frame_flags(struct sm_slice name);

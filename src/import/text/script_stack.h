@@ -1,0 +1,66 @@
+/*
+ * Turns the call chains of `perf script` text into paths of the tree.
+ *
+ * A chain is a run of entries: a frame's line with its source line and the frames inlined at its address. Each distinct
+ * entry is parsed once, and the outer entries that a chain shares with the one before are not looked at again.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buf.h"
+#include "import/text/chunks.h"
+#include "import/text/script_frame.h"
+#include "import/text/script_layout.h"
+
+struct sm_stack_frame {
+	uint64_t address, symbol_offset;
+	sm_frame_id id;
+};
+
+struct sm_stack_entry {
+	uint32_t first, count; /* in `frames`, innermost first */
+	uint32_t lines;
+	uint32_t depth, total_lines; /* with all the entries outside it */
+	size_t from_end;	     /* bytes from its start to the chain's end */
+};
+
+/** One for each thread. Set the first four fields and zero the rest. */
+struct sm_script_stack {
+	struct sm_profile *profile;
+	pthread_mutex_t *profile_lock;
+	const struct sm_load_opts *opts;
+	enum sm_script_shape shape;
+
+	struct sm_intern known;	      /* the text of entries */
+	SM_VEC(uint32_t) known_first; /* by that number, the place in `frames`; one more marks the end */
+	size_t known_bytes;
+	SM_VEC(struct sm_stack_frame) frames;
+	SM_VEC(struct sm_script_frame) parsed;
+	struct sm_buf name, joined;
+	struct sm_intern thread_names;
+	SM_VEC(sm_node_id) thread_nodes;
+
+	struct sm_slice text;		       /* of the latest chain, if the next may share it */
+	const char *empty_line;		       /* the next one in the chunk, or its end */
+	bool ends_plainly;		       /* that is an empty line, and no frame follows it */
+	SM_VEC(struct sm_stack_entry) entries; /* outermost first */
+	SM_VEC(struct sm_stack_entry) fresh;
+	SM_VEC(sm_frame_id) path;
+	SM_VEC(sm_node_id) nodes;
+	size_t nodes_valid;
+	sm_node_id root;
+};
+
+/** Call before each chunk. */
+void sm_script_stack_start(struct sm_script_stack *stack);
+
+/** Consumes the frame lines that start @chunk. If there are none, the chain is the frame in the header's @rest. */
+struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk, struct sm_slice rest,
+				      bool *has_chain);
+
+/** The node of the chain that was read last. @is_cut: its outer frames are missing. */
+struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_slice thread_name, bool is_cut,
+				      sm_node_id *node);
+
+void sm_script_stack_clear(struct sm_script_stack *stack);
