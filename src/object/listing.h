@@ -1,0 +1,13 @@
+/* What kallsyms and perf maps share: lines that start with hexadecimal numbers, read in place. */
+#pragma once
+
+#include "base/buf.h"
+
+/** Reads a regular file and skips a byte order mark. *@at is the first line. */
+struct sm_error *sm_listing_read(const char *path, struct sm_buf *text, char **at);
+
+/** Ends the line at *@at with a NUL in place of LF or CRLF, and steps to the next. NULL after the last. */
+char *sm_listing_line(const struct sm_buf *text, char **at, size_t *length);
+
+/** Reads a number, with or without "0x", and the blanks around it. False if there is none, or no blank follows. */
+bool sm_listing_hex(char **at, uint64_t *value);

@@ -1,0 +1,43 @@
+#include "object/perf_map.h"
+
+#include "object/listing.h"
+
+struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
+{
+	size_t length, number = 0;
+	char *at;
+
+	SM_TRY(sm_listing_read(path, &map->text, &at));
+	if (map->text.size > UINT32_MAX)
+		return sm_error_new(SM_ERROR_LIMIT, "%s: it is larger than 4 GiB", path);
+	for (char *line; (line = sm_listing_line(&map->text, &at, &length));) {
+		bool is_blank = !line[strspn(line, " \t")];
+		uint64_t start, size;
+
+		number++;
+		if (sm_listing_hex(&line, &start) && sm_listing_hex(&line, &size) && *line)
+			SM_TRY(sm_ranges_add(&map->ranges, start, SM_MAX(size, 1), (uint32_t)(line - map->text.data)));
+		/* A last line with no end is still being written. */
+		else if (!is_blank && at <= map->text.data + map->text.size && !map->bad_lines++)
+			map->first_bad_line = number;
+	}
+	return sm_ranges_finish(&map->ranges);
+}
+
+struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address)
+{
+	const struct sm_range *latest = sm_ranges_find(&map->ranges, address);
+
+	if (!latest)
+		return (struct sm_symbol){ 0 };
+	for (const struct sm_range *range = latest; (range = sm_ranges_next(&map->ranges, range, address));)
+		if (range->value > latest->value)
+			latest = range;
+	return (struct sm_symbol){ map->text.data + latest->value, latest->start, latest->size };
+}
+
+void sm_perf_map_clear(struct sm_perf_map *map)
+{
+	sm_buf_clear(&map->text);
+	sm_ranges_clear(&map->ranges);
+}

@@ -1,0 +1,19 @@
+/* A runtime's list of generated code: lines of "START SIZE NAME". */
+#pragma once
+
+#include "base/buf.h"
+#include "object/symbols.h"
+
+/** A zeroed value is empty. */
+struct sm_perf_map {
+	struct sm_buf text;
+	struct sm_ranges ranges; /* a value is the place of the name in `text` */
+	size_t bad_lines, first_bad_line;
+};
+
+struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map);
+
+/** Where entries overlap, the later one wins: its code replaced the other's. */
+struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address);
+
+void sm_perf_map_clear(struct sm_perf_map *map);

@@ -1,0 +1,96 @@
+/* What the parts of the symbolizer share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "object/binary.h"
+#include "object/build_id.h"
+#include "object/kallsyms.h"
+#include "object/perf_map.h"
+#include "process/symbolizer.h"
+
+/** Why a module lacks names. It gets one warning, for the last of these that applies. */
+enum sm_trouble {
+	SM_TROUBLE_NONE,
+	SM_TROUBLE_MISSING,   /* these share one warning */
+	SM_TROUBLE_UNCHECKED, /* likewise: a file is here, but nothing shows that it is the recorded one */
+	SM_TROUBLE_OTHER,     /* explained by the module's `warning` */
+};
+
+struct sm_module {
+	struct sm_symbolizer *symbolizer;
+	struct sm_module_id id;
+	int32_t latest_pid; /* of those that mapped it, the likeliest to be still alive; under the symbolizer's lock */
+
+	pthread_mutex_t lock; /* for all below */
+	bool is_loaded;
+	bool was_asked; /* for an address: only then do its troubles matter */
+	enum sm_trouble trouble;
+	struct sm_buf warning;
+
+	struct sm_binary binary;
+	uint64_t binary_shift;	   /* kernel and its modules: an address at run time minus that in `binary` */
+	struct sm_symbols *listed; /* their part of kallsyms, under the lock of that */
+	uint64_t listed_shift;
+	struct sm_perf_map perf_map;
+};
+
+/** The kernel's list of symbols, which its modules share. */
+struct sm_kernel_listing {
+	pthread_mutex_t lock;
+	bool is_loaded, is_running_kernel;
+	struct sm_kallsyms kallsyms;
+	struct sm_error *error;	     /* why it is empty, if a file was there */
+	struct sm_symbols announced; /* by the recording itself */
+	bool announced_is_finished;
+};
+
+struct sm_jitdump_path {
+	int32_t pid;
+	const char *path;
+};
+
+struct sm_symbolizer {
+	struct sm_symbolizer_opts opts;
+	const char *root;	       /* symfs, or "" */
+	const char *bundle;	       /* or NULL */
+	const char *recording_dir;     /* the folder that holds it, or NULL */
+	sm_names caches;	       /* build-id caches, the bundle first */
+	bool other_host, other_kernel; /* the recording says that it was not made on this one */
+
+	pthread_mutex_t lock; /* for all below but `kernel`; taken last */
+	struct sm_arena arena;
+	struct sm_intern keys; /* in the order of `modules` */
+	SM_VEC(struct sm_module *) modules;
+	SM_VEC(struct sm_jitdump_path) jitdumps;
+	struct sm_build_id kernel_id;
+
+	struct sm_kernel_listing kernel;
+};
+
+static inline void sm_unlock_at(pthread_mutex_t *const *lock)
+{
+	pthread_mutex_unlock(*lock);
+}
+
+/** Holds @mutex to the end of the scope. */
+#define SM_LOCK(mutex)                                                           \
+	__attribute__((cleanup(sm_unlock_at))) pthread_mutex_t *held_ = (mutex); \
+	pthread_mutex_lock(held_)
+
+/** Sets the module's warning, unless it has one. */
+SM_PRINTF(2, 3) void sm_module_complain(struct sm_module *module, const char *format, ...);
+
+/** Consumes @error and makes it the module's warning, but returns it if it is a lack of memory. */
+struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error);
+
+/** Whether the recording was made under the kernel that runs now, though perhaps before a reboot. */
+bool sm_symbolizer_is_running_kernel(struct sm_symbolizer *symbolizer);
+
+/** Sets the module's binary and debug file, where they can be found. */
+struct sm_error *sm_module_find_files(struct sm_module *module);
+
+struct sm_error *sm_kernel_load(struct sm_module *module);
+struct sm_error *sm_kernel_symbol(struct sm_module *module, uint64_t address, struct sm_symbol *symbol);
+
+struct sm_error *sm_jit_load(struct sm_module *module);

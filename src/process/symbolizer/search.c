@@ -1,0 +1,324 @@
+/* Finds a module's binary and its debug file, and checks that they are the recorded ones. */
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "process/symbolizer/module.h"
+
+#define DELETED " (deleted)"
+
+/** How sure we must be of a file when the recording has no build id for it. */
+enum proof { BY_PATH, BY_INODE, BY_BUILD_ID };
+
+struct search {
+	struct sm_module *module;
+	struct sm_symbolizer *symbolizer;
+	struct sm_binary *binary;
+	char path[PATH_MAX]; /* as recorded, without DELETED */
+	bool was_deleted;
+	int32_t pids[2];	     /* that may still be alive here, or 0 */
+	struct sm_build_id build_id; /* as recorded, else that of the binary once it is found */
+	const char *link;	     /* the name in .gnu_debuglink, or NULL */
+	uint32_t link_checksum;
+	struct sm_buf rejection; /* about the first file that was there and would not do */
+	struct sm_error *fatal;
+};
+
+SM_PRINTF(2, 3) static void reject(struct search *search, const char *format, ...)
+{
+	char text[2 * PATH_MAX];
+	va_list args;
+
+	if (search->rejection.size)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	sm_buf_puts(&search->rejection, text);
+}
+
+static struct sm_elf *open_candidate(struct search *search, const char *format, va_list args)
+{
+	struct sm_elf *elf = NULL;
+	char path[PATH_MAX];
+
+	if (search->fatal || vsnprintf(path, sizeof(path), format, args) >= (int)sizeof(path))
+		return NULL;
+
+	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
+	if (!error)
+		return elf;
+	if (sm_error_kind(error) == SM_ERROR_MEMORY)
+		search->fatal = SM_TAKE(error);
+	else if (sm_error_kind(error) == SM_ERROR_FORMAT)
+		reject(search,
+		       "%s. The file is damaged and was not used; restore it, or give a good copy with --symfs.",
+		       sm_error_message(error));
+	return NULL;
+}
+
+static bool is_recorded_binary(struct search *search, const struct sm_elf *elf, enum proof proof)
+{
+	char recorded[SM_BUILD_ID_TEXT], found[SM_BUILD_ID_TEXT];
+
+	if (!search->build_id.size) {
+		if (proof != BY_PATH)
+			return proof == BY_INODE && elf->inode == search->module->id.inode;
+		return sm_elf_runs_on(elf, search->symbolizer->opts.arch);
+	}
+	if (sm_build_id_equal(&search->build_id, &elf->build_id))
+		return true;
+	if (proof == BY_PATH)
+		reject(search,
+		       "%s was not used: its build id is %s, but the recording has %s. Record again, or give the "
+		       "recorded binary with --symfs.",
+		       elf->path, elf->build_id.size ? sm_build_id_text(&elf->build_id, found) : "missing",
+		       sm_build_id_text(&search->build_id, recorded));
+	return false;
+}
+
+SM_PRINTF(3, 4) static void try_binary(struct search *search, enum proof proof, const char *format, ...)
+{
+	va_list args;
+
+	if (search->binary->code || (proof == BY_BUILD_ID && !search->build_id.size))
+		return;
+	va_start(args, format);
+	SM_AUTO(sm_elf) *elf = open_candidate(search, format, args);
+	va_end(args);
+	if (!elf || !is_recorded_binary(search, elf, proof))
+		return;
+	if (!elf->is_debug_only)
+		search->binary->code = SM_TAKE(elf);
+	else if (!search->binary->debug)
+		search->binary->debug = SM_TAKE(elf);
+}
+
+static bool has_debug_info(const struct sm_binary *binary)
+{
+	return (binary->code && sm_elf_has_dwarf(binary->code)) || (binary->debug && sm_elf_has_dwarf(binary->debug));
+}
+
+static bool is_its_debug_file(const struct search *search, const struct sm_elf *elf)
+{
+	if (search->build_id.size && elf->build_id.size)
+		return sm_build_id_equal(&search->build_id, &elf->build_id);
+	return search->link && crc32_z(0, elf->content.bytes, elf->content.size) == search->link_checksum;
+}
+
+SM_PRINTF(2, 3) static void try_debug_file(struct search *search, const char *format, ...)
+{
+	struct sm_binary *binary = search->binary;
+	va_list args;
+
+	if (has_debug_info(binary))
+		return;
+	va_start(args, format);
+	SM_AUTO(sm_elf) *elf = open_candidate(search, format, args);
+	va_end(args);
+	if (!elf || !(sm_elf_has_dwarf(elf) || (!binary->debug && sm_elf_section_of_type(elf, SHT_SYMTAB))))
+		return;
+	if (!is_its_debug_file(search, elf)) {
+		if (search->link && !strcmp(sm_basename(elf->path), search->link))
+			reject(search,
+			       "%s was not used: its build id or checksum is not that of %s. Install the matching "
+			       "debug file.",
+			       elf->path, search->path);
+	} else if (!binary->code || elf->inode != binary->code->inode ||
+		   elf->content.size != binary->code->content.size) {
+		sm_elf_free(binary->debug);
+		binary->debug = SM_TAKE(elf);
+	}
+}
+
+static void search_caches(struct search *search, bool for_debug_file)
+{
+	SM_SCOPED(sm_buf) entry = { 0 };
+
+	if (!search->build_id.size)
+		return;
+	sm_vec_each (cache, &search->symbolizer->caches) {
+		sm_buf_truncate(&entry, 0);
+		sm_build_id_cache_entry(&entry, *cache, &search->build_id);
+
+		const char *path = sm_buf_text(&entry);
+		if (for_debug_file) {
+			try_debug_file(search, "%s/debug", path);
+			try_debug_file(search, "%s.debug", path);
+			try_debug_file(search, "%s/elf", path); /* it may have been stripped since */
+		} else {
+			try_binary(search, BY_BUILD_ID, "%s/elf", path);
+			try_binary(search, BY_BUILD_ID, "%s/vdso", path);
+			try_binary(search, BY_BUILD_ID, "%s", path);
+		}
+	}
+}
+
+/* A process that still runs has its files, even if they were deleted or lie in another mount namespace. */
+static void search_process(struct search *search, int32_t pid)
+{
+	SM_SCOPED(sm_buf) maps = { 0 };
+	char path[64], *rest;
+
+	try_binary(search, BY_INODE, "/proc/%d/root%s", pid, search->path);
+	try_binary(search, BY_INODE, "/proc/%d/exe", pid);
+	if (search->binary->code)
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	sm_error_free(sm_file_read(path, &maps));
+	for (char *line = maps.data ? strtok_r(maps.data, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		char *dash;
+		unsigned long long start = strtoull(line, &dash, 16);
+
+		if (*dash == '-' && strstr(line, search->path))
+			try_binary(search, BY_INODE, "/proc/%d/map_files/%llx-%llx", pid, start,
+				   strtoull(dash + 1, NULL, 16));
+	}
+}
+
+static void search_program(struct search *search)
+{
+	const struct sm_symbolizer *symbolizer = search->symbolizer;
+	const char *path = search->path, *root = symbolizer->root;
+	bool is_foreign = symbolizer->other_host && symbolizer->other_kernel && !symbolizer->opts.symfs;
+
+	if (*root) {
+		try_binary(search, BY_PATH, "%s/%s", root, path + (*path == '/'));
+		try_binary(search, BY_PATH, "%s/%s", root, sm_basename(path));
+		return;
+	}
+	if (!is_foreign)
+		try_binary(search, BY_INODE, "%s", path);
+	for (size_t i = 0; i < SM_COUNT(search->pids); i++)
+		if (search->pids[i] && !search->binary->code)
+			search_process(search, search->pids[i]);
+	if (search->build_id.size || !(is_foreign || search->was_deleted))
+		try_binary(search, BY_PATH, "%s", path);
+	else if (is_foreign && !access(path, R_OK))
+		search->module->trouble = SM_TROUBLE_UNCHECKED;
+	if (symbolizer->recording_dir)
+		try_binary(search, BY_BUILD_ID, "%s/%s", symbolizer->recording_dir, sm_basename(path));
+}
+
+static void search_vdso(struct search *search)
+{
+	uint64_t start = search->module->id.start;
+	SM_AUTO(sm_elf) *own = NULL;
+
+	if (start && start <= UINT32_MAX) {
+		search->build_id.size = 0; /* perf gives the id of the 64-bit one */
+		return;
+	}
+	sm_error_free(sm_elf_open_vdso(&own));
+	if (own && (search->build_id.size ? sm_build_id_equal(&search->build_id, &own->build_id)
+					  : sm_symbolizer_is_running_kernel(search->symbolizer)))
+		search->binary->code = SM_TAKE(own);
+}
+
+static void search_vmlinux(struct search *search)
+{
+	const char *root = search->symbolizer->root, *release = search->symbolizer->opts.kernel_release ?: "";
+
+	try_binary(search, BY_BUILD_ID, "%s/usr/lib/debug/boot/vmlinux-%s", root, release);
+	try_binary(search, BY_BUILD_ID, "%s/usr/lib/debug/lib/modules/%s/vmlinux", root, release);
+	try_binary(search, BY_BUILD_ID, "%s/lib/modules/%s/build/vmlinux", root, release);
+	try_binary(search, BY_BUILD_ID, "%s/boot/vmlinux-%s", root, release);
+	try_binary(search, BY_BUILD_ID, "%s/vmlinux", *root ? root : ".");
+}
+
+static void search_debug_root(struct search *search, const char *root)
+{
+	int directory = (int)(sm_basename(search->path) - search->path);
+	const char *path = search->path;
+	char id[SM_BUILD_ID_TEXT];
+
+	if (search->build_id.size) {
+		sm_build_id_text(&search->build_id, id);
+		try_debug_file(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
+	}
+	if (search->link) {
+		try_debug_file(search, "%s%.*s%s", root, directory, path, search->link);
+		try_debug_file(search, "%s%.*s.debug/%s", root, directory, path, search->link);
+		try_debug_file(search, "%s/usr/lib/debug%.*s%s", root, directory, path, search->link);
+	}
+	try_debug_file(search, "%s/usr/lib/debug%s.debug", root, path);
+	try_debug_file(search, "%s/usr/lib/debug%s", root, path);
+}
+
+static void search_debug_file(struct search *search)
+{
+	const struct sm_elf *code = search->binary->code;
+
+	if (code) {
+		search->build_id = code->build_id;
+		search->link = dwelf_elf_gnu_debuglink(code->handle, &search->link_checksum);
+		sm_buf_truncate(&search->rejection, 0);
+	}
+	search_debug_root(search, search->symbolizer->root);
+	if (search->link)
+		try_debug_file(search, "%.*s%s", (int)(sm_basename(code->path) - code->path), code->path, search->link);
+	search_caches(search, true);
+	for (size_t i = 0; i < SM_COUNT(search->pids); i++) {
+		char root[32];
+
+		snprintf(root, sizeof(root), "/proc/%d/root", search->pids[i]);
+		if (search->pids[i])
+			search_debug_root(search, root);
+	}
+}
+
+static void begin(struct search *search)
+{
+	struct sm_symbolizer *symbolizer = search->symbolizer;
+	const struct sm_module *module = search->module;
+	SM_LOCK(&symbolizer->lock);
+
+	snprintf(search->path, sizeof(search->path), "%s", module->id.path);
+	search->was_deleted = sm_ends_with(search->path, DELETED);
+	if (search->was_deleted)
+		search->path[strlen(search->path) - strlen(DELETED)] = 0;
+	if (!*symbolizer->root && !symbolizer->other_kernel && module->id.pid > 0) {
+		search->pids[0] = module->id.pid;
+		search->pids[1] = module->latest_pid != module->id.pid ? module->latest_pid : 0;
+	}
+}
+
+static void conclude(const struct search *search)
+{
+	struct sm_module *module = search->module;
+	const struct sm_binary *binary = search->binary;
+
+	if (search->rejection.size && !binary->debug)
+		sm_module_complain(module, "%s", sm_buf_text(&search->rejection));
+	else if (binary->code || binary->debug)
+		module->trouble = SM_TROUBLE_NONE;
+	else if (!module->trouble)
+		module->trouble = SM_TROUBLE_MISSING;
+}
+
+struct sm_error *sm_module_find_files(struct sm_module *module)
+{
+	struct search search = { .module = module,
+				 .symbolizer = module->symbolizer,
+				 .binary = &module->binary,
+				 .build_id = module->id.build_id };
+
+	begin(&search);
+	if (module->id.kind == SM_MODULE_KERNEL)
+		search_vmlinux(&search);
+	else if (!strcmp(search.path, "[vdso]"))
+		search_vdso(&search);
+	else if (search.path[0] != '[')
+		search_program(&search);
+	else if (!search.build_id.size)
+		return NULL; /* such as [vsyscall], which no file holds */
+	search_caches(&search, false);
+	search_debug_file(&search);
+	conclude(&search);
+	sm_buf_clear(&search.rejection);
+	return search.fatal;
+}

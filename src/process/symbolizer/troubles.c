@@ -1,0 +1,112 @@
+/* Tells the user, briefly, which modules have no names and why. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "process/symbolizer/module.h"
+
+#define MAX_NAMED 3
+#define MAX_EXPLAINED 5
+
+void sm_module_complain(struct sm_module *module, const char *format, ...)
+{
+	SM_AUTO_FREE char *text = NULL;
+	va_list args;
+
+	if (module->trouble == SM_TROUBLE_OTHER)
+		return;
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	module->trouble = SM_TROUBLE_OTHER;
+	sm_buf_truncate(&module->warning, 0);
+	sm_buf_puts(&module->warning, text ?: module->id.path);
+}
+
+struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error)
+{
+	if (!error || sm_error_kind(error) == SM_ERROR_MEMORY)
+		return error;
+	sm_module_complain(
+		module, "%s. Names or lines in %s may be missing; restore the file, or give a good copy with --symfs.",
+		sm_error_message(error), sm_basename(module->id.path));
+	sm_error_free(error);
+	return NULL;
+}
+
+struct troubled {
+	sm_names missing, missing_maps, unchecked, explained, explained_paths;
+};
+
+static void troubled_clear(struct troubled *troubled)
+{
+	sm_vec_clear(&troubled->missing);
+	sm_vec_clear(&troubled->missing_maps);
+	sm_vec_clear(&troubled->unchecked);
+	sm_vec_clear(&troubled->explained);
+	sm_vec_clear(&troubled->explained_paths);
+}
+
+static struct sm_error *sort_module(struct sm_module *module, struct troubled *troubled)
+{
+	SM_LOCK(&module->lock);
+	const char *path = module->id.path;
+
+	if (!module->was_asked || module->trouble == SM_TROUBLE_NONE)
+		return NULL;
+	if (module->trouble == SM_TROUBLE_UNCHECKED)
+		return sm_vec_push(&troubled->unchecked, path);
+	if (module->trouble == SM_TROUBLE_MISSING)
+		return sm_vec_push(module->id.kind == SM_MODULE_JIT ? &troubled->missing_maps : &troubled->missing,
+				   path);
+	if (troubled->explained.count < MAX_EXPLAINED || module->id.kind == SM_MODULE_KERNEL)
+		return sm_vec_push(&troubled->explained, sm_buf_text(&module->warning));
+	return sm_vec_push(&troubled->explained_paths, path);
+}
+
+static struct sm_error *warn_of(struct sm_warnings *warnings, const char *what, const sm_names *paths,
+				const char *advice)
+{
+	SM_SCOPED(sm_buf) list = { 0 };
+	size_t distinct = 0;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if ((!i || strcmp(paths->items[i], paths->items[i - 1]) != 0) && distinct++ < MAX_NAMED)
+			sm_buf_printf(&list, "%s%s", i ? ", " : "", paths->items[i]);
+	if (distinct > MAX_NAMED)
+		sm_buf_printf(&list, " and %zu more", distinct - MAX_NAMED);
+	SM_TRY(sm_buf_check(&list));
+	return distinct ? sm_warn(warnings, "%s %s. %s", what, list.data, advice) : NULL;
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+	const struct sm_module *a = *(struct sm_module *const *)left, *b = *(struct sm_module *const *)right;
+
+	return strcmp(a->id.path, b->id.path) ?: memcmp(&a->id.build_id, &b->id.build_id, sizeof(a->id.build_id));
+}
+
+struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_warnings *warnings)
+{
+	SM_AUTO_FREE SM_VEC(struct sm_module *) modules = { 0 };
+	SM_SCOPED(troubled) troubled = { 0 };
+
+	{
+		SM_LOCK(&symbolizer->lock);
+		sm_vec_each (module, &symbolizer->modules)
+			SM_TRY(sm_vec_push(&modules, *module));
+	}
+	sm_vec_sort(&modules, compare_modules);
+	sm_vec_each (module, &modules)
+		SM_TRY(sort_module(*module, &troubled));
+	sm_vec_each (text, &troubled.explained)
+		SM_TRY(sm_warn(warnings, "%s", *text));
+	SM_TRY(warn_of(warnings, "Also damaged, or of another build id than was recorded:", &troubled.explained_paths,
+		       "Give the recorded binaries with --symfs."));
+	SM_TRY(warn_of(warnings, "Not found, so without names:", &troubled.missing,
+		       "Copy the recorded files under a folder and give it with --symfs."));
+	SM_TRY(warn_of(warnings, "Not used, as the recording is from another machine and has no build id for them:",
+		       &troubled.unchecked, "If this machine's files are the same, use --symfs /."));
+	return warn_of(warnings, "Generated code has no names without", &troubled.missing_maps,
+		       "Have the runtime write a perf map or jitdump (node --perf-basic-prof, python -X perf).");
+}
