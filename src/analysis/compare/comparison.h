@@ -1,0 +1,63 @@
+/* Two sets of runs as the rows of one view, with the change of every event and metric in each. Not thread-safe. */
+#pragma once
+
+#include "analysis/compare/change.h"
+#include "analysis/compare/runs.h"
+#include "analysis/metrics.h"
+#include "analysis/view.h"
+
+/** An event or a metric. */
+struct sm_column {
+	const char *name;
+	const char *unit;
+	const struct sm_metric *metric; /* NULL for an event */
+	uint32_t event;
+	enum sm_better better; /* lower, for an event */
+	bool is_exact;	       /* equal work gives an equal value, so one run a side is enough */
+};
+
+/** Everything is borrowed. */
+struct sm_comparison_opts {
+	struct sm_view_opts view;
+	struct sm_metric_opts metrics;
+	sm_names show;	/* events; all by default */
+	unsigned parts; /* how many comparisons share the allowance for false verdicts; 0 means 1 */
+};
+
+struct sm_comparison {
+	struct sm_runs *runs;
+	struct sm_view *view; /* has every row of either side; its amounts are sums over all runs */
+	struct sm_metrics *metrics;
+	SM_VEC(struct sm_column) columns; /* events first */
+	size_t event_columns;
+	struct sm_comparison_state *state;
+};
+
+/** @runs is finished, and outlives the comparison. Warnings go to its profile. */
+struct sm_error *sm_comparison_new(struct sm_runs *runs, const struct sm_comparison_opts *opts,
+				   struct sm_comparison **out);
+
+/**
+ * One change for each column, lent until the next call. Row SM_ALL with SM_TOTAL is the whole program. Costs a pass
+ * over the row's cells, unless the last call had the same ones.
+ */
+const struct sm_change *sm_comparison_row(struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope);
+
+enum sm_presence { SM_IN_BOTH, SM_ONLY_NEW, SM_ONLY_BASE };
+
+/** Which sides have samples in the row of the last sm_comparison_row(). */
+enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison);
+
+/** The change of a row that was named beforehand, and so is tested as leniently as the whole program. */
+struct sm_change sm_comparison_chosen(struct sm_comparison *comparison, const struct sm_view *view, sm_row_id row,
+				      uint32_t column);
+
+/** The change in one column of the profiles' `extra`, or of their `artifacts`. A missing row counts 0. */
+struct sm_change sm_comparison_extra(struct sm_comparison *comparison, const char *row, size_t column);
+struct sm_change sm_comparison_artifact(struct sm_comparison *comparison, const char *name);
+
+/** The column that a user means by @name, or an error that suggests some. */
+struct sm_error *sm_comparison_find(const struct sm_comparison *comparison, const char *name, uint32_t *column);
+
+void sm_comparison_free(struct sm_comparison *comparison);
+SM_DEFINE_AUTO(sm_comparison)

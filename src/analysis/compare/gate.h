@@ -1,0 +1,24 @@
+/* A limit on how much an event or metric may change, as in "cycles>+5%" or "ipc<-5% in parse". */
+#pragma once
+
+#include "analysis/compare/comparison.h"
+
+struct sm_gate {
+	const char *text;
+	const char *name;
+	const char *function; /* NULL for the whole program */
+	enum sm_verdict direction;
+	double threshold; /* a share of the base if `is_relative` */
+	bool is_relative;
+
+	/* Set by sm_gate_check(). */
+	uint32_t column;
+	struct sm_change change;
+	bool failed;
+};
+
+/** @text is borrowed, and its parts are copied to @arena. */
+struct sm_error *sm_gate_parse(const char *text, struct sm_arena *arena, struct sm_gate *gate);
+
+/** A gate fails if the verdict is its direction and the change is past its threshold. A function counts its callees. */
+struct sm_error *sm_gate_check(struct sm_gate *gate, struct sm_comparison *comparison, const struct sm_view_opts *view);

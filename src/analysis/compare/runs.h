@@ -1,0 +1,40 @@
+/* The runs of both sides, merged into one profile whose cells have their run's number for a slice. */
+#pragma once
+
+#include "analysis/compare/change.h"
+#include "analysis/compare/names.h"
+#include "model/profile.h"
+
+#define SM_MAX_RUNS 4096
+
+struct sm_run {
+	const char *name;
+	enum sm_side side;
+	bool is_absent; /* stands for a crate that this run did not build */
+	SM_VEC(double)
+		factors; /* by event: turns stored values into real ones, corrected for multiplexing; 0: not there */
+	struct sm_table extra, artifacts;
+};
+
+struct sm_runs {
+	struct sm_profile *profile; /* has the events that all runs have, and the origin of the first */
+	SM_VEC(struct sm_run) list;
+	unsigned count[2];	   /* by sm_side */
+	struct sm_table extra;	   /* the columns and row names of all runs */
+	struct sm_table artifacts; /* likewise */
+	SM_VEC(uint64_t) quanta;   /* by event that another tool summed: the stored value of one sample, as a guess */
+	struct sm_thread_names threads;
+	struct sm_tally tally;
+};
+
+struct sm_error *sm_runs_new(struct sm_runs **out);
+
+/** Copies what it needs of @profile. NULL adds a run in which nothing happened. Different units are an error. */
+struct sm_error *sm_runs_add(struct sm_runs *runs, enum sm_side side, const char *name,
+			     const struct sm_profile *profile);
+
+/** Call once, when each side has a run. */
+struct sm_error *sm_runs_finish(struct sm_runs *runs);
+
+void sm_runs_free(struct sm_runs *runs);
+SM_DEFINE_AUTO(sm_runs)
