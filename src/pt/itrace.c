@@ -88,8 +88,10 @@ static struct sm_error *parse_letter(const char **at, struct sm_itrace *itrace)
 		itrace->errors = true;
 		return NULL;
 	case 'g':
+		itrace->made_chain_is_sized = isdigit((unsigned char)**at);
 		return parse_size(at, DEFAULT_CHAIN, &itrace->made_chain);
 	case 'G':
+		itrace->added_chain_is_sized = isdigit((unsigned char)**at);
 		return parse_size(at, DEFAULT_CHAIN, &itrace->added_chain);
 	case 'l':
 		return parse_size(at, DEFAULT_BRANCHES, &itrace->made_branches);

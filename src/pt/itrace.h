@@ -19,8 +19,9 @@ struct sm_itrace {
 	bool errors;		       /* e */
 	uint64_t skip;		       /* s: synthesized samples to leave out at the start */
 	/* Sizes of the stacks, or 0 for none. */
-	unsigned made_chain, made_branches;   /* g, l: on synthesized samples */
-	unsigned added_chain, added_branches; /* G, L: on recorded samples */
+	unsigned made_chain, made_branches;		/* g, l: on synthesized samples */
+	unsigned added_chain, added_branches;		/* G, L: on recorded samples */
+	bool made_chain_is_sized, added_chain_is_sized; /* the letter came with a number */
 };
 
 struct sm_error *sm_itrace_parse(const char *letters, struct sm_itrace *out);

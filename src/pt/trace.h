@@ -3,6 +3,7 @@
 
 #include "perfdata/file.h"
 #include "process/machine.h"
+#include "pt/itrace.h"
 
 struct sm_trace;
 
@@ -12,6 +13,8 @@ struct sm_trace_opts {
 	bool by_branch;
 	const char *recording; /* its path: a directory may hold kcore_dir */
 	unsigned threads;
+	bool by_time; /* only these times, both included, will be kept */
+	uint64_t from_time, to_time;
 };
 
 struct sm_trace_sink {
@@ -26,6 +29,15 @@ struct sm_trace_sink {
  */
 struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machine *machine,
 			       const struct sm_trace_opts *opts, struct sm_warnings *warnings, struct sm_trace **out);
+
+/**
+ * Whether @event counts every instruction. A sample of it stands for `period` executions, and is emitted some time
+ * after the first of them, whose time it has. @trace may be NULL.
+ */
+bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event);
+
+/** What is being made of the trace, defaults included. */
+const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace);
 
 /**
  * Takes each kernel record in time order. Emits what the trace synthesizes before that moment, and then, if the record
