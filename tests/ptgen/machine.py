@@ -1,0 +1,125 @@
+"""Schedules threads on CPUs, and writes the recording."""
+
+import dataclasses
+import itertools
+from pathlib import Path
+
+from . import container as c
+from .encoder import FIRST_TSC, TICKS_PER_CRYSTAL, Encoder, pack
+from .program import KERNEL_BASE, Kernel
+from .thread import Thread
+
+FIRST_PID = 1000
+CLOCK_WRAP = TICKS_PER_CRYSTAL << 16  # after so many ticks, MTC and TMA packets repeat
+
+
+@dataclasses.dataclass
+class Options:
+    period: int = 211  # instructions between samples
+    skid: int = 0  # instructions between an event and its interrupt
+    precise: int = 0
+    cpus: int = 1
+    slice: int = 10**9  # instructions in a time slice
+    repeat: int = 1  # replays of each thread's steps
+    psb: int = 512  # bytes between sync points
+    chunk: int = 512  # bytes in an AUXTRACE record
+    split_packets: bool = False  # records end anywhere
+    per_thread: bool = False  # a buffer for each thread, not for each CPU
+    timed: bool = True
+    cyc: bool = False
+    long_tnt: bool = False
+    transactions: int = 0  # instructions between them
+    gaps: tuple = ()  # (first, last) steps that an overflow hides
+    lost: bool = False  # gaps are truncated data instead
+    aux_sample: int = 0  # trace bytes inside each sample, instead of AUXTRACE records
+    snapshot: tuple = ()  # (bytes kept, instructions between snapshots)
+    kernel: Kernel | None = None  # trace it too, and write a kcore_dir
+    patched: Kernel | None = None  # what the kernel turns into, half way through the first thread
+    cpu_wide: bool = False  # the kernel's trace runs on through context switches
+
+
+class Machine:
+    """`tasks` has a (program, entry) for each thread; "worker" is the entry of a further thread of the last process."""
+
+    def __init__(self, tasks, **options):
+        self.options = Options(**options)
+        self.kernel, self.records, self.samples, self.snapshots = self.options.kernel, [], [], []
+        self.traces = [Encoder(self.options) for _ in (tasks if self.options.per_thread else range(self.options.cpus))]
+        self.places = [(-1, FIRST_PID + i) if self.options.per_thread else (i, FIRST_PID)
+                       for i in range(len(self.traces))]
+        self.threads = []
+        for tid, (program, entry) in enumerate(tasks, FIRST_PID):
+            self.threads.append(Thread(self, program, entry, self.threads[-1].pid if entry == "worker" else tid, tid))
+        self.run()
+
+    def add(self, tsc, kind, misc, before_time, after_time):
+        self.records.append((tsc, kind, misc, before_time, after_time))
+
+    def run(self):
+        if self.kernel:
+            self.threads[0].record(c.MMAP, 1, pack("iIQQQ", -1, 0, KERNEL_BASE, len(self.kernel.text), KERNEL_BASE)
+                                   + b"[kernel.kallsyms]_text\0", c.TRACKING)
+        for thread in self.threads:
+            thread.record_start()
+        leaving = [None] * self.options.cpus
+        for turn in itertools.takewhile(lambda _: not all(t.done for t in self.threads), itertools.count()):
+            for thread in [t for t in self.threads if not t.done]:
+                thread.cpu = (thread.tid + turn // 3) % self.options.cpus  # every third turn, threads change CPU
+                thread.buffer = thread.tid - FIRST_PID if self.options.per_thread else thread.cpu
+                thread.trace = self.traces[thread.buffer]
+                if self.options.cpu_wide:
+                    leaving[thread.cpu] = thread.run_traced_with_cpu(leaving[thread.cpu])
+                else:
+                    thread.run_traced_alone()
+        for trace in self.traces:
+            trace.flush()
+        self.records.sort(key=lambda item: item[0])
+        self.samples.sort(key=lambda sample: sample.time)
+
+    def after_step(self, thread):
+        options, trace = self.options, thread.trace
+        if options.snapshot and thread.at % options.snapshot[1] == 0:
+            trace.flush()
+            self.snapshots.append((thread.buffer, max(len(trace.data) - options.snapshot[0], 0), len(trace.data),
+                                   trace.tsc))
+        if options.patched and thread is self.threads[0] and thread.at == len(thread.steps) // 2:
+            at = self.kernel.symbols["entry_syscall"] - KERNEL_BASE
+            thread.record(c.TEXT_POKE, 1, pack("QHH", KERNEL_BASE + at, 5, 5) + self.kernel.text[at:at + 5]
+                          + options.patched.text[at:at + 5], c.TRACKING)
+            trace.tick(2000)
+            self.kernel = options.patched
+
+    def chunks(self):
+        """The buffer, start, end and reference of each AUXTRACE record."""
+        if self.options.aux_sample or self.options.snapshot:
+            return self.snapshots
+        chunks = []
+        for buffer, trace in enumerate(self.traces):
+            cuts = list(range(0, len(trace.data), self.options.chunk)) if self.options.split_packets else trace.cuts
+            chunks += [(buffer, start, end, trace.tsc) for start, end in zip(cuts, cuts[1:] + [len(trace.data)])]
+        return chunks
+
+    def tile(self, number):
+        """The records of the run, as if it were made again `number` times later."""
+        later = number * ((max(trace.tsc for trace in self.traces) - FIRST_TSC) // CLOCK_WRAP + 1) * CLOCK_WRAP
+        for tsc, kind, misc, before_time, after_time in self.records:
+            if not number or kind not in (c.COMM, c.MMAP, c.MMAP2, c.FORK):
+                yield c.record(kind, misc, before_time + pack("Q", c.nanoseconds(tsc + later)) + after_time)
+        for trace in self.traces if number else ():
+            for at, tsc in trace.tsc_packets:
+                trace.data[at:at + 7] = pack("Q", tsc + later)[:7]
+        for buffer, start, end, reference in self.chunks():
+            data = self.traces[buffer].data
+            yield c.auxtrace(data[start:end], number * len(data) + start, reference + later, buffer,
+                             *self.places[buffer])
+        yield c.record(c.ROUND, 0, b"")
+
+    def write(self, path: Path, tiles=1):
+        """With more `tiles` the run is repeated, which makes a long recording quickly."""
+        if tiles > 1:
+            self.records = [item for item in self.records if item[1] != c.EXIT]
+        if self.kernel:
+            c.write_kcore_dir(path / "kcore_dir", self.options.kernel)
+        c.write_perf_data(path / "data" if self.kernel else path, self.options, self.places,
+                          itertools.chain.from_iterable(map(self.tile, range(tiles))))
+        return path
