@@ -30,7 +30,8 @@ def event_id(event, buffer):
 
 
 def auxtrace(data, offset, reference, buffer, cpu, tid):
-    return record(AUXTRACE, 0, pack("QQQIiiI", len(padded(data)), offset, reference, buffer, tid, cpu, 0)) + padded(data)
+    data = padded(data)
+    return record(AUXTRACE, 0, pack("QQQIiiI", len(data), offset, reference, buffer, tid, cpu, 0)) + data
 
 
 def events(options):
