@@ -49,19 +49,35 @@ static double known(double value)
 	return value > 0 ? value : NAN;
 }
 
-static void set_literals(double *literals, const struct sm_origin *origin)
+static double find_literal(void *context, enum sm_literal literal)
 {
-	literals[SM_LITERAL_SMT_ON] =
-		origin->cores && origin->cpus_online ? (double)(origin->cpus_online > origin->cores) : NAN;
-	literals[SM_LITERAL_TSC_HZ] = known((double)origin->tsc_hz);
-	literals[SM_LITERAL_CPUS] = known(origin->cpus);
-	literals[SM_LITERAL_CPUS_ONLINE] = known(origin->cpus_online);
-	literals[SM_LITERAL_CORES] = known(origin->cores);
-	literals[SM_LITERAL_DIES] = known(origin->dies);
-	literals[SM_LITERAL_PACKAGES] = known(origin->packages);
-	literals[SM_LITERAL_HAS_PMEM] = NAN;
-	literals[SM_LITERAL_SLOTS] = known(origin->slots);
-	literals[SM_LITERAL_CORE_WIDE] = literals[SM_LITERAL_TARGET_CPU] = origin->system_wide;
+	const struct sm_origin *origin = &((struct profile_binder *)context)->profile->origin;
+	const double values[SM_LITERAL_COUNT] = {
+		[SM_LITERAL_SMT_ON] =
+			origin->cores && origin->cpus_online ? (double)(origin->cpus_online > origin->cores) : NAN,
+		[SM_LITERAL_TSC_HZ] = known((double)origin->tsc_hz),
+		[SM_LITERAL_CPUS] = known(origin->cpus),
+		[SM_LITERAL_CPUS_ONLINE] = known(origin->cpus_online),
+		[SM_LITERAL_CORES] = known(origin->cores),
+		[SM_LITERAL_DIES] = known(origin->dies),
+		[SM_LITERAL_PACKAGES] = known(origin->packages),
+		[SM_LITERAL_HAS_PMEM] = NAN,
+		[SM_LITERAL_SLOTS] = known(origin->slots),
+		[SM_LITERAL_CORE_WIDE] = origin->system_wide,
+		[SM_LITERAL_TARGET_CPU] = origin->system_wide,
+	};
+
+	return values[literal];
+}
+
+/* Events of the main cores need not say so in their names. */
+static bool has_core_type(void *context, const char *pmu)
+{
+	bool found = !strcmp(pmu, "cpu_core");
+
+	sm_vec_each (event, &((struct profile_binder *)context)->profile->events)
+		found |= sm_starts_with(event->name, pmu);
+	return found;
 }
 
 static struct sm_metric_input input_of(const struct profile_binder *state, const struct sm_formula *formula, size_t at)
@@ -306,14 +322,14 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 		.profile = profile,
 		.matcher = { .profile = profile, .catalog = metrics->catalog },
 		.binder = { .catalog = metrics->catalog,
-			    .summed = 1,
 			    .sampling = true,
 			    .find = find_operand,
+			    .literal = find_literal,
+			    .has_core_type = has_core_type,
 			    .advise = advise,
 			    .context = &state,
 			    .warnings = &profile->warnings },
 	};
-	set_literals(state.binder.literals, &profile->origin);
 	SM_TRY(sm_vec_resize(&state.found, profile->events.count + 1));
 	SM_TRY(choose(&state, opts));
 	sm_vec_each (formula, &state.formulas) {

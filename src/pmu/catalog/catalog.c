@@ -1,7 +1,6 @@
 #include "pmu/catalog/catalog.h"
 
 #include "expr/expr.h"
-#include "pmu/catalog/builtin.h"
 
 enum { LONGEST_NAME = 255 };
 
@@ -46,6 +45,19 @@ bool sm_same_pmu(const char *a, const char *b)
 	return a && b ? !strcasecmp(a, b) : a == b;
 }
 
+/* `perf list -j` repeats a metric for each of its groups. */
+static struct sm_error *add_groups(struct sm_catalog *catalog, struct sm_metric_def *metric, const char *groups)
+{
+	if (!groups || !strcmp(metric->groups, groups) || sm_groups_contain(metric->groups, groups))
+		return NULL;
+
+	const char *both =
+		sm_arena_printf(&catalog->arena, "%s%s%s", metric->groups, *metric->groups ? ";" : "", groups);
+	SM_TRY_ALLOC(both);
+	metric->groups = both;
+	return NULL;
+}
+
 struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_metric_def metric)
 {
 	struct sm_catalog_entry *entry = NULL;
@@ -55,7 +67,7 @@ struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_met
 	for (; *link && (*link)->rank <= metric.rank; link = (const struct sm_metric_def **)&(*link)->next)
 		if (metric.file && (*link)->rank == metric.rank && sm_same_pmu((*link)->pmu, metric.pmu) &&
 		    !strcmp((*link)->expr, metric.expr))
-			return NULL;
+			return add_groups(catalog, (struct sm_metric_def *)*link, metric.groups);
 
 	struct sm_metric_def *copy = sm_arena_alloc(&catalog->arena, sizeof(*copy));
 	SM_TRY_ALLOC(copy);
@@ -158,24 +170,6 @@ bool sm_groups_contain(const char *groups, const char *name)
 		groups += length + strspn(groups + length, "; ");
 	}
 	return false;
-}
-
-struct sm_error *sm_catalog_load(struct sm_catalog *catalog, unsigned parts)
-{
-	catalog->loaded |= parts;
-	return NULL;
-}
-
-struct sm_error *sm_catalog_new(const char *cpuid, const sm_names *paths, struct sm_catalog **out)
-{
-	SM_AUTO(sm_catalog) *catalog = calloc(1, sizeof(*catalog));
-
-	(void)paths;
-	SM_TRY_ALLOC(catalog);
-	catalog->cpu = sm_cpu_identify(cpuid);
-	SM_TRY(sm_builtin_add_common(catalog));
-	*out = SM_TAKE(catalog);
-	return NULL;
 }
 
 void sm_catalog_free(struct sm_catalog *catalog)

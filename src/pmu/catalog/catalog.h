@@ -43,7 +43,6 @@ struct sm_event_def {
 	const char *description; /* "" if absent, once in a catalogue */
 	const char *pmu;	 /* NULL for any core PMU; "uncore_imc" stands for all its instances */
 	const char *file;	 /* NULL if built in */
-	uint32_t counters;	 /* a bit for each general counter that can count it; 0 if unknown */
 	uint32_t rank;
 	const struct sm_event_def *next; /* of the same name */
 };
@@ -52,8 +51,8 @@ enum sm_catalog_part { SM_CATALOG_METRICS = 1, SM_CATALOG_EVENTS = 2 };
 
 struct sm_catalog {
 	struct sm_cpu_model cpu;
-	const char *family; /* the built-in tables' name for the CPU, or NULL */
-	unsigned counters;  /* general counters of one hardware thread; 0 if unknown */
+	bool knows_topdown; /* formulas for this very CPU are built in */
+	bool failed;	    /* the last loading met a bad file */
 	SM_VEC(const struct sm_metric_def *) metrics;
 	SM_VEC(const struct sm_event_def *) events;
 	sm_names paths;		  /* the caller's, then those of the environment and the configuration */

@@ -226,8 +226,10 @@ static struct sm_error *link_question(struct binding *binding, const struct sm_e
 		return sm_link_number(&binding->linker, !error, step);
 	if (error)
 		return link_missing(binding, expr, leaf, SM_TAKE(error), step);
-	return sm_link_number(&binding->linker, leaf->op == SM_OP_AGGR_NR ? binding->binder->summed : operand.sources,
-			      step);
+	if (leaf->op == SM_OP_AGGR_NR)
+		return link_missing(binding, expr, leaf, sm_error_new(SM_ERROR_NOT_FOUND, "aggr_nr() is not supported"),
+				    step);
+	return sm_link_number(&binding->linker, operand.sources, step);
 }
 
 static struct sm_error *resolve(struct sm_linker *linker, const struct sm_expr *expr, const struct sm_expr_node *leaf,
@@ -240,8 +242,8 @@ static struct sm_error *resolve(struct sm_linker *linker, const struct sm_expr *
 	case SM_OP_NAME:
 		return link_name(binding, expr, leaf, step);
 	case SM_OP_LITERAL:
-		if (!isnan(binder->literals[leaf->literal]))
-			return sm_link_number(linker, binder->literals[leaf->literal], step);
+		if (!isnan(binder->literal(binder->context, leaf->literal)))
+			return sm_link_number(linker, binder->literal(binder->context, leaf->literal), step);
 		return link_missing(
 			binding, expr, leaf,
 			sm_error_new(SM_ERROR_NOT_FOUND, "%s is not known for the measured machine", leaf->name), step);

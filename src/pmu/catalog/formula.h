@@ -13,11 +13,13 @@ struct sm_operand {
 
 struct sm_binder {
 	struct sm_catalog *catalog;
-	double literals[SM_LITERAL_COUNT]; /* NaN if unknown */
-	double summed;			   /* for aggr_nr(): how many CPUs or threads a count covers */
-	bool sampling;			   /* prefer events that can sample on their own */
+	bool sampling; /* prefer events that can sample on their own */
 	/** @pmu is the metric's core type, or NULL. An event that cannot be had is SM_ERROR_NOT_FOUND. */
 	struct sm_error *(*find)(void *context, const char *name, const char *pmu, struct sm_operand *operand);
+	/** NaN if it is unknown. */
+	double (*literal)(void *context, enum sm_literal literal);
+	/** Metrics for a core type that is absent are passed over. */
+	bool (*has_core_type)(void *context, const char *pmu);
 	/** Optional: appends a line to the error for a missing event, on what there is instead. */
 	void (*advise)(void *context, struct sm_buf *out);
 	void *context;

@@ -108,7 +108,8 @@ static struct sm_error *select_one(const struct sm_binder *binder, const char *t
 	for (size_t i = 0; i < catalog->metrics.count; i++) {
 		const struct sm_metric_def *metric = catalog->metrics.items[i];
 
-		if (is_requested(&request, metric) && sm_catalog_leads(catalog, metric))
+		if (is_requested(&request, metric) && sm_catalog_leads(catalog, metric) &&
+		    (!metric->pmu || binder->has_core_type(binder->context, metric->pmu)))
 			SM_TRY(try_metric(binder, &request, metric, list));
 	}
 	if (!request.matched)
@@ -118,10 +119,12 @@ static struct sm_error *select_one(const struct sm_binder *binder, const char *t
 
 		if (sm_catalog_metric(catalog, request.name))
 			return error;
-		if (!catalog->family && sm_groups_contain("TopdownL1;PipelineL1;TmaL1", request.name))
+		if (!catalog->knows_topdown && !strcasecmp(request.name, "TopdownL1"))
 			return sm_error_prefix(
-				error, "%s: no formulas are built in for this CPU (%s), and the general ones fail",
-				request.name, *catalog->cpu.id ? catalog->cpu.id : "unknown");
+				error,
+				"TopdownL1 is not built in for this CPU (%s); --metric-path adds a vendor's, and "
+				"-M frontend_cycles_idle,backend_cycles_idle is the nearest. The general form failed",
+				*catalog->cpu.id ? catalog->cpu.id : "unknown");
 		return sm_error_prefix(error, "%s", request.name);
 	}
 	if (!request.skipped)

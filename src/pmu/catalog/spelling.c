@@ -291,7 +291,9 @@ static bool pmu_matches(const struct sm_spelling *wanted, const struct sm_spelli
 	if (!strcmp(wanted->pmu, "cpu"))
 		return !*stored->pmu || sm_is_core_pmu(stored->pmu);
 	/* With no PMU in its name, an event of a hybrid CPU was counted on the main cores. */
-	return !*stored->pmu && strcmp(wanted->pmu, "cpu_atom") != 0;
+	if (!strcmp(wanted->pmu, "cpu_core"))
+		return !*stored->pmu || !strcmp(stored->pmu, "cpu");
+	return !*stored->pmu && !sm_starts_with(wanted->pmu, "cpu_");
 }
 
 bool sm_spelling_matches(const struct sm_spelling *wanted, const struct sm_spelling *stored)

@@ -1,0 +1,318 @@
+#include "pmu/count/pool.h"
+
+#include "base/text.h"
+#include "pmu/access.h"
+
+enum { SLOTS_CONFIG = 0x400, FIRST_TOPDOWN_CONFIG = 0x8000, LAST_TOPDOWN_CONFIG = 0x8700, LARGEST_GROUP = 32 };
+
+struct sm_pool_answer {
+	struct sm_operand operand;
+	const char *refusal; /* NULL if it was found */
+};
+
+static bool is_intel_core_event(const struct sm_pool *pool, const struct sm_event_spec *spec)
+{
+	return pool->host->catalog->cpu.vendor == SM_VENDOR_INTEL && spec->pmu && spec->pmu->is_core &&
+	       spec->attr.type == spec->pmu->type;
+}
+
+bool sm_event_needs_slots(const struct sm_pool *pool, const struct sm_event_spec *spec)
+{
+	uint64_t config = spec->attr.config;
+
+	return is_intel_core_event(pool, spec) && !(config & 0xff) && config >= FIRST_TOPDOWN_CONFIG &&
+	       config <= LAST_TOPDOWN_CONFIG;
+}
+
+bool sm_event_is_slots(const struct sm_pool *pool, const struct sm_event_spec *spec)
+{
+	return is_intel_core_event(pool, spec) && spec->attr.config == SLOTS_CONFIG;
+}
+
+/* Opens @attrs as one disabled group, and closes it. Returns 0 or minus errno. */
+static int try_group(const struct sm_pool *pool, const struct sm_pmu *pmu, struct perf_event_attr *attrs, size_t count)
+{
+	const struct sm_kernel *kernel = pool->host->pmus->kernel;
+	bool on_cpu = pmu->is_uncore && pmu->cpus.count;
+	int fds[LARGEST_GROUP + 1], result = 0;
+	size_t opened = 0;
+
+	for (; opened < count && result >= 0; opened += result >= 0) {
+		struct perf_event_attr *attr = &attrs[opened];
+
+		/* Arm's driver leaves a disabled leader out of its check unless an exec would enable it. */
+		attr->disabled = attr->enable_on_exec = !opened;
+		attr->read_format = PERF_FORMAT_GROUP;
+		attr->sample_period = attr->freq = attr->precise_ip = attr->pinned = attr->exclusive = 0;
+		if (!pool->may_count_kernel && !attr->exclude_user)
+			attr->exclude_kernel = attr->exclude_hv = 1;
+		result = fds[opened] =
+			kernel->open(attr, on_cpu ? -1 : 0, on_cpu ? pmu->cpus.items[0] : -1, opened ? fds[0] : -1, 0);
+	}
+	while (opened)
+		kernel->close(fds[--opened]);
+	return SM_MIN(result, 0);
+}
+
+bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group)
+{
+	const struct sm_pmus *pmus = pool->host->pmus;
+	const struct sm_pmu *pmu = pool->events.specs.items[group->items[0]].pmu;
+	struct perf_event_attr attrs[LARGEST_GROUP + 1];
+	size_t count = 0;
+
+	if (group->count > LARGEST_GROUP)
+		return false;
+	sm_vec_each (event, group)
+		attrs[count++] = pool->events.specs.items[*event].attr;
+
+	/* The watchdog pins a cycles counter. The kernel's check ignores it, and the group would then never run. */
+	if (pmu->is_core && sm_kernel_number(pmus->kernel, 0, "/proc/sys/kernel/nmi_watchdog") > 0)
+		attrs[count++] = (struct perf_event_attr){
+			.size = sizeof(*attrs),
+			.type = PERF_TYPE_HARDWARE,
+			.config = pmus->core_count > 1 ? (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT : 0,
+		};
+	return !try_group(pool, pmu, attrs, count);
+}
+
+static struct sm_error *check_countable(const struct sm_pool *pool, const struct sm_event_spec *spec)
+{
+	const struct sm_pmus *pmus = pool->host->pmus;
+	bool is_uncore = spec->pmu && spec->pmu->is_uncore;
+	int result;
+
+	if (is_uncore && !pool->opts->system_wide)
+		return sm_error_new(SM_ERROR_UNSUPPORTED,
+				    "cannot count %s for a process, as its PMU counts whole CPUs; add -a", spec->name);
+	if (sm_event_needs_slots(pool, spec)) {
+		struct perf_event_attr attrs[] = { spec->attr, spec->attr };
+
+		attrs[0].config = SLOTS_CONFIG;
+		result = try_group(pool, spec->pmu, attrs, SM_COUNT(attrs));
+	} else {
+		result = sm_event_probe(pmus, spec);
+	}
+	return result ? sm_event_explain(pmus, spec, is_uncore ? -1 : 0, -result) : NULL;
+}
+
+static struct sm_error *note_texts(struct sm_pool *pool, const char *text)
+{
+	for (size_t i = pool->texts.count; i < pool->events.specs.count; i++) {
+		const struct sm_event_spec *spec = &pool->events.specs.items[i];
+		const char *copy = sm_arena_strdup(&pool->host->catalog->arena, spec->renamed ? text : spec->name);
+
+		SM_TRY_ALLOC(copy);
+		SM_TRY(sm_vec_push(&pool->texts, copy));
+	}
+	return NULL;
+}
+
+struct sm_error *sm_pool_ask(struct sm_pool *pool, const char *text, bool checked)
+{
+	SM_TRY(sm_events_parse(pool->host->pmus, &pool->host->resolver, text, &pool->events));
+	for (size_t i = pool->asked; checked && i < pool->events.specs.count; i++) {
+		struct sm_error *error = check_countable(pool, &pool->events.specs.items[i]);
+
+		if (error) {
+			pool->events.specs.count = pool->asked;
+			return error;
+		}
+	}
+	pool->asked = pool->events.specs.count;
+	return note_texts(pool, text);
+}
+
+static bool counts_the_same(const struct sm_event_spec *a, const struct sm_event_spec *b)
+{
+	const struct perf_event_attr *x = &a->attr, *y = &b->attr;
+
+	return a->tool == b->tool && x->type == y->type && x->config == y->config && x->config1 == y->config1 &&
+	       x->config2 == y->config2 && x->bp_type == y->bp_type && x->exclude_user == y->exclude_user &&
+	       x->exclude_kernel == y->exclude_kernel && x->exclude_idle == y->exclude_idle &&
+	       x->exclude_host == y->exclude_host && x->exclude_guest == y->exclude_guest;
+}
+
+static struct sm_error *find_or_add(struct sm_pool *pool, struct sm_event_spec spec, const char *text, uint32_t *index)
+{
+	for (*index = 0; *index < pool->events.specs.count; ++*index)
+		if (counts_the_same(&pool->events.specs.items[*index], &spec))
+			return NULL;
+	if (pool->closed)
+		return sm_error_new(SM_ERROR_NOT_FOUND, "%s is not counted", spec.name);
+	SM_TRY(check_countable(pool, &spec));
+	spec.leader = *index;
+	SM_TRY(sm_vec_push(&pool->events.specs, spec));
+	return note_texts(pool, text);
+}
+
+struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots)
+{
+	struct sm_event_spec spec = pool->events.specs.items[event];
+	const char *mode = spec.attr.exclude_kernel ? "u" : spec.attr.exclude_user ? "k" : "";
+
+	spec.attr.config = SLOTS_CONFIG;
+	spec.renamed = false;
+	spec.name = pool->host->pmus->core_count > 1
+			    ? sm_arena_printf(&pool->events.arena, "%s/slots/%s", spec.pmu->name, mode)
+			    : sm_arena_printf(&pool->events.arena, "slots%s%s", *mode ? ":" : "", mode);
+	SM_TRY_ALLOC(spec.name);
+	return find_or_add(pool, spec, spec.name, slots);
+}
+
+/* From a formula's spelling to the command line's. */
+static const char *event_text(struct sm_pool *pool, const char *name)
+{
+	static const char main_cores[] = "cpu_core@";
+	bool is_plain = sm_starts_with(name, main_cores) && !sm_pmus_find(pool->host->pmus, "cpu_core");
+	char *text = sm_arena_printf(&pool->events.arena, "%s%s", is_plain ? "cpu@" : "",
+				     name + (is_plain ? strlen(main_cores) : 0));
+
+	for (char *at = text; at && (at = strchr(at, '@'));)
+		*at = '/';
+	return text;
+}
+
+static struct sm_error *add_named(struct sm_pool *pool, const char *name, const struct sm_pmu *core, sm_event_set *set)
+{
+	SM_AUTO_FREE SM_VEC(struct sm_event_spec) parsed = { 0 };
+	const char *text = event_text(pool, name);
+	size_t first = pool->events.specs.count;
+
+	SM_TRY_ALLOC(text);
+	for (uint32_t i = 0; i < pool->asked; i++)
+		if (pool->events.specs.items[i].renamed && !strcmp(pool->events.specs.items[i].name, name))
+			SM_TRY(sm_vec_push(set, i));
+	if (set->count)
+		return NULL;
+
+	SM_TRY(sm_events_parse(pool->host->pmus, &pool->host->resolver, text, &pool->events));
+	for (size_t i = first; i < pool->events.specs.count; i++)
+		SM_TRY(sm_vec_push(&parsed, pool->events.specs.items[i]));
+	pool->events.specs.count = first;
+	sm_vec_each (spec, &parsed) {
+		uint32_t index;
+
+		if (core && spec->pmu && spec->pmu->is_core && spec->pmu != core)
+			continue;
+		SM_TRY(find_or_add(pool, *spec, text, &index));
+		SM_TRY(sm_vec_push(set, index));
+	}
+	return set->count
+		       ? NULL
+		       : sm_error_new(SM_ERROR_NOT_FOUND, "%s is no event of %s", text, core ? core->name : "this CPU");
+}
+
+static struct sm_error *look_up(struct sm_pool *pool, const char *name, const char *pmu, struct sm_pool_answer *answer)
+{
+	SM_AUTO_FREE sm_event_set set = { 0 };
+	SM_AUTO(sm_error) *error = add_named(pool, name, pmu ? sm_host_core(pool->host, pmu) : NULL, &set);
+
+	if (!error) {
+		answer->operand.sources = (unsigned)set.count;
+		return sm_intern(&pool->operands, set.items, set.count * sizeof(*set.items), &answer->operand.id);
+	}
+	if (sm_error_kind(error) == SM_ERROR_MEMORY || pool->host->catalog->failed)
+		return SM_TAKE(error);
+
+	/* What works instead is said once, after all that is missing. */
+	const char *message = sm_error_message(error);
+	const char *end = strstr(message, "; these work here") ?: strstr(message, "; 'stackmeter list'") ?: strchr(message, '\0');
+	SM_TRY_ALLOC(answer->refusal = sm_arena_copy(&pool->events.arena, message, (size_t)(end - message)));
+	return NULL;
+}
+
+static struct sm_error *find_operand(void *context, const char *name, const char *pmu, struct sm_operand *operand)
+{
+	struct sm_pool *pool = context;
+	SM_SCOPED(sm_buf) question = { 0 };
+
+	pmu = pmu ?: pool->opts->pmu;
+	sm_buf_printf(&question, "%s %s", pmu ?: "", name);
+	SM_TRY(sm_buf_check(&question));
+
+	uint32_t id = sm_intern_find(&pool->questions, question.data, question.size);
+	if (id == SM_NONE) {
+		struct sm_pool_answer answer = { 0 };
+
+		SM_TRY(look_up(pool, name, pmu, &answer));
+		SM_TRY(sm_vec_push(&pool->answers, answer));
+		SM_TRY(sm_intern(&pool->questions, question.data, question.size, &id));
+	}
+	if (pool->answers.items[id].refusal)
+		return sm_error_new(SM_ERROR_NOT_FOUND, "%s", pool->answers.items[id].refusal);
+	*operand = pool->answers.items[id].operand;
+	return NULL;
+}
+
+static double find_literal(void *context, enum sm_literal literal)
+{
+	struct sm_pool *pool = context;
+
+	if (literal == SM_LITERAL_TARGET_CPU)
+		return pool->opts->system_wide;
+	if (literal == SM_LITERAL_CORE_WIDE)
+		return pool->opts->system_wide &&
+		       (!pool->opts->some_cpus || find_literal(pool, SM_LITERAL_SMT_ON) == 0);
+	if (pool->literals[literal] == 0)
+		pool->literals[literal] = sm_host_literal(pool->host, literal);
+	return pool->literals[literal];
+}
+
+static bool has_core_type(void *context, const char *pmu)
+{
+	const struct sm_pool *pool = context;
+
+	if (pool->opts->pmu)
+		return sm_host_core(pool->host, pmu) == sm_host_core(pool->host, pool->opts->pmu);
+	return !strcmp(pmu, "cpu_core") || sm_host_core(pool->host, pmu);
+}
+
+static void advise(void *context, struct sm_buf *out)
+{
+	const struct sm_pool *pool = context;
+	SM_SCOPED(sm_buf) working = { 0 };
+
+	sm_events_that_work(pool->host->pmus, &working);
+	if (!pool->host->pmus->core_count)
+		sm_buf_puts(out, "This machine has no hardware counters. ");
+	if (working.size)
+		sm_buf_printf(out,
+			      "These events work here: %s. 'stackmeter list --available' shows the metrics that do.",
+			      sm_buf_text(&working));
+	else
+		sm_buf_puts(out, "No event can be counted here; 'stackmeter doctor' says why.");
+}
+
+void sm_pool_init(struct sm_pool *pool, struct sm_host *host, const struct sm_plan_opts *opts,
+		  struct sm_warnings *warnings)
+{
+	*pool = (struct sm_pool){
+		.host = host,
+		.opts = opts,
+		.may_count_kernel = sm_may_count_kernel(host->pmus->kernel),
+		.binder = { .catalog = host->catalog,
+			    .find = find_operand,
+			    .literal = find_literal,
+			    .has_core_type = has_core_type,
+			    .advise = advise,
+			    .context = pool,
+			    .warnings = warnings },
+	};
+}
+
+struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id)
+{
+	const struct sm_interned *set = &pool->operands.entries.items[id];
+
+	return (struct sm_plan_input){ (const uint32_t *)set->bytes, set->size / sizeof(uint32_t) };
+}
+
+void sm_pool_clear(struct sm_pool *pool)
+{
+	sm_event_list_clear(&pool->events);
+	sm_vec_clear(&pool->texts);
+	sm_vec_clear(&pool->answers);
+	sm_intern_clear(&pool->operands);
+	sm_intern_clear(&pool->questions);
+}

@@ -1,0 +1,43 @@
+/* The events that a plan might count, each once, and the names in formulas that stand for them. */
+#pragma once
+
+#include "pmu/count/plan.h"
+
+typedef SM_VEC(uint32_t) sm_event_set;
+
+struct sm_pool {
+	struct sm_host *host;
+	const struct sm_plan_opts *opts;
+	struct sm_binder binder;
+	struct sm_event_list events;	       /* the user's come first, in their groups */
+	size_t asked;			       /* how many those are */
+	sm_names texts;			       /* of each event: what parses to it alone */
+	struct sm_intern operands;	       /* each an array of places in `events` */
+	struct sm_intern questions;	       /* a name and a core type that was looked up, */
+	SM_VEC(struct sm_pool_answer) answers; /* and what came of it */
+	double literals[SM_LITERAL_COUNT];     /* 0 until looked up */
+	bool may_count_kernel;
+	bool closed; /* names find only what is here already */
+};
+
+/** @pool must not move afterwards. */
+void sm_pool_init(struct sm_pool *pool, struct sm_host *host, const struct sm_plan_opts *opts,
+		  struct sm_warnings *warnings);
+
+/** Adds events that the user asked for. With @checked, one that cannot be counted is an error, and none is added. */
+struct sm_error *sm_pool_ask(struct sm_pool *pool, const char *text, bool checked);
+
+/** The events that an operand sums. */
+struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);
+
+/** Whether it is one of Intel's topdown-* events, which count only in a group that `slots` leads. */
+bool sm_event_needs_slots(const struct sm_pool *pool, const struct sm_event_spec *spec);
+bool sm_event_is_slots(const struct sm_pool *pool, const struct sm_event_spec *spec);
+
+/** Finds or adds the `slots` event that can lead @event. */
+struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots);
+
+/** Whether the kernel takes these events of one PMU as a group, and could schedule it. */
+bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group);
+
+void sm_pool_clear(struct sm_pool *pool);
