@@ -55,6 +55,7 @@ void sm_binary_clear(struct sm_binary *binary)
 	sm_symbols_clear(&binary->symbols);
 	sm_symbols_clear(&binary->stubs);
 	sm_elf_free(binary->mini);
+	sm_elf_free(binary->supplement);
 	sm_elf_free(binary->debug);
 	sm_elf_free(binary->code);
 	*binary = (struct sm_binary){ 0 };

@@ -5,8 +5,9 @@
 
 /** Set the files, which it then owns, and load. A zeroed value has no symbols. */
 struct sm_binary {
-	struct sm_elf *code;  /* may be NULL if there is `debug` */
-	struct sm_elf *debug; /* a separate debug file, or NULL */
+	struct sm_elf *code;	   /* may be NULL if there is `debug` */
+	struct sm_elf *debug;	   /* a separate debug file, or NULL */
+	struct sm_elf *supplement; /* of its DWARF, or NULL */
 	struct sm_elf *mini;
 	struct sm_symbols symbols, stubs;
 	bool has_read_stubs;

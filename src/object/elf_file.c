@@ -88,17 +88,26 @@ static struct sm_error *read_segments(struct sm_elf *elf)
 		}
 		SM_TRY(sm_vec_push(&elf->segments, segment));
 	}
+
+	/* What `perf inject --jit` writes may have no program headers. */
+	const struct sm_section *text = sm_elf_section(elf, ".text");
+	if (!count && text)
+		SM_TRY(sm_vec_push(&elf->segments, (struct sm_segment){ text->header.sh_offset, text->header.sh_addr,
+									text->header.sh_size }));
 	return NULL;
 }
 
-static struct sm_error *open_fd(int fd, const char *path, struct sm_elf **out)
+/* Takes over *@owned_fd. */
+static struct sm_error *open_fd(int *owned_fd, const char *path, struct sm_elf **out)
 {
 	SM_AUTO(sm_elf) *elf = calloc(1, sizeof(*elf));
 	struct stat status;
+	int fd = *owned_fd;
 	const void *id;
 
 	SM_TRY_ALLOC(elf);
-	elf->memory_fd = -1;
+	elf->fd = fd;
+	*owned_fd = -1;
 	SM_TRY_ALLOC(elf->path = strdup(path));
 	if (fstat(fd, &status))
 		return sm_error_system(errno, "%s", path);
@@ -109,7 +118,7 @@ static struct sm_error *open_fd(int fd, const char *path, struct sm_elf **out)
 	if (!elf->handle || elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &elf->header))
 		return damaged(elf, "it has no valid ELF header");
 	elf->content.bytes = (const uint8_t *)elf_rawfile(elf->handle, &elf->content.size);
-	if (!elf->content.bytes || elf_cntl(elf->handle, ELF_C_FDDONE))
+	if (!elf->content.bytes)
 		return damaged(elf, "it cannot be mapped");
 	SM_TRY(read_sections(elf));
 	SM_TRY(read_segments(elf));
@@ -130,7 +139,12 @@ struct sm_error *sm_elf_open(const char *path, struct sm_elf **out)
 		sm_error_free(error);
 		return sm_error_system(ENOENT, "%s", path);
 	}
-	return error ?: open_fd(fd, path, out);
+	SM_TRY(error ?: open_fd(&fd, path, out));
+	if (!sm_elf_has_dwarf(*out) && !elf_cntl((*out)->handle, ELF_C_FDDONE)) {
+		close((*out)->fd);
+		(*out)->fd = -1;
+	}
+	return NULL;
 }
 
 struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_elf **out)
@@ -142,10 +156,7 @@ struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_el
 		return sm_error_system(errno, "cannot make a file in memory");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	SM_TRY(sm_file_write_all(fd, path, bytes, size));
-	SM_TRY(open_fd(fd, path, out));
-	(*out)->memory_fd = fd;
-	fd = -1;
-	return NULL;
+	return open_fd(&fd, path, out);
 }
 
 struct sm_error *sm_elf_open_vdso(struct sm_elf **out)
@@ -269,7 +280,7 @@ void sm_elf_free(struct sm_elf *elf)
 	if (!elf)
 		return;
 	elf_end(elf->handle);
-	sm_close_at(&elf->memory_fd);
+	sm_close_at(&elf->fd);
 	sm_vec_clear(&elf->segments);
 	sm_vec_clear(&elf->sections);
 	free(elf->path);

@@ -3,6 +3,7 @@
 
 #include "base/build_id.h"
 #include "base/warnings.h"
+#include "object/location.h"
 
 struct sm_symbolizer;
 /** One binary, the kernel, a kernel module, or the generated code of one process. Lives as long as its symbolizer. */
@@ -17,6 +18,7 @@ struct sm_symbolizer_opts {
 	const char *arch;	    /* of the recorded machine, as uname gives it */
 	const char *hostname;	    /* likewise */
 	const char *kernel_release; /* likewise */
+	bool monotonic_clock;	    /* times are CLOCK_MONOTONIC, as in a jitdump */
 	bool inlines, lines, demangle;
 };
 
@@ -34,18 +36,10 @@ struct sm_module_id {
 	struct sm_build_id build_id;
 	int32_t pid;		   /* a process that mapped it, to look in its mount namespace */
 	uint64_t inode;		   /* 0 if unknown */
-	uint64_t start;		   /* kernel module: where it was loaded */
+	uint64_t start;		   /* where it was loaded */
 	const char *anchor_symbol; /* kernel: "_text" or "_stext", or NULL */
 	uint64_t anchor_address;   /* where that symbol was during the recording */
 };
-
-struct sm_location {
-	const char *function; /* demangled as perf does, without parameters */
-	const char *file;     /* NULL unless lines were asked for and are known */
-	uint32_t line;
-};
-
-#define SM_MAX_INLINE_DEPTH 128
 
 /** Its strings live as long as the symbolizer. */
 struct sm_resolution {
@@ -68,8 +62,11 @@ struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int
 struct sm_error *sm_symbolizer_add_kernel_symbol(struct sm_symbolizer *symbolizer, uint64_t address, uint64_t size,
 						 const char *name);
 
-/** Adds one warning for each module that was asked for and is missing, mismatched or damaged, in a fixed order. */
+/** Warns, in a fixed order, of modules that were asked for and are missing, mismatched or damaged. */
 struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_warnings *warnings);
+
+/** Each module in turn; NULL past the last. */
+struct sm_module *sm_symbolizer_module_at(struct sm_symbolizer *symbolizer, size_t index);
 
 void sm_symbolizer_free(struct sm_symbolizer *symbolizer);
 SM_DEFINE_AUTO(sm_symbolizer)
@@ -90,3 +87,17 @@ const char *sm_module_binary(struct sm_module *module);
 
 /** Its separate debug file, or NULL. */
 const char *sm_module_debug_file(struct sm_module *module);
+
+/** One symbol's machine code. All of it lives as long as the symbolizer. */
+struct sm_code {
+	const char *name;
+	uint64_t start, size; /* in the module's addresses */
+	uint64_t address;     /* of the start, as objdump would show it */
+	uint64_t time;	      /* when sm_module_resolve() gives this code */
+	const uint8_t *bytes; /* NULL if only the symbol is known */
+	uint16_t machine;     /* as ELF numbers them */
+	struct sm_build_id build_id;
+};
+
+/** The code of the function called @name that holds @address. Its `name` is NULL if there is none. */
+struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "object/demangle.h"
 #include "process/symbolizer/module.h"
 
 /* The pid that a running process knows itself by, or 0. */
@@ -73,7 +74,89 @@ static struct sm_error *load_perf_map(struct sm_module *module)
 	return NULL;
 }
 
+/* The path of the process's jitdump that follows the one before *@position, or NULL. */
+static const char *next_jitdump(struct sm_module *module, size_t *position)
+{
+	struct sm_symbolizer *symbolizer = module->symbolizer;
+	SM_LOCK(&symbolizer->lock);
+
+	while (*position < symbolizer->jitdumps.count)
+		if (symbolizer->jitdumps.items[(*position)++].pid == module->id.pid)
+			return symbolizer->jitdumps.items[*position - 1].path;
+	return NULL;
+}
+
+static struct sm_error *load_jitdump(struct sm_module *module, const char *recorded)
+{
+	const struct sm_symbolizer *symbolizer = module->symbolizer;
+	char path[PATH_MAX] = "";
+
+	locate(module, recorded, path);
+	if (is_local(symbolizer))
+		consider(path, "/proc/%d/root%s", module->id.pid, recorded);
+	if (symbolizer->recording_dir)
+		consider(path, "%s/%s", symbolizer->recording_dir, sm_basename(recorded));
+	if (*path)
+		return sm_module_tolerate(module, sm_jitdump_read(path, &module->jitdump));
+	if (!module->perf_map.text.size)
+		sm_module_complain(module,
+				   "Generated code has no names without %s. Put that file beside the recording.",
+				   recorded);
+	return NULL;
+}
+
 struct sm_error *sm_jit_load(struct sm_module *module)
 {
-	return load_perf_map(module);
+	size_t position = 0;
+
+	SM_TRY(load_perf_map(module));
+	for (const char *path; (path = next_jitdump(module, &position));)
+		SM_TRY(load_jitdump(module, path));
+	if (module->jitdump.codes.count && module->trouble != SM_TROUBLE_OTHER)
+		module->trouble = SM_TROUBLE_NONE;
+	return NULL;
+}
+
+static struct sm_error *readable_name(struct sm_module *module, const struct sm_jit_code *code, const char **name)
+{
+	*name = code->symbol.name;
+	return module->symbolizer->opts.demangle ? sm_demangle(&module->arena, *name, name) : NULL;
+}
+
+struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint64_t time, struct sm_symbol *symbol,
+			       struct sm_resolution *resolution)
+{
+	const struct sm_jit_code *code =
+		sm_jitdump_find(&module->jitdump, address, time, &resolution->from_time, &resolution->to_time);
+	bool was_reused = resolution->from_time || resolution->to_time != UINT64_MAX;
+
+	if (!code)
+		return NULL;
+	if (was_reused && (!module->symbolizer->opts.monotonic_clock || module->jitdump.counts_cycles))
+		sm_module_complain(
+			module,
+			"Process %d reused addresses for generated code, and its jitdump has another clock than the "
+			"recording, so some names may be wrong. Record with stackmeter, or with perf record -k mono.",
+			module->id.pid);
+	*symbol = code->symbol;
+	return readable_name(module, code, &symbol->name);
+}
+
+struct sm_error *sm_jit_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code)
+{
+	const struct sm_jitdump *dump = &module->jitdump;
+
+	for (const struct sm_range *range = sm_ranges_find(&dump->ranges, address); range;
+	     range = sm_ranges_next(&dump->ranges, range, address)) {
+		const struct sm_jit_code *found = &dump->codes.items[range->value];
+		const char *readable;
+
+		SM_TRY(readable_name(module, found, &readable));
+		if (!strcmp(readable, name)) {
+			*code = (struct sm_code){ readable,    range->start, range->size,  range->start,
+						  found->time, found->bytes, dump->machine };
+			break;
+		}
+	}
+	return NULL;
 }

@@ -5,6 +5,8 @@
 
 #include "object/binary.h"
 #include "object/build_id.h"
+#include "object/dwarf/dwarf.h"
+#include "object/jitdump.h"
 #include "object/kallsyms.h"
 #include "object/perf_map.h"
 #include "process/symbolizer.h"
@@ -32,7 +34,11 @@ struct sm_module {
 	uint64_t binary_shift;	   /* kernel and its modules: an address at run time minus that in `binary` */
 	struct sm_symbols *listed; /* their part of kallsyms, under the lock of that */
 	uint64_t listed_shift;
+	bool has_tried_dwarf;
+	struct sm_dwarf *dwarf;
 	struct sm_perf_map perf_map;
+	struct sm_jitdump jitdump;
+	struct sm_arena arena;
 };
 
 /** The kernel's list of symbols, which its modules share. */
@@ -90,7 +96,15 @@ bool sm_symbolizer_is_running_kernel(struct sm_symbolizer *symbolizer);
 /** Sets the module's binary and debug file, where they can be found. */
 struct sm_error *sm_module_find_files(struct sm_module *module);
 
+/** Sets the supplement of the module's DWARF, which is in @elf, if it has one and that can be found. */
+struct sm_error *sm_module_find_supplement(struct sm_module *module, const struct sm_elf *elf);
+
 struct sm_error *sm_kernel_load(struct sm_module *module);
 struct sm_error *sm_kernel_symbol(struct sm_module *module, uint64_t address, struct sm_symbol *symbol);
 
 struct sm_error *sm_jit_load(struct sm_module *module);
+/** Narrows the times of @resolution. */
+struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint64_t time, struct sm_symbol *symbol,
+			       struct sm_resolution *resolution);
+/** Leaves @code as it is if no jitdump has it. */
+struct sm_error *sm_jit_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "object/debuginfod.h"
 #include "process/symbolizer/module.h"
 
 #define DELETED " (deleted)"
@@ -271,6 +272,32 @@ static void search_debug_file(struct search *search)
 	}
 }
 
+static void search_servers(struct search *search)
+{
+	const struct sm_symbolizer_opts *opts = &search->symbolizer->opts;
+	const struct sm_binary *binary = search->binary;
+
+	/* A kernel's debug file is most of a gigabyte, and kallsyms has its names. */
+	if (search->path[0] == '[' || search->module->id.kind != SM_MODULE_FILE)
+		return;
+	if (!binary->code) {
+		SM_AUTO_FREE char *path = sm_debuginfod_binary(&search->build_id);
+
+		if (path)
+			try_binary(search, BY_BUILD_ID, "%s", path);
+		if (binary->code)
+			sm_buf_truncate(&search->rejection, 0);
+	}
+
+	bool has_symbols = binary->debug || (binary->code && sm_elf_section_of_type(binary->code, SHT_SYMTAB));
+	if (!has_debug_info(binary) && (opts->inlines || opts->lines || !has_symbols)) {
+		SM_AUTO_FREE char *path = sm_debuginfod_debug_file(&search->build_id);
+
+		if (path)
+			try_debug_file(search, "%s", path);
+	}
+}
+
 static void begin(struct search *search)
 {
 	struct sm_symbolizer *symbolizer = search->symbolizer;
@@ -318,6 +345,7 @@ struct sm_error *sm_module_find_files(struct sm_module *module)
 		return NULL; /* such as [vsyscall], which no file holds */
 	search_caches(&search, false);
 	search_debug_file(&search);
+	search_servers(&search);
 	conclude(&search);
 	sm_buf_clear(&search.rejection);
 	return search.fatal;

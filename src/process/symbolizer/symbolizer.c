@@ -140,9 +140,21 @@ struct sm_error *sm_symbolizer_module(struct sm_symbolizer *symbolizer, const st
 	return NULL;
 }
 
+struct sm_module *sm_symbolizer_module_at(struct sm_symbolizer *symbolizer, size_t index)
+{
+	SM_LOCK(&symbolizer->lock);
+
+	return index < symbolizer->modules.count ? symbolizer->modules.items[index] : NULL;
+}
+
 struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int32_t pid, const char *path)
 {
 	SM_LOCK(&symbolizer->lock);
+
+	sm_vec_each (known, &symbolizer->jitdumps)
+		if (known->pid == pid && !strcmp(known->path, path))
+			return NULL;
+
 	struct sm_jitdump_path dump = { pid, sm_arena_strdup(&symbolizer->arena, path) };
 
 	SM_TRY_ALLOC(dump.path);
@@ -156,6 +168,9 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	sm_vec_each (at, &symbolizer->modules) {
 		struct sm_module *module = *at;
 
+		sm_dwarf_free(module->dwarf);
+		sm_jitdump_clear(&module->jitdump);
+		sm_arena_clear(&module->arena);
 		sm_binary_clear(&module->binary);
 		sm_perf_map_clear(&module->perf_map);
 		sm_buf_clear(&module->warning);

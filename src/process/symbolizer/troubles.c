@@ -51,7 +51,12 @@ static struct sm_error *sort_module(struct sm_module *module, struct troubled *t
 {
 	SM_LOCK(&module->lock);
 	const char *path = module->id.path;
+	SM_AUTO(sm_error) *shortcoming = module->dwarf ? sm_dwarf_shortcoming(module->dwarf) : NULL;
 
+	if (shortcoming && sm_error_kind(shortcoming) == SM_ERROR_NOT_FOUND)
+		sm_module_complain(module, "%s", sm_error_message(shortcoming));
+	else
+		SM_TRY(sm_module_tolerate(module, SM_TAKE(shortcoming)));
 	if (!module->was_asked || module->trouble == SM_TROUBLE_NONE)
 		return NULL;
 	if (module->trouble == SM_TROUBLE_UNCHECKED)

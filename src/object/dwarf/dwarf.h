@@ -1,0 +1,38 @@
+/* Inlined calls and source lines. Only the units and functions that addresses fall in are read. One thread at a time.
+ */
+#pragma once
+
+#include "object/elf_file.h"
+#include "object/location.h"
+
+struct sm_dwarf;
+
+struct sm_dwarf_opts {
+	bool inlines, lines, demangle;
+};
+
+/** The file that dwz moved shared entries to. */
+struct sm_supplement {
+	const char *path; /* NULL if there is none; may be relative to the file that names it */
+	struct sm_build_id id;
+};
+
+struct sm_supplement sm_dwarf_supplement(const struct sm_elf *elf);
+bool sm_dwarf_is_supplement(const struct sm_elf *elf, const struct sm_supplement *wanted);
+
+/** The files must outlive the result. @supplement may be NULL. */
+struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, struct sm_dwarf_opts opts,
+			       struct sm_dwarf **out);
+
+/**
+ * Gives the real function, whose name may be NULL, then what was inlined into it; none if nothing describes @address.
+ * An SM_ERROR_FORMAT concerns one unit or function, and other addresses can still be asked for.
+ */
+struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
+				 struct sm_location locations[SM_MAX_INLINE_DEPTH], size_t *count);
+
+/** What kept earlier lookups from being complete, or NULL: damage, or split DWARF whose file is missing. */
+struct sm_error *sm_dwarf_shortcoming(const struct sm_dwarf *dwarf);
+
+void sm_dwarf_free(struct sm_dwarf *dwarf);
+SM_DEFINE_AUTO(sm_dwarf)

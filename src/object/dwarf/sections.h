@@ -1,0 +1,34 @@
+/*
+ * Opens a file with libdw, which left alone would inflate every debug section at once and knows no zstd. We hide the
+ * sections that are not needed, and inflate .debug_info only as far as it is read.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <zlib.h>
+
+#include "base/cursor.h"
+#include "object/elf_file.h"
+
+/** A zeroed value is closed. It must not move once open. */
+struct sm_debug_sections {
+	struct sm_elf *elf;
+	Dwarf *handle;
+	SM_VEC(void *) buffers;
+	z_stream info; /* has more to give while `is_inflating` */
+	bool is_inflating;
+	size_t info_size;
+};
+
+struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, bool lines);
+
+/** Makes the first @size bytes of .debug_info readable, or all of them if there are fewer. */
+struct sm_error *sm_debug_sections_need(struct sm_debug_sections *sections, uint64_t size);
+
+/** The content of .debug_aranges, which may be empty. */
+struct sm_cursor sm_debug_sections_aranges(const struct sm_debug_sections *sections);
+
+/** The error for whatever is wrong with the file's DWARF: one text, whichever fault is met first. */
+struct sm_error *sm_debug_sections_damaged(const struct sm_debug_sections *sections);
+
+void sm_debug_sections_clear(struct sm_debug_sections *sections);

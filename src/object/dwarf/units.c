@@ -1,0 +1,193 @@
+/* Which compilation unit holds an address. */
+#include <dwarf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "object/dwarf/index.h"
+
+#define MAX_UNIT_HEADER 64
+
+/* Linkers point what describes discarded code at 0 or 1, or at the top of memory. */
+static bool was_discarded(uint64_t start)
+{
+	return start <= 1 || start >= UINT64_MAX - 1;
+}
+
+struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf *dwarf, Dwarf_Die *die, uint32_t value, struct sm_ranges *ranges)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+		if (start < end && !was_discarded(start))
+			SM_TRY(sm_ranges_add(ranges, start, end - start, value));
+	return at < 0 ? sm_debug_sections_damaged(&dwarf->main) : NULL;
+}
+
+static struct sm_error *unit_at(struct sm_dwarf *dwarf, uint64_t offset, uint32_t *index)
+{
+	uint64_t *slot;
+
+	SM_TRY(sm_map_slot(&dwarf->unit_at, offset, &slot));
+	if (!*slot) {
+		SM_TRY(sm_vec_push(&dwarf->units, (struct sm_dwarf_unit){ .offset = offset }));
+		*slot = dwarf->units.count;
+	}
+	*index = (uint32_t)(*slot - 1);
+	return NULL;
+}
+
+static uint64_t read_sized(struct sm_cursor *cur, unsigned size)
+{
+	return size == 8 ? sm_cursor_u64(cur) : sm_cursor_u32(cur);
+}
+
+/* dwarf_getaranges() would read every unit's header, and so inflate all of .debug_info. */
+static struct sm_error *read_arange_set(struct sm_dwarf *dwarf, struct sm_cursor *cur)
+{
+	const uint8_t *first = cur->at;
+	uint64_t length = sm_cursor_u32(cur);
+	unsigned offset_size = length == UINT32_MAX ? 8 : 4;
+	struct sm_cursor set = sm_cursor_split(cur, offset_size == 8 ? sm_cursor_u64(cur) : length);
+	uint16_t version = sm_cursor_u16(&set);
+	uint64_t offset = read_sized(&set, offset_size);
+	unsigned address_size = sm_cursor_u8(&set), segment_size = sm_cursor_u8(&set);
+	uint32_t unit;
+
+	if (set.failed || version != 2 || segment_size || (address_size != 4 && address_size != 8))
+		return NULL; /* the scan of the units makes up for it */
+	sm_cursor_take(&set, (uint64_t)(first - set.at) % (2 * address_size));
+	while (sm_cursor_left(&set) >= 2 * address_size) {
+		uint64_t start = read_sized(&set, address_size);
+		uint64_t size = read_sized(&set, address_size);
+
+		if (size && !was_discarded(start)) {
+			SM_TRY(unit_at(dwarf, offset, &unit));
+			SM_TRY(sm_ranges_add(&dwarf->listed_units, start, size, unit));
+		}
+	}
+	return NULL;
+}
+
+struct sm_error *sm_dwarf_list_units(struct sm_dwarf *dwarf)
+{
+	for (struct sm_cursor cur = sm_debug_sections_aranges(&dwarf->main); sm_cursor_left(&cur);)
+		SM_TRY(read_arange_set(dwarf, &cur));
+	return sm_ranges_finish(&dwarf->listed_units);
+}
+
+/* *@next stays as it is at the end of the section. @die may be NULL. */
+static struct sm_error *read_unit(struct sm_dwarf *dwarf, uint64_t offset, Dwarf_Die *die, uint64_t *next)
+{
+	struct sm_debug_sections *main = &dwarf->main;
+	size_t header_size;
+	Dwarf_Off end;
+
+	SM_TRY(sm_debug_sections_need(main, offset + MAX_UNIT_HEADER));
+
+	int status = dwarf_next_unit(main->handle, offset, &end, &header_size, NULL, NULL, NULL, NULL, NULL, NULL);
+	if (status > 0)
+		return NULL;
+	if (status < 0 || end <= offset)
+		return sm_debug_sections_damaged(main);
+	SM_TRY(sm_debug_sections_need(main, end));
+	if (die && (!dwarf_offdie(main->handle, offset + header_size, die) || dwarf_tag(die) == DW_TAG_invalid))
+		return sm_debug_sections_damaged(main);
+	*next = end;
+	return NULL;
+}
+
+/* Clang and Go write no .debug_aranges, and a program may mix their code with that of compilers that do. */
+static struct sm_error *scan_units(struct sm_dwarf *dwarf)
+{
+	for (uint64_t offset = 0, next = 0;; offset = next) {
+		bool is_listed = sm_map_get(&dwarf->unit_at, offset, 0);
+		Dwarf_Die die;
+		uint32_t unit;
+
+		SM_TRY(read_unit(dwarf, offset, is_listed ? NULL : &die, &next));
+		if (next == offset)
+			return NULL;
+		if (!is_listed && dwarf_tag(&die) != DW_TAG_type_unit && dwarf_tag(&die) != DW_TAG_partial_unit) {
+			SM_TRY(unit_at(dwarf, offset, &unit));
+			SM_TRY(sm_dwarf_add_ranges(dwarf, &die, unit, &dwarf->scanned_units));
+		}
+	}
+}
+
+static bool is_special_file(const char *base, const char *directory, const char *name)
+{
+	char path[3 * PATH_MAX];
+	struct stat status;
+
+	if (name[0] == '/')
+		snprintf(path, sizeof(path), "%s", name);
+	else
+		snprintf(path, sizeof(path), "%s/%s/%s", directory[0] == '/' ? "" : base, directory, name);
+	return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
+/* libdw opens a split file by itself, beside the binary or where it was compiled, even if that is a FIFO or device. */
+static bool is_safe_to_follow(const struct sm_dwarf *dwarf, Dwarf_Die *skeleton, const char *name)
+{
+	char base[PATH_MAX] = "";
+
+	if (realpath(dwarf->main.elf->path, base))
+		*strrchr(base, '/') = 0;
+	else
+		*base = 0;
+	return !is_special_file(base, "", name) &&
+	       !is_special_file(base, sm_dwarf_string(skeleton, DW_AT_comp_dir) ?: "", name);
+}
+
+static struct sm_error *open_unit(struct sm_dwarf *dwarf, struct sm_dwarf_unit *unit)
+{
+	uint64_t next = unit->offset;
+	Dwarf_Die split = { 0 };
+
+	SM_TRY(read_unit(dwarf, unit->offset, &unit->die, &next));
+	if (next == unit->offset)
+		return sm_debug_sections_damaged(&dwarf->main);
+	unit->content = unit->die;
+	unit->is_open = true;
+
+	const char *name =
+		sm_dwarf_string(&unit->die, DW_AT_dwo_name) ?: sm_dwarf_string(&unit->die, DW_AT_GNU_dwo_name);
+	if (!name || !dwarf->opts.inlines)
+		return NULL;
+	if (is_safe_to_follow(dwarf, &unit->die, name))
+		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	if (split.addr)
+		unit->content = split;
+	else if (dwarf_haschildren(&unit->die) <= 0) /* a skeleton may carry the inlined calls itself */
+		dwarf->lacks_split_file = true;
+	return NULL;
+}
+
+struct sm_error *sm_dwarf_find_unit(struct sm_dwarf *dwarf, uint64_t address, struct sm_dwarf_unit **unit)
+{
+	const struct sm_range *range = sm_ranges_find(&dwarf->listed_units, address);
+
+	*unit = NULL;
+	if (!range && !dwarf->has_scanned) {
+		dwarf->has_scanned = true;
+		SM_TRY(sm_dwarf_finish_after(dwarf, scan_units(dwarf), &dwarf->scanned_units));
+	}
+	range = range ?: sm_ranges_find(&dwarf->scanned_units, address);
+	if (!range)
+		return NULL;
+	if (!dwarf->units.items[range->value].is_open)
+		SM_TRY(open_unit(dwarf, &dwarf->units.items[range->value]));
+	*unit = &dwarf->units.items[range->value];
+	return NULL;
+}
+
+struct sm_error *sm_dwarf_finish_after(struct sm_dwarf *dwarf, struct sm_error *error, struct sm_ranges *ranges)
+{
+	if (error && sm_error_kind(error) == SM_ERROR_MEMORY)
+		return error;
+	dwarf->is_damaged |= !!error;
+	sm_error_free(error);
+	return sm_ranges_finish(ranges);
+}
