@@ -1,0 +1,232 @@
+#include "unwind/rules.h"
+
+#include <dwarf.h>
+
+#include "base/hash.h"
+#include "object/elf_file.h"
+
+enum { LINES = 1 << 14 };
+
+struct tables {
+	struct sm_module *module;
+	struct sm_elf *binary, *debug_file;
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf; /* for .debug_frame, opened at the first gap in .eh_frame */
+	bool tried_dwarf;
+	struct sm_map rules; /* by the address that the module takes */
+};
+
+struct line {
+	uint64_t address;
+	const struct sm_space *space;
+	const struct sm_rule *rule;
+};
+
+struct sm_rules {
+	const struct sm_architecture *architecture;
+	struct sm_map tables_of_module;
+	struct sm_intern rules; /* most addresses share a few */
+	struct sm_arena arena;
+	struct line lines[LINES];
+};
+
+static const struct sm_rule outermost = { .kind = SM_RULE_OUTERMOST }, undescribed = { .kind = SM_RULE_UNDESCRIBED },
+			    no_binary = { .kind = SM_RULE_NO_BINARY };
+
+struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_rules **out)
+{
+	SM_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
+	(*out)->architecture = architecture;
+	return NULL;
+}
+
+/* A file that cannot be read only costs its rules; the symbolizer tells the user about it. */
+static struct sm_elf *open_quietly(const char *path)
+{
+	struct sm_elf *elf = NULL;
+
+	sm_error_free(path ? sm_elf_open(path, &elf) : NULL);
+	return elf;
+}
+
+static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *module, struct tables **out)
+{
+	uint64_t *slot;
+
+	SM_TRY(sm_map_slot(&rules->tables_of_module, (uintptr_t)module, &slot));
+	if (!*slot) {
+		struct tables *tables = sm_arena_alloc(&rules->arena, sizeof(*tables));
+
+		SM_TRY_ALLOC(tables);
+		*slot = (uintptr_t)tables;
+		tables->module = module;
+		tables->binary = open_quietly(sm_module_binary(module));
+		tables->eh_frame = tables->binary ? dwarf_getcfi_elf(tables->binary->handle) : NULL;
+	}
+	*out = (struct tables *)(uintptr_t)*slot;
+	return NULL;
+}
+
+static bool has_debug_frame(const struct sm_elf *elf)
+{
+	return elf && (sm_elf_section(elf, ".debug_frame") || sm_elf_section(elf, ".zdebug_frame"));
+}
+
+static Dwarf_Frame *find_frame(struct tables *tables, uint64_t address)
+{
+	Dwarf_Frame *frame = NULL;
+
+	if (tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, &frame))
+		return frame;
+	if (!tables->tried_dwarf) {
+		if (!has_debug_frame(tables->binary))
+			tables->debug_file = open_quietly(sm_module_debug_file(tables->module));
+
+		struct sm_elf *holder = tables->debug_file ? tables->debug_file : tables->binary;
+		tables->dwarf = has_debug_frame(holder) ? dwarf_begin_elf(holder->handle, DWARF_C_READ, NULL) : NULL;
+		tables->tried_dwarf = true;
+	}
+
+	Dwarf_CFI *debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
+	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
+}
+
+static bool is_small(uint64_t offset)
+{
+	return (int64_t)offset == (int32_t)offset;
+}
+
+static struct sm_error *keep(struct sm_rules *rules, const Dwarf_Op *ops, size_t count,
+			     struct sm_expression *expression)
+{
+	SM_TRY_ALLOC(expression->ops = (const Dwarf_Op *)sm_arena_copy(&rules->arena, ops, count * sizeof(*ops)));
+	expression->count = count;
+	return NULL;
+}
+
+static struct sm_error *read_saved(struct sm_rules *rules, const Dwarf_Op *ops, size_t count, struct sm_saved *saved)
+{
+	saved->is_value = ops[count - 1].atom == DW_OP_stack_value || ops[0].atom == DW_OP_regx;
+	count -= ops[count - 1].atom == DW_OP_stack_value;
+	if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa)
+		return NULL;
+	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst ||
+	    !is_small(ops[1].number))
+		return keep(rules, ops, count, &saved->where);
+	saved->offset = (int32_t)ops[1].number;
+	return NULL;
+}
+
+/* Leaves *@out alone if the frame makes no sense. */
+static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, const struct sm_rule **out)
+{
+	const struct sm_architecture *architecture = rules->architecture;
+	union {
+		struct sm_rule rule;
+		char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
+	} made;
+	struct sm_rule *rule = memset(&made, 0, sizeof(made));
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
+	Dwarf_Op spare[3], *ops;
+	size_t count;
+	uint32_t id;
+
+	if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return NULL;
+	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < SM_REGISTER_COUNT && is_small(ops[0].number2)) {
+		rule->cfa_register = (uint8_t)ops[0].number;
+		rule->cfa_offset = (int32_t)ops[0].number2;
+	} else {
+		SM_TRY(keep(rules, ops, count, &rule->cfa));
+	}
+
+	/* A signal frame restores every register. Elsewhere sp is the frame's address. */
+	uint64_t wanted = rule->is_signal_frame ? (1ULL << architecture->pc) - 1 : architecture->preserved;
+	for (wanted |= 1ULL << architecture->link; wanted; wanted &= wanted - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(wanted);
+
+		if (dwarf_frame_register(frame, number == architecture->link ? return_column : (int)number, spare, &ops,
+					 &count))
+			return NULL;
+		if (!count && ops && number == architecture->link) {
+			*out = &outermost;
+			return NULL;
+		}
+		/* libdw calls some preserved registers undefined when a frame does not mention them. */
+		if (!count)
+			continue;
+		rule->saved[rule->saved_count].number = (uint8_t)number;
+		SM_TRY(read_saved(rules, ops, count, &rule->saved[rule->saved_count++]));
+	}
+	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
+	*out = sm_intern_get(&rules->rules, id);
+	return NULL;
+}
+
+static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module *module, uint64_t offset,
+				       const struct sm_rule **rule)
+{
+	struct tables *tables;
+	uint64_t address;
+
+	*rule = &undescribed;
+	if (sm_module_kind(module) != SM_MODULE_FILE)
+		return NULL;
+	SM_TRY(tables_of(rules, module, &tables));
+	if (!tables->binary) {
+		*rule = &no_binary;
+		return NULL;
+	}
+
+	uint64_t known = sm_map_get(&tables->rules, offset, 0);
+	if (known) {
+		*rule = (const struct sm_rule *)(uintptr_t)known;
+		return NULL;
+	}
+
+	SM_AUTO_FREE Dwarf_Frame *frame =
+		sm_elf_address(tables->binary, offset, &address) ? find_frame(tables, address) : NULL;
+	if (frame)
+		SM_TRY(make_rule(rules, frame, rule));
+	return sm_map_put(&tables->rules, offset, (uintptr_t)*rule);
+}
+
+struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *space, uint64_t address,
+			       const struct sm_rule **rule)
+{
+	struct line *line = &rules->lines[sm_hash_u64(address) % LINES];
+
+	if (line->address != address || line->space != space) {
+		const struct sm_mapping *mapping = sm_space_find(space, address);
+
+		*rule = NULL;
+		if (mapping)
+			SM_TRY(rule_in_module(rules, mapping->module, address - mapping->bias, rule));
+		*line = (struct line){ address, space, *rule };
+	}
+	*rule = line->rule;
+	return NULL;
+}
+
+void sm_rules_free(struct sm_rules *rules)
+{
+	struct sm_map_entry entry;
+
+	if (!rules)
+		return;
+	for (size_t position = 0; sm_map_next(&rules->tables_of_module, &position, &entry);) {
+		struct tables *tables = (struct tables *)(uintptr_t)entry.value;
+
+		if (!tables)
+			continue;
+		dwarf_cfi_end(tables->eh_frame);
+		dwarf_end(tables->dwarf);
+		sm_elf_free(tables->binary);
+		sm_elf_free(tables->debug_file);
+		sm_map_clear(&tables->rules);
+	}
+	sm_map_clear(&rules->tables_of_module);
+	sm_intern_clear(&rules->rules);
+	sm_arena_clear(&rules->arena);
+	free(rules);
+}

@@ -1,0 +1,227 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/rules.h"
+
+enum {
+	MOST_FRAMES = 8192,	      /* the largest copy holds no more return addresses */
+	ARM64_SIGNAL_REGISTERS = 312, /* past siginfo, and in ucontext past the fault address */
+};
+
+/* A step that went on; the others are the ways to end. */
+#define STEPPED SM_UNWIND_END_COUNT
+
+struct sm_unwinder {
+	const struct sm_architecture *architecture; /* NULL if it cannot be unwound */
+	struct sm_rules *rules;
+	struct sm_unwound_frame frames[MOST_FRAMES];
+};
+
+struct walk {
+	const struct sm_architecture *architecture;
+	struct sm_stack_copy stack;
+	struct sm_registers registers;
+	bool was_interrupted; /* at pc; otherwise pc is a return address */
+	bool sp_is_guessed;
+};
+
+struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_unwinder **out)
+{
+	SM_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
+	(*out)->architecture = sm_architecture_find(arch, register_mask);
+	return sm_rules_new((*out)->architecture, &(*out)->rules);
+}
+
+/* Pointer authentication signs a return address in the bits above the address space, whose size is not recorded. */
+static uint64_t unsigned_address(const struct sm_architecture *architecture, const struct sm_space *space,
+				 uint64_t address)
+{
+	static const unsigned address_bits[] = { 48, 47, 42, 39 };
+
+	if (!sm_architecture_has_link_register(architecture) || !(address >> 39))
+		return address;
+	for (size_t i = 0; i < SM_COUNT(address_bits); i++)
+		if (sm_space_find(space, address & ((1ULL << address_bits[i]) - 1)))
+			return address & ((1ULL << address_bits[i]) - 1);
+	return address;
+}
+
+static const struct sm_saved *saved_register(const struct sm_rule *rule, unsigned number)
+{
+	for (const struct sm_saved *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++)
+		if (saved->number == number)
+			return saved;
+	return NULL;
+}
+
+static bool frame_address(const struct walk *walk, const struct sm_rule *rule, uint64_t *cfa)
+{
+	const struct sm_architecture *architecture = walk->architecture;
+
+	if (rule->cfa.count)
+		return sm_expression_evaluate(rule->cfa, &walk->registers, &walk->stack, 0, cfa);
+	if (walk->sp_is_guessed && rule->cfa_register == architecture->sp) {
+		const struct sm_saved *record = saved_register(rule, architecture->fp);
+
+		*cfa = walk->registers.values[architecture->fp] - (uint64_t)(record ? record->offset : 0);
+		return record;
+	}
+	if (!sm_register_is_known(&walk->registers, rule->cfa_register))
+		return false;
+	*cfa = walk->registers.values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+	return true;
+}
+
+static enum sm_unwind_end step_by_rule(struct walk *walk, const struct sm_rule *rule)
+{
+	const struct sm_architecture *architecture = walk->architecture;
+	struct sm_registers *registers = &walk->registers;
+	uint64_t cfa, values[SM_REGISTER_COUNT], restored = 0, lost = 0, sp = registers->values[architecture->sp];
+
+	if (!frame_address(walk, rule, &cfa))
+		return rule->cfa.count ? SM_UNWIND_OUT_OF_STACK : SM_UNWIND_NO_RULES;
+	for (const struct sm_saved *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
+		uint64_t *value = &values[saved->number], bit = 1ULL << saved->number;
+
+		*value = cfa + (uint64_t)saved->offset;
+		if (saved->where.count && !sm_expression_evaluate(saved->where, registers, &walk->stack, cfa, value))
+			lost |= bit;
+		else if (saved->is_value || sm_stack_copy_read(&walk->stack, *value, value))
+			restored |= bit;
+		else if (*value >= walk->stack.start || saved->number == architecture->pc)
+			lost |= bit; /* whereas one that was saved below sp has been popped already */
+	}
+	if (lost >> architecture->link & 1)
+		return SM_UNWIND_OUT_OF_STACK;
+
+	bool link_holds = restored >> architecture->link & 1 || (sm_architecture_has_link_register(architecture) &&
+								 sm_register_is_known(registers, architecture->link));
+	if (!link_holds || (!rule->is_signal_frame && (cfa < sp || (cfa == sp && !walk->was_interrupted))))
+		return SM_UNWIND_NO_RULES;
+	registers->known = ((registers->known & architecture->preserved) | restored) & ~lost;
+	sm_register_set(registers, architecture->sp, cfa);
+	for (; restored; restored &= restored - 1)
+		registers->values[__builtin_ctzll(restored)] = values[__builtin_ctzll(restored)];
+	sm_register_set(registers, architecture->pc, registers->values[architecture->link]);
+	if (sm_architecture_has_link_register(architecture))
+		registers->known &= ~(1ULL << architecture->link);
+	walk->was_interrupted = rule->is_signal_frame;
+	walk->sp_is_guessed = false;
+	return STEPPED;
+}
+
+/* arm64's signal trampoline has no usable rules. The kernel's frame record repeats the saved x29 and x30, which tells
+ * it. */
+static bool step_over_arm64_signal(struct walk *walk, uint64_t record_fp, uint64_t record_link)
+{
+	const struct sm_architecture *architecture = walk->architecture;
+	uint64_t saved = walk->registers.values[architecture->sp] + ARM64_SIGNAL_REGISTERS;
+	struct sm_registers interrupted = { .known = (1ULL << SM_REGISTER_COUNT) - 1 };
+
+	if (walk->was_interrupted || walk->sp_is_guessed ||
+	    walk->registers.values[architecture->fp] < saved + sizeof(interrupted.values))
+		return false;
+	for (size_t i = 0; i < SM_REGISTER_COUNT; i++)
+		if (!sm_stack_copy_read(&walk->stack, saved + 8 * i, &interrupted.values[i]))
+			return false;
+	if (interrupted.values[architecture->fp] != record_fp || interrupted.values[architecture->link] != record_link)
+		return false;
+	walk->registers = interrupted;
+	walk->was_interrupted = true;
+	return true;
+}
+
+static enum sm_unwind_end step_by_frame_pointer(struct walk *walk)
+{
+	const struct sm_architecture *architecture = walk->architecture;
+	struct sm_registers *registers = &walk->registers;
+	bool has_link = sm_architecture_has_link_register(architecture);
+	uint64_t caller_fp, caller_pc;
+
+	if (!sm_register_is_known(registers, architecture->fp))
+		return SM_UNWIND_NO_RULES;
+
+	uint64_t fp = registers->values[architecture->fp];
+	if (!fp)
+		return SM_UNWIND_WHOLE;
+	if (fp < registers->values[architecture->sp] || fp % 8)
+		return SM_UNWIND_NO_RULES;
+	if (!sm_stack_copy_read(&walk->stack, fp, &caller_fp) || !sm_stack_copy_read(&walk->stack, fp + 8, &caller_pc))
+		return fp - walk->stack.start < (1 << 23) ? SM_UNWIND_OUT_OF_STACK : SM_UNWIND_NO_RULES;
+	if (has_link && step_over_arm64_signal(walk, caller_fp, caller_pc))
+		return STEPPED;
+	registers->known = 0;
+	sm_register_set(registers, architecture->fp, caller_fp);
+	sm_register_set(registers, architecture->pc, caller_pc);
+	sm_register_set(registers, architecture->sp, fp + 16);
+	walk->was_interrupted = false;
+	walk->sp_is_guessed = has_link; /* arm64 may keep locals above the frame record */
+	return STEPPED;
+}
+
+static enum sm_unwind_end step(struct walk *walk, const struct sm_rule *rule)
+{
+	bool has_link = sm_architecture_has_link_register(walk->architecture);
+
+	if (rule->kind == SM_RULE_OUTERMOST)
+		return SM_UNWIND_WHOLE;
+	if (rule->kind == SM_RULE_DESCRIBED && !(has_link && rule->is_signal_frame))
+		return step_by_rule(walk, rule);
+	/* x86 code rarely keeps a frame pointer, and following a stale one would skip callers unnoticed. */
+	return rule->kind == SM_RULE_NO_BINARY && !has_link ? SM_UNWIND_NO_RULES : step_by_frame_pointer(walk);
+}
+
+struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+			   struct sm_unwound *unwound)
+{
+	const struct sm_architecture *architecture = unwinder->architecture;
+	struct walk walk = { .architecture = architecture, .was_interrupted = true };
+
+	*unwound = (struct sm_unwound){ .frames = unwinder->frames, .end = SM_UNWIND_UNSUPPORTED };
+	if (!architecture || start->sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
+		return NULL;
+	sm_registers_of_sample(architecture, start->sample, start->register_mask, &walk.registers);
+	if (!sm_register_is_known(&walk.registers, architecture->pc) ||
+	    !sm_register_is_known(&walk.registers, architecture->sp))
+		return NULL;
+	walk.stack = (struct sm_stack_copy){ walk.registers.values[architecture->sp], start->sample->stack };
+	do {
+		uint64_t pc = unsigned_address(architecture, start->space, walk.registers.values[architecture->pc]);
+		bool is_return = !walk.was_interrupted;
+		const struct sm_rule *rule;
+
+		SM_TRY(sm_rules_find(unwinder->rules, start->space, pc - is_return, &rule));
+		if (rule || !unwound->count)
+			unwinder->frames[unwound->count++] = (struct sm_unwound_frame){ pc, is_return };
+		unwound->end = rule ? step(&walk, rule) : pc ? SM_UNWIND_NO_RULES : SM_UNWIND_WHOLE;
+		if (unwound->end == STEPPED && walk.was_interrupted) /* a handler "returns" to a trampoline's start */
+			unwinder->frames[unwound->count - 1].is_return = false;
+	} while (unwound->end == STEPPED && unwound->count < MOST_FRAMES);
+	if (unwound->end == STEPPED)
+		unwound->end = SM_UNWIND_NO_RULES;
+	return NULL;
+}
+
+struct sm_error *sm_unwind_leaf_caller(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+				       uint64_t address, uint64_t *caller)
+{
+	const struct sm_architecture *architecture = unwinder->architecture;
+	struct sm_registers registers;
+	const struct sm_rule *rule;
+
+	*caller = 0;
+	if (!architecture || !sm_architecture_has_link_register(architecture))
+		return NULL;
+	sm_registers_of_sample(architecture, start->sample, start->register_mask, &registers);
+	SM_TRY(sm_rules_find(unwinder->rules, start->space, address, &rule));
+	if (rule && rule->kind == SM_RULE_DESCRIBED && !saved_register(rule, architecture->link) &&
+	    sm_register_is_known(&registers, architecture->link))
+		*caller = unsigned_address(architecture, start->space, registers.values[architecture->link]);
+	return NULL;
+}
+
+void sm_unwinder_free(struct sm_unwinder *unwinder)
+{
+	if (unwinder)
+		sm_rules_free(unwinder->rules);
+	free(unwinder);
+}

@@ -1,0 +1,47 @@
+/* Walks the user stack that a sample copied, on x86-64 and arm64, whichever of them reads it. One per thread. */
+#pragma once
+
+#include "perfdata/record.h"
+#include "process/space.h"
+
+struct sm_unwinder;
+
+enum sm_unwind_end {
+	SM_UNWIND_WHOLE,
+	SM_UNWIND_OUT_OF_STACK,
+	SM_UNWIND_NO_RULES,
+	SM_UNWIND_UNSUPPORTED,
+	SM_UNWIND_END_COUNT,
+};
+
+struct sm_unwind_start {
+	const struct sm_space *space;
+	const struct sm_perf_sample *sample;
+	uint64_t register_mask;
+};
+
+struct sm_unwound_frame {
+	uint64_t address;
+	bool is_return; /* and not where the thread was interrupted */
+};
+
+struct sm_unwound {
+	const struct sm_unwound_frame *frames; /* newest first; valid until the next call */
+	size_t count;
+	enum sm_unwind_end end;
+};
+
+/** @arch is as uname gives it, or NULL. */
+struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_unwinder **out);
+
+struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+			   struct sm_unwound *unwound);
+
+/**
+ * A function that has not saved its link register is missed as a callee by a walk along frame pointers.
+ * *@caller is its return address if the function at @address is such a one, else 0.
+ */
+struct sm_error *sm_unwind_leaf_caller(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+				       uint64_t address, uint64_t *caller);
+
+void sm_unwinder_free(struct sm_unwinder *unwinder);
