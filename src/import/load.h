@@ -4,6 +4,8 @@
 #include "model/profile.h"
 #include "model/sample.h"
 
+struct sm_symbolizer;
+
 enum sm_detail {
 	SM_DETAIL_FUNCTION,
 	SM_DETAIL_LINE,	   /* frames also have a file and line */
@@ -40,6 +42,11 @@ struct sm_load_opts {
 	/** Called now and then, from one thread at a time. @fraction is negative when the size is unknown. */
 	void (*progress)(void *context, const char *name, double fraction);
 	void *progress_context;
+	/** Optional: called for each perf.data once its frames are in @profile, while its binaries are still at hand.
+	 */
+	struct sm_error *(*visit_symbolizer)(void *context, struct sm_symbolizer *symbolizer,
+					     const struct sm_profile *profile);
+	void *symbolizer_context;
 };
 
 /** Several files add up, events being matched by name. */

@@ -19,6 +19,11 @@ const int64_t *sm_table_find(const struct sm_table *table, const char *name)
 
 struct sm_error *sm_table_merge(struct sm_table *into, const struct sm_table *from)
 {
+	for (size_t column = 0; into->columns.count && column < from->columns.count; column++)
+		if (into->columns.count != from->columns.count ||
+		    strcmp(into->columns.items[column].name, from->columns.items[column].name) != 0)
+			return sm_error_new(SM_ERROR_FORMAT,
+					    "its table has other columns than those of the inputs before it");
 	for (size_t column = into->columns.count; column < from->columns.count; column++)
 		SM_TRY(sm_vec_push(&into->columns, from->columns.items[column]));
 	for (uint32_t row = 0; row < sm_intern_count(&from->rows); row++) {

@@ -4,7 +4,7 @@
 #include "base/intern.h"
 
 struct sm_table_column {
-	const char *name; /* a literal */
+	const char *name; /* outlives the table */
 	bool is_counter;  /* in the unit of the profile's first event, and not a plain number */
 };
 
@@ -21,7 +21,7 @@ struct sm_error *sm_table_row(struct sm_table *table, const char *name, int64_t 
 /** NULL if there is no such row. */
 const int64_t *sm_table_find(const struct sm_table *table, const char *name);
 
-/** Adds the rows of @from to those of @into, which has the same columns or none. */
+/** Adds the rows of @from to those of @into, which must have the same columns or none. */
 struct sm_error *sm_table_merge(struct sm_table *into, const struct sm_table *from);
 
 void sm_table_clear(struct sm_table *table);

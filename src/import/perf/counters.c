@@ -1,0 +1,115 @@
+#include "import/perf/counters.h"
+
+struct sm_counter_key sm_counter_key(const struct sm_perf_file *file, const struct sm_perf_sample *sample)
+{
+	const struct perf_event_attr *attr = &file->events.items[sample->event].attr;
+	struct sm_counter_key key = { .id = sm_perf_reading_id(&sample->readings, 0),
+				      .tid = attr->inherit ? sample->stamp.tid : -1 };
+
+	if (!key.id) {
+		key.id = sample->stamp.id ? sample->stamp.id : (uint32_t)sample->stamp.cpu;
+		key.event = sample->event + 1;
+	}
+	return key;
+}
+
+uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_sample *sample, size_t index)
+{
+	if (sample->readings.id_offset && file->event_of_id.count)
+		return sm_perf_event_of_id(file, sm_perf_reading_id(&sample->readings, index));
+	return sample->event + index < file->events.count ? (uint32_t)(sample->event + index) : SM_NONE;
+}
+
+struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_perf_file *file,
+				  const struct sm_perf_sample *sample, struct sm_counter_state **state)
+{
+	struct sm_counter_key key = sm_counter_key(file, sample);
+	uint32_t id;
+
+	SM_TRY(sm_intern(&counters->keys, &key, sizeof(key), &id));
+	if (id == counters->states.count) {
+		uint32_t leader = sm_reading_event(file, sample, 0);
+
+		leader = leader == SM_NONE ? sample->event : leader;
+		for (size_t i = 0; i < sample->readings.count; i++) {
+			uint32_t event = sm_reading_event(file, sample, i);
+
+			if (event != SM_NONE) {
+				counters->events.items[event].was_read = true;
+				counters->events.items[event].leader = leader;
+			}
+		}
+		SM_TRY(sm_vec_push(&counters->states,
+				   (struct sm_counter_state){ .tid = sample->stamp.tid, .leader = leader }));
+	}
+	*state = &counters->states.items[id];
+	counters->per_cpu |= (*state)->tid != sample->stamp.tid;
+	(*state)->samples++;
+	(*state)->enabled = SM_MAX((*state)->enabled, sample->readings.enabled);
+	(*state)->running = SM_MAX((*state)->running, sample->readings.running);
+	return NULL;
+}
+
+void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_file *file,
+			    const struct sm_perf_record *record)
+{
+	struct sm_cursor cur = record->body;
+	struct sm_perf_sample read = { 0 };
+
+	if ((int32_t)sm_cursor_u32(&cur) != SM_COUNTED_TOTAL_ID || (int32_t)sm_cursor_u32(&cur) != SM_COUNTED_TOTAL_ID)
+		return;
+	sm_perf_stamp(file, record, &read.stamp);
+	read.event = sm_perf_event_of_id(file, read.stamp.id);
+	if (read.event == SM_NONE)
+		read.event = 0;
+	sm_perf_decode_readings(file->events.items[read.event].attr.read_format, &cur, &read.readings);
+	for (size_t i = 0; i < read.readings.count; i++) {
+		uint32_t event = sm_reading_event(file, &read, i);
+
+		if (event == SM_NONE)
+			continue;
+
+		struct sm_event_facts *facts = &counters->events.items[event];
+		facts->has_counted = true;
+		facts->counted.value += sm_perf_reading_value(&read.readings, i);
+		facts->counted.enabled += read.readings.enabled;
+		facts->counted.running += read.readings.running;
+	}
+}
+
+/*
+ * A thread's counter on one CPU is "enabled" while the thread runs on any, so its enabled time counts once and its
+ * running times add up. What followed the last sample on each CPU is not seen, and is allowed for.
+ */
+struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t leader, double *scale)
+{
+	SM_SCOPED(sm_map) enabled_of_owner = { 0 };
+	double enabled = 0, running = 0, samples = 0, counted_on = 0;
+
+	sm_vec_each (state, &counters->states) {
+		uint64_t owner = counters->per_cpu ? (uint64_t)(state - counters->states.items) : (uint32_t)state->tid,
+			 *longest;
+
+		if (state->leader != leader)
+			continue;
+		SM_TRY(sm_map_slot(&enabled_of_owner, owner, &longest));
+		if (state->enabled > *longest) {
+			enabled += (double)(state->enabled - *longest);
+			*longest = state->enabled;
+		}
+		running += (double)state->running;
+		samples += (double)state->samples;
+		counted_on++;
+	}
+
+	double unseen = samples > 0 && !counters->per_cpu ? 2 * counted_on * running / samples : 0;
+	*scale = running > 0 && enabled > 1.01 * running + unseen ? enabled / running : 1;
+	return NULL;
+}
+
+void sm_counters_clear(struct sm_counters *counters)
+{
+	sm_intern_clear(&counters->keys);
+	sm_vec_clear(&counters->states);
+	sm_vec_clear(&counters->events);
+}

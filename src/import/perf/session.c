@@ -1,0 +1,156 @@
+#include "import/perf/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "import/perf/columns.h"
+#include "import/perf/origin.h"
+#include "import/perf/scan.h"
+
+static struct sm_error *check_fields(struct sm_session *session)
+{
+	uint64_t everywhere = UINT64_MAX, sampled = UINT64_MAX, anywhere = 0;
+	bool stamped = true;
+
+	sm_vec_each (event, &session->file->events) {
+		everywhere &= event->attr.sample_type;
+		stamped &= event->attr.sample_id_all;
+		if (sm_columns_is_counter(event)) {
+			sampled &= event->attr.sample_type;
+			anywhere |= event->attr.sample_type;
+		}
+	}
+	session->timed = stamped && everywhere & PERF_SAMPLE_TIME;
+	session->reading->profile->has_call_paths = anywhere & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+	return sm_reading_require(session->reading,
+				  (sampled & PERF_SAMPLE_TID ? SM_FIELD_PID | SM_FIELD_TID | SM_FIELD_THREAD_NAME : 0) |
+					  (sampled & PERF_SAMPLE_CPU ? SM_FIELD_CPU : 0) |
+					  (sampled & PERF_SAMPLE_TIME ? SM_FIELD_TIME : 0));
+}
+
+static struct sm_error *new_symbolizer(struct sm_session *session)
+{
+	const struct sm_load_opts *opts = session->reading->opts;
+	const struct sm_origin *origin = &session->reading->profile->origin;
+	struct sm_symbolizer_opts symbols = {
+		.symfs = opts->symfs,
+		.kallsyms = opts->kallsyms,
+		.build_id_dir = opts->build_id_dir,
+		.recording = session->reading->input->path,
+		.arch = origin->arch,
+		.hostname = origin->hostname,
+		.kernel_release = origin->kernel,
+		.inlines = !opts->no_inline,
+		.lines = opts->detail >= SM_DETAIL_LINE,
+		.demangle = !opts->no_demangle,
+	};
+
+	return sm_symbolizer_new(&symbols, &session->symbolizer);
+}
+
+static struct sm_error *open_trace(struct sm_session *session, bool for_script)
+{
+	struct sm_reading *reading = session->reading;
+	struct sm_trace_opts opts = {
+		.itrace = reading->opts->itrace,
+		.for_script = for_script,
+		.by_branch = reading->opts->by_branch,
+		.recording = reading->input->path,
+		.threads = reading->opts->threads,
+		.by_time = reading->opts->filter.by_time,
+		.from_time = reading->opts->filter.from_time,
+		.to_time = reading->opts->filter.to_time,
+	};
+
+	if (reading->opts->no_itrace)
+		return NULL;
+	SM_TRY(sm_trace_open(session->file, session->machine, &opts, &reading->profile->warnings, &session->trace));
+	reading->profile->has_call_paths |= !!session->trace;
+	return NULL;
+}
+
+struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, struct sm_session **out)
+{
+	SM_AUTO(sm_session) *session = calloc(1, sizeof(*session));
+	SM_SCOPED(sm_counters) counters = { 0 };
+
+	SM_TRY_ALLOC(session);
+	session->reading = reading;
+	SM_TRY(sm_perf_open(reading->input, &reading->profile->warnings, &session->file));
+	SM_TRY(sm_origin_read(session->file, reading->profile));
+	SM_TRY(check_fields(session));
+	SM_TRY(new_symbolizer(session));
+	SM_TRY(sm_machine_new(&session->machine));
+	SM_TRY(sm_scan(session, &counters));
+	SM_TRY(open_trace(session, for_script));
+	if (for_script || !reading->opts->by_branch)
+		SM_TRY(sm_columns_add(session, &counters));
+	*out = SM_TAKE(session);
+	return NULL;
+}
+
+static struct sm_error *warn_of_losses(const struct sm_session *session, struct sm_warnings *warnings)
+{
+	const struct sm_losses *losses = &session->losses;
+	/* The two kinds of record can describe the same drops. */
+	uint64_t lost = SM_MAX(losses->lost_records, losses->lost_samples);
+
+	if (lost)
+		SM_TRY(sm_warn(warnings,
+			       "%" PRIu64
+			       " samples were lost while recording, so totals are low and ratios may be skewed. "
+			       "Record with a larger --mmap-pages or a lower rate.",
+			       lost));
+	if (losses->throttles)
+		SM_TRY(sm_warn(warnings,
+			       "The kernel throttled sampling %" PRIu64 " times, which leaves gaps and skews ratios. "
+			       "Record at a lower rate (-F) or with a longer period (-c).",
+			       losses->throttles));
+	if (losses->unreadable)
+		SM_TRY(sm_warn(warnings,
+			       "%s: %" PRIu64 " records are damaged or belong to no known event, and were left out. "
+			       "The first is at byte %" PRIu64 ".",
+			       losses->unreadable_in, losses->unreadable, losses->unreadable_at));
+	if (sm_input_was_cut(session->reading->input))
+		SM_TRY(sm_warn(warnings, "%s: the compressed file is truncated. What it holds is shown.",
+			       session->file->name));
+	return NULL;
+}
+
+struct sm_error *sm_session_finish(struct sm_session *session)
+{
+	const struct sm_load_opts *opts = session->reading->opts;
+	struct sm_warnings *warnings = &session->reading->profile->warnings;
+
+	if (opts->visit_symbolizer)
+		SM_TRY(opts->visit_symbolizer(opts->symbolizer_context, session->symbolizer,
+					      session->reading->profile));
+	SM_TRY(warn_of_losses(session, warnings));
+	return sm_symbolizer_warn(session->symbolizer, warnings);
+}
+
+const char *sm_session_thread_name(const struct sm_session *session, int32_t tid, uint64_t moment,
+				   char spare[static 16])
+{
+	const char *name = sm_machine_thread_name(session->machine, tid, moment);
+
+	if (name || !tid)
+		return name ? name : "swapper";
+	snprintf(spare, 16, ":%d", tid);
+	return spare;
+}
+
+void sm_session_free(struct sm_session *session)
+{
+	if (!session)
+		return;
+	sm_trace_free(session->trace);
+	sm_machine_free(session->machine);
+	sm_symbolizer_free(session->symbolizer);
+	sm_perf_file_free(session->file);
+	sm_vec_clear(&session->chunks);
+	sm_vec_clear(&session->seeds);
+	sm_vec_clear(&session->columns);
+	sm_map_clear(&session->deferred);
+	free(session);
+}

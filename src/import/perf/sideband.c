@@ -1,0 +1,210 @@
+#include "import/perf/sideband.h"
+
+#include "base/text.h"
+#include "import/perf/scan.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+struct replay {
+	struct sm_session *session;
+	struct sm_intern paths; /* of the file's binaries */
+	SM_VEC(struct sm_build_id) build_ids;
+	struct sm_build_id kernel_build_id;
+	uint64_t moment;
+};
+
+static void replay_clear(struct replay *replay)
+{
+	sm_intern_clear(&replay->paths);
+	sm_vec_clear(&replay->build_ids);
+}
+
+struct sm_error *sm_sideband_keep(struct sm_sideband *sideband, const struct sm_perf_record *record, uint64_t moment)
+{
+	const char *copy = sm_arena_copy(&sideband->copies, record->start, (size_t)(record->body.end - record->start));
+
+	SM_TRY_ALLOC(copy);
+	return sm_vec_push(&sideband->records, (struct sm_sideband_record){ { (const uint8_t *)copy, moment },
+									    record->start,
+									    sideband->records.count });
+}
+
+static struct sm_error *index_binaries(struct replay *replay)
+{
+	sm_vec_each (binary, &replay->session->file->binaries) {
+		uint32_t id;
+
+		SM_TRY(sm_intern(&replay->paths, binary->path, strlen(binary->path), &id));
+		SM_TRY(sm_vec_resize(&replay->build_ids, sm_intern_count(&replay->paths)));
+		replay->build_ids.items[id] = binary->build_id;
+		if (binary->is_kernel && (!strcmp(binary->path, KERNEL_NAME) || strstr(binary->path, "vmlinux")))
+			replay->kernel_build_id = binary->build_id;
+	}
+	return NULL;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const starts[] = { "//anon",	 "/dev/zero", "/anon_hugepage", "/SYSV",
+					      "/memfd:", "[heap]",    "[stack",		"[anon" };
+
+	for (size_t i = 0; i < SM_COUNT(starts); i++)
+		if (sm_starts_with(path, starts[i]))
+			return true;
+	return !*path;
+}
+
+static bool is_jitdump(const char *path)
+{
+	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
+}
+
+/* Reads what MMAP2 has beyond MMAP. */
+static void read_identity(const struct sm_perf_record *record, struct sm_cursor *cur, struct sm_module_id *id)
+{
+	struct sm_cursor identity = sm_cursor_split(cur, 24);
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		uint8_t size = sm_cursor_u8(&identity);
+
+		if (sm_cursor_take(&identity, 3) && size <= SM_BUILD_ID_MAX) {
+			memcpy(id->build_id.bytes, identity.at, size);
+			id->build_id.size = size;
+		}
+	} else {
+		sm_cursor_u64(&identity); /* the device */
+		id->inode = sm_cursor_u64(&identity);
+	}
+	sm_cursor_u64(cur); /* protection and flags */
+}
+
+/* The kernel's own bounds are useless in old recordings, so it answers for all that no module covers. */
+static struct sm_error *map_kernel(struct replay *replay, struct sm_module_id id, uint64_t anchor)
+{
+	const char *symbol = sm_starts_with(id.path, KERNEL_NAME) ? id.path + strlen(KERNEL_NAME) : "";
+
+	if (replay->session->kernel)
+		return NULL;
+	id.kind = SM_MODULE_KERNEL;
+	id.path = KERNEL_NAME;
+	id.anchor_symbol = *symbol ? symbol : NULL;
+	id.anchor_address = anchor;
+	if (!id.build_id.size)
+		id.build_id = replay->kernel_build_id;
+	return sm_symbolizer_module(replay->session->symbolizer, &id, &replay->session->kernel);
+}
+
+static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
+{
+	struct sm_session *session = replay->session;
+	struct sm_module_id id = { .pid = (int32_t)sm_cursor_u32(cur) };
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct sm_mapping mapping = { 0 };
+
+	sm_cursor_u32(cur); /* the thread */
+	mapping.start = sm_cursor_u64(cur);
+	if (__builtin_add_overflow(mapping.start, sm_cursor_u64(cur), &mapping.end))
+		mapping.end = UINT64_MAX;
+
+	uint64_t file_offset = sm_cursor_u64(cur);
+	id.start = mapping.start;
+	if (record->type == PERF_RECORD_MMAP2)
+		read_identity(record, cur, &id);
+	id.path = sm_cursor_string(cur);
+	if (cur->failed || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return NULL;
+
+	uint32_t known = sm_intern_find(&replay->paths, id.path, strlen(id.path));
+	if (!id.build_id.size && known != SM_NONE)
+		id.build_id = replay->build_ids.items[known];
+	if (mode == PERF_RECORD_MISC_KERNEL || id.pid == SM_KERNEL_PID) {
+		if (sm_starts_with(id.path, KERNEL_NAME) || strstr(id.path, "vmlinux"))
+			return map_kernel(replay, id, file_offset);
+		if (*id.path != '[' && *id.path != '/') /* code that kallsyms names too, such as entry trampolines */
+			return NULL;
+		id.kind = SM_MODULE_KERNEL_MODULE;
+		id.pid = SM_KERNEL_PID;
+
+	} else if (is_jitdump(id.path)) {
+		return sm_symbolizer_add_jitdump(session->symbolizer, id.pid, id.path);
+	} else if (is_anonymous(id.path)) {
+		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+			return NULL;
+		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
+	} else {
+		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? file_offset : 0);
+	}
+	SM_TRY(sm_symbolizer_module(session->symbolizer, &id, &mapping.module));
+	return sm_machine_map(session->machine, replay->moment, id.pid, mapping);
+}
+
+static struct sm_error *apply_name(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
+{
+	int32_t pid = (int32_t)sm_cursor_u32(cur), tid = (int32_t)sm_cursor_u32(cur);
+	const char *name = sm_cursor_string(cur);
+
+	return cur->failed ? NULL
+			   : sm_machine_name(replay->session->machine, replay->moment, pid, tid, name,
+					     record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
+static struct sm_error *apply_fork(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
+{
+	struct sm_fork fork = { .copies_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC) };
+
+	fork.pid = (int32_t)sm_cursor_u32(cur);
+	fork.parent_pid = (int32_t)sm_cursor_u32(cur);
+	fork.tid = (int32_t)sm_cursor_u32(cur);
+	fork.parent_tid = (int32_t)sm_cursor_u32(cur);
+	return cur->failed ? NULL : sm_machine_fork(replay->session->machine, replay->moment, fork);
+}
+
+static struct sm_error *apply_kernel_symbol(struct replay *replay, struct sm_cursor *cur)
+{
+	uint64_t address = sm_cursor_u64(cur), size = sm_cursor_u32(cur);
+
+	sm_cursor_u16(cur); /* its kind */
+
+	bool removed = sm_cursor_u16(cur) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	const char *name = sm_cursor_string(cur);
+	return cur->failed || removed
+		       ? NULL
+		       : sm_symbolizer_add_kernel_symbol(replay->session->symbolizer, address, size, name);
+}
+
+static int by_moment(const void *a, const void *b)
+{
+	const struct sm_sideband_record *x = a, *y = b;
+
+	return x->copy.moment != y->copy.moment ? SM_COMPARE(x->copy.moment, y->copy.moment)
+						: SM_COMPARE(x->number, y->number);
+}
+
+struct sm_error *sm_sideband_apply(struct sm_sideband *sideband, struct sm_session *session)
+{
+	SM_SCOPED(replay) replay = { .session = session };
+
+	SM_TRY(index_binaries(&replay));
+	sm_vec_sort(&sideband->records, by_moment);
+	sm_vec_each (kept, &sideband->records) {
+		struct sm_perf_record record;
+
+		sm_session_record(session, kept->copy.start, &record);
+		replay.moment = kept->copy.moment;
+
+		struct sm_cursor cur = record.body;
+		SM_TRY(record.type == PERF_RECORD_COMM	    ? apply_name(&replay, &record, &cur)
+		       : record.type == PERF_RECORD_FORK    ? apply_fork(&replay, &record, &cur)
+		       : record.type == PERF_RECORD_KSYMBOL ? apply_kernel_symbol(&replay, &cur)
+							    : apply_map(&replay, &record, &cur));
+		if (cur.failed)
+			sm_losses_note_unreadable(session, &session->losses, kept->original);
+	}
+	return NULL;
+}
+
+void sm_sideband_clear(struct sm_sideband *sideband)
+{
+	sm_vec_clear(&sideband->records);
+	sm_arena_clear(&sideband->copies);
+}

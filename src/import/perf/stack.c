@@ -1,0 +1,195 @@
+#include "import/perf/stack.h"
+
+#include <inttypes.h>
+
+static uint8_t kind_of_mode(unsigned misc)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		return SM_ADDRESS_KERNEL;
+	return mode > PERF_RECORD_MISC_USER ? SM_ADDRESS_FOREIGN : 0;
+}
+
+static void push(struct sm_stack *stack, uint64_t address, unsigned kind)
+{
+	if (stack->count < SM_STACK_CAPACITY) {
+		stack->addresses[stack->count] = address;
+		stack->kinds[stack->count++] = (uint8_t)kind;
+	}
+}
+
+static struct sm_words deferred_chain(const struct sm_session *session, int32_t tid, uint64_t cookie)
+{
+	const uint8_t *start =
+		(const uint8_t *)(uintptr_t)sm_map_get(&session->deferred, sm_hash_pair(cookie, (uint32_t)tid), 0);
+	struct sm_perf_record record;
+
+	if (!start)
+		return (struct sm_words){ 0 };
+	sm_session_record(session, start, &record);
+	sm_cursor_u64(&record.body);
+
+	uint64_t count = sm_cursor_u64(&record.body);
+	const uint8_t *bytes = sm_cursor_take_array(&record.body, count, 8);
+	return (struct sm_words){ .bytes = bytes, .count = bytes ? count : 0, .swap = session->file->swap };
+}
+
+/* The first address after a marker is where that context was interrupted; the others are return addresses. */
+static void add_chain(const struct sm_session *session, const struct sm_perf_sample *sample, struct sm_words chain,
+		      uint8_t kind, struct sm_stack *stack)
+{
+	size_t count = stack->count;
+
+	chain.count = SM_MIN(chain.count, SM_STACK_CAPACITY - count);
+	for (size_t i = 0; i < chain.count; i++) {
+		uint64_t word = sm_word(&chain, i);
+
+		if (__builtin_expect(word < (uint64_t)PERF_CONTEXT_MAX, 1)) {
+			stack->addresses[count] = word;
+			stack->kinds[count++] = kind;
+			kind |= SM_ADDRESS_RETURN;
+		} else if (word == SM_CONTEXT_USER_DEFERRED) {
+			stack->count = count;
+			if (sample && i + 1 < chain.count)
+				add_chain(session, NULL,
+					  deferred_chain(session, sample->stamp.tid, sm_word(&chain, i + 1)), 0, stack);
+			return;
+		} else {
+			kind = word == (uint64_t)PERF_CONTEXT_KERNEL ? SM_ADDRESS_KERNEL
+			       : word == (uint64_t)PERF_CONTEXT_USER ? 0
+								     : SM_ADDRESS_FOREIGN;
+		}
+	}
+	stack->count = count;
+}
+
+static void insert(struct sm_stack *stack, size_t at, uint64_t address, uint8_t kind)
+{
+	size_t moved = SM_MIN(stack->count, SM_STACK_CAPACITY - 1) - at;
+
+	memmove(stack->addresses + at + 1, stack->addresses + at, moved * sizeof(*stack->addresses));
+	memmove(stack->kinds + at + 1, stack->kinds + at, moved);
+	stack->addresses[at] = address;
+	stack->kinds[at] = kind;
+	stack->count = at + moved + 1;
+}
+
+/* A chain normally starts at the sample's address. A precise sample's lies earlier, and a chain may lack the kernel. */
+static void start_at_sample(const struct sm_perf_sample *sample, struct sm_stack *stack)
+{
+	uint8_t kind = kind_of_mode(sample->misc);
+
+	if (!(sample->fields & PERF_SAMPLE_IP) || (stack->count && stack->addresses[0] == sample->ip))
+		return;
+	if (!stack->count || (kind == SM_ADDRESS_KERNEL && !stack->kinds[0]))
+		insert(stack, 0, sample->ip, kind);
+	else if (sample->misc & PERF_RECORD_MISC_EXACT_IP && stack->kinds[0] == kind)
+		stack->addresses[0] = sample->ip;
+}
+
+static size_t kernel_frames(const struct sm_stack *stack)
+{
+	size_t count = 0;
+
+	while (count < stack->count && stack->kinds[count] & SM_ADDRESS_KERNEL)
+		count++;
+	return count;
+}
+
+/* In call-stack mode the branch records are the calls that have not returned. */
+static void add_branch_calls(const struct sm_perf_sample *sample, struct sm_stack *stack)
+{
+	size_t kernel = kernel_frames(stack);
+
+	if (stack->count > kernel)
+		stack->count = kernel + 1;
+	else
+		push(stack, sm_word(&sample->branches, 1), 0);
+	for (size_t i = 0; i < sample->branches.count; i += 3)
+		push(stack, sm_word(&sample->branches, i), 0);
+}
+
+static struct sm_error *add_unwound(struct sm_stack_reader *reader, const struct sm_unwind_start *start,
+				    struct sm_stack *stack)
+{
+	struct sm_unwound unwound;
+	size_t kernel = kernel_frames(stack);
+
+	SM_TRY(sm_unwind(reader->unwinder, start, &unwound));
+	/* The kernel's own walk along frame pointers may have got further. */
+	if (unwound.end != SM_UNWIND_WHOLE && stack->count > kernel + SM_MAX(unwound.count, 1))
+		return NULL;
+	if (unwound.count)
+		stack->count = kernel;
+	for (size_t i = 0; i < unwound.count; i++)
+		push(stack, unwound.frames[i].address, unwound.frames[i].is_return ? SM_ADDRESS_RETURN : 0);
+	reader->end = unwound.end;
+	stack->is_cut = unwound.end != SM_UNWIND_WHOLE;
+	return NULL;
+}
+
+static struct sm_error *use_registers(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
+				      const struct sm_space *space, struct sm_stack *stack)
+{
+	const struct sm_session *session = reader->session;
+	struct sm_unwind_start start = { .space = space,
+					 .sample = sample,
+					 .register_mask =
+						 session->file->events.items[sample->event].attr.sample_regs_user };
+	size_t kernel = kernel_frames(stack);
+	uint64_t caller;
+
+	if (!reader->unwinder)
+		SM_TRY(sm_unwinder_new(session->reading->profile->origin.arch, start.register_mask, &reader->unwinder));
+	if (sample->fields & PERF_SAMPLE_STACK_USER)
+		return add_unwound(reader, &start, stack);
+	if (stack->count == kernel)
+		return NULL;
+	SM_TRY(sm_unwind_leaf_caller(reader->unwinder, &start, stack->addresses[kernel], &caller));
+	if (caller && (stack->count == kernel + 1 || stack->addresses[kernel + 1] != caller))
+		insert(stack, kernel + 1, caller, SM_ADDRESS_RETURN);
+	return NULL;
+}
+
+struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
+			       const struct sm_space *space, struct sm_stack *stack)
+{
+	const struct perf_event_attr *attr = &reader->session->file->events.items[sample->event].attr;
+
+	stack->count = 0;
+	stack->is_cut = false;
+	reader->end = SM_UNWIND_WHOLE;
+	add_chain(reader->session, sample, sample->callchain, kind_of_mode(sample->misc), stack);
+	start_at_sample(sample, stack);
+	if (sample->branches.count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+		add_branch_calls(sample, stack);
+	else if (sample->regs.count && sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+		SM_TRY(use_registers(reader, sample, space, stack));
+	stack->kinds[0] |= SM_ADDRESS_SAMPLED;
+	return NULL;
+}
+
+struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct sm_warnings *warnings)
+{
+	static const char *const advice[SM_UNWIND_END_COUNT] = {
+		[SM_UNWIND_OUT_OF_STACK] =
+			"the copy of the stack ran out. Record a larger one: --call-graph dwarf,65528",
+		[SM_UNWIND_NO_RULES] = "unwinding reached code whose binary is missing or has no unwind tables. "
+				       "Point --symfs at the recorded binaries",
+		[SM_UNWIND_UNSUPPORTED] = "only 64-bit x86 and Arm stacks can be unwound. Record with --call-graph fp",
+	};
+
+	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
+		if (cuts[end] && advice[end])
+			SM_TRY(sm_warn(warnings,
+				       "%" PRIu64 " stacks were cut short and are shown under " SM_CUT_FRAME_NAME
+				       ": %s.",
+				       cuts[end], advice[end]));
+	return NULL;
+}
+
+void sm_stack_reader_clear(struct sm_stack_reader *reader)
+{
+	sm_unwinder_free(SM_TAKE(reader->unwinder));
+}

@@ -1,0 +1,32 @@
+/* Gathers a sample's call path from wherever the recording keeps it. */
+#pragma once
+
+#include "import/perf/resolver.h"
+#include "unwind/unwinder.h"
+
+/** Room for the longest call chain that a record can hold, twice. */
+#define SM_STACK_CAPACITY 16400
+
+/** Newest first. Large, so allocate it. */
+struct sm_stack {
+	size_t count;
+	bool is_cut; /* unwinding stopped before the outermost frame */
+	uint64_t addresses[SM_STACK_CAPACITY];
+	uint8_t kinds[SM_STACK_CAPACITY]; /* enum sm_address_kind */
+};
+
+/** One per thread. */
+struct sm_stack_reader {
+	const struct sm_session *session;
+	struct sm_unwinder *unwinder;
+	enum sm_unwind_end end; /* of the latest stack */
+};
+
+/** @space is that of the sample's process. */
+struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
+			       const struct sm_space *space, struct sm_stack *stack);
+
+/** Warns of stacks that were cut short. @cuts counts stacks by how their unwinding ended. */
+struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct sm_warnings *warnings);
+
+void sm_stack_reader_clear(struct sm_stack_reader *reader);

@@ -1,0 +1,11 @@
+/* Adding profiles up. */
+#pragma once
+
+#include "model/profile.h"
+
+/**
+ * Adds the finished profile @from, which is number @index of @count, to @into. Events are matched by name. The
+ * profiles are laid one after another in time, so that intervals see how they differ. Warnings get @name before them.
+ */
+struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profile *from, const char *name,
+				  size_t index, size_t count);
