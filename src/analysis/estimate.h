@@ -34,6 +34,9 @@ struct sm_error *sm_estimator_new(const struct sm_view *view, const struct sm_me
 /** The value alone, which is cheap enough to sort by. */
 double sm_estimate_value(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
 
+/** The samples that the metric rests on: those of its scarcest input. UINT64_MAX where nothing was sampled. */
+uint64_t sm_estimate_samples(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
 /** Whether the metric's threshold flags the row: 1, 0, or NaN for no verdict. */
 double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
 

@@ -25,6 +25,7 @@ struct sm_view_opts {
 	bool bottom_up;	     /* by path: the same, starting at each stack's last frame */
 	bool merge_threads;  /* leave out thread names */
 	bool fold_kernel;    /* charge kernel frames to their user caller */
+	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
 	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
 	void *rename_context;

@@ -1,0 +1,164 @@
+#include "analysis/labels.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+
+#define NOTHING "[unknown]"
+
+struct labeller {
+	struct sm_view *view;
+	const struct sm_view_opts *opts;
+	struct sm_intern *names;
+	struct sm_buf name;
+};
+
+static void labeller_clear(struct labeller *labeller)
+{
+	sm_buf_clear(&labeller->name);
+}
+
+/* Takes the name from the labeller's buffer. */
+static struct sm_error *add_label(struct labeller *labeller, const char *module, uint64_t flags, uint32_t *id)
+{
+	struct sm_view *view = labeller->view;
+
+	SM_TRY(sm_buf_check(&labeller->name));
+	SM_TRY(sm_intern(labeller->names, sm_buf_text(&labeller->name), labeller->name.size, id));
+	sm_buf_truncate(&labeller->name, 0);
+	if (*id == view->labels.count)
+		return sm_vec_push(&view->labels,
+				   (struct sm_label){ sm_intern_get(labeller->names, *id), module, flags });
+
+	struct sm_label *known = &view->labels.items[*id];
+	known->flags &= flags;
+	if (known->module != module)
+		known->module = "";
+	return NULL;
+}
+
+static void add_name(struct labeller *labeller, const char *name, uint64_t flags)
+{
+	if (labeller->opts->rename)
+		labeller->opts->rename(labeller->opts->rename_context, name, flags, &labeller->name);
+	else
+		sm_buf_puts(&labeller->name, name);
+}
+
+static bool passes_over(const struct sm_view *view, const struct sm_view_opts *opts, const struct sm_frame *frame)
+{
+	if (frame->flags & SM_FRAME_THREAD)
+		return opts->merge_threads || !view->is_tree;
+	if (frame->flags & SM_FRAME_CUT)
+		return view->by == SM_BY_MODULE || view->by == SM_BY_LINE;
+	return opts->fold_kernel && frame->flags & SM_FRAME_KERNEL;
+}
+
+static struct sm_error *label_frame(struct labeller *labeller, const struct sm_frame *frame, uint32_t *id)
+{
+	const struct sm_profile *profile = labeller->view->profile;
+	const char *module = sm_profile_string(profile, frame->module);
+	enum sm_by by = labeller->view->by;
+
+	if (by == SM_BY_MODULE)
+		sm_buf_puts(&labeller->name, *module ? sm_basename(module) : NOTHING);
+	else if (by == SM_BY_LINE && frame->file && frame->line)
+		sm_buf_printf(&labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);
+	else
+		add_name(labeller, sm_profile_string(profile, frame->name), frame->flags);
+	return add_label(labeller, module, frame->flags, id);
+}
+
+/* A thread goes by its name, with its id added only where several share the name. */
+static struct sm_error *label_tasks(struct labeller *labeller, uint32_t *of_task)
+{
+	const struct sm_profile *profile = labeller->view->profile;
+	const uint64_t unseen = UINT64_MAX, several = UINT64_MAX - 1;
+	SM_SCOPED(sm_map) tid_of_name = { 0 };
+
+	for (uint32_t id = 0; id < sm_intern_count(&profile->tasks); id++) {
+		const struct sm_task *task = sm_profile_task(profile, id);
+		uint64_t known = sm_map_get(&tid_of_name, task->name, unseen), tid = (uint32_t)task->tid;
+
+		SM_TRY(sm_map_put(&tid_of_name, task->name, known == unseen || known == tid ? tid : several));
+	}
+	for (uint32_t id = 0; id < sm_intern_count(&profile->tasks); id++) {
+		const struct sm_task *task = sm_profile_task(profile, id);
+		bool merges = labeller->opts->merge_threads || labeller->opts->rename;
+
+		if (labeller->view->by == SM_BY_CPU) {
+			sm_buf_printf(&labeller->name, task->cpu < 0 ? NOTHING : "%d", task->cpu);
+		} else {
+			add_name(labeller, task->name ? sm_profile_string(profile, task->name) : NOTHING,
+				 SM_FRAME_THREAD);
+			if (!merges && sm_map_get(&tid_of_name, task->name, 0) == several)
+				sm_buf_printf(&labeller->name, " (%d)", task->tid);
+		}
+		SM_TRY(add_label(labeller, "", SM_FRAME_THREAD, &of_task[id]));
+	}
+	return NULL;
+}
+
+struct ranked {
+	struct sm_label label;
+	uint32_t id;
+};
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct ranked *)a)->label.name, ((const struct ranked *)b)->label.name);
+}
+
+static void renumber(uint32_t *ids, size_t count, const uint32_t *rank)
+{
+	for (size_t i = 0; ids && i < count; i++)
+		ids[i] = ids[i] == SM_NONE ? SM_NONE : rank[ids[i]];
+}
+
+static struct sm_error *sort_labels(struct sm_view *view, struct sm_labelling *labelling)
+{
+	SM_AUTO_FREE struct ranked *ranked = calloc(view->labels.count, sizeof(*ranked));
+	SM_AUTO_FREE uint32_t *rank = calloc(view->labels.count, sizeof(*rank));
+
+	SM_TRY_ALLOC(ranked && rank);
+	for (uint32_t id = 0; id < view->labels.count; id++)
+		ranked[id] = (struct ranked){ view->labels.items[id], id };
+	qsort(ranked, view->labels.count, sizeof(*ranked), by_name);
+	for (uint32_t place = 0; place < view->labels.count; place++) {
+		view->labels.items[place] = ranked[place].label;
+		rank[ranked[place].id] = place;
+	}
+	renumber(labelling->of_frame, sm_intern_count(&view->profile->frames), rank);
+	renumber(labelling->of_task, sm_intern_count(&view->profile->tasks), rank);
+	renumber(&labelling->of_nothing, 1, rank);
+	return NULL;
+}
+
+struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_opts *opts, struct sm_intern *names,
+				   struct sm_labelling *labelling)
+{
+	SM_SCOPED(labeller) labeller = { .view = view, .opts = opts, .names = names };
+	const struct sm_profile *profile = view->profile;
+	bool by_task = view->by == SM_BY_THREAD || view->by == SM_BY_CPU;
+	uint32_t of_all;
+
+	SM_TRY(add_label(&labeller, "", 0, &of_all)); /* the empty name sorts first, so it is label 0 */
+	sm_buf_puts(&labeller.name, NOTHING);
+	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));
+	SM_TRY_ALLOC(labelling->of_frame = calloc(sm_intern_count(&profile->frames) + 1, sizeof(uint32_t)));
+	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
+		labelling->of_frame[id] = SM_NONE;
+		if (!by_task && !passes_over(view, opts, sm_profile_frame(profile, id)))
+			SM_TRY(label_frame(&labeller, sm_profile_frame(profile, id), &labelling->of_frame[id]));
+	}
+	if (by_task) {
+		SM_TRY_ALLOC(labelling->of_task = calloc(sm_intern_count(&profile->tasks) + 1, sizeof(uint32_t)));
+		SM_TRY(label_tasks(&labeller, labelling->of_task));
+	}
+	return sort_labels(view, labelling);
+}
+
+void sm_labelling_clear(struct sm_labelling *labelling)
+{
+	free(labelling->of_frame);
+	free(labelling->of_task);
+}

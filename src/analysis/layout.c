@@ -1,0 +1,280 @@
+#include "analysis/layout.h"
+
+enum { SHORT_SORT = 12 };
+
+/* A node that waits for its row. Siblings with one label share a row. */
+struct waiting {
+	uint32_t label;
+	sm_node_id node;
+	sm_row_id parent;
+};
+
+struct layout {
+	struct sm_view *view;
+	const struct sm_reshaped *reshaped;
+	uint32_t *leaf_of_node; /* counted from 1; SM_NONE until it has its number */
+	SM_VEC(struct waiting) waiting, children;
+};
+
+static void layout_clear(struct layout *layout)
+{
+	free(layout->leaf_of_node);
+	sm_vec_clear(&layout->waiting);
+	sm_vec_clear(&layout->children);
+}
+
+static int last_label_first(const void *a, const void *b)
+{
+	return SM_COMPARE(((const struct waiting *)b)->label, ((const struct waiting *)a)->label);
+}
+
+static void sort_children(struct waiting *children, size_t count)
+{
+	if (count > SHORT_SORT) {
+		qsort(children, count, sizeof(*children), last_label_first);
+		return;
+	}
+	for (size_t i = 1; i < count; i++) {
+		struct waiting child = children[i];
+		size_t at = i;
+
+		for (; at && children[at - 1].label < child.label; at--)
+			children[at] = children[at - 1];
+		children[at] = child;
+	}
+}
+
+static struct sm_error *gather_children(struct layout *layout, sm_node_id parent, sm_row_id row)
+{
+	const struct sm_reshaped *reshaped = layout->reshaped;
+	sm_node_id first = sm_tree_node(reshaped->tree, parent)->child;
+	size_t at = layout->children.count;
+
+	if (first)
+		SM_TRY(sm_vec_push(&layout->children, (struct waiting){ .node = first, .parent = row }));
+	for (; at < layout->children.count; at++) {
+		const struct sm_node *node = sm_tree_node(reshaped->tree, layout->children.items[at].node);
+
+		layout->children.items[at].label =
+			reshaped->label_of_frame ? reshaped->label_of_frame[node->frame] : node->frame;
+		for (size_t side = 0; side < 2; side++)
+			if (node->sibling[side])
+				SM_TRY(sm_vec_push(&layout->children,
+						   (struct waiting){ .node = node->sibling[side], .parent = row }));
+	}
+	return NULL;
+}
+
+/* Takes back the latest rows below @parent under which no stack ended. */
+static void drop_empty_rows(struct sm_view *view, sm_row_id parent)
+{
+	struct sm_view_index *index = view->index;
+
+	while (view->rows.count - 1 > parent && sm_vec_last(&index->leaves_before) == index->leaf_count)
+		index->leaves_before.count = --view->rows.count;
+}
+
+static struct sm_error *add_next_row(struct layout *layout)
+{
+	struct sm_view *view = layout->view;
+	struct sm_view_index *index = view->index;
+	struct waiting first = sm_vec_last(&layout->waiting);
+	bool is_leaf = false;
+
+	if (view->rows.count)
+		drop_empty_rows(view, first.parent);
+
+	sm_row_id row = (sm_row_id)view->rows.count;
+	SM_TRY(sm_vec_push(&view->rows, (struct sm_row){ .parent = first.parent, .label = first.label }));
+	SM_TRY(sm_vec_push(&index->leaves_before, index->leaf_count));
+	layout->children.count = 0;
+	do {
+		sm_node_id node = layout->waiting.items[--layout->waiting.count].node;
+
+		if (layout->leaf_of_node[node]) {
+			layout->leaf_of_node[node] = index->leaf_count + 1;
+			is_leaf = true;
+		}
+		SM_TRY(gather_children(layout, node, row));
+	} while (layout->waiting.count && sm_vec_last(&layout->waiting).label == first.label &&
+		 sm_vec_last(&layout->waiting).parent == first.parent);
+	index->leaf_count += is_leaf;
+	sort_children(layout->children.items, layout->children.count);
+	sm_vec_each (child, &layout->children)
+		SM_TRY(sm_vec_push(&layout->waiting, *child));
+	return NULL;
+}
+
+static struct sm_error *lay_out_tree(struct layout *layout)
+{
+	struct sm_view *view = layout->view;
+	uint32_t nodes = layout->reshaped->tree->count;
+
+	SM_TRY_ALLOC(layout->leaf_of_node = calloc(nodes, sizeof(uint32_t)));
+	sm_vec_each (cell, &view->profile->cells) {
+		sm_node_id node = sm_reshaped_node(layout->reshaped, cell->node, cell->task);
+
+		if (node != SM_NONE)
+			layout->leaf_of_node[node] = SM_NONE;
+	}
+	SM_TRY(sm_vec_reserve(&view->rows, nodes));
+	SM_TRY(sm_vec_reserve(&view->index->leaves_before, nodes + 1));
+	SM_TRY(sm_vec_push(&layout->waiting, (struct waiting){ .node = SM_ROOT }));
+	while (layout->waiting.count)
+		SM_TRY(add_next_row(layout));
+	drop_empty_rows(view, SM_ALL);
+	for (sm_row_id id = (sm_row_id)view->rows.count; id--;) {
+		struct sm_row *row = &view->rows.items[id], *parent = &view->rows.items[row->parent];
+
+		row->end = SM_MAX(row->end, id + 1);
+		parent->end = SM_MAX(parent->end, row->end);
+	}
+	return sm_vec_push(&view->index->leaves_before, view->index->leaf_count);
+}
+
+static uint32_t leaf_of(const struct layout *layout, sm_node_id node, uint32_t task)
+{
+	node = sm_reshaped_node(layout->reshaped, node, task);
+	return node == SM_NONE ? SM_NONE : layout->leaf_of_node[node] - 1;
+}
+
+/* Counts are kept two places up, so that summing and then filling leaves each entry at its own start. */
+static void sum_counts(uint32_t *before, uint32_t count)
+{
+	for (uint32_t i = 1; i < count + 2; i++)
+		before[i] += before[i - 1];
+}
+
+static struct sm_error *sort_cells(struct layout *layout)
+{
+	struct sm_view *view = layout->view;
+	struct sm_view_index *index = view->index;
+	size_t events = view->profile->events.count;
+	uint32_t *before = index->cells_before = calloc(index->leaf_count + 2, sizeof(uint32_t));
+	struct sm_amount *amounts = index->amounts_before =
+		calloc((index->leaf_count + 1) * events + 1, sizeof(*amounts));
+
+	SM_TRY_ALLOC(before && amounts);
+	sm_vec_each (cell, &view->profile->cells) {
+		uint32_t leaf = leaf_of(layout, cell->node, cell->task);
+
+		if (leaf != SM_NONE)
+			before[leaf + 2]++;
+	}
+	sum_counts(before, index->leaf_count);
+	SM_TRY(sm_vec_reserve(&view->cells, before[index->leaf_count + 1]));
+	view->cells.count = before[index->leaf_count + 1];
+	sm_vec_each (cell, &view->profile->cells) {
+		uint32_t leaf = leaf_of(layout, cell->node, cell->task);
+
+		if (leaf != SM_NONE) {
+			view->cells.items[before[leaf + 1]] = *cell;
+			view->cells.items[before[leaf + 1]++].node = leaf;
+		}
+	}
+	for (uint32_t leaf = 0; leaf < index->leaf_count; leaf++) {
+		struct sm_amount *through =
+			memcpy(amounts + (leaf + 1) * events, amounts + leaf * events, events * sizeof(*amounts));
+
+		for (const struct sm_cell *cell = view->cells.items + before[leaf];
+		     cell < view->cells.items + before[leaf + 1]; cell++) {
+			through[cell->event].value += cell->value;
+			through[cell->event].samples += cell->samples;
+		}
+	}
+	return NULL;
+}
+
+static struct sm_error *sort_moves(struct layout *layout)
+{
+	struct sm_view *view = layout->view;
+	uint32_t *before = view->index->moves_before = calloc(view->index->leaf_count + 2, sizeof(uint32_t));
+
+	SM_TRY_ALLOC(before);
+	if (!view->profile->moves.count)
+		return NULL;
+	sm_vec_each (move, &view->profile->moves) {
+		uint32_t leaf = leaf_of(layout, move->node, move->task);
+
+		if (leaf != SM_NONE)
+			before[leaf + 2]++;
+	}
+	sum_counts(before, view->index->leaf_count);
+	SM_TRY(sm_vec_reserve(&view->moves, before[view->index->leaf_count + 1]));
+	view->moves.count = before[view->index->leaf_count + 1];
+	sm_vec_each (move, &view->profile->moves) {
+		struct sm_move placed = *move;
+
+		placed.node = leaf_of(layout, move->node, move->task);
+		placed.from_node = leaf_of(layout, move->from_node, move->from_task);
+		if (placed.node != SM_NONE)
+			view->moves.items[before[placed.node + 1]++] = placed;
+	}
+	return NULL;
+}
+
+/* Lists each label's leaves: where it ends a stack, or under each of its outermost occurrences. */
+static struct sm_error *list_spans(const struct sm_view *view, const sm_row_id *row_of_label, uint32_t rows,
+				   enum sm_scope scope)
+{
+	const uint32_t *leaves_before = view->index->leaves_before.items;
+	struct sm_span_lists *lists = &view->index->flat[scope];
+	SM_AUTO_FREE sm_row_id *covered = calloc(rows, sizeof(*covered));
+
+	SM_TRY_ALLOC(lists->starts = calloc(rows + 2, sizeof(uint32_t)));
+	SM_TRY_ALLOC(covered);
+	for (int filling = 0; filling < 2; filling++) {
+		memset(covered, 0, rows * sizeof(*covered));
+		for (sm_row_id id = 0; id < view->rows.count; id++) {
+			sm_row_id row = id ? row_of_label[view->rows.items[id].label] : SM_ALL;
+			sm_row_id end = scope == SM_SELF ? id + 1 : view->rows.items[id].end;
+
+			if (id < covered[row] || leaves_before[id] == leaves_before[end])
+				continue;
+			covered[row] = end;
+			if (filling)
+				lists->spans[lists->starts[row + 1]++] =
+					(struct sm_span){ leaves_before[id], leaves_before[end] };
+			else
+				lists->starts[row + 2]++;
+		}
+		if (!filling) {
+			sum_counts(lists->starts, rows);
+			SM_TRY_ALLOC(lists->spans = calloc(lists->starts[rows + 1] + 1, sizeof(struct sm_span)));
+		}
+	}
+	return NULL;
+}
+
+static struct sm_error *flatten(struct sm_view *view)
+{
+	SM_AUTO_FREE sm_row_id *row_of_label = calloc(view->labels.count, sizeof(*row_of_label));
+	uint32_t rows = 1;
+
+	SM_TRY_ALLOC(row_of_label);
+	for (sm_row_id id = 1; id < view->rows.count; id++)
+		row_of_label[view->rows.items[id].label] = 1;
+	for (uint32_t label = 0; label < view->labels.count; label++)
+		if (row_of_label[label])
+			row_of_label[label] = rows++;
+	SM_TRY(list_spans(view, row_of_label, rows, SM_SELF));
+	SM_TRY(list_spans(view, row_of_label, rows, SM_TOTAL));
+	sm_vec_clear(&view->index->leaves_before);
+	sm_vec_clear(&view->rows);
+	SM_TRY(sm_vec_push(&view->rows, (struct sm_row){ .end = rows }));
+	for (uint32_t label = 0; label < view->labels.count; label++)
+		if (row_of_label[label])
+			SM_TRY(sm_vec_push(&view->rows,
+					   (struct sm_row){ .end = row_of_label[label] + 1, .label = label }));
+	return NULL;
+}
+
+struct sm_error *sm_layout(struct sm_view *view, const struct sm_reshaped *reshaped)
+{
+	SM_SCOPED(layout) layout = { .view = view, .reshaped = reshaped };
+
+	SM_TRY(lay_out_tree(&layout));
+	SM_TRY(sort_cells(&layout));
+	SM_TRY(sort_moves(&layout));
+	return view->is_tree ? NULL : flatten(view);
+}

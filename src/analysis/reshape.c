@@ -1,0 +1,217 @@
+#include "analysis/reshape.h"
+
+#include <regex.h>
+
+#include "base/text.h"
+
+enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
+
+enum { LONGEST_PATTERN = 4096 };
+
+struct reshaper {
+	const struct sm_view *view;
+	const struct sm_view_opts *opts;
+	const struct sm_labelling *labelling;
+	struct sm_reshaped *out;
+	uint8_t *frame_matches; /* enum match */
+	uint8_t *path_matches;	/* by node: of all frames down to it; NULL if there are no patterns */
+	sm_node_id *copies;	/* by node: its twin in the new tree, or 0 if not made yet */
+	SM_VEC(uint32_t) path, made;
+};
+
+static void reshaper_clear(struct reshaper *reshaper)
+{
+	free(reshaper->frame_matches);
+	free(reshaper->path_matches);
+	free(reshaper->copies);
+	sm_vec_clear(&reshaper->path);
+	sm_vec_clear(&reshaper->made);
+}
+
+static const char *name_of(const struct sm_profile *profile, sm_frame_id frame)
+{
+	return sm_profile_string(profile, sm_profile_frame(profile, frame)->name);
+}
+
+static struct sm_error *refuse_unmatched(const struct sm_profile *profile, const char *pattern)
+{
+	SM_AUTO_FREE sm_names names = { 0 };
+	SM_SCOPED(sm_buf) hint = { 0 };
+
+	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
+		SM_TRY(sm_vec_push(&names, name_of(profile, id)));
+	sm_text_suggest(&hint, pattern, names.items, names.count);
+	return sm_error_new(SM_ERROR_NOT_FOUND, "no function in the profile matches '%s'%s", pattern,
+			    sm_buf_text(&hint));
+}
+
+/* A function's own name means just that function, so "main" does not find "domain" and "operator()" needs no escapes.
+ */
+static struct sm_error *mark_matches(struct reshaper *reshaper, const char *pattern, enum match mark)
+{
+	const struct sm_profile *profile = reshaper->view->profile;
+	uint32_t frames = sm_intern_count(&profile->frames), found = 0;
+	regex_t regex;
+	char cause[128];
+
+	for (sm_frame_id id = 0; id < frames; id++) {
+		if (!strcmp(name_of(profile, id), pattern)) {
+			reshaper->frame_matches[id] |= mark;
+			found++;
+		}
+	}
+	if (found)
+		return NULL;
+	if (strlen(pattern) > LONGEST_PATTERN)
+		return sm_error_new(SM_ERROR_LIMIT, "a pattern is longer than %d bytes, which is the limit",
+				    LONGEST_PATTERN);
+
+	int status = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
+	if (status) {
+		regerror(status, &regex, cause, sizeof(cause));
+		return sm_error_new(SM_ERROR_USAGE, "'%s' is neither a function's name nor a regular expression: %s",
+				    pattern, cause);
+	}
+	for (sm_frame_id id = 0; id < frames; id++) {
+		if (!regexec(&regex, name_of(profile, id), 0, NULL, 0)) {
+			reshaper->frame_matches[id] |= mark;
+			found++;
+		}
+	}
+	regfree(&regex);
+	return found || mark != CALLEE ? NULL : refuse_unmatched(profile, pattern);
+}
+
+static struct sm_error *match_paths(struct reshaper *reshaper)
+{
+	const struct sm_profile *profile = reshaper->view->profile;
+	const struct sm_view_opts *opts = reshaper->opts;
+
+	SM_TRY_ALLOC(reshaper->frame_matches = calloc(sm_intern_count(&profile->frames) + 1, 1));
+	SM_TRY_ALLOC(reshaper->path_matches = calloc(profile->tree->count, 1));
+	sm_vec_each (pattern, &opts->focus)
+		SM_TRY(mark_matches(reshaper, *pattern, FOCUSED));
+	sm_vec_each (pattern, &opts->ignore)
+		SM_TRY(mark_matches(reshaper, *pattern, IGNORED));
+	if (opts->callers)
+		SM_TRY(mark_matches(reshaper, opts->callers, CALLEE));
+	for (sm_node_id id = 1; id < profile->tree->count; id++) {
+		const struct sm_node *node = sm_tree_node(profile->tree, id);
+
+		reshaper->path_matches[id] =
+			reshaper->path_matches[node->parent] | reshaper->frame_matches[node->frame];
+	}
+	return NULL;
+}
+
+static bool is_kept(const struct reshaper *reshaper, sm_node_id node)
+{
+	unsigned needed = (reshaper->opts->focus.count ? FOCUSED : 0) | (reshaper->opts->callers ? CALLEE : 0);
+
+	return !reshaper->path_matches || (reshaper->path_matches[node] & (needed | IGNORED)) == needed;
+}
+
+/* Copies the path down to @node, as far as it is not there yet. */
+static struct sm_error *place_upright(struct reshaper *reshaper, sm_node_id node, sm_node_id *placed)
+{
+	const struct sm_tree *tree = reshaper->view->profile->tree;
+
+	for (reshaper->path.count = 0; node && !reshaper->copies[node]; node = sm_tree_node(tree, node)->parent)
+		SM_TRY(sm_vec_push(&reshaper->path, node));
+	*placed = reshaper->copies[node];
+	while (reshaper->path.count) {
+		node = reshaper->path.items[--reshaper->path.count];
+
+		uint32_t label = reshaper->labelling->of_frame[sm_tree_node(tree, node)->frame];
+		if (label != SM_NONE)
+			SM_TRY(sm_tree_child(reshaper->out->own_tree, *placed, label, placed));
+		reshaper->copies[node] = *placed;
+	}
+	return NULL;
+}
+
+/* Adds the path from @node upwards, or only its first frame. The callers of a function start at its outermost call. */
+static struct sm_error *place_inverted(struct reshaper *reshaper, sm_node_id node, size_t most, sm_node_id *placed)
+{
+	const struct sm_tree *tree = reshaper->view->profile->tree;
+	bool from_callee = reshaper->opts->callers && reshaper->view->is_inverted;
+
+	for (reshaper->path.count = 0; node && reshaper->path.count < most; node = sm_tree_node(tree, node)->parent) {
+		uint32_t label = reshaper->labelling->of_frame[sm_tree_node(tree, node)->frame];
+
+		if (label != SM_NONE &&
+		    !(from_callee && reshaper->path_matches[sm_tree_node(tree, node)->parent] & CALLEE))
+			SM_TRY(sm_vec_push(&reshaper->path, label));
+	}
+	SM_TRY(sm_vec_resize(&reshaper->made, reshaper->path.count));
+	SM_TRY(sm_tree_descend(reshaper->out->own_tree, SM_ROOT, reshaper->path.items, reshaper->path.count,
+			       reshaper->made.items));
+	*placed = reshaper->made.count ? sm_vec_last(&reshaper->made) : SM_ROOT;
+	return NULL;
+}
+
+static struct sm_error *place(struct reshaper *reshaper, sm_node_id node, sm_node_id *placed)
+{
+	*placed = SM_ROOT;
+	if (reshaper->copies)
+		SM_TRY(place_upright(reshaper, node, placed));
+	else if (!reshaper->out->of_task)
+		SM_TRY(place_inverted(reshaper, node, reshaper->view->is_inverted ? SIZE_MAX : 1, placed));
+	return *placed ? NULL
+		       : sm_tree_child(reshaper->out->own_tree, SM_ROOT, reshaper->labelling->of_nothing, placed);
+}
+
+static struct sm_error *rebuild(struct reshaper *reshaper)
+{
+	const struct sm_profile *profile = reshaper->view->profile;
+	struct sm_reshaped *out = reshaper->out;
+	uint32_t tasks = sm_intern_count(&profile->tasks);
+
+	SM_TRY(sm_tree_new(&out->own_tree));
+	out->tree = out->own_tree;
+	SM_TRY_ALLOC(out->of_node = reallocarray(NULL, profile->tree->count, sizeof(sm_node_id)));
+	memset(out->of_node, 0xff, profile->tree->count * sizeof(sm_node_id));
+	if (reshaper->labelling->of_task) {
+		SM_TRY_ALLOC(out->of_task = calloc(tasks + 1, sizeof(sm_node_id)));
+		for (uint32_t task = 0; task < tasks; task++)
+			SM_TRY(sm_tree_child(out->own_tree, SM_ROOT, reshaper->labelling->of_task[task],
+					     &out->of_task[task]));
+	} else if (!reshaper->view->is_inverted && !reshaper->opts->self_only) {
+		SM_TRY_ALLOC(reshaper->copies = calloc(profile->tree->count, sizeof(sm_node_id)));
+	}
+	sm_vec_each (cell, &profile->cells)
+		if (out->of_node[cell->node] == SM_NONE && is_kept(reshaper, cell->node))
+			SM_TRY(place(reshaper, cell->node, &out->of_node[cell->node]));
+	return NULL;
+}
+
+static bool has_bare_cells(const struct sm_profile *profile)
+{
+	sm_vec_each (cell, &profile->cells)
+		if (cell->node == SM_ROOT)
+			return true;
+	return false;
+}
+
+struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opts *opts,
+			    const struct sm_labelling *labelling, struct sm_reshaped *reshaped)
+{
+	SM_SCOPED(reshaper) reshaper = { .view = view, .opts = opts, .labelling = labelling, .out = reshaped };
+
+	if (opts->focus.count || opts->ignore.count || opts->callers) {
+		SM_TRY(match_paths(&reshaper));
+	} else if (view->is_tree && !view->is_inverted && !opts->merge_threads && !opts->fold_kernel &&
+		   !has_bare_cells(view->profile)) {
+		reshaped->tree = view->profile->tree;
+		reshaped->label_of_frame = labelling->of_frame;
+		return NULL;
+	}
+	return rebuild(&reshaper);
+}
+
+void sm_reshaped_clear(struct sm_reshaped *reshaped)
+{
+	sm_tree_free(reshaped->own_tree);
+	free(reshaped->of_node);
+	free(reshaped->of_task);
+}

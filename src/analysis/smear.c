@@ -1,0 +1,85 @@
+#include "analysis/smear.h"
+
+#include <math.h>
+
+/* A row that is all but never entered anew, such as main, has too few foreign deltas to matter. */
+#define ALWAYS_STAYS 0.98
+
+struct sm_error *sm_smear_init(struct sm_smear *smear, const struct sm_view *view)
+{
+	size_t tasks = sm_intern_count(&view->profile->tasks) + 1;
+
+	smear->view = view;
+	SM_TRY_ALLOC(smear->row_moves = calloc(tasks, sizeof(*smear->row_moves)));
+	SM_TRY_ALLOC(smear->tasks = calloc(tasks, sizeof(*smear->tasks)));
+	sm_vec_each (move, &view->profile->moves) {
+		uint64_t *count;
+
+		SM_TRY(sm_map_slot(&smear->moves_of_task, sm_key(move->task, (uint32_t)move->group), &count));
+		*count += move->count;
+	}
+	return NULL;
+}
+
+static bool contains(const struct sm_span *spans, size_t count, uint32_t leaf)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (spans[middle].end <= leaf)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && spans[low].first <= leaf;
+}
+
+double sm_smear_persistence(struct sm_smear *smear, sm_row_id row, enum sm_scope scope, uint16_t group)
+{
+	const struct sm_view *view = smear->view;
+	uint64_t moves = 0, stays = 0;
+	size_t span_count, task_count = 0;
+	struct sm_span spare;
+	const struct sm_span *spans = sm_view_leaves(view, row, scope, &spare, &span_count);
+
+	for (size_t i = 0; i < span_count; i++) {
+		for (struct sm_span places = sm_view_moves(view, spans[i]); places.first < places.end; places.first++) {
+			const struct sm_move *move = &view->moves.items[places.first];
+
+			if (move->group != group || !move->count)
+				continue;
+			if (!smear->row_moves[move->task])
+				smear->tasks[task_count++] = move->task;
+			smear->row_moves[move->task] += move->count;
+			moves += move->count;
+			stays += contains(spans, span_count, move->from_node) ? move->count : 0;
+		}
+	}
+
+	/* By chance alone a sample follows one in the row as often as the row occurs in that thread. */
+	uint64_t by_chance = 0; /* in 1/1024ths: whole numbers add up the same in any order */
+	for (size_t i = 0; i < task_count; i++) {
+		double own = (double)smear->row_moves[smear->tasks[i]];
+
+		by_chance += (uint64_t)(1024 * own * own /
+					(double)sm_map_get(&smear->moves_of_task, sm_key(smear->tasks[i], group), 1));
+		smear->row_moves[smear->tasks[i]] = 0;
+	}
+	if (!moves)
+		return NAN;
+
+	double stay = (double)stays / (double)moves, share = (double)by_chance / 1024 / (double)moves;
+	if (stay >= ALWAYS_STAYS)
+		return stay;
+	/* In a system-wide recording a thread's samples follow other threads', whatever its share of its own. */
+	return share < ALWAYS_STAYS ? SM_MAX((stay - share) / (1 - share), 0) : stay;
+}
+
+void sm_smear_clear(struct sm_smear *smear)
+{
+	sm_map_clear(&smear->moves_of_task);
+	free(smear->row_moves);
+	free(smear->tasks);
+}
