@@ -197,11 +197,38 @@ static struct sm_error *refuse(struct parser *parser, const char *word)
 			    sm_buf_text(&message), parser->command->name);
 }
 
+static bool is_signed_formula(const struct parser *parser, const char *word)
+{
+	if (word[0] != '-' || !word[1] || !strcmp(word, "-h"))
+		return false;
+	if (word[1] == '-')
+		return word[2] && !isalpha((uint8_t)word[2]);
+	return word[2] || !option_of_code(parser, word[1]);
+}
+
+/* Takes them out of @argv, where getopt would read them as options. */
+static struct sm_error *take_signed_formulas(struct parser *parser, int *argc, char **argv)
+{
+	int kept = 1;
+
+	for (int i = 1; i < *argc; i++) {
+		if (is_signed_formula(parser, argv[i]))
+			SM_TRY(sm_vec_push(&parser->operands, argv[i]));
+		else
+			argv[kept++] = argv[i];
+	}
+	argv[kept] = NULL;
+	*argc = kept;
+	return NULL;
+}
+
 static struct sm_error *parse(struct parser *parser, int argc, char **argv)
 {
 	sm_names *plain = &parser->operands;
 
 	SM_TRY(prepare_getopt(parser));
+	if (parser->command->takes_formula)
+		SM_TRY(take_signed_formulas(parser, &argc, argv));
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, parser->shorts.data, parser->longs.items, NULL)) != -1;) {
 		const struct cli_bound_option *bound = option_of_code(parser, code);

@@ -50,6 +50,7 @@ struct cli_command {
 	const struct cli_group *groups;
 	size_t arguments_size;
 	bool takes_workload; /* options end at the first plain argument */
+	bool takes_formula;  /* an argument that starts with a minus sign is plain, unless it is an option */
 	/** Optional: sets defaults in the zeroed arguments. */
 	void (*init)(void *arguments);
 	/**

@@ -19,5 +19,8 @@ void cli_load_clear(struct sm_load_opts *load);
 /** Asks the loader for what a view needs, and for a progress bar. */
 void cli_prepare_load(struct sm_load_opts *load, const struct sm_view_opts *view);
 
-/** Adds @operands to the files of -i; with neither, perf.data, or standard input if that is a pipe. */
+/** Adds @operands to the files of -i; with neither, perf.data, or failing that a pipe on standard input. */
 struct sm_error *cli_gather_inputs(sm_names *inputs, const sm_names *operands);
+
+/** An error if @output, which may be NULL, is one of @inputs. */
+struct sm_error *cli_refuse_overwrite(const char *output, const sm_names *inputs);

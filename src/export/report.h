@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/estimate.h"
+#include "analysis/ranking.h"
 #include "base/output.h"
 #include "import/load.h"
 
@@ -49,8 +50,26 @@ struct sm_writer {
 /** Builds the view and binds the metrics. @profile and @opts outlive the report. */
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out);
 
+/** The columns that a table may fill. */
+static inline size_t sm_report_width(const struct sm_report *report)
+{
+	return report->opts->width ? SM_MAX(report->opts->width, 40) : 100;
+}
+
+/** Whether rows are ordered, and shown in a table, by their own values or with their callees'. */
+enum sm_scope sm_report_scope(const struct sm_report *report);
+
+/** A row's place in the order asked for. */
+struct sm_ranked sm_report_rank(struct sm_report *report, sm_row_id row);
+
 /** Sets @rows to the first @top rows (0: all) in the order asked for. */
 struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_list *rows);
+
+/** The values of profile->extra for a row, or NULL: they hold for whole functions of an unfiltered profile. */
+const int64_t *sm_report_extra(const struct sm_report *report, sm_row_id row);
+
+/** Appends a name as one frame of a stack that is joined with semicolons. */
+void sm_report_folded_name(const char *name, struct sm_buf *out);
 
 void sm_report_free(struct sm_report *report);
 SM_DEFINE_AUTO(sm_report)

@@ -1,0 +1,57 @@
+#include "presenting.h"
+
+struct arguments {
+	struct cli_presenting presenting;
+	bool ignored;
+};
+
+#define AT(field) offsetof(struct arguments, field)
+static const struct cli_option input_options[] = {
+	{ "input", 'i', CLI_PATHS, AT(presenting.report.inputs), "FILE", "read this file; - is standard input" },
+	/* What perf users type out of habit, and is so here anyway. */
+	{ "stdio", 0, CLI_FLAG, AT(ignored) },
+	{ "no-children", 0, CLI_FLAG, AT(ignored) },
+	{ "force", 'f', CLI_FLAG, AT(ignored) },
+	{ NULL },
+};
+
+static const struct cli_group groups[] = {
+	{ "Input", input_options, 0 },
+	CLI_PRESENTING_GROUPS(AT(presenting)),
+	{ "Filters", cli_filter_options, AT(presenting.load.filter) },
+	{ NULL },
+};
+
+static struct sm_error *run(void *context, const sm_names *operands, int *status)
+{
+	struct arguments *arguments = context;
+
+	(void)status;
+	SM_TRY(cli_gather_inputs(&arguments->presenting.report.inputs, operands));
+	return cli_present(&arguments->presenting);
+}
+
+static void clear(void *context)
+{
+	cli_load_clear(&((struct arguments *)context)->presenting.load);
+}
+
+const struct cli_command cli_report = {
+	.name = "report",
+	.summary = "show metrics per call path from recordings",
+	.usage = "[OPTIONS] [FILE...]",
+	.description =
+		"Shows the counters and metrics of each call path, with 95% intervals. It reads perf.data, perf script "
+		"text, folded stacks, pprof and .mm_profdata, plain or compressed, and tells them apart by their "
+		"content. "
+		"The default is perf.data; - is standard input; several files add up.",
+	.examples = "stackmeter report\n"
+		    "stackmeter report --by function --sort ipc\n"
+		    "stackmeter report --callers malloc --fold-kernel\n"
+		    "stackmeter report -m 'faults_per_ms=1e6 * page\\-faults / cpu\\-clock' -o profile.html\n"
+		    "stackmeter report --columns cycles,instructions cycles.folded instructions.folded",
+	.groups = groups,
+	.arguments_size = sizeof(struct arguments),
+	.run = run,
+	.clear = clear,
+};

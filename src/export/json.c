@@ -1,0 +1,169 @@
+#include "base/json.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "export/report.h"
+
+enum { SCHEMA = 1 };
+
+static void write_value(struct sm_json *json, const char *key, const struct sm_event *event, uint64_t value)
+{
+	sm_json_raw(json, key, "");
+	sm_number_fixed(json->out, value, event->decimals);
+}
+
+static void write_events(struct sm_json *json, const struct sm_report *report)
+{
+	sm_json_begin_array(json, "events");
+	sm_vec_each (index, &report->events) {
+		const struct sm_event *event = &report->profile->events.items[*index];
+		struct sm_amount all = sm_view_amount(report->view, SM_ALL, SM_TOTAL, *index);
+
+		sm_json_begin_object(json, NULL);
+		sm_json_string(json, "name", event->name);
+		sm_json_string(json, "unit", event->unit);
+		sm_json_unsigned(json, "samples", all.samples);
+		write_value(json, "total", event, all.value);
+		if (event->scale != 1)
+			sm_json_double(json, "scaled", round(sm_event_real(event, all.value) * event->scale));
+		if (event->has_counted)
+			sm_json_unsigned(json, "counted", event->counted.value);
+		sm_json_end_object(json);
+	}
+	sm_json_end_array(json);
+}
+
+static void write_estimate(struct sm_json *json, struct sm_report *report, sm_row_id row, enum sm_scope scope,
+			   uint32_t metric)
+{
+	struct sm_estimate estimate = sm_estimate(report->estimator, row, scope, metric);
+	double flagged = sm_estimate_flagged(report->estimator, row, scope, metric);
+
+	sm_json_double(json, "value", estimate.value);
+	sm_json_double(json, "low", estimate.low);
+	sm_json_double(json, "high", estimate.high);
+	sm_json_string(json, "trust", sm_trust_name(estimate.trust));
+	if (!isnan(estimate.persistence))
+		sm_json_double(json, "persistence", estimate.persistence);
+	if (!isnan(flagged))
+		sm_json_bool(json, "flagged", flagged != 0);
+}
+
+static void write_metrics(struct sm_json *json, struct sm_report *report)
+{
+	sm_json_begin_array(json, "metrics");
+	for (uint32_t i = 0; i < report->metrics->list.count; i++) {
+		const struct sm_metric *metric = &report->metrics->list.items[i];
+
+		sm_json_begin_object(json, NULL);
+		sm_json_string(json, "name", metric->name);
+		sm_json_string(json, "expr", metric->expr);
+		write_estimate(json, report, SM_ALL, SM_TOTAL, i);
+		if (metric->scale != 1 || *metric->unit) {
+			sm_json_double(json, "scale", metric->scale);
+			sm_json_string(json, "unit", metric->unit);
+		}
+		sm_json_end_object(json);
+	}
+	sm_json_end_array(json);
+}
+
+static void write_scope(struct sm_json *json, struct sm_report *report, sm_row_id row, enum sm_scope scope)
+{
+	const struct sm_event *events = report->profile->events.items;
+
+	sm_json_begin_object(json, scope == SM_SELF ? "self" : "total");
+	sm_json_begin_object(json, "events");
+	sm_vec_each (event, &report->events)
+		write_value(json, events[*event].name, &events[*event],
+			    sm_view_amount(report->view, row, scope, *event).value);
+	sm_json_end_object(json);
+	sm_json_begin_object(json, "samples");
+	sm_vec_each (event, &report->events)
+		sm_json_unsigned(json, events[*event].name, sm_view_amount(report->view, row, scope, *event).samples);
+	sm_json_end_object(json);
+	sm_json_begin_object(json, "metrics");
+	for (uint32_t i = 0; i < report->metrics->list.count; i++) {
+		sm_json_begin_object(json, report->metrics->list.items[i].name);
+		write_estimate(json, report, row, scope, i);
+		sm_json_end_object(json);
+	}
+	sm_json_end_object(json);
+	sm_json_end_object(json);
+}
+
+static void write_table_row(struct sm_json *json, const struct sm_table *table, const int64_t *values)
+{
+	for (size_t column = 0; column < table->columns.count; column++)
+		sm_json_signed(json, table->columns.items[column].name, values[column]);
+}
+
+static void write_row(struct sm_json *json, struct sm_report *report, const sm_row_list *path)
+{
+	sm_row_id row = sm_vec_last(path);
+	const struct sm_label *label = sm_view_label(report->view, row);
+	const int64_t *extra = sm_report_extra(report, row);
+
+	json->break_line = true;
+	sm_json_begin_object(json, NULL);
+	sm_json_begin_array(json, "frames");
+	sm_vec_each (step, path)
+		sm_json_string(json, NULL, sm_view_label(report->view, *step)->name);
+	sm_json_end_array(json);
+	if (*label->module)
+		sm_json_string(json, "module", label->module);
+	write_scope(json, report, row, SM_SELF);
+	write_scope(json, report, row, SM_TOTAL);
+	if (extra) {
+		sm_json_begin_object(json, "extra");
+		write_table_row(json, &report->profile->extra, extra);
+		sm_json_end_object(json);
+	}
+	sm_json_end_object(json);
+}
+
+static void write_artifacts(struct sm_json *json, const struct sm_table *artifacts)
+{
+	if (!artifacts->columns.count)
+		return;
+	sm_json_begin_array(json, "artifacts");
+	for (uint32_t row = 0; row < sm_intern_count(&artifacts->rows); row++) {
+		sm_json_begin_object(json, NULL);
+		sm_json_string(json, "name", sm_intern_get(&artifacts->rows, row));
+		write_table_row(json, artifacts, &artifacts->values.items[row * artifacts->columns.count]);
+		sm_json_end_object(json);
+	}
+	sm_json_end_array(json);
+}
+
+static struct sm_error *write_json(struct sm_report *report, struct sm_output *output)
+{
+	struct sm_json json = { .out = &output->buf };
+	SM_AUTO_FREE sm_row_list rows = { 0 };
+	SM_AUTO_FREE sm_row_list path = { 0 };
+
+	SM_TRY(sm_report_rows(report, report->opts->top, &rows));
+	sm_json_begin_object(&json, NULL);
+	sm_json_unsigned(&json, "schema", SCHEMA);
+	write_events(&json, report);
+	write_metrics(&json, report);
+	sm_json_begin_array(&json, "warnings");
+	sm_vec_each (text, &report->profile->warnings.texts)
+		sm_json_string(&json, NULL, *text);
+	sm_json_end_array(&json);
+	write_artifacts(&json, &report->profile->artifacts);
+	sm_json_string(&json, "by", sm_by_name(report->view->by));
+	sm_json_begin_array(&json, "rows");
+	sm_vec_each (row, &rows) {
+		SM_TRY(sm_view_path(report->view, *row, &path));
+		write_row(&json, report, &path);
+		SM_TRY(sm_output_drain(output));
+	}
+	sm_json_end_array(&json);
+	sm_json_end_object(&json);
+	sm_buf_putc(&output->buf, '\n');
+	return NULL;
+}
+
+const struct sm_writer sm_writer_json = { .name = "json", .extensions = { ".json" }, .write = write_json };

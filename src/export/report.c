@@ -1,0 +1,166 @@
+#include "export/report.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+static bool is_shown(const struct sm_report *report, uint32_t event)
+{
+	sm_vec_each (shown, &report->events)
+		if (*shown == event)
+			return true;
+	return false;
+}
+
+static struct sm_error *choose_events(struct sm_report *report, uint32_t *matches)
+{
+	size_t count;
+
+	sm_vec_each (name, &report->opts->show) {
+		SM_TRY(sm_error_prefix(sm_match_events(report->profile, *name, matches, &count), "--show"));
+		for (size_t i = 0; i < count; i++)
+			if (!is_shown(report, matches[i]))
+				SM_TRY(sm_vec_push(&report->events, matches[i]));
+	}
+	for (uint32_t event = 0; !report->opts->show.count && event < report->profile->events.count; event++)
+		SM_TRY(sm_vec_push(&report->events, event));
+	report->main_event = report->events.count ? report->events.items[0] : 0;
+	for (size_t i = report->events.count; i--;)
+		if (report->profile->events.items[report->events.items[i]].samples)
+			report->main_event = report->events.items[i];
+	return NULL;
+}
+
+static struct sm_error *refuse_sort_key(const struct sm_report *report, const char *key, const struct sm_error *cause)
+{
+	SM_SCOPED(sm_buf) metrics = { 0 };
+
+	for (enum sm_by by = 0; sm_by_name(by); by++)
+		if (!strcmp(key, sm_by_name(by)))
+			return sm_error_new(SM_ERROR_USAGE,
+					    "--sort takes an event or a metric; for rows by %s use --by %s", key, key);
+	sm_vec_each (metric, &report->metrics->list)
+		sm_buf_printf(&metrics, "%s%s", metrics.size ? ", " : "\nThe metrics shown are: ", metric->name);
+	return sm_error_new(SM_ERROR_NOT_FOUND, "--sort: %s%s", sm_error_message(cause), sm_buf_text(&metrics));
+}
+
+static struct sm_error *choose_order(struct sm_report *report, uint32_t *matches)
+{
+	const char *key = report->opts->sort;
+	char sign = key && (*key == '+' || *key == '-') ? *key++ : 0;
+	size_t count;
+
+	report->sort_metric = key ? sm_metrics_find(report->metrics, key) : SM_NONE;
+	report->ascending = sign == '+';
+	if (report->sort_metric != SM_NONE) {
+		/* The worst come first. */
+		report->ascending |=
+			!sign && report->metrics->list.items[report->sort_metric].better == SM_BETTER_HIGHER;
+	} else if (key) {
+		SM_AUTO(sm_error) *error = sm_match_events(report->profile, key, matches, &count);
+
+		if (error)
+			return refuse_sort_key(report, key, error);
+		report->main_event = matches[0];
+	}
+	return NULL;
+}
+
+struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out)
+{
+	SM_AUTO(sm_report) *report = calloc(1, sizeof(*report));
+	SM_AUTO_FREE uint32_t *matches = calloc(profile->events.count + 1, sizeof(*matches));
+
+	SM_TRY_ALLOC(report && matches);
+	report->opts = opts;
+	report->profile = profile;
+	SM_TRY(sm_metrics_bind(profile, &opts->metrics, &report->metrics));
+	SM_TRY(choose_events(report, matches));
+	SM_TRY(choose_order(report, matches));
+	SM_TRY(sm_view_new(profile, &opts->view, &report->view));
+	if (profile->cells.count && !report->view->cells.count)
+		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
+	SM_TRY(sm_estimator_new(report->view, report->metrics, &report->estimator));
+	*out = SM_TAKE(report);
+	return NULL;
+}
+
+enum sm_scope sm_report_scope(const struct sm_report *report)
+{
+	return report->opts->sort_by_total || report->opts->tree || report->view->is_inverted ? SM_TOTAL : SM_SELF;
+}
+
+/* By a metric: rows with enough samples, then those with few, then those with no value. */
+struct sm_ranked sm_report_rank(struct sm_report *report, sm_row_id row)
+{
+	enum sm_scope scope = sm_report_scope(report);
+	double amount = (double)sm_view_amount(report->view, row, scope, report->main_event).value;
+	double direction = report->ascending ? -1 : 1;
+
+	if (report->sort_metric == SM_NONE) {
+		struct sm_span spare;
+		size_t spans;
+
+		sm_view_leaves(report->view, row, scope, &spare, &spans);
+		return (struct sm_ranked){
+			{ spans ? direction * amount : -INFINITY,
+			  (double)sm_view_amount(report->view, row, SM_TOTAL, report->main_event).value },
+			row
+		};
+	}
+
+	double value = sm_estimate_value(report->estimator, row, scope, report->sort_metric);
+	if (isnan(value))
+		return (struct sm_ranked){ { 0, amount }, row };
+
+	bool has_enough = sm_estimate_samples(report->estimator, row, scope, report->sort_metric) >= SM_FEW_SAMPLES;
+	return (struct sm_ranked){ { 1 + has_enough, direction * value, amount }, row };
+}
+
+struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_list *rows)
+{
+	const struct sm_view *view = report->view;
+	SM_SCOPED(sm_ranking) ranking = { .top = top };
+	bool is_plain = report->sort_metric == SM_NONE && !report->ascending;
+	enum sm_scope scope = sm_report_scope(report);
+
+	for (sm_row_id row = 1; row < view->rows.count; row++) {
+		if (view->by == SM_BY_BRANCH && view->rows.items[row].end != row + 1)
+			continue;
+		if (!is_plain ||
+		    sm_ranking_admits(&ranking, (double)sm_view_amount(view, row, scope, report->main_event).value))
+			SM_TRY(sm_ranking_add(&ranking, sm_report_rank(report, row)));
+	}
+	sm_ranking_settle(&ranking);
+	rows->count = 0;
+	sm_vec_each (ranked, &ranking.best)
+		SM_TRY(sm_vec_push(rows, ranked->row));
+	return NULL;
+}
+
+void sm_report_free(struct sm_report *report)
+{
+	if (!report)
+		return;
+	sm_estimator_free(report->estimator);
+	sm_metrics_free(report->metrics);
+	sm_view_free(report->view);
+	sm_vec_clear(&report->events);
+	free(report);
+}
+
+const int64_t *sm_report_extra(const struct sm_report *report, sm_row_id row)
+{
+	bool applies = report->view->by == SM_BY_FUNCTION && report->view->cells.count == report->profile->cells.count;
+
+	return applies ? sm_table_find(&report->profile->extra, sm_view_label(report->view, row)->name) : NULL;
+}
+
+void sm_report_folded_name(const char *name, struct sm_buf *out)
+{
+	size_t start = out->size;
+
+	sm_text_printable(out, name);
+	for (char *at = out->data + start; !out->failed && (at = strchr(at, ';'));)
+		*at = ':';
+}

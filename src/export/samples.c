@@ -1,0 +1,196 @@
+#include "export/samples.h"
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "model/profile.h"
+
+/* Traces make hundreds of millions of samples, which printf is too slow for. */
+static inline void add_padded(struct sm_buf *out, uint64_t value, unsigned base, size_t width, char padding)
+{
+	char digits[24];
+	size_t at = sizeof(digits);
+
+	memset(digits, padding, sizeof(digits));
+	do
+		digits[--at] = "0123456789abcdef"[value % base];
+	while (value /= base);
+	at = SM_MIN(at, sizeof(digits) - width);
+	sm_buf_add(out, digits + at, sizeof(digits) - at);
+}
+
+static void add_id(struct sm_buf *out, int32_t id)
+{
+	sm_buf_add(out, "-", id < 0);
+	sm_number_unsigned(out, id < 0 ? -(uint64_t)id : (uint64_t)id);
+}
+
+static void add_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
+{
+	add_padded(out, frame->address, 16, 16, ' ');
+	sm_buf_putc(out, ' ');
+	sm_text_printable(out, frame->symbol ? frame->symbol : "[unknown]");
+	if (frame->symbol && !(frame->flags & SM_FRAME_CUT)) {
+		sm_buf_add(out, "+0x", 3);
+		sm_number_hex(out, frame->symbol_offset);
+	}
+	sm_buf_add(out, " (", 2);
+	sm_text_printable(out, frame->flags & SM_FRAME_INLINED ? "inlined"
+			       : frame->module		       ? frame->module
+							       : "[unknown]");
+	sm_buf_putc(out, ')');
+}
+
+static void add_header(struct sm_buf *out, const struct sm_sample *sample, bool nanoseconds)
+{
+	sm_text_printable(out, sample->thread_name);
+	sm_buf_putc(out, ' ');
+	if (sample->pid >= 0) {
+		add_id(out, sample->pid);
+		sm_buf_putc(out, '/');
+	}
+	add_id(out, sample->tid);
+	if (sample->cpu >= 0) {
+		sm_buf_add(out, " [", 2);
+		add_padded(out, (uint64_t)sample->cpu, 10, 3, '0');
+		sm_buf_putc(out, ']');
+	}
+	if (sample->has_time) {
+		sm_buf_putc(out, ' ');
+		add_padded(out, sample->time / 1000000000, 10, 5, ' ');
+		sm_buf_putc(out, '.');
+		add_padded(out, sample->time % 1000000000 / (nanoseconds ? 1 : 1000), 10, nanoseconds ? 9 : 6, '0');
+		sm_buf_putc(out, ':');
+	}
+	sm_buf_putc(out, ' ');
+	if (sample->has_period) {
+		add_padded(out, sample->period, 10, 10, ' ');
+		sm_buf_putc(out, ' ');
+	}
+	sm_text_printable(out, sample->event);
+	sm_buf_add(out, ": ", 2);
+}
+
+static void add_branches(struct sm_buf *out, const struct sm_sample *sample)
+{
+	for (const struct sm_sample_branch *branch = sample->branches; branch < sample->branches + sample->branch_count;
+	     branch++) {
+		char flags[] = "/-/-/-/";
+
+		flags[1] = branch->flags & SM_BRANCH_MISPREDICTED ? 'M'
+			   : branch->flags & SM_BRANCH_PREDICTED  ? 'P'
+								  : '-';
+		flags[3] = branch->flags & SM_BRANCH_IN_TRANSACTION ? 'X' : '-';
+		flags[5] = branch->flags & SM_BRANCH_ABORT ? 'A' : '-';
+		sm_buf_add(out, " 0x", 3);
+		sm_number_hex(out, branch->from.address);
+		sm_buf_add(out, "/0x", 3);
+		sm_number_hex(out, branch->to.address);
+		sm_buf_add(out, flags, sizeof(flags) - 1);
+		sm_number_unsigned(out, branch->cycles);
+	}
+}
+
+struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample)
+{
+	const struct sm_sample_printer *printer = context;
+	struct sm_buf *out = &printer->output->buf;
+
+	add_header(out, sample, printer->nanoseconds);
+	if (!sample->has_call_path && sample->frame_count)
+		add_frame(out, &sample->frames[sample->frame_count - 1]);
+	if (sample->has_addr && sm_starts_with(sample->event, "branches")) {
+		sm_buf_add(out, " => ", 4);
+		add_frame(out, &sample->addr);
+	}
+	if (sample->branch_count)
+		add_branches(out, sample);
+	for (size_t i = 0; sample->has_call_path && i < sample->frame_count; i++) {
+		sm_buf_add(out, "\n\t", 2);
+		add_frame(out, &sample->frames[i]);
+	}
+	sm_buf_add(out, "\n\n", 1 + sample->has_call_path);
+	return sm_output_drain(printer->output);
+}
+
+static void write_address(struct sm_json *json, const char *key, uint64_t address)
+{
+	sm_json_raw(json, key, "\"0x");
+	sm_number_hex(json->out, address);
+	sm_buf_putc(json->out, '"');
+}
+
+static void write_known(struct sm_json *json, const char *key, bool is_known, uint64_t value)
+{
+	if (is_known)
+		sm_json_unsigned(json, key, value);
+	else
+		sm_json_raw(json, key, "null");
+}
+
+static void write_stack(struct sm_json *json, const struct sm_sample *sample)
+{
+	const struct sm_sample_frame *end = sample->frames + sample->frame_count;
+
+	sm_json_begin_array(json, "callchain");
+	for (const struct sm_sample_frame *frame = sample->frames; frame < end; frame++) {
+		/* In text, no ordinary frame need follow the inlined ones of an address. */
+		bool repeats = frame->flags & SM_FRAME_INLINED && frame + 1 < end && frame[1].address == frame->address;
+
+		if (!repeats && !(frame->flags & SM_FRAME_CUT))
+			write_address(json, NULL, frame->address);
+	}
+	sm_json_end_array(json);
+	sm_json_begin_array(json, "symbols");
+	for (const struct sm_sample_frame *frame = sample->frames; frame < end; frame++)
+		sm_json_string(json, NULL, frame->symbol);
+	sm_json_end_array(json);
+}
+
+static void write_branches(struct sm_json *json, const struct sm_sample *sample)
+{
+	sm_json_begin_array(json, "branches");
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct sm_sample_branch *branch = &sample->branches[i];
+
+		sm_json_begin_object(json, NULL);
+		write_address(json, "from", branch->from.address);
+		write_address(json, "to", branch->to.address);
+		if (branch->flags & (SM_BRANCH_MISPREDICTED | SM_BRANCH_PREDICTED))
+			sm_json_bool(json, "mispredicted", branch->flags & SM_BRANCH_MISPREDICTED);
+		if (branch->flags & SM_BRANCH_IN_TRANSACTION)
+			sm_json_bool(json, "in_transaction", true);
+		if (branch->flags & SM_BRANCH_ABORT)
+			sm_json_bool(json, "abort", true);
+		if (branch->cycles)
+			sm_json_unsigned(json, "cycles", branch->cycles);
+		sm_json_end_object(json);
+	}
+	sm_json_end_array(json);
+}
+
+struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample)
+{
+	const struct sm_sample_printer *printer = context;
+	struct sm_json json = { .out = &printer->output->buf };
+
+	sm_json_begin_object(&json, NULL);
+	sm_json_string(&json, "event", sample->event);
+	sm_json_string(&json, "comm", sample->thread_name);
+	write_known(&json, "pid", sample->pid >= 0, (uint64_t)sample->pid);
+	write_known(&json, "tid", sample->tid >= 0, (uint64_t)sample->tid);
+	write_known(&json, "cpu", sample->cpu >= 0, (uint64_t)sample->cpu);
+	write_known(&json, "time", sample->has_time, sample->time);
+	write_known(&json, "period", sample->has_period, sample->period);
+	if (sample->frame_count)
+		write_address(&json, "ip", sample->frames[0].address);
+	else
+		sm_json_raw(&json, "ip", "null");
+	if (sample->has_addr)
+		write_address(&json, "addr", sample->addr.address);
+	write_stack(&json, sample);
+	write_branches(&json, sample);
+	sm_json_end_object(&json);
+	sm_buf_putc(json.out, '\n');
+	return sm_output_drain(printer->output);
+}

@@ -1,0 +1,157 @@
+#include "export/table/names.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "export/table/grid.h"
+
+#define CALLED_BY " ← "
+
+enum { ARROW_WIDTH = 3, CALLER_WIDTH = 32, LANDMARK_WIDTH = 24, NEIGHBOURS = 64, NARROWEST = 16 };
+
+static sm_row_id parent_of(const struct sm_view *view, sm_row_id row)
+{
+	return view->rows.items[row].parent;
+}
+
+/* Drops the middle of the directories in a name, such as a script's path, before the name itself has to suffer. */
+static void add_name(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+{
+	const char *name = sm_view_label(view, row)->name, *last_slash = strrchr(name, '/');
+	const char *directories = view->by == SM_BY_LINE ? name : strstr(name, " /");
+	SM_SCOPED(sm_buf) shorter = { 0 };
+
+	if (directories && last_slash > directories && sm_text_width(name) > width) {
+		sm_buf_printf(&shorter, "%.*s%s", (int)(directories - name), name, directories == name ? "…" : " ");
+		sm_buf_puts(&shorter, last_slash + (directories != name));
+		if (directories != name && sm_text_width(sm_buf_text(&shorter)) > width && directories - name > 4)
+			sm_buf_truncate(&shorter, (size_t)(directories - name));
+		name = sm_buf_text(&shorter);
+	}
+	sm_text_fit_symbol(out, name, width);
+}
+
+/* Appends callers from @row upwards while they fit, and returns the first that does not. */
+static sm_row_id add_callers(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t room, size_t *shown)
+{
+	for (*shown = 0; row; row = parent_of(view, row), ++*shown) {
+		size_t start = out->size;
+
+		sm_buf_puts(out, CALLED_BY);
+		add_name(out, view, row, CALLER_WIDTH);
+
+		size_t width = sm_text_width(sm_buf_text(out) + (out->failed ? 0 : start));
+		if (width > room) {
+			sm_buf_truncate(out, start);
+			break;
+		}
+		room -= width;
+	}
+	return row;
+}
+
+/* The caller worth showing past the first @shown: where the path parts from one that looks the same, else its root. */
+static sm_row_id landmark_of(const struct sm_view *view, const sm_row_list *rows, size_t index, size_t shown)
+{
+	sm_row_id landmark = rows->items[index];
+	size_t nearest = SIZE_MAX;
+
+	while (parent_of(view, landmark))
+		landmark = parent_of(view, landmark);
+	for (size_t i = index - SM_MIN(index, NEIGHBOURS); i < SM_MIN(rows->count, index + NEIGHBOURS); i++) {
+		sm_row_id own = rows->items[index], other = rows->items[i];
+		size_t same = 0;
+
+		for (; i != index && own && other && view->rows.items[own].label == view->rows.items[other].label;
+		     same++) {
+			own = parent_of(view, own);
+			other = parent_of(view, other);
+		}
+		if (same > shown && own && same < nearest) {
+			nearest = same;
+			landmark = own;
+		}
+	}
+	return landmark;
+}
+
+static void write_path(const struct sm_view *view, const sm_row_list *rows, size_t index, struct sm_name_space space,
+		       struct sm_buf *out)
+{
+	sm_row_id caller = parent_of(view, rows->items[index]);
+	SM_SCOPED(sm_buf) text = { 0 };
+	size_t shown;
+
+	add_name(&text, view, rows->items[index], space.width - space.column);
+	sm_buf_puts(out, sm_buf_text(&text));
+	space.column += sm_text_width(sm_buf_text(&text));
+	sm_buf_truncate(&text, 0);
+	if (add_callers(&text, view, caller, space.width - space.column, &shown)) {
+		size_t room = space.width - SM_NAME_INDENT;
+
+		sm_buf_printf(out, "\n%*s", SM_NAME_INDENT - 1, "");
+		sm_buf_truncate(&text, 0);
+		if (add_callers(&text, view, caller, room, &shown)) {
+			sm_buf_truncate(&text, 0);
+
+			sm_row_id next = add_callers(&text, view, caller,
+						     room - SM_MIN(room, LANDMARK_WIDTH + 2 * ARROW_WIDTH + 1), &shown);
+			sm_row_id landmark = landmark_of(view, rows, index, shown);
+			sm_buf_puts(&text, landmark == next ? CALLED_BY : CALLED_BY "…" CALLED_BY);
+			add_name(&text, view, landmark,
+				 SM_MIN(LANDMARK_WIDTH, room - 2 * ARROW_WIDTH - 3) -
+					 (parent_of(view, landmark) ? 2 : 0));
+			sm_buf_puts(&text, parent_of(view, landmark) ? " …" : "");
+		}
+	}
+	sm_styled(out, space.color, SM_DIM, sm_buf_text(&text));
+	out->failed |= text.failed;
+}
+
+static void write_flat(const struct sm_view *view, sm_row_id row, struct sm_name_space space, struct sm_buf *out)
+{
+	const struct sm_label *label = sm_view_label(view, row);
+	size_t room = space.width - space.column;
+	SM_SCOPED(sm_buf) module = { 0 };
+
+	add_name(out, view, row, room);
+	if (view->by != SM_BY_FUNCTION || !*label->module || label->flags & SM_FRAME_UNKNOWN)
+		return;
+	sm_buf_puts(&module, "  ");
+	sm_text_printable(&module, label->flags & SM_FRAME_KERNEL ? "[kernel]" : sm_basename(label->module));
+	if (sm_text_width(label->name) + sm_text_width(sm_buf_text(&module)) <= room)
+		sm_styled(out, space.color, SM_DIM, sm_buf_text(&module));
+}
+
+void sm_write_row_name(const struct sm_view *view, const sm_row_list *rows, size_t index, struct sm_name_space space,
+		       struct sm_buf *out)
+{
+	sm_row_id row = rows->items[index];
+	size_t half = (space.width - space.column - ARROW_WIDTH) / 2;
+
+	if (view->by == SM_BY_BRANCH && parent_of(view, row)) {
+		add_name(out, view, parent_of(view, row), half);
+		sm_buf_puts(out, " → ");
+		add_name(out, view, row, half);
+	} else if (view->is_tree) {
+		write_path(view, rows, index, space, out);
+	} else {
+		write_flat(view, row, space, out);
+	}
+}
+
+void sm_write_tree_name(const struct sm_view *view, sm_row_id row, const char *branches, struct sm_name_space space,
+			struct sm_buf *out)
+{
+	size_t room = space.width - space.column, width = sm_text_width(branches);
+	size_t most = SM_MIN(room / 2, room - NARROWEST);
+
+	/* Deep in the tree, the outermost branches scroll out to the left. */
+	if (width > most) {
+		for (; width > most - 1; width--)
+			sm_utf8_next(&branches);
+		sm_styled(out, space.color, SM_DIM, "…");
+		width++;
+	}
+	sm_styled(out, space.color, SM_DIM, branches);
+	add_name(out, view, row, room - width);
+}

@@ -1,0 +1,222 @@
+#include "export/table/sheet.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "export/table/grid.h"
+#include "export/table/names.h"
+
+enum { NAME_WIDTH = 36, NARROWEST_NAME = 24 };
+
+void sm_format_metric(struct sm_buf *out, const struct sm_metric *metric, double value)
+{
+	double shown = value * metric->scale, size = fabs(shown);
+
+	if (isnan(shown) || size >= 999.5)
+		sm_text_quantity(out, round(shown), "");
+	else if (*metric->unit == '%')
+		sm_buf_printf(out, "%.*f%%", size < 0.995 && size > 0 ? 2 : 1, shown);
+	else if (size > 0 && size < 0.0995)
+		sm_buf_printf(out, "%.2g", shown);
+	else
+		sm_buf_printf(out, "%.*f", size > 0 ? (size < 99.95) + (size < 9.995) : 0, shown);
+}
+
+static struct sm_error *add_share(const struct sm_sheet *sheet, struct sm_grid *grid, enum sm_scope scope,
+				  bool is_optional)
+{
+	const struct sm_report *report = sheet->report;
+	double all = (double)sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value;
+
+	sm_buf_puts(&grid->text, scope == SM_SELF ? "self" : "total");
+	SM_TRY(sm_grid_add_column(grid, is_optional));
+	sm_vec_each (row, &sheet->rows) {
+		double part = (double)sm_view_amount(report->view, *row, scope, report->main_event).value;
+
+		sm_buf_printf(&grid->text, part > 0 ? "%.1f%%" : "-", 100 * part / SM_MAX(all, 1));
+		SM_TRY(sm_grid_add_cell(grid, is_optional ? SM_PLAIN : SM_BOLD));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index, bool is_optional)
+{
+	const struct sm_event *event = &sheet->report->profile->events.items[index];
+	bool is_sampled = event->weight <= SM_WEIGHT_DELTA && event->samples != event->total;
+
+	sm_buf_puts(&grid->text, event->name);
+	SM_TRY(sm_grid_add_column(grid, is_optional));
+	sm_vec_each (row, &sheet->rows) {
+		struct sm_amount amount = sm_view_amount(sheet->report->view, *row, sheet->scope, index);
+		bool is_known = amount.samples || amount.value || event->weight == SM_WEIGHT_DELTA ||
+				event->weight == SM_WEIGHT_EXACT;
+
+		sm_text_quantity(&grid->text, is_known ? sm_event_real(event, amount.value) : NAN, event->unit);
+		if (is_sampled && amount.samples) {
+			sm_buf_putc(&grid->note, '(');
+			sm_text_quantity(&grid->note, (double)amount.samples, "");
+			sm_buf_putc(&grid->note, ')');
+			sheet->notes->has_samples = true;
+		}
+		SM_TRY(sm_grid_add_cell(grid, SM_PLAIN));
+	}
+	return NULL;
+}
+
+static void describe_doubt(struct sm_buf *note, struct sm_estimate estimate, struct sm_sheet_notes *notes)
+{
+	double reach = SM_MAX(estimate.high - estimate.value, estimate.value - estimate.low) / fabs(estimate.value);
+
+	if (estimate.trust == SM_TRUST_SMEARED) {
+		sm_buf_puts(note, "smeared");
+		notes->has_smeared = true;
+	} else if (estimate.trust == SM_TRUST_FEW) {
+		sm_buf_puts(note, "few");
+		notes->has_few = true;
+	} else if (isfinite(reach)) {
+		sm_buf_printf(note, reach < 9.995 ? "±%.*f%%" : "wide", reach < 0.00995 ? 1 : 0, 100 * reach);
+		notes->has_interval = true;
+	}
+}
+
+static enum sm_style style_of(const struct sm_metric *metric, struct sm_estimate estimate, double typical)
+{
+	if (estimate.trust == SM_TRUST_FEW || estimate.trust == SM_TRUST_SMEARED)
+		return SM_DIM;
+	if (!metric->better || !(estimate.low > typical || estimate.high < typical))
+		return SM_PLAIN;
+	return (estimate.low > typical) == (metric->better == SM_BETTER_HIGHER) ? SM_GOOD : SM_BAD;
+}
+
+static struct sm_error *add_metric(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index, bool is_optional)
+{
+	const struct sm_report *report = sheet->report;
+	const struct sm_metric *metric = &report->metrics->list.items[index];
+	double typical = sm_estimate_value(report->estimator, SM_ALL, SM_TOTAL, index);
+
+	if (metric->whole_run_only)
+		return NULL;
+	sm_buf_puts(&grid->text, metric->name);
+	SM_TRY(sm_grid_add_column(grid, is_optional));
+	sm_vec_each (row, &sheet->rows) {
+		struct sm_estimate estimate = sm_estimate(report->estimator, *row, sheet->scope, index);
+		bool is_bound = isnan(estimate.value) && !isnan(estimate.high);
+
+		sm_buf_puts(&grid->text, is_bound ? "<" : "");
+		sm_format_metric(&grid->text, metric, is_bound ? estimate.high : estimate.value);
+		if (is_bound || !isnan(estimate.value))
+			describe_doubt(&grid->note, estimate, sheet->notes);
+		SM_TRY(sm_grid_add_cell(grid, style_of(metric, estimate, typical)));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_extra(const struct sm_sheet *sheet, struct sm_grid *grid, size_t index)
+{
+	const struct sm_profile *profile = sheet->report->profile;
+	const struct sm_table_column *column = &profile->extra.columns.items[index];
+	bool has_value = false;
+
+	sm_vec_each (row, &sheet->rows) {
+		const int64_t *values = sm_report_extra(sheet->report, *row);
+
+		has_value |= values && values[index];
+	}
+	if (!has_value)
+		return NULL;
+	sm_buf_puts(&grid->text, column->name);
+	SM_TRY(sm_grid_add_column(grid, true));
+	sm_vec_each (row, &sheet->rows) {
+		const int64_t *values = sm_report_extra(sheet->report, *row);
+
+		sm_text_quantity(&grid->text, values ? (double)values[index] : NAN,
+				 column->is_counter ? profile->events.items[0].unit : "");
+		SM_TRY(sm_grid_add_cell(grid, SM_PLAIN));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_excess_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
+{
+	const struct sm_event *event = &sheet->report->profile->events.items[sheet->excess->event];
+	double all =
+		sm_event_real(event, sm_view_amount(sheet->report->view, SM_ALL, SM_TOTAL, sheet->excess->event).value);
+
+	sm_buf_printf(&grid->text, "excess %s", event->name);
+	SM_TRY(sm_grid_add_column(grid, false));
+	sm_vec_each (excess, &sheet->excess->rows) {
+		sm_text_quantity(&grid->text, excess->amount < 100 ? excess->amount : round(excess->amount),
+				 event->unit);
+		sm_buf_printf(&grid->note, "%.1f%%", 100 * excess->amount / all);
+		SM_TRY(sm_grid_add_cell(grid, SM_BOLD));
+	}
+	return add_metric(sheet, grid, sheet->metric, false);
+}
+
+/* What the user asked for by name stays; of the rest, columns further right give way to the names first. */
+static struct sm_error *add_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
+{
+	const struct sm_report *report = sheet->report;
+	const struct sm_report_opts *opts = report->opts;
+	bool has_callees =
+		!report->view->is_inverted && !opts->view.self_only && report->profile->has_call_paths &&
+		(report->view->by == SM_BY_PATH ? sheet->scope == SM_TOTAL : report->view->by <= SM_BY_MODULE);
+	bool chose_metrics = opts->metrics.definitions.count || opts->metrics.selected.count;
+
+	if (sheet->excess)
+		return add_excess_columns(sheet, grid);
+	SM_TRY(add_share(sheet, grid, sheet->scope, false));
+	if (has_callees)
+		SM_TRY(add_share(sheet, grid, sheet->scope == SM_SELF ? SM_TOTAL : SM_SELF, true));
+	SM_TRY(add_event(sheet, grid, report->main_event, false));
+	for (uint32_t i = 0; i < report->metrics->list.count; i++)
+		SM_TRY(add_metric(sheet, grid, i, i && !chose_metrics && i != report->sort_metric));
+	sm_vec_each (event, &report->events)
+		if (*event != report->main_event && (opts->show.count || report->profile->events.items[*event].samples))
+			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
+	for (size_t i = 0; i < report->profile->extra.columns.count; i++)
+		SM_TRY(add_extra(sheet, grid, i));
+	return NULL;
+}
+
+static size_t name_width(const struct sm_sheet *sheet)
+{
+	size_t widest = NARROWEST_NAME;
+
+	sm_vec_each (row, &sheet->rows) {
+		size_t width = sm_text_width(sm_view_label(sheet->report->view, *row)->name);
+
+		widest = SM_MAX(widest, width);
+	}
+	if (sheet->report->profile->extra.columns.count && !sheet->report->view->is_tree)
+		return NARROWEST_NAME;
+	return sheet->branches ? NAME_WIDTH + NARROWEST_NAME / 2 : SM_MIN(widest, NAME_WIDTH);
+}
+
+struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *output)
+{
+	const struct sm_report *report = sheet->report;
+	SM_SCOPED(sm_grid) grid = { .color = report->opts->color, .width = sm_report_width(report) };
+	SM_SCOPED(sm_buf) hidden = { 0 };
+	struct sm_buf *out = &output->buf;
+
+	SM_TRY(add_columns(sheet, &grid));
+	sm_grid_fit(&grid, name_width(sheet), sheet->notes->hidden.size ? &hidden : &sheet->notes->hidden);
+	sm_grid_write_headings(&grid, sm_by_name(report->view->by), out);
+	for (size_t i = 0; i < sheet->rows.count; i++) {
+		struct sm_name_space space = { .color = grid.color, .width = grid.width, .column = grid.used };
+
+		sm_grid_write_row(&grid, i, out);
+		if (grid.used + NARROWEST_NAME > grid.width) {
+			space.column = SM_NAME_INDENT;
+			sm_buf_printf(out, "\n%*s", SM_NAME_INDENT, "");
+		}
+		if (sheet->branches)
+			sm_write_tree_name(report->view, sheet->rows.items[i], sheet->branches[i], space, out);
+		else
+			sm_write_row_name(report->view, &sheet->rows, i, space, out);
+		sm_buf_putc(out, '\n');
+		SM_TRY(sm_output_drain(output));
+	}
+	return NULL;
+}

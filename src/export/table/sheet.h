@@ -1,0 +1,26 @@
+/* One list of rows in a table: their numbers in a grid, and their names or call paths beside it. */
+#pragma once
+
+#include "analysis/excess.h"
+#include "export/report.h"
+
+/** What the sheets of one table have shown, for the notes below them. */
+struct sm_sheet_notes {
+	bool has_interval, has_few, has_smeared, has_samples;
+	struct sm_buf hidden; /* columns that did not fit */
+};
+
+struct sm_sheet {
+	struct sm_report *report;
+	sm_row_list rows;
+	enum sm_scope scope;
+	const char *const *branches;	  /* a drawn tree: what goes before each row's name */
+	const struct sm_excesses *excess; /* show these, and only the metric below */
+	uint32_t metric;
+	struct sm_sheet_notes *notes;
+};
+
+struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *output);
+
+/** Appends a metric's value for display: scaled, in three or four digits. */
+void sm_format_metric(struct sm_buf *out, const struct sm_metric *metric, double value);

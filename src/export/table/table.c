@@ -1,0 +1,330 @@
+/* The report for people: totals, the rows that matter, and which of them cost most beyond the typical ratio. */
+#include <math.h>
+
+#include "base/text.h"
+#include "export/table/drawing.h"
+#include "export/table/grid.h"
+#include "export/table/sheet.h"
+
+enum { TOP_PATHS = 8, TOP_FLAT = 25, TOP_FUNCTIONS = 5, TOP_EXCESS = 3, WIDEST_TOTAL_NAME = 40 };
+
+/* When the paths shown hold less than this share, functions say more than paths do. */
+#define DIFFUSE 0.5
+
+struct table {
+	struct sm_report *report;
+	struct sm_output *output;
+	struct sm_sheet_notes notes;
+	struct sm_buf line;
+};
+
+static void table_clear(struct table *table)
+{
+	sm_buf_clear(&table->notes.hidden);
+	sm_buf_clear(&table->line);
+}
+
+/* Writes `line`, wrapped at spaces, and empties it. */
+static void write_line(struct table *table, enum sm_style style)
+{
+	SM_SCOPED(sm_buf) part = { 0 };
+	size_t width = sm_report_width(table->report);
+	struct sm_buf *out = &table->output->buf;
+
+	for (char *rest = table->line.data; rest && *rest;) {
+		char *end = rest + strlen(rest);
+
+		while ((size_t)(end - rest) > width && sm_text_width(rest) > width) {
+			char *space = memrchr(rest, ' ', (size_t)(end - rest));
+
+			if (!space || space == rest)
+				break;
+			*end = end < table->line.data + table->line.size ? ' ' : '\0';
+			*(end = space) = '\0';
+		}
+		sm_buf_truncate(&part, 0);
+		sm_text_fit(&part, rest, width);
+		sm_styled(out, table->report->opts->color, style, sm_buf_text(&part));
+		sm_buf_putc(out, '\n');
+		rest = end + (end < table->line.data + table->line.size);
+	}
+	out->failed |= table->line.failed || part.failed;
+	sm_buf_truncate(&table->line, 0);
+}
+
+static void write_heading(struct table *table)
+{
+	sm_buf_putc(&table->output->buf, '\n');
+	write_line(table, SM_BOLD);
+}
+
+static void write_title(struct table *table)
+{
+	const struct sm_report_opts *opts = table->report->opts;
+	const struct sm_profile *profile = table->report->profile;
+
+	sm_text_fit(&table->line, opts->title ? opts->title : "profile", sm_report_width(table->report) / 2);
+	if (profile->duration_ns) {
+		sm_buf_puts(&table->line, " · ");
+		sm_text_quantity(&table->line, (double)profile->duration_ns, "ns");
+	}
+	if (profile->origin.cpu_model) {
+		sm_buf_puts(&table->line, " · ");
+		sm_text_fit(&table->line, profile->origin.cpu_model, sm_report_width(table->report) / 3);
+	}
+	write_line(table, SM_BOLD);
+}
+
+static void begin_total(struct table *table, const char *name, size_t name_width, const char *value)
+{
+	struct sm_buf *line = &table->line;
+
+	sm_buf_puts(line, "  ");
+	sm_text_fit(line, name, name_width);
+	sm_buf_repeat(line, ' ', name_width + 2 - SM_MIN(sm_text_width(sm_buf_text(line)), name_width + 2));
+	sm_buf_printf(line, " %8s", value);
+}
+
+static void write_event_total(struct table *table, uint32_t index, size_t name_width)
+{
+	const struct sm_event *event = &table->report->profile->events.items[index];
+	struct sm_amount all = sm_view_amount(table->report->view, SM_ALL, SM_TOTAL, index);
+	SM_SCOPED(sm_buf) value = { 0 };
+
+	sm_text_quantity(&value,
+			 all.samples || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value) : NAN,
+			 event->unit);
+	begin_total(table, event->name, name_width, sm_buf_text(&value));
+	if (strcmp(event->unit, "ns") != 0 && strcmp(event->unit, "count") != 0)
+		sm_buf_printf(&table->line, " %s", event->unit);
+	if (event->weight != SM_WEIGHT_EXACT)
+		sm_buf_printf(&table->line, "  %llu %s%s%s", (unsigned long long)all.samples,
+			      event->weight == SM_WEIGHT_SUMMED ? "stack" : "sample", all.samples == 1 ? "" : "s",
+			      event->weight == SM_WEIGHT_DELTA ? ", read in a group" : "");
+	if (all.value != event->total)
+		sm_buf_printf(&table->line, ", %.1f%% of the whole profile",
+			      100 * (double)all.value / (double)event->total);
+	if (event->scale != 1) {
+		sm_buf_puts(&table->line, ", scaled to ");
+		sm_text_quantity(&table->line, round(sm_event_real(event, all.value) * event->scale), event->unit);
+	}
+	write_line(table, SM_PLAIN);
+}
+
+static void write_metric_total(struct table *table, uint32_t index, size_t name_width)
+{
+	struct sm_report *report = table->report;
+	const struct sm_metric *metric = &report->metrics->list.items[index];
+	struct sm_estimate estimate = sm_estimate(report->estimator, SM_ALL, SM_TOTAL, index);
+	SM_SCOPED(sm_buf) value = { 0 };
+
+	sm_format_metric(&value, metric, estimate.value);
+	begin_total(table, metric->name, name_width, sm_buf_text(&value));
+	if (!isnan(estimate.low)) {
+		sm_buf_puts(&table->line, "  95%: ");
+		sm_format_metric(&table->line, metric, estimate.low);
+		sm_buf_puts(&table->line, " to ");
+		sm_format_metric(&table->line, metric, estimate.high);
+	}
+	if (estimate.trust == SM_TRUST_FEW)
+		sm_buf_puts(&table->line, "  (few samples)");
+	if (*metric->unit && *metric->unit != '%')
+		sm_buf_printf(&table->line, "  [%s]", metric->unit);
+	if (sm_estimate_flagged(report->estimator, SM_ALL, SM_TOTAL, index) == 1)
+		sm_buf_printf(&table->line, "  ← %s",
+			      metric->verdict && *metric->verdict ? metric->verdict : "past its threshold");
+	write_line(table, SM_PLAIN);
+}
+
+static void write_totals(struct table *table)
+{
+	const struct sm_report *report = table->report;
+	size_t name_width = 0;
+
+	sm_vec_each (event, &report->events)
+		name_width = SM_MAX(name_width, strlen(report->profile->events.items[*event].name));
+	sm_vec_each (metric, &report->metrics->list)
+		name_width = SM_MAX(name_width, strlen(metric->name));
+	name_width = SM_MIN(name_width, SM_MIN(WIDEST_TOTAL_NAME, sm_report_width(report) / 2));
+	write_title(table);
+	sm_vec_each (event, &report->events)
+		write_event_total(table, *event, name_width);
+	for (uint32_t i = 0; i < report->metrics->list.count; i++)
+		write_metric_total(table, i, name_width);
+}
+
+static const char *sort_name(const struct sm_report *report)
+{
+	return report->sort_metric != SM_NONE ? report->metrics->list.items[report->sort_metric].name
+					      : report->profile->events.items[report->main_event].name;
+}
+
+static struct sm_error *write_tree(struct table *table)
+{
+	struct sm_report *report = table->report;
+	SM_SCOPED(sm_drawing) drawing = { 0 };
+
+	SM_TRY(sm_drawing_make(report, &drawing));
+	sm_buf_printf(&table->line, "%s by total %s",
+		      report->view->is_inverted ? "Functions and their callers" : "Call tree", sort_name(report));
+	if (drawing.min_percent > 0)
+		sm_buf_printf(&table->line, ", from %.2g%% up", drawing.min_percent);
+	write_heading(table);
+	return sm_sheet_write(
+		&(struct sm_sheet){ report, drawing.rows, SM_TOTAL, drawing.branches.items, .notes = &table->notes },
+		table->output);
+}
+
+/* *@covered is the share of the main event that the rows hold themselves. */
+static struct sm_error *write_rows(struct table *table, struct sm_report *report, size_t top, double *covered)
+{
+	static const char *const plurals[] = {
+		"Paths", "Functions", "Lines", "Modules", "Threads", "CPUs", "Branches"
+	};
+	enum sm_scope scope = sm_report_scope(report);
+	SM_AUTO_FREE sm_row_list rows = { 0 };
+	double all = (double)sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value, sum = 0;
+	size_t kept = 0, spans;
+	struct sm_span spare;
+
+	SM_TRY(sm_report_rows(report, top, &rows));
+	sm_vec_each (row, &rows) {
+		double part = (double)sm_view_amount(report->view, *row, scope, report->main_event).value;
+
+		sm_view_leaves(report->view, *row, scope, &spare, &spans);
+		if ((spans || !report->view->is_tree) && 100 * part >= report->opts->min_percent * all) {
+			rows.items[kept++] = *row;
+			sum += (double)sm_view_amount(report->view, *row, SM_SELF, report->main_event).value;
+		}
+	}
+	rows.count = kept;
+	*covered = all > 0 ? sum / all : 1;
+	sm_buf_printf(&table->line, "%s by %s %s", plurals[report->view->by], scope == SM_SELF ? "self" : "total",
+		      sort_name(report));
+	if (*covered < 0.995 && scope == SM_SELF)
+		sm_buf_printf(&table->line, " (these %zu hold %.0f%%; --top N shows more)", rows.count, 100 * *covered);
+	write_heading(table);
+	return sm_sheet_write(&(struct sm_sheet){ report, rows, scope, .notes = &table->notes }, table->output);
+}
+
+static struct sm_error *write_excess(struct table *table, struct sm_report *report)
+{
+	uint32_t metric = report->sort_metric != SM_NONE ? report->sort_metric : 0;
+	SM_SCOPED(sm_excesses) excesses = { 0 };
+	SM_AUTO_FREE sm_row_list rows = { 0 };
+
+	/* Of metrics with thresholds, such as the top-down ones, the bottleneck is the one to explain. */
+	for (uint32_t i = (uint32_t)report->metrics->list.count; report->sort_metric == SM_NONE && i--;)
+		if (sm_estimate_flagged(report->estimator, SM_ALL, SM_TOTAL, i) == 1 &&
+		    report->metrics->list.items[i].better != SM_BETTER_HIGHER)
+			metric = i;
+	if (!report->metrics->list.count)
+		return NULL;
+	SM_TRY(sm_excesses_find(report->view, report->metrics, report->estimator, metric, report->main_event,
+				TOP_EXCESS, &excesses));
+	if (!excesses.rows.count)
+		return NULL;
+	sm_vec_each (excess, &excesses.rows)
+		SM_TRY(sm_vec_push(&rows, excess->row));
+	sm_buf_printf(&table->line, "Most to gain: cost beyond the program's typical %s of ",
+		      report->metrics->list.items[metric].name);
+	sm_format_metric(&table->line, &report->metrics->list.items[metric], excesses.typical);
+	write_heading(table);
+	return sm_sheet_write(&(struct sm_sheet){ report, rows, SM_SELF, .excess = &excesses, .metric = metric,
+						  .notes = &table->notes },
+			      table->output);
+}
+
+static struct sm_error *write_functions_too(struct table *table)
+{
+	struct sm_report_opts opts = *table->report->opts;
+	struct sm_report functions = *table->report;
+	SM_AUTO(sm_view) *view = NULL;
+	SM_AUTO(sm_estimator) *estimator = NULL;
+	double covered;
+
+	opts.view.by = SM_BY_FUNCTION;
+	opts.view.self_only = true;
+	SM_TRY(sm_view_new(functions.profile, &opts.view, &view));
+	SM_TRY(sm_estimator_new(view, functions.metrics, &estimator));
+	functions.opts = &opts;
+	functions.view = view;
+	functions.estimator = estimator;
+	SM_TRY(write_rows(table, &functions, TOP_FUNCTIONS, &covered));
+	return write_excess(table, &functions);
+}
+
+static struct sm_error *write_lists(struct table *table)
+{
+	struct sm_report *report = table->report;
+	const struct sm_report_opts *opts = report->opts;
+	bool by_path = report->view->by == SM_BY_PATH;
+	double covered;
+
+	if (by_path && (opts->tree || report->view->is_inverted))
+		return write_tree(table);
+	SM_TRY(write_rows(table, report,
+			  opts->has_top || opts->top ? opts->top
+			  : by_path		     ? TOP_PATHS
+						     : TOP_FLAT,
+			  &covered));
+	if (by_path && covered < DIFFUSE && !opts->has_top && !opts->sort && !opts->sort_by_total)
+		return write_functions_too(table);
+	return write_excess(table, report);
+}
+
+static void write_artifacts(struct table *table)
+{
+	const struct sm_table *artifacts = &table->report->profile->artifacts;
+
+	if (table->report->view->by != SM_BY_FUNCTION || !sm_intern_count(&artifacts->rows))
+		return;
+	sm_buf_puts(&table->line, "Artifact sizes in bytes");
+	write_heading(table);
+	for (uint32_t row = 0; row < sm_intern_count(&artifacts->rows); row++) {
+		sm_buf_printf(&table->line, "%14lld  %s",
+			      (long long)artifacts->values.items[row * artifacts->columns.count],
+			      (const char *)sm_intern_get(&artifacts->rows, row));
+		write_line(table, SM_PLAIN);
+	}
+}
+
+static void write_notes(struct table *table)
+{
+	const struct sm_sheet_notes *notes = &table->notes;
+	const struct {
+		bool applies;
+		const char *text;
+	} keys[] = {
+		{ notes->has_samples, "(n) samples" },
+		{ notes->has_interval, "± 95% interval" },
+		{ notes->has_few, "few: too few samples to trust" },
+		{ notes->has_smeared,
+		  "smeared: visits are shorter than the leader's period, so the ratio mixes in its neighbours'; "
+		  "sample independently or faster" },
+	};
+
+	for (size_t i = 0; i < SM_COUNT(keys); i++)
+		if (keys[i].applies)
+			sm_buf_printf(&table->line, "%s%s", table->line.size ? " · " : "", keys[i].text);
+	sm_buf_puts(&table->output->buf, table->line.size || notes->hidden.size ? "\n" : "");
+	write_line(table, SM_DIM);
+	if (notes->hidden.size)
+		sm_buf_printf(&table->line, "Not enough room for: %s. Pick with --show and -M, or use --format csv.",
+			      notes->hidden.data);
+	write_line(table, SM_DIM);
+}
+
+static struct sm_error *write_table(struct sm_report *report, struct sm_output *output)
+{
+	SM_SCOPED(table) table = { .report = report, .output = output };
+
+	write_totals(&table);
+	if (report->view->rows.count > 1)
+		SM_TRY(write_lists(&table));
+	write_artifacts(&table);
+	write_notes(&table);
+	return sm_buf_check(&output->buf);
+}
+
+const struct sm_writer sm_writer_table = { .name = "table", .extensions = { ".txt" }, .write = write_table };

@@ -1,0 +1,49 @@
+#include "export/report.h"
+
+#define WRITERS(X) X(table) X(json) X(csv) X(folded) X(html) X(svg) X(pprof) X(speedscope) X(chrome)
+#define DECLARE(name) extern const struct sm_writer sm_writer_##name __attribute__((weak));
+#define ADDRESS(name) &sm_writer_##name,
+WRITERS(DECLARE)
+
+static const struct sm_writer *const writers[] = { WRITERS(ADDRESS) };
+
+/* The longest extension wins, so that ".speedscope.json" is not taken for ".json". */
+static const struct sm_writer *writer_for_path(const char *path)
+{
+	const struct sm_writer *found = &sm_writer_table;
+	size_t longest = 0, length = strlen(path);
+
+	for (size_t i = 0; i < SM_COUNT(writers); i++) {
+		for (size_t j = 0; writers[i] && j < SM_COUNT(writers[i]->extensions) && writers[i]->extensions[j];
+		     j++) {
+			size_t size = strlen(writers[i]->extensions[j]);
+
+			if (size > longest && size <= length &&
+			    !strcasecmp(path + length - size, writers[i]->extensions[j])) {
+				found = writers[i];
+				longest = size;
+			}
+		}
+	}
+	return found;
+}
+
+struct sm_error *sm_writer_find(const char *format, const char *path, const struct sm_writer **out)
+{
+	SM_SCOPED(sm_buf) known = { 0 };
+
+	if (!format) {
+		*out = writer_for_path(path ? path : "");
+		return NULL;
+	}
+	for (size_t i = 0; i < SM_COUNT(writers); i++) {
+		if (!writers[i])
+			continue;
+		if (!strcasecmp(writers[i]->name, format)) {
+			*out = writers[i];
+			return NULL;
+		}
+		sm_buf_printf(&known, "%s%s", i ? ", " : "", writers[i]->name);
+	}
+	return sm_error_new(SM_ERROR_USAGE, "--format: '%s' is not one of %s", format, sm_buf_text(&known));
+}
