@@ -186,17 +186,16 @@ static struct sm_error *add_group_on(struct sm_event_list *list, const struct sm
 	return NULL;
 }
 
-/* Makes the events from @first on one group for each unit. Software members join the group of each core type. */
-static struct sm_error *form_groups(const struct sm_event_parser *parser, size_t first)
+/* Software members join the group of each core type. */
+struct sm_error *sm_events_group(const struct sm_pmus *pmus, struct sm_event_list *list, size_t first)
 {
-	struct sm_event_list *list = parser->list;
 	SM_SCOPED(sm_event_list) members = { 0 };
 	bool grouped = false;
 
 	for (size_t i = first; i < list->specs.count; i++)
 		SM_TRY(sm_vec_push(&members.specs, list->specs.items[i]));
 	list->specs.count = first;
-	sm_vec_each (pmu, &parser->pmus->list) {
+	sm_vec_each (pmu, &pmus->list) {
 		bool used = false;
 
 		sm_vec_each (member, &members.specs)
@@ -232,7 +231,7 @@ static struct sm_error *add_group(const struct sm_event_parser *parser, const ch
 	*at += length + strspn(*at + length, " ");
 	sm_vec_each (member, &members)
 		SM_TRY(add_event(parser, member, modifiers));
-	return form_groups(parser, first);
+	return sm_events_group(parser->pmus, parser->list, first);
 }
 
 static struct sm_error *add_list(const struct sm_event_parser *parser, const char *at)

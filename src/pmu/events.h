@@ -24,6 +24,7 @@ struct sm_event_spec {
 	bool levels_given;	/* u, k or h was given, so no fallback may change them */
 	bool most_precise;	/* P */
 	bool sample_read;	/* S */
+	bool only_read;		/* set by the recorder: another member of its group samples */
 	bool weak;		/* W: the group may be split */
 	bool no_inherit;	/* the term of that name */
 	bool has_modifiers;	/* `name` ends in some */
@@ -53,6 +54,9 @@ struct sm_event_resolver {
  */
 struct sm_error *sm_events_parse(const struct sm_pmus *pmus, const struct sm_event_resolver *resolver, const char *text,
 				 struct sm_event_list *list);
+
+/** Makes the events from @first on a group, or one for each unit that they use, as braces do. */
+struct sm_error *sm_events_group(const struct sm_pmus *pmus, struct sm_event_list *list, size_t first);
 
 void sm_event_list_clear(struct sm_event_list *list);
 

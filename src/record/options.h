@@ -19,14 +19,13 @@ struct sm_record_opts {
 	uint64_t period;    /* a fixed one instead */
 	struct sm_stack_opts stacks;
 	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
-	bool data_addresses;
-	bool switch_events;
 	bool user_only;
 	uint64_t buffer_size; /* bytes for each CPU */
 	uint64_t aux_size;    /* likewise, for a hardware trace */
 	int zstd_level;
-	bool no_cache; /* leave the build-id cache alone */
-	bool bundle;   /* put the binaries beside the recording */
+	bool no_cache;		 /* leave the build-id cache alone */
+	bool cache_deleted_only; /* the recording is read at once, so other binaries are still in place */
+	bool bundle;		 /* put the binaries beside the recording */
 };
 
 /** Parses "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */

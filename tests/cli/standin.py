@@ -109,13 +109,14 @@ class Machine:
 
     def pmu(self, name, kind, format=None, events=None, caps=None, **files):
         """Adds a PMU; `files` are such as cpus="0-1" or cpumask="0"."""
-        for folder, entries in (("format/", format), ("events/", events), ("caps/", caps), ("", files | {"type": kind})):
+        files["type"] = kind
+        for folder, entries in (("format/", format), ("events/", events), ("caps/", caps), ("", files)):
             for entry, text in (entries or {}).items():
                 self.file(f"/sys/bus/event_source/devices/{name}/{folder}{entry}", text)
 
     def x86(self, vendor, family, model, stepping):
-        self.file("/proc/cpuinfo", f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\n"
-                                   f"model name\t: Stand-in CPU @ 2.00GHz\nstepping\t: {stepping}")
+        self.file("/proc/cpuinfo", f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
+                                   f"model\t\t: {model}\nmodel name\t: Stand-in CPU @ 2.00GHz\nstepping\t: {stepping}")
 
     def rule(self, word, event, *rest):
         """Rules are "cannot-sample", "fixed" (takes no counter), "refuse" with an errno, "slots" and "needs-slots"."""

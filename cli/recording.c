@@ -1,0 +1,228 @@
+#include "recording.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "pmu/count/plan.h"
+#include "record/recorder.h"
+#include "terminal.h"
+
+enum { HIGHEST_ZSTD_LEVEL = 22 };
+#define LARGEST_BUFFER (1ULL << 32)
+
+static struct sm_error *parse_positive(void *field, const char *value)
+{
+	SM_TRY(cli_parse_u64(value, field));
+	return *(uint64_t *)field ? NULL : sm_error_new(SM_ERROR_USAGE, "it must be at least 1");
+}
+
+static struct sm_error *parse_frequency(void *field, const char *value)
+{
+	*(uint64_t *)field = UINT64_MAX;
+	return strcasecmp(value, "max") ? parse_positive(field, value) : NULL;
+}
+
+static struct sm_error *parse_stacks(void *field, const char *value)
+{
+	return sm_stack_opts_parse(value, field);
+}
+
+/* Stacks are recorded anyway. */
+static struct sm_error *parse_nothing(void *field, const char *value)
+{
+	(void)field;
+	(void)value;
+	return NULL;
+}
+
+static struct sm_error *parse_branches(void *field, const char *value)
+{
+	return sm_branch_filter_parse(value, field);
+}
+
+/* Pages, or bytes with a unit. */
+static struct sm_error *parse_buffer(void *field, const char *value)
+{
+	static const char units[] = "BKMG";
+	char *end;
+	uint64_t number = strtoull(value, &end, 10);
+	const char *unit = *end ? strchr(units, toupper((uint8_t)*end)) : NULL;
+	uint64_t each = unit ? 1ULL << 10 * (unit - units) : (uint64_t)getpagesize();
+
+	if (!isdigit((uint8_t)*value) || end[!!unit] || !number || number > LARGEST_BUFFER / each)
+		return sm_error_new(SM_ERROR_USAGE, "'%s' is neither a number of pages nor a size such as 8M, up to 4G",
+				    value);
+	*(uint64_t *)field = number * each;
+	return NULL;
+}
+
+static struct sm_error *parse_buffers(void *field, const char *value)
+{
+	struct sm_record_opts *opts = field;
+	SM_AUTO_FREE char *copy = strdup(value);
+	char *rest = copy;
+
+	SM_TRY_ALLOC(copy);
+	const char *data = strsep(&rest, ",");
+	if (*data || !rest)
+		SM_TRY(parse_buffer(&opts->buffer_size, data));
+	return rest ? parse_buffer(&opts->aux_size, rest) : NULL;
+}
+
+static struct sm_error *parse_level(void *field, const char *value)
+{
+	uint64_t level = 1;
+
+	if (*value)
+		SM_TRY(cli_parse_u64(value, &level));
+	if (level > HIGHEST_ZSTD_LEVEL)
+		return sm_error_new(SM_ERROR_USAGE, "the highest level is %d", HIGHEST_ZSTD_LEVEL);
+	*(int *)field = (int)level;
+	return NULL;
+}
+
+#define FIELD(name) offsetof(struct cli_recording, name)
+
+static const char *const samplings[] = { "auto", "independent", "leader", NULL };
+static const char *const call_graphs[] = { "fp", "dwarf", "lbr", "none", NULL };
+
+const struct cli_option cli_recording_options[] = {
+	{ "event", 'e', CLI_REPEATED, FIELD(record.events), "EVENTS",
+	  "events in perf's syntax (default: those for IPC and miss rates)" },
+	{ "freq", 'F', CLI_CUSTOM, FIELD(record.frequency), "HZ", "samples a second of each event, on average, or max",
+	  .parse = parse_frequency },
+	{ "count", 'c', CLI_CUSTOM, FIELD(record.period), "N",
+	  "sample every Nth event instead; this can alias with loops", .parse = parse_positive },
+	{ "sampling", 0, CLI_CHOICE, FIELD(record.sampling), "MODE",
+	  "each event on its own, or all read when a leader samples", samplings },
+	{ "call-graph", 0, CLI_CUSTOM, FIELD(record.stacks), "KIND",
+	  "how stacks are found; also fp,DEPTH and dwarf,BYTES", call_graphs, .parse = parse_stacks },
+	{ "stacks", 'g', CLI_CUSTOM, 0, NULL, NULL, .parse = parse_nothing },
+	{ "branch-any", 'b', CLI_CUSTOM, FIELD(record.branch_filter), NULL,
+	  "record the last taken branches with each sample", .parse = parse_branches },
+	{ "branch-filter", 'j', CLI_CUSTOM, FIELD(record.branch_filter), "KINDS",
+	  "only such branches, as in any_call,u", .parse = parse_branches },
+	{ "all-user", 0, CLI_FLAG, FIELD(record.user_only), NULL, "leave out the kernel" },
+	{ "mmap-pages", 0, CLI_CUSTOM, FIELD(record), "SIZE[,AUX]", "each CPU's buffer, in pages or as in 8M",
+	  .parse = parse_buffers },
+	{ "compression-level", 'z', CLI_CUSTOM, FIELD(record.zstd_level), "LEVEL",
+	  "compress with zstd (default level: 1)", .optional = true, .parse = parse_level },
+	{ "no-buildid-cache", 'N', CLI_FLAG, FIELD(record.no_cache), NULL, "copy no binaries to ~/.debug" },
+	{ "bundle", 0, CLI_FLAG, FIELD(record.bundle), NULL,
+	  "copy the binaries beside the recording, for another machine" },
+	{ "quiet", 'q', CLI_FLAG, FIELD(quiet), NULL, "print only warnings and errors" },
+	{ 0 },
+};
+
+struct session {
+	struct sm_host *host;
+	struct sm_record_opts opts;
+	struct sm_record_request request;
+	struct sm_warnings notes;
+	size_t notes_printed;
+	struct cli_workload *workload;
+	struct sm_recorder *recorder;
+};
+
+static void session_clear(struct session *session)
+{
+	sm_recorder_free(session->recorder);
+	cli_workload_free(session->workload);
+	sm_vec_clear(&session->request.metric_events);
+	sm_warnings_clear(&session->notes);
+	sm_host_free(session->host);
+}
+
+static struct sm_error *print_notes(struct session *session, struct sm_warnings *said)
+{
+	for (; session->notes_printed < session->notes.texts.count; session->notes_printed++) {
+		const char *text = session->notes.texts.items[session->notes_printed];
+		size_t known = said ? said->texts.count : 0;
+
+		if (said)
+			SM_TRY(sm_warn(said, "%s", text));
+		if (!said || said->texts.count > known)
+			cli_say("warning", "%s", text);
+	}
+	return NULL;
+}
+
+static struct sm_error *add_metric_events(struct session *session, const struct sm_metric_opts *metrics)
+{
+	struct sm_plan_opts wanted = { .events = session->opts.events,
+				       .definitions = metrics->definitions,
+				       .selected = metrics->selected };
+
+	if (!metrics->definitions.count && !metrics->selected.count)
+		return NULL;
+	return sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events);
+}
+
+static struct sm_error *prepare(struct session *session, const struct cli_recording *recording,
+				const struct cli_record_job *job)
+{
+	session->opts = recording->record;
+	session->opts.cache_deleted_only = job->is_temporary;
+	if (job->is_temporary && session->opts.bundle)
+		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a recording that is kept");
+	SM_TRY(sm_host_new(sm_kernel_host(), job->metrics ? &job->metrics->paths : NULL, &session->host));
+	session->request = (struct sm_record_request){ .pmus = session->host->pmus,
+						       .resolver = &session->host->resolver,
+						       .opts = &session->opts,
+						       .notes = &session->notes };
+	if (job->metrics)
+		SM_TRY(add_metric_events(session, job->metrics));
+	SM_TRY(cli_workload_new(&recording->target, job->argv, job->output, &session->workload));
+	session->request.target = cli_workload_target(session->workload);
+	return sm_recorder_new(&session->request, job->path, &session->recorder);
+}
+
+/* Lets the command start; if it cannot, an earlier recording stays as it is. */
+static struct sm_error *begin(struct session *session, enum cli_wake *wake)
+{
+	SM_TRY(cli_workload_wait(session->workload, 0, wake));
+	if (*wake == CLI_WAKE_ENABLE) {
+		sm_recorder_enable(session->recorder);
+		SM_TRY(cli_workload_wait(session->workload, 0, wake));
+	}
+	return sm_recorder_publish(session->recorder);
+}
+
+static struct sm_error *follow(struct session *session, enum cli_wake wake)
+{
+	while (wake != CLI_WAKE_DONE) {
+		if (wake == CLI_WAKE_ENABLE)
+			sm_recorder_enable(session->recorder);
+		SM_TRY(sm_recorder_work(session->recorder, cli_workload_fd(session->workload)));
+		SM_TRY(cli_workload_wait(session->workload, 0, &wake));
+	}
+	return NULL;
+}
+
+struct sm_error *cli_record_to_file(const struct cli_recording *recording, const struct cli_record_job *job,
+				    struct cli_workload_result *result)
+{
+	SM_SCOPED(session) session = { 0 };
+	struct sm_record_summary summary = { 0 };
+	enum cli_wake wake;
+
+	SM_TRY(prepare(&session, recording, job));
+	SM_TRY(print_notes(&session, job->said));
+	if (!recording->quiet && !(job->argv && job->argv[0]) && recording->target.duration == 0)
+		cli_say(NULL, "recording; Ctrl-C stops");
+	SM_TRY(begin(&session, &wake));
+
+	SM_AUTO(sm_error) *stopped = follow(&session, wake);
+	SM_AUTO(sm_error) *unfinished = sm_recorder_finish(session.recorder, &summary);
+	cli_workload_finish(session.workload, result);
+	SM_TRY(print_notes(&session, job->said));
+	if (stopped || unfinished)
+		return unfinished ? SM_TAKE(unfinished) : SM_TAKE(stopped);
+	if (result->signal && !result->interrupted)
+		cli_say("warning", "%s was killed by signal %d (%s)", job->argv[0], result->signal,
+			strsignal(result->signal));
+	if (!recording->quiet && !job->is_temporary)
+		cli_say(NULL, "wrote %" PRIu64 " samples (%.1f MB) to %s", summary.samples, (double)summary.bytes / 1e6,
+			strcmp(job->path, "-") ? job->path : "standard output");
+	return NULL;
+}

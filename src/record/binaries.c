@@ -1,0 +1,222 @@
+#include "record/binaries.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "object/build_id.h"
+#include "record/cache.h"
+
+enum { MOST_HELD = 128 };
+
+static bool is_jitdump(const char *path)
+{
+	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
+}
+
+static struct sm_build_id build_id_of_fd(int fd)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return sm_build_id_of_file(path);
+}
+
+/* The file as its process sees it, which may be in a container; else as we do. Or -1. */
+static int open_mapped(const struct sm_recorded_binary *binary, uint64_t inode)
+{
+	char paths[3][PATH_MAX + 32];
+	struct stat status;
+
+	snprintf(paths[0], sizeof(paths[0]), "/proc/%d/root%s", binary->pid, binary->path);
+	snprintf(paths[1], sizeof(paths[1]), "%s", binary->path);
+	snprintf(paths[2], sizeof(paths[2]), "/proc/%d/exe", binary->pid); /* opens even a deleted program */
+	for (size_t i = 0; i < SM_COUNT(paths); i++) {
+		int fd = -1;
+		SM_AUTO(sm_error) *error = sm_file_open_regular(paths[i], &fd);
+
+		if (error)
+			continue;
+
+		/* On an overlay the inode in a mapping may differ from the file's, so it only vouches for the guess. */
+		struct sm_build_id id = binary->id.size ? build_id_of_fd(fd) : binary->id;
+		if (binary->id.size ? sm_build_id_equal(&id, &binary->id)
+				    : i < 2 || (!fstat(fd, &status) && status.st_ino == inode))
+			return fd;
+		close(fd);
+	}
+	return -1;
+}
+
+static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
+				   const struct sm_code_mapping *mapping)
+{
+	struct sm_recorded_binary added = { sm_arena_strdup(&binaries->arena, mapping->path), mapping->id, mapping->pid,
+					    -1 };
+
+	SM_TRY_ALLOC(added.path);
+	SM_TRY(sm_vec_push(&binaries->list, added));
+
+	struct sm_recorded_binary *binary = &sm_vec_last(&binaries->list);
+	binary->fd = open_mapped(binary, mapping->inode);
+	if (binary->fd >= 0 && !binary->id.size)
+		binary->id = build_id_of_fd(binary->fd);
+	if (binary->fd >= 0 && ++binaries->held > MOST_HELD) {
+		close(binary->fd);
+		binary->fd = -1;
+	}
+	return binary->id.size ? sm_perf_writer_add_build_id(writer, binary->path, &binary->id, PERF_RECORD_MISC_USER)
+			       : NULL;
+}
+
+struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
+				  struct sm_code_mapping *mapping)
+{
+	uint64_t identity = mapping->id.size ? sm_hash_bytes(mapping->id.bytes, mapping->id.size) : mapping->inode;
+	uint64_t *place;
+
+	if (mapping->path[0] != '/' || mapping->path[1] == '/') /* such as [vdso] and //anon */
+		return NULL;
+	SM_TRY(sm_map_slot(&binaries->known,
+			   sm_hash_pair(sm_hash_bytes(mapping->path, strlen(mapping->path)), identity), &place));
+	if (!*place) {
+		SM_TRY(add_binary(binaries, writer, mapping));
+		*place = binaries->list.count;
+	}
+
+	struct sm_recorded_binary *binary = &binaries->list.items[*place - 1];
+	mapping->id = binary->id;
+	binary->is_wanted |= !mapping->is_old;
+	if (!mapping->is_old)
+		return NULL;
+	return sm_vec_push(&binaries->old_uses, (struct sm_binary_use){ mapping->pid, (uint32_t)*place - 1 });
+}
+
+/* Package managers replace their files, where a user's `cp` would write through a link. */
+static bool is_packaged(const char *path)
+{
+	return sm_starts_with(path, "/usr/lib") || sm_starts_with(path, "/usr/bin/") || sm_starts_with(path, "/lib/");
+}
+
+static struct sm_error *keep_debug_file(const char *cache, const struct sm_recorded_binary *binary)
+{
+	SM_SCOPED(sm_buf) path = { 0 };
+	SM_AUTO_CLOSE int fd = -1;
+
+	sm_build_id_cache_entry(&path, "/usr/lib/debug", &binary->id);
+	sm_buf_puts(&path, ".debug");
+
+	SM_AUTO(sm_error) *absent = sm_file_open_regular(sm_buf_text(&path), &fd);
+	return absent ? NULL
+		      : sm_cache_store(cache, binary->path, &binary->id, "debug",
+				       &(struct sm_cache_source){ .fd = fd });
+}
+
+enum keeping { KEEP_DELETED, KEEP_CACHED, KEEP_BUNDLED };
+
+static struct sm_error *keep_binary(const char *cache, enum keeping keeping, const struct sm_recorded_binary *binary)
+{
+	if (!binary->is_wanted || (!binary->id.size && !is_jitdump(binary->path)))
+		return NULL;
+
+	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? open_mapped(binary, 0) : -1;
+	struct sm_cache_source source = { .fd = SM_MAX(binary->fd, reopened), .may_link = is_packaged(binary->path) };
+	struct stat held, named;
+
+	if (source.fd < 0 || fstat(source.fd, &held))
+		return NULL;
+	if (is_jitdump(binary->path))
+		return keeping == KEEP_BUNDLED ? sm_cache_store_plain(cache, sm_basename(binary->path), &source) : NULL;
+	if (keeping == KEEP_DELETED && !stat(binary->path, &named) && named.st_ino == held.st_ino)
+		return NULL;
+
+	struct sm_build_id now = build_id_of_fd(source.fd); /* it may have been overwritten */
+	if (!sm_build_id_equal(&now, &binary->id))
+		return NULL;
+	SM_TRY(sm_cache_store(cache, binary->path, &binary->id, "elf", &source));
+	return keeping == KEEP_BUNDLED ? keep_debug_file(cache, binary) : NULL;
+}
+
+static struct sm_error *keep_kernel(const struct sm_binaries *binaries, const char *cache)
+{
+	struct sm_build_id vdso_id = sm_build_id_of_vdso(), kernel_id = sm_build_id_of_kernel();
+	struct sm_cache_source vdso = { .fd = -1 };
+	SM_SCOPED(sm_buf) symbols = { 0 };
+
+	vdso.bytes = sm_vdso_image(&vdso.size);
+	if (vdso_id.size)
+		SM_TRY(sm_cache_store(cache, "/[vdso]", &vdso_id, "vdso", &vdso));
+	if (!binaries->sampled_kernel || !kernel_id.size || sm_cache_has(cache, &kernel_id, "kallsyms"))
+		return NULL;
+
+	/* Without privilege every address reads as zero, which is not worth keeping. */
+	SM_AUTO(sm_error) *unreadable = sm_file_read("/proc/kallsyms", &symbols);
+	if (unreadable || !strstr(sm_buf_text(&symbols), "\nf"))
+		return NULL;
+	return sm_cache_store(cache, "/[kernel.kallsyms]", &kernel_id, "kallsyms",
+			      &(struct sm_cache_source){ .fd = -1, .bytes = symbols.data, .size = symbols.size });
+}
+
+static struct sm_error *keep_perf_maps(const struct sm_binaries *binaries, const char *bundle)
+{
+	struct sm_map_entry pid;
+
+	for (size_t position = 0; sm_map_next(&binaries->sampled_pids, &position, &pid);) {
+		SM_AUTO_CLOSE int fd = -1;
+		char path[64];
+
+		snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)pid.key);
+
+		SM_AUTO(sm_error) *absent = sm_file_open_regular(path, &fd);
+		if (!absent)
+			SM_TRY(sm_cache_store_plain(bundle, sm_basename(path), &(struct sm_cache_source){ .fd = fd }));
+	}
+	return NULL;
+}
+
+static struct sm_error *keep_all(const struct sm_binaries *binaries, const char *cache, enum keeping keeping)
+{
+	sm_vec_each (binary, &binaries->list)
+		SM_TRY(keep_binary(cache, keeping, binary));
+	if (keeping != KEEP_DELETED)
+		SM_TRY(keep_kernel(binaries, cache));
+	return keeping == KEEP_BUNDLED ? keep_perf_maps(binaries, cache) : NULL;
+}
+
+struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_record_opts *opts,
+				  const char *recording, struct sm_warnings *notes)
+{
+	SM_SCOPED(sm_buf) cache = { 0 };
+
+	sm_vec_each (use, &binaries->old_uses)
+		binaries->list.items[use->binary].is_wanted |=
+			sm_map_get(&binaries->sampled_pids, (uint32_t)use->pid, 0);
+	if (!opts->no_cache && sm_build_id_cache_dir(&cache)) {
+		SM_AUTO(sm_error) *error =
+			keep_all(binaries, sm_buf_text(&cache), opts->cache_deleted_only ? KEEP_DELETED : KEEP_CACHED);
+
+		if (error)
+			SM_TRY(sm_warn(notes, "%s; the recording will lose its function names when its binaries change",
+				       sm_error_message(error)));
+	}
+	if (!opts->bundle)
+		return NULL;
+	sm_buf_truncate(&cache, 0);
+	sm_buf_printf(&cache, "%s" SM_BUNDLE_SUFFIX, recording);
+	SM_TRY(sm_buf_check(&cache));
+	return sm_error_prefix(keep_all(binaries, cache.data, KEEP_BUNDLED), "%s is whole, but its bundle is not",
+			       recording);
+}
+
+void sm_binaries_clear(struct sm_binaries *binaries)
+{
+	sm_vec_each (binary, &binaries->list)
+		sm_close_at(&binary->fd);
+	sm_vec_clear(&binaries->list);
+	sm_vec_clear(&binaries->old_uses);
+	sm_map_clear(&binaries->known);
+	sm_map_clear(&binaries->sampled_pids);
+	sm_arena_clear(&binaries->arena);
+}

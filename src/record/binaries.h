@@ -1,0 +1,49 @@
+/* The binaries that a recording maps: their build ids, and keeping them for later. */
+#pragma once
+
+#include "base/hash.h"
+#include "base/warnings.h"
+#include "perfdata/writer.h"
+#include "record/options.h"
+
+struct sm_recorded_binary {
+	const char *path;
+	struct sm_build_id id;
+	int pid; /* the first process that mapped it */
+	int fd;	 /* held since then, as the file may be gone by the end; or -1 */
+	bool is_wanted;
+};
+
+struct sm_binary_use {
+	int pid;
+	uint32_t binary;
+};
+
+/** A zeroed value is empty. */
+struct sm_binaries {
+	SM_VEC(struct sm_recorded_binary) list;
+	struct sm_map known;		       /* by a hash of path and identity: places in `list`, counted from 1 */
+	SM_VEC(struct sm_binary_use) old_uses; /* from before the recording: wanted only if the process is sampled */
+	struct sm_map sampled_pids;
+	bool sampled_kernel;
+	size_t held;
+	struct sm_arena arena;
+};
+
+struct sm_code_mapping {
+	int pid;
+	const char *path;
+	uint64_t inode;
+	struct sm_build_id id; /* size 0 if the kernel gave none */
+	bool is_old;
+};
+
+/** Tells @writer of a file that is new, and fills in `mapping->id` where it can be read. */
+struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
+				  struct sm_code_mapping *mapping);
+
+/** Copies them to the build-id cache, and beside @recording if @opts ask for a bundle. A failure is a note. */
+struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_record_opts *opts,
+				  const char *recording, struct sm_warnings *notes);
+
+void sm_binaries_clear(struct sm_binaries *binaries);

@@ -1,0 +1,251 @@
+/* What each sample holds, and how often one is taken. */
+#include <errno.h>
+#include <inttypes.h>
+#include <time.h>
+
+#include "pmu/access.h"
+#include "record/planning.h"
+
+enum {
+	USUAL_FREQUENCY = 4000,
+	SHARED_FREQUENCY = 8000, /* what many events divide among themselves */
+	LOWEST_DEFAULT = 1000,	 /* also the rate for stack copies, which are large */
+	USUAL_STACK_COPY = 8192,
+	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
+};
+
+/* Masks of user registers, numbered as in each architecture's asm/perf_regs.h. */
+struct registers {
+	const char *machine;
+	uint64_t for_unwinding;
+	uint64_t for_leaf; /* where a leaf keeps its caller in a register: frame pointer, link, stack pointer, pc */
+};
+
+static struct registers registers_of(const struct sm_kernel *kernel)
+{
+	static const struct registers known[] = { { "x86_64", 0xff0fff, 0 }, { "aarch64", 0x1ffffffff, 0xfULL << 29 } };
+	struct utsname system = { 0 };
+
+	kernel->uname(&system);
+	for (size_t i = 0; i < SM_COUNT(known); i++)
+		if (!strcmp(known[i].machine, system.machine))
+			return known[i];
+	return (struct registers){ 0 };
+}
+
+static bool is_on_core(const struct sm_event_spec *spec)
+{
+	return spec->pmu && spec->pmu->is_core;
+}
+
+static struct sm_error *set_stacks(const struct sm_record_request *request, struct sm_event_spec *spec)
+{
+	struct registers registers = registers_of(request->pmus->kernel);
+	struct sm_stack_opts stacks = request->opts->stacks;
+	struct perf_event_attr *attr = &spec->attr;
+
+	if (spec->call_graph)
+		SM_TRY(sm_error_prefix(sm_stack_opts_parse(spec->call_graph, &stacks), "event '%s'", spec->name));
+	if (stacks.kind == SM_CALL_GRAPH_NONE)
+		return NULL;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (stacks.kind == SM_CALL_GRAPH_DWARF) {
+		uint32_t size = spec->stack_size ? spec->stack_size : stacks.size ? stacks.size : USUAL_STACK_COPY;
+
+		if (!registers.for_unwinding)
+			return sm_error_new(SM_ERROR_UNSUPPORTED, "--call-graph dwarf works on x86-64 and arm64 only");
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = registers.for_unwinding;
+		attr->sample_stack_user = (SM_MIN(size, UINT16_MAX - 7) + 7) & ~7U;
+		attr->exclude_callchain_user = 1;
+	} else if (stacks.kind == SM_CALL_GRAPH_LBR && is_on_core(spec)) {
+		if (attr->branch_sample_type)
+			return sm_error_new(SM_ERROR_USAGE,
+					    "branch records and --call-graph lbr need the same hardware");
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+	} else {
+		attr->sample_max_stack = attr->sample_max_stack ? attr->sample_max_stack : (uint16_t)stacks.size;
+		attr->sample_regs_user = registers.for_leaf;
+		attr->sample_type |= registers.for_leaf ? PERF_SAMPLE_REGS_USER : 0;
+	}
+	return NULL;
+}
+
+static struct sm_error *set_branches(const struct sm_record_request *request, struct sm_event_spec *spec)
+{
+	uint64_t filter = is_on_core(spec) ? request->opts->branch_filter : 0;
+
+	if (spec->branches && !strcmp(spec->branches, "no"))
+		return NULL;
+	if (spec->branches)
+		SM_TRY(sm_branch_filter_parse(spec->branches, &filter));
+	spec->attr.branch_sample_type = filter;
+	spec->attr.sample_type |= filter ? PERF_SAMPLE_BRANCH_STACK : 0;
+	return NULL;
+}
+
+/* The sampling events that can be running at once: those of one core type, and all others. */
+static uint64_t default_frequency(const struct sm_record_request *request, const struct sm_record_plan *plan)
+{
+	uint64_t samplers = 0;
+
+	sm_vec_each (spec, &plan->events.specs)
+		samplers += !spec->only_read && (!is_on_core(spec) || spec->pmu == request->pmus->list.items);
+	if (request->opts->stacks.kind == SM_CALL_GRAPH_DWARF)
+		return LOWEST_DEFAULT;
+	return SM_MAX(SM_MIN(SHARED_FREQUENCY / SM_MAX(samplers, 1), USUAL_FREQUENCY), LOWEST_DEFAULT);
+}
+
+static struct sm_error *set_rate(const struct sm_record_request *request, const struct sm_record_plan *plan,
+				 struct sm_event_spec *spec)
+{
+	const struct sm_record_opts *opts = request->opts;
+	struct perf_event_attr *attr = &spec->attr;
+	bool is_discrete = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+	bool was_asked = attr->sample_period || (opts->frequency && opts->frequency != UINT64_MAX);
+
+	if (!attr->sample_period) {
+		attr->freq = opts->frequency || (!opts->period && !is_discrete);
+		attr->sample_period = opts->period	? opts->period
+				      : opts->frequency ? opts->frequency
+				      : is_discrete	? 1
+							: default_frequency(request, plan);
+	}
+	if (attr->freq && attr->sample_freq > plan->most_samples) {
+		attr->sample_freq = plan->most_samples;
+		if (was_asked)
+			SM_TRY(sm_warn(request->notes,
+				       "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
+				       plan->most_samples));
+	}
+	if (attr->sample_period > INT64_MAX)
+		return sm_error_new(SM_ERROR_USAGE, "the period of %s is too large", spec->name);
+
+	/* Asked for the period, the kernel ignores a fixed one on events that it counts itself, and samples each hit.
+	 */
+	if (attr->freq || attr->sample_period == 1 || !sm_is_software(attr) || sm_event_is_clock(attr))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	return NULL;
+}
+
+/* A delta belongs to a whole interval, so precision would gain a read group nothing. */
+static void set_precision(const struct sm_pmus *pmus, struct sm_event_spec *spec)
+{
+	if (!is_on_core(spec) || spec->attr.precise_ip || (spec->sample_read && !spec->most_precise))
+		return;
+
+	int64_t offered = sm_kernel_number(pmus->kernel, 0, SM_PMU_DIRECTORY "/%s/caps/max_precise", spec->pmu->name);
+	spec->attr.precise_ip = (spec->most_precise ? 3 : SM_MIN(offered, USUAL_PRECISION)) & 3;
+	while (spec->attr.precise_ip && sm_plan_try(pmus->kernel, spec->attr))
+		spec->attr.precise_ip--;
+}
+
+static struct sm_error *configure_event(const struct sm_record_request *request, struct sm_record_plan *plan,
+					struct sm_event_spec *spec)
+{
+	const struct sm_target *target = request->target;
+	struct perf_event_attr *attr = &spec->attr;
+
+	attr->disabled = spec->leader == spec - plan->events.specs.items;
+	attr->enable_on_exec = attr->disabled && target->enable_on_exec;
+	attr->inherit = target->inherit && !plan->events.specs.items[spec->leader].no_inherit &&
+			!(spec->sample_read && plan->attaches);
+	attr->sample_id_all = 1;
+	attr->use_clockid = plan->tracking.use_clockid;
+	attr->clockid = plan->tracking.clockid;
+	attr->exclude_guest |= is_on_core(spec) && !attr->exclude_host;
+	attr->read_format = plan->tracking.read_format | (spec->sample_read ? PERF_FORMAT_GROUP : 0);
+	attr->sample_type = SM_RECORD_STAMP | PERF_SAMPLE_IP | (spec->sample_read ? PERF_SAMPLE_READ : 0);
+	if (spec->only_read) {
+		attr->sample_period = attr->freq = attr->precise_ip = 0;
+		return NULL;
+	}
+	attr->sample_type |= spec->tracepoint ? PERF_SAMPLE_RAW : 0;
+	SM_TRY(set_rate(request, plan, spec));
+	SM_TRY(set_branches(request, spec));
+	SM_TRY(set_stacks(request, spec));
+	set_precision(request->pmus, spec);
+	plan->copies_stacks |= attr->sample_stack_user;
+	return NULL;
+}
+
+static void configure_tracking(const struct sm_record_request *request, struct sm_record_plan *plan)
+{
+	const struct sm_kernel *kernel = request->pmus->kernel;
+	struct perf_event_attr *attr = &plan->tracking;
+
+	*attr = (struct perf_event_attr){
+		.size = sizeof(*attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = SM_RECORD_STAMP,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID,
+		.disabled = 1,
+		.enable_on_exec = request->target->kind == SM_TARGET_COMMAND, /* even when the others are delayed */
+		.inherit = request->target->inherit,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.sample_id_all = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.use_clockid = 1, /* the clock that JIT compilers stamp their code with */
+		.clockid = CLOCK_MONOTONIC,
+	};
+
+	/* Linux 5.1, 5.12 and 6.0. */
+	attr->ksymbol = !plan->user_only;
+	attr->ksymbol &= !sm_plan_try(kernel, *attr);
+	attr->build_id = 1;
+	attr->build_id = !sm_plan_try(kernel, *attr);
+	attr->read_format |= PERF_FORMAT_LOST;
+	if (sm_plan_try(kernel, *attr))
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+}
+
+bool sm_kernel_inherits_reads(const struct sm_kernel *kernel)
+{
+	return !sm_plan_try(kernel, (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+							      .sample_period = 1000000,
+							      .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+							      .inherit = 1,
+							      .exclude_kernel = 1 });
+}
+
+static struct sm_error *check_branches(const struct sm_record_request *request, const struct sm_record_plan *plan)
+{
+	const struct sm_record_opts *opts = request->opts;
+	bool any = !opts->branch_filter && opts->stacks.kind != SM_CALL_GRAPH_LBR;
+
+	sm_vec_each (spec, &plan->events.specs)
+		any |= spec->attr.branch_sample_type;
+	if (any)
+		return NULL;
+	return sm_error_new(SM_ERROR_UNSUPPORTED, "%s needs branch records (LBR), and %s%s",
+			    opts->branch_filter ? "-b or -j" : "--call-graph lbr",
+			    request->pmus->core_count ? "those need a hardware event, such as cycles"
+						      : "this machine has no hardware counters (PMU)",
+			    opts->branch_filter ? "" : "; use --call-graph fp or dwarf");
+}
+
+struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan)
+{
+	const struct sm_kernel *kernel = request->pmus->kernel;
+	bool reads = false;
+
+	sm_vec_each (spec, &plan->events.specs)
+		reads |= spec->sample_read;
+	plan->attaches = reads && request->target->inherit && !sm_kernel_inherits_reads(kernel);
+	plan->most_samples = (uint64_t)sm_kernel_number(kernel, 100000, "/proc/sys/kernel/perf_event_max_sample_rate");
+	configure_tracking(request, plan);
+	sm_vec_each (spec, &plan->events.specs)
+		SM_TRY(configure_event(request, plan, spec));
+
+	/* perf's unwinder finds the start of a binary by its mappings of data. */
+	plan->tracking.mmap_data = plan->copies_stacks;
+	return check_branches(request, plan);
+}

@@ -1,0 +1,211 @@
+#include "record/existing.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "object/build_id.h"
+#include "perfdata/encode.h"
+
+/* The symbol that starts the kernel comes early in the list, and reading all of it takes long. */
+enum { KALLSYMS_HEAD = 128 << 10 };
+
+static const struct sm_kernel *kernel_of(const struct sm_existing *existing)
+{
+	return existing->request->pmus->kernel;
+}
+
+/* Time 0 puts it before all that the kernel reports. */
+static struct sm_error *emit(const struct sm_existing *existing, struct sm_buf *record, int pid, int tid)
+{
+	struct sm_perf_stamp stamp = { .pid = pid, .tid = tid, .id = existing->id, .stream_id = existing->id };
+
+	sm_perf_put_trailer(record, &existing->plan->tracking, &stamp);
+	sm_perf_end_record(record, 0);
+	SM_TRY(sm_buf_check(record));
+	return sm_perf_writer_add(existing->writer, record->data, record->size);
+}
+
+static void begin(struct sm_buf *record, uint32_t type, uint16_t misc, int pid, int tid)
+{
+	sm_perf_begin_record(record, type, misc);
+	sm_put32(record, (uint32_t)pid);
+	sm_put32(record, (uint32_t)tid);
+}
+
+static struct sm_error *map_kernel_code(const struct sm_existing *existing, const char *name, uint64_t start,
+					uint64_t size, uint64_t offset)
+{
+	SM_SCOPED(sm_buf) record = { 0 };
+
+	begin(&record, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, -1, 0);
+	sm_put64(&record, start);
+	sm_put64(&record, size);
+	sm_put64(&record, offset);
+	sm_perf_put_name(&record, name);
+	return emit(existing, &record, -1, 0);
+}
+
+static struct sm_error *note_kernel_id(const struct sm_existing *existing, const char *name, struct sm_build_id id)
+{
+	return id.size ? sm_perf_writer_add_build_id(existing->writer, name, &id, PERF_RECORD_MISC_KERNEL) : NULL;
+}
+
+static struct sm_error *describe_modules(const struct sm_existing *existing)
+{
+	SM_SCOPED(sm_buf) modules = { 0 };
+
+	kernel_of(existing)->read_file("/proc/modules", SIZE_MAX, &modules);
+	for (char *rest = modules.data, *line; (line = strsep(&rest, "\n"));) {
+		const char *module = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+		char name[80];
+
+		if (!start)
+			continue;
+		snprintf(name, sizeof(name), "[%s]", module);
+		SM_TRY(map_kernel_code(existing, name, start, strtoull(line, NULL, 10), 0));
+		SM_TRY(note_kernel_id(existing, name, sm_build_id_of_kernel_module(module)));
+	}
+	return NULL;
+}
+
+static uint64_t address_before(const char *symbols, const char *ending)
+{
+	const char *at = strstr(symbols, ending);
+
+	while (at && at > symbols && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
+/* The kernel proper is mapped to the end of the address space; modules then replace their parts of that. */
+static struct sm_error *describe_kernel(const struct sm_existing *existing)
+{
+	SM_SCOPED(sm_buf) symbols = { 0 };
+
+	kernel_of(existing)->read_file("/proc/kallsyms", KALLSYMS_HEAD, &symbols);
+
+	uint64_t text = address_before(sm_buf_text(&symbols), " _text\n");
+	uint64_t start = text ? text : address_before(sm_buf_text(&symbols), " _stext\n");
+	SM_TRY(map_kernel_code(existing, text || !start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext", start,
+			       UINT64_MAX - start, start));
+	SM_TRY(note_kernel_id(existing, "[kernel.kallsyms]", sm_build_id_of_kernel()));
+	return describe_modules(existing);
+}
+
+static struct sm_error *describe_thread(const struct sm_existing *existing, int pid, int tid)
+{
+	SM_SCOPED(sm_buf) name = { 0 };
+	SM_SCOPED(sm_buf) record = { 0 };
+
+	if (!pid)
+		sm_buf_puts(&name, "swapper");
+	else if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", pid, tid))
+		return NULL;
+	sm_buf_truncate(&name, SM_MIN(name.size, 15)); /* all that perf has room for */
+	begin(&record, PERF_RECORD_COMM, 0, pid, tid);
+	sm_perf_put_name(&record, sm_buf_text(&name));
+	return emit(existing, &record, pid, tid);
+}
+
+/* A line of /proc/PID/maps: start-end rwxp offset major:minor inode path */
+static struct sm_error *describe_mapping(const struct sm_existing *existing, int pid, char *line)
+{
+	uint64_t start = strtoull(line, &line, 16), end = strtoull(line + !!*line, &line, 16);
+	const char *access = line + 1;
+
+	if (strlen(line) < sizeof(" rwxp") || (access[2] != 'x' && !existing->plan->tracking.mmap_data))
+		return NULL;
+
+	uint64_t offset = strtoull(line + strlen(" rwxp"), &line, 16);
+	uint64_t major = strtoull(line, &line, 16), minor = strtoull(line + !!*line, &line, 16);
+	struct sm_code_mapping mapping = { .pid = pid, .inode = strtoull(line, &line, 10), .is_old = true };
+	SM_SCOPED(sm_buf) record = { 0 };
+
+	line += strspn(line, " ");
+	mapping.path = *line && !sm_starts_with(line, "[anon:") ? line : "//anon";
+	if (access[2] == 'x' || !offset)
+		SM_TRY(sm_binaries_note(existing->binaries, existing->writer, &mapping));
+	begin(&record, PERF_RECORD_MMAP2,
+	      PERF_RECORD_MISC_USER | (access[2] == 'x' ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+		      (mapping.id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+	      pid, pid);
+	sm_put64(&record, start);
+	sm_put64(&record, end - start);
+	sm_put64(&record, offset);
+	if (mapping.id.size) {
+		sm_buf_add(&record, (uint8_t[4]){ mapping.id.size }, 4);
+		sm_buf_add(&record, mapping.id.bytes, SM_BUILD_ID_MAX);
+	} else {
+		sm_put32(&record, (uint32_t)major);
+		sm_put32(&record, (uint32_t)minor);
+		sm_put64(&record, mapping.inode);
+		sm_put64(&record, 0);
+	}
+	sm_put32(&record, (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
+				  (access[2] == 'x' ? PROT_EXEC : 0));
+	sm_put32(&record, access[3] == 's' ? MAP_SHARED : MAP_PRIVATE);
+	sm_perf_put_name(&record, mapping.path);
+	return emit(existing, &record, pid, pid);
+}
+
+static struct sm_error *describe_process(const struct sm_existing *existing, int pid)
+{
+	const struct sm_kernel *kernel = kernel_of(existing);
+	SM_SCOPED(sm_arena) arena = { 0 };
+	SM_AUTO_FREE sm_names tids = { 0 };
+	SM_SCOPED(sm_buf) maps = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	kernel->list(path, &arena, &tids);
+	sm_vec_each (tid, &tids) {
+		SM_TRY(describe_thread(existing, pid, (int)strtol(*tid, NULL, 10)));
+
+		/* The first thread has no maps once it has ended. */
+		snprintf(path, sizeof(path), "/proc/%d/task/%s/maps", pid, *tid);
+		if (!maps.size && kernel->read_file(path, SIZE_MAX, &maps) == -EACCES)
+			SM_TRY(sm_warn(existing->request->notes,
+				       "the memory maps of some processes are not yours to read, so their functions "
+				       "will have no names; sudo avoids that"));
+	}
+	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));)
+		SM_TRY(describe_mapping(existing, pid, line));
+	return NULL;
+}
+
+static struct sm_error *describe_all_processes(const struct sm_existing *existing)
+{
+	SM_SCOPED(sm_arena) arena = { 0 };
+	SM_AUTO_FREE sm_names entries = { 0 };
+
+	kernel_of(existing)->list("/proc", &arena, &entries);
+	sm_vec_each (entry, &entries)
+		if (isdigit((uint8_t) * *entry))
+			SM_TRY(describe_process(existing, (int)strtol(*entry, NULL, 10)));
+	return describe_thread(existing, 0, 0);
+}
+
+struct sm_error *sm_existing_describe(const struct sm_existing *existing)
+{
+	const struct sm_target *target = existing->request->target;
+	struct sm_build_id vdso = sm_build_id_of_vdso();
+	int described = 0;
+
+	if (!existing->plan->user_only)
+		SM_TRY(describe_kernel(existing));
+	if (vdso.size)
+		SM_TRY(sm_perf_writer_add_build_id(existing->writer, "[vdso]", &vdso, PERF_RECORD_MISC_USER));
+	if (target->kind == SM_TARGET_CPUS)
+		return describe_all_processes(existing);
+	sm_vec_each (thread, &target->threads) {
+		if (target->kind == SM_TARGET_THREADS && thread->pid != described)
+			SM_TRY(describe_process(existing, thread->pid));
+		described = thread->pid;
+	}
+	return NULL;
+}

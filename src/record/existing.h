@@ -1,0 +1,16 @@
+/* Records for what was there before the recording began, of which the kernel says nothing. */
+#pragma once
+
+#include "record/binaries.h"
+#include "record/plan.h"
+
+struct sm_existing {
+	const struct sm_record_request *request;
+	const struct sm_record_plan *plan;
+	struct sm_perf_writer *writer;
+	struct sm_binaries *binaries;
+	uint64_t id; /* of an event in the file */
+};
+
+/** Writes the kernel's own mappings, and the names and mappings of the target's threads. */
+struct sm_error *sm_existing_describe(const struct sm_existing *existing);

@@ -1,0 +1,98 @@
+/* The open events of a recording. A feed is one descriptor: of one event, on one CPU, for one thread and its heirs. */
+#pragma once
+
+#include "base/hash.h"
+#include "model/event.h"
+#include "record/plan.h"
+#include "record/ring.h"
+
+/** Dummy events that are opened with the plan's, and numbered after them. */
+enum sm_helper {
+	SM_HELPER_TRACKING,
+	SM_HELPER_TIME,		 /* how long the target ran on a CPU, to tell multiplexing from running elsewhere */
+	SM_HELPER_ATTACHED_TIME, /* the same for just the threads that were attached to */
+	SM_HELPER_BIRTHS,	 /* reports new threads at once, into rings of its own */
+	SM_HELPER_COUNT,
+};
+
+struct sm_feed {
+	int fd; /* -1 once it is closed */
+	int tid;
+	uint32_t event, ring;
+	uint64_t id;
+	uint64_t stored_id; /* in the file. A thread that was attached to later borrows the id of an earlier one. */
+	uint64_t period;    /* of a clock whose period was changed, else 0 */
+	uint64_t samples;   /* since then, without those of its inherited copies */
+	uint64_t sampled;   /* the count that samples have accounted for under its id */
+};
+
+struct sm_counted {
+	uint64_t value, running, lost;
+	uint64_t first_id;
+};
+
+typedef SM_VEC(struct sm_ring) sm_rings;
+
+struct sm_feeds {
+	const struct sm_record_request *request;
+	const struct sm_record_plan *plan;
+	const struct sm_kernel *kernel;
+	struct sm_event_spec helpers[SM_HELPER_COUNT]; /* one with no name is not needed */
+	sm_rings rings, birth_rings;		       /* by the target's CPUs */
+	SM_VEC(struct sm_feed) list;
+	SM_VEC(struct sm_counted) counted; /* by event and ring: what closed feeds had counted */
+	struct sm_map by_id;		   /* places in `list`, counted from 1 */
+	struct sm_map attached;		   /* tid: the range in `list` of feeds that do not inherit */
+	bool enabled;
+	uint64_t random;
+	size_t late_threads, missed_threads;
+};
+
+/** Opens them all, disabled. Clear @feeds even if this fails. */
+struct sm_error *sm_feeds_open(const struct sm_record_request *request, const struct sm_record_plan *plan,
+			       struct sm_feeds *feeds);
+void sm_feeds_clear(struct sm_feeds *feeds);
+
+/** Starts or stops the plan's events, or else the one that tracks maps and tasks. */
+void sm_feeds_switch(struct sm_feeds *feeds, bool on);
+void sm_feeds_switch_tracking(struct sm_feeds *feeds, bool on);
+
+/** Opens the groups that cannot be inherited for a new thread. One that is gone already counts as missed. */
+struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, int tid);
+
+/** Closes what was opened for a thread that has ended. */
+struct sm_error *sm_feeds_detach(struct sm_feeds *feeds, int tid);
+
+/** Gives the feeds that have sampled for a while another rate, so that none stays in step with a loop. */
+void sm_feeds_vary(struct sm_feeds *feeds);
+
+/** Reads and closes all that are still open. */
+struct sm_error *sm_feeds_settle(struct sm_feeds *feeds);
+
+/** After that: an event's count. `enabled` is above `running` only if it was multiplexed. */
+struct sm_count sm_feeds_total(const struct sm_feeds *feeds, size_t event);
+
+/** Or NULL. */
+static inline struct sm_feed *sm_feed_of_id(const struct sm_feeds *feeds, uint64_t id)
+{
+	uint64_t place = sm_map_get(&feeds->by_id, id, 0);
+
+	return place ? &feeds->list.items[place - 1] : NULL;
+}
+
+static inline size_t sm_helper_event(const struct sm_feeds *feeds, enum sm_helper helper)
+{
+	return feeds->plan->events.specs.count + helper;
+}
+
+static inline const struct sm_event_spec *sm_feeds_spec(const struct sm_feeds *feeds, size_t event)
+{
+	size_t planned = feeds->plan->events.specs.count;
+
+	return event < planned ? &feeds->plan->events.specs.items[event] : &feeds->helpers[event - planned];
+}
+
+static inline struct sm_counted *sm_feeds_counted(const struct sm_feeds *feeds, size_t event, size_t ring)
+{
+	return &feeds->counted.items[event * feeds->rings.count + ring];
+}

@@ -1,0 +1,40 @@
+/* Decides what to ask the kernel for: which events, how they are grouped, and which of them sample. */
+#pragma once
+
+#include "base/warnings.h"
+#include "pmu/events.h"
+#include "pmu/target.h"
+#include "record/options.h"
+
+/** Everything is borrowed, and must outlive what is made from it. */
+struct sm_record_request {
+	const struct sm_pmus *pmus;
+	const struct sm_event_resolver *resolver; /* may be NULL */
+	const struct sm_record_opts *opts;
+	sm_names metric_events; /* what metrics need besides `opts->events`; nothing may stand in for these */
+	const struct sm_target *target;
+	struct sm_warnings *notes; /* gets each fallback, and what was lost */
+};
+
+/** What a sample says about who and when, and all that other records say. */
+#define SM_RECORD_STAMP \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
+
+struct sm_record_plan {
+	/** Each `attr` is ready to open. In a group with `sample_read` one event samples, and the rest are read. */
+	struct sm_event_list events;
+	struct perf_event_attr tracking; /* a dummy event that reports maps, names and tasks */
+	bool user_only;			 /* no event sees the kernel */
+	bool attaches;			 /* the kernel lets no read group follow new threads, so the recorder must */
+	bool copies_stacks;
+	uint64_t most_samples; /* a second, by the kernel's limit */
+};
+
+struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);
+void sm_record_plan_clear(struct sm_record_plan *plan);
+
+/** The number of events in the group that starts at @leader. */
+size_t sm_group_size(const struct sm_event_list *list, size_t leader);
+
+/** Whether a group that is read with each sample can follow new threads, as from Linux 6.12. */
+bool sm_kernel_inherits_reads(const struct sm_kernel *kernel);

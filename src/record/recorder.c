@@ -1,0 +1,325 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "perfdata/encode.h"
+#include "record/existing.h"
+#include "record/features.h"
+#include "record/tidy.h"
+
+enum { LONGEST_WAIT_MS = 100 };
+
+struct sm_recorder {
+	const struct sm_record_request *request;
+	const char *path;
+	struct sm_record_plan plan;
+	struct sm_feeds feeds;
+	struct sm_binaries binaries;
+	struct sm_tidier tidier;
+	struct sm_perf_writer *writer;
+	struct sm_buf records;
+	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
+};
+
+/* The tracking event is stored as part of the first one, so that readers list no dummy among the events. */
+static struct perf_event_attr stored_attr(const struct sm_record_plan *plan, size_t event)
+{
+	const struct sm_event_spec *spec = &plan->events.specs.items[event];
+	const struct perf_event_attr *tracking = &plan->tracking;
+	struct perf_event_attr attr = spec->attr;
+
+	if (spec->sample_read) {
+		attr.inherit = 0; /* as its readings are no longer one series for each thread */
+		sm_vec_each (member, &plan->events.specs) {
+			if (member->leader != spec->leader || member->only_read)
+				continue;
+			/* perf prints a member's share of a sample by the member's own description. */
+			attr.sample_type = member->attr.sample_type;
+			attr.branch_sample_type = member->attr.branch_sample_type;
+			attr.sample_regs_user = member->attr.sample_regs_user;
+			attr.sample_stack_user = member->attr.sample_stack_user;
+			attr.exclude_callchain_user = member->attr.exclude_callchain_user;
+		}
+	}
+	if (!event) {
+		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+		attr.mmap_data = tracking->mmap_data;
+		attr.context_switch = tracking->context_switch;
+		attr.ksymbol = tracking->ksymbol;
+		attr.build_id = tracking->build_id;
+	}
+	return attr;
+}
+
+static struct sm_error *declare_events(struct sm_recorder *recorder)
+{
+	const struct sm_feeds *feeds = &recorder->feeds;
+	SM_AUTO_FREE SM_VEC(uint64_t) ids = { 0 };
+
+	for (size_t event = 0; event < recorder->plan.events.specs.count; event++) {
+		struct perf_event_attr attr = stored_attr(&recorder->plan, event);
+
+		ids.count = 0;
+		sm_vec_each (feed, &feeds->list)
+			if (feed->event == event ||
+			    (!event && feed->event == sm_helper_event(feeds, SM_HELPER_TRACKING)))
+				SM_TRY(sm_vec_push(&ids, feed->id));
+		SM_TRY(sm_perf_writer_add_event(recorder->writer, &attr, sm_feeds_spec(feeds, event)->name, ids.items,
+						ids.count));
+	}
+	return NULL;
+}
+
+/* One of an event's ids, or 0 if it is open on none of the target's CPUs. */
+static uint64_t id_of(const struct sm_feeds *feeds, size_t event)
+{
+	for (size_t ring = 0; ring < feeds->rings.count; ring++)
+		if (sm_feeds_counted(feeds, event, ring)->first_id)
+			return sm_feeds_counted(feeds, event, ring)->first_id;
+	return 0;
+}
+
+static uint64_t tracking_id(const struct sm_feeds *feeds)
+{
+	return id_of(feeds, sm_helper_event(feeds, SM_HELPER_TRACKING));
+}
+
+static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_record_type type)
+{
+	struct perf_event_header mark = { .type = type, .size = sizeof(mark) };
+
+	return sm_perf_writer_add(recorder->writer, &mark, sizeof(mark));
+}
+
+static struct sm_error *watch_rings(struct sm_recorder *recorder)
+{
+	SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .events = POLLIN }));
+	sm_vec_each (ring, &recorder->feeds.rings)
+		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
+	sm_vec_each (ring, &recorder->feeds.birth_rings)
+		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
+	return NULL;
+}
+
+struct sm_error *sm_recorder_new(const struct sm_record_request *request, const char *path, struct sm_recorder **out)
+{
+	SM_AUTO(sm_recorder) *recorder = calloc(1, sizeof(*recorder));
+
+	SM_TRY_ALLOC(recorder);
+	recorder->request = request;
+	recorder->path = path;
+	SM_TRY(sm_record_plan_make(request, &recorder->plan));
+	SM_TRY(sm_perf_writer_open(&(struct sm_perf_writer_opts){ path, request->opts->zstd_level },
+				   &recorder->writer));
+	if (request->opts->bundle && sm_perf_writer_is_stream(recorder->writer))
+		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a file to put the binaries beside, not a stream");
+	/* Before the events, which may take the last descriptors. */
+	SM_TRY(sm_record_features(request->pmus, &recorder->plan, recorder->writer));
+	SM_TRY(sm_feeds_open(request, &recorder->plan, &recorder->feeds));
+	recorder->tidier = (struct sm_tidier){ &recorder->feeds, &recorder->binaries, recorder->writer };
+	SM_TRY(watch_rings(recorder));
+	SM_TRY(declare_events(recorder));
+
+	/* Tracking starts first, so that no mapping falls between what /proc shows and what the kernel reports. */
+	if (request->target->kind != SM_TARGET_COMMAND)
+		sm_feeds_switch_tracking(&recorder->feeds, true);
+	SM_TRY(sm_existing_describe(&(struct sm_existing){ request, &recorder->plan, recorder->writer,
+							   &recorder->binaries, tracking_id(&recorder->feeds) }));
+	SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_INIT));
+	SM_TRY(sm_perf_writer_flush(recorder->writer));
+	*out = SM_TAKE(recorder);
+	return NULL;
+}
+
+void sm_recorder_enable(struct sm_recorder *recorder)
+{
+	sm_feeds_switch(&recorder->feeds, true);
+}
+
+struct sm_error *sm_recorder_publish(struct sm_recorder *recorder)
+{
+	return sm_perf_writer_publish(recorder->writer);
+}
+
+static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_ring *ring)
+{
+	SM_TRY(sm_ring_take(ring, &recorder->records));
+
+	struct sm_cursor cur = sm_cursor_of(recorder->records.data, recorder->records.size, false);
+	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
+		sm_cursor_u64(&record.body); /* the process, and its parent */
+
+		int tid = (int)sm_cursor_u32(&record.body);
+		if (record.type == PERF_RECORD_FORK)
+			SM_TRY(sm_feeds_attach(&recorder->feeds, tid));
+		else if (record.type == PERF_RECORD_EXIT)
+			SM_TRY(sm_feeds_detach(&recorder->feeds, tid));
+	}
+	return NULL;
+}
+
+static struct sm_error *drain(struct sm_recorder *recorder)
+{
+	struct sm_buf *records = &recorder->records;
+	bool any = false;
+
+	sm_vec_each (ring, &recorder->feeds.birth_rings)
+		SM_TRY(follow_threads(recorder, ring));
+	sm_vec_each (ring, &recorder->feeds.rings) {
+		SM_TRY(sm_ring_take(ring, records));
+		SM_TRY(sm_tidy_records(&recorder->tidier, records));
+		SM_TRY(sm_perf_writer_add(recorder->writer, records->data, records->size));
+		any |= records->size;
+	}
+	if (any)
+		SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_ROUND));
+	sm_feeds_vary(&recorder->feeds);
+	return sm_perf_writer_flush(recorder->writer);
+}
+
+struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
+{
+	recorder->polled.items[0].fd = wake_fd;
+
+	int result = recorder->feeds.kernel->poll(recorder->polled.items, recorder->polled.count, LONGEST_WAIT_MS);
+	if (result < 0 && result != -EINTR)
+		return sm_error_system(-result, "cannot wait for samples");
+	return drain(recorder);
+}
+
+static void end_own_record(struct sm_recorder *recorder, size_t start, uint64_t id)
+{
+	struct sm_perf_stamp stamp = {
+		.pid = SM_COUNTED_TOTAL_ID, .tid = SM_COUNTED_TOTAL_ID, .id = id, .stream_id = id
+	};
+
+	sm_perf_put_trailer(&recorder->records, &recorder->plan.tracking, &stamp);
+	sm_perf_end_record(&recorder->records, start);
+}
+
+static void put_total(struct sm_recorder *recorder, size_t event)
+{
+	const struct sm_feeds *feeds = &recorder->feeds;
+	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
+	size_t members = spec->sample_read ? sm_group_size(&recorder->plan.events, event) : 1;
+	struct sm_count total = sm_feeds_total(feeds, event);
+	struct sm_buf *out = &recorder->records;
+	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, 0);
+
+	sm_put32(out, (uint32_t)SM_COUNTED_TOTAL_ID);
+	sm_put32(out, (uint32_t)SM_COUNTED_TOTAL_ID);
+	sm_put64(out, spec->sample_read ? members : total.value);
+	sm_put64(out, total.enabled);
+	sm_put64(out, total.running);
+	for (size_t member = event; member < event + members; member++) {
+		if (spec->sample_read)
+			sm_put64(out, sm_feeds_total(feeds, member).value);
+		sm_put64(out, id_of(feeds, member));
+		if (spec->attr.read_format & PERF_FORMAT_LOST)
+			sm_put64(out, 0); /* other records tell of those */
+	}
+	end_own_record(recorder, start, id_of(feeds, event));
+}
+
+/* The kernel reports a loss with the next record that fits, and there may have been none. */
+static void put_last_loss(struct sm_recorder *recorder)
+{
+	uint64_t lost = 0, id = tracking_id(&recorder->feeds);
+
+	for (size_t event = 0; event <= sm_helper_event(&recorder->feeds, SM_HELPER_TRACKING); event++)
+		for (size_t ring = 0; ring < recorder->feeds.rings.count; ring++)
+			lost += sm_feeds_counted(&recorder->feeds, event, ring)->lost;
+	if (lost <= recorder->tidier.lost)
+		return;
+
+	size_t start = sm_perf_begin_record(&recorder->records, PERF_RECORD_LOST, 0);
+	sm_put64(&recorder->records, id);
+	sm_put64(&recorder->records, lost - recorder->tidier.lost);
+	end_own_record(recorder, start, id);
+	recorder->tidier.lost = lost;
+}
+
+static struct sm_error *write_totals(struct sm_recorder *recorder)
+{
+	SM_TRY(sm_feeds_settle(&recorder->feeds));
+	sm_buf_truncate(&recorder->records, 0);
+	for (size_t event = 0; event < recorder->plan.events.specs.count; event++) {
+		const struct sm_event_spec *spec = sm_feeds_spec(&recorder->feeds, event);
+		/* A clock counts all time, whichever part of it may be sampled. */
+		bool differs_by_design =
+			sm_event_is_clock(&spec->attr) &&
+			(spec->attr.exclude_kernel || spec->attr.exclude_user || spec->attr.exclude_idle);
+
+		if (id_of(&recorder->feeds, event) && (spec->sample_read ? spec->leader == event : !differs_by_design))
+			put_total(recorder, event);
+	}
+	put_last_loss(recorder);
+	SM_TRY(sm_buf_check(&recorder->records));
+	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
+}
+
+static struct sm_error *note_attaching(const struct sm_feeds *feeds)
+{
+	double all = (double)sm_feeds_total(feeds, sm_helper_event(feeds, SM_HELPER_TIME)).running;
+	double seen = (double)sm_feeds_total(feeds, sm_helper_event(feeds, SM_HELPER_ATTACHED_TIME)).running;
+
+	return sm_warn(
+		feeds->request->notes,
+		"before Linux 6.12 a leader's group cannot be inherited, so new threads and children were attached "
+		"to as they appeared (%zu of %zu in time); that missed %.1f%% of the CPU time",
+		feeds->late_threads - feeds->missed_threads, feeds->late_threads,
+		all > seen ? 100 * (all - seen) / all : 0);
+}
+
+static struct sm_error *note_gaps(const struct sm_recorder *recorder)
+{
+	struct sm_warnings *notes = recorder->request->notes;
+
+	if (recorder->feeds.late_threads)
+		SM_TRY(note_attaching(&recorder->feeds));
+	if (recorder->tidier.lost)
+		SM_TRY(sm_warn(notes,
+			       "%" PRIu64
+			       " records were lost to full buffers; lower -F, or raise --mmap-pages above %zu",
+			       recorder->tidier.lost, recorder->feeds.rings.items[0].size / (size_t)getpagesize()));
+	if (recorder->tidier.throttles)
+		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
+			       recorder->tidier.throttles));
+	return NULL;
+}
+
+struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary)
+{
+	sm_feeds_switch(&recorder->feeds, false);
+	sm_feeds_switch_tracking(&recorder->feeds, false);
+
+	SM_AUTO(sm_error) *error = drain(recorder);
+	if (!error)
+		error = write_totals(recorder);
+
+	struct sm_error *unwritten = sm_perf_writer_finish(recorder->writer);
+	if (unwritten && !sm_perf_writer_is_stream(recorder->writer))
+		return sm_error_prefix(unwritten, "recording stopped, and what fitted is kept");
+	SM_TRY(unwritten);
+	if (error)
+		return SM_TAKE(error);
+	*summary = (struct sm_record_summary){ recorder->tidier.samples, sm_perf_writer_size(recorder->writer),
+					       sm_perf_writer_is_stream(recorder->writer) };
+	SM_TRY(note_gaps(recorder));
+	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);
+}
+
+void sm_recorder_free(struct sm_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	sm_feeds_clear(&recorder->feeds);
+	sm_record_plan_clear(&recorder->plan);
+	sm_binaries_clear(&recorder->binaries);
+	sm_tidier_clear(&recorder->tidier);
+	sm_perf_writer_free(recorder->writer);
+	sm_buf_clear(&recorder->records);
+	sm_vec_clear(&recorder->polled);
+	free(recorder);
+}

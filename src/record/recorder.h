@@ -1,0 +1,29 @@
+/* Records a target into a perf.data. All calls must come from the thread that made the recorder. */
+#pragma once
+
+#include "record/plan.h"
+
+struct sm_recorder;
+
+struct sm_record_summary {
+	uint64_t samples, bytes;
+	bool is_stream;
+};
+
+/** Opens the events and the output. An existing file of that name is not touched yet. */
+struct sm_error *sm_recorder_new(const struct sm_record_request *request, const char *path, struct sm_recorder **out);
+
+/** Starts the events of a target that does not have enable_on_exec. */
+void sm_recorder_enable(struct sm_recorder *recorder);
+
+/** Puts the file in its place, once it is clear that there is something to record. */
+struct sm_error *sm_recorder_publish(struct sm_recorder *recorder);
+
+/** Waits until there is much to write, or @wake_fd is readable, or a moment has passed; then writes what there is. */
+struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd);
+
+/** Stops the events and completes the file; also after a failed write, whose error it then returns. */
+struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary);
+
+void sm_recorder_free(struct sm_recorder *recorder);
+SM_DEFINE_AUTO(sm_recorder)

@@ -1,0 +1,18 @@
+/* The buffer in which the kernel leaves one CPU's records. */
+#pragma once
+
+#include "pmu/kernel.h"
+
+struct sm_ring {
+	int fd; /* of an event that counts nothing; others are redirected to it */
+	int cpu;
+	struct perf_event_mmap_page *page; /* NULL until it is mapped */
+	size_t size;			   /* of the data, a power of two */
+};
+
+/** Returns 0 or minus errno. */
+int sm_ring_map(const struct sm_kernel *kernel, struct sm_ring *ring, size_t size);
+void sm_ring_unmap(const struct sm_kernel *kernel, struct sm_ring *ring);
+
+/** Replaces @records by all that the ring holds, and gives the room back to the kernel. */
+struct sm_error *sm_ring_take(struct sm_ring *ring, struct sm_buf *records);

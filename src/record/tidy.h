@@ -1,0 +1,21 @@
+/* The few changes that records undergo between the kernel and the file, and what is learnt from them. */
+#pragma once
+
+#include "record/binaries.h"
+#include "record/feeds.h"
+
+/** Zero but for the first three. */
+struct sm_tidier {
+	struct sm_feeds *feeds;
+	struct sm_binaries *binaries;
+	struct sm_perf_writer *writer;
+	uint64_t samples, lost, throttles;
+	struct sm_map streams;		/* of one thread on one CPU: where its last readings are, counted from 1 */
+	SM_VEC(uint64_t) last_readings; /* a value for each member */
+	struct sm_map stack_bases;	/* by pid */
+};
+
+/** Rewrites @records, which are whole and from one ring, in place. They may shrink. */
+struct sm_error *sm_tidy_records(struct sm_tidier *tidier, struct sm_buf *records);
+
+void sm_tidier_clear(struct sm_tidier *tidier);
