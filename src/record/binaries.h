@@ -1,6 +1,7 @@
 /* The binaries that a recording maps: their build ids, and keeping them for later. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/hash.h"
 #include "base/warnings.h"
 #include "perfdata/writer.h"

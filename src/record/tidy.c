@@ -4,6 +4,7 @@
 #include "perfdata/record.h"
 
 enum { UNKNOWN_BASE = 1, STARTSTACK_FIELD = 28 };
+enum { X86_REGISTERS = 20, X86_SP = 7, ARM64_SP = 31 }; /* among those recorded for unwinding */
 
 /* The records are in a buffer of ours, although the decoder lends them as constant. */
 static void store(const uint8_t *at, uint64_t word)
@@ -70,10 +71,31 @@ static struct sm_error *find_stack_base(struct sm_tidier *tidier, int pid, uint6
 	return NULL;
 }
 
+/* The process may have run another program since. A true base holds argc, and then a pointer to above it. */
+static bool is_process_base(const uint8_t *copy, uint64_t address)
+{
+	return sm_load64(copy) < 1 << 20 && sm_load64(copy + 8) - address < 1 << 24;
+}
+
+/* On x86-64 glibc ends another thread's stack with its descriptor, which has its own address twice, and the tid. */
+static size_t below_thread_descriptor(const struct sm_perf_sample *sample, uint64_t sp)
+{
+	enum { ALIGNMENT = 64, SELF_AT = 16, TID_AT = 0x2d0 };
+	const uint8_t *copy = sample->stack.at;
+	size_t size = sm_cursor_left(&sample->stack);
+
+	for (size_t at = -sp % ALIGNMENT; at + TID_AT + sizeof(uint32_t) <= size; at += ALIGNMENT)
+		if (sm_load64(copy + at) == sp + at && sm_load64(copy + at + SELF_AT) == sp + at &&
+		    sm_load32(copy + at + TID_AT) == (uint32_t)sample->stamp.tid)
+			return at;
+	return size;
+}
+
+/* The kernel copies on until it meets memory that is not mapped, which is often well past the stack. */
 static struct sm_error *used_stack(struct sm_tidier *tidier, const struct sm_perf_sample *sample, size_t *used)
 {
-	/* Every register is recorded, and x86-64 has 20 with its stack pointer at 7. */
-	size_t sp_index = sample->regs.count == 20 ? 7 : 31;
+	bool is_x86 = sample->regs.count == X86_REGISTERS;
+	size_t sp_index = is_x86 ? X86_SP : ARM64_SP;
 	uint64_t base;
 
 	*used = sm_cursor_left(&sample->stack);
@@ -81,14 +103,11 @@ static struct sm_error *used_stack(struct sm_tidier *tidier, const struct sm_per
 		return NULL;
 	SM_TRY(find_stack_base(tidier, sample->stamp.pid, &base));
 
-	uint64_t depth = base - sm_word(&sample->regs, sp_index);
-	if (depth >= *used || *used - depth < 16)
-		return NULL;
-
-	/* The process may have run another program since. A true base holds argc, and then a pointer to above it. */
-	uint64_t count = sm_load64(sample->stack.at + depth), first = sm_load64(sample->stack.at + depth + 8);
-	if (count < 1 << 20 && first - base < 1 << 24)
+	uint64_t sp = sm_word(&sample->regs, sp_index), depth = base - sp;
+	if (depth < *used && *used - depth >= 16 && is_process_base(sample->stack.at + depth, base))
 		*used = depth + 16;
+	else if (is_x86)
+		*used = below_thread_descriptor(sample, sp);
 	return NULL;
 }
 

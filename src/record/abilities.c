@@ -1,0 +1,192 @@
+#include "record/abilities.h"
+
+#include <inttypes.h>
+#include <linux/hw_breakpoint.h>
+
+#include "pmu/access.h"
+#include "record/planning.h"
+
+struct examiner {
+	const struct sm_pmus *pmus;
+	const struct sm_kernel *kernel;
+	struct sm_abilities *abilities;
+	int paranoid;
+	bool can_count; /* anything at all */
+	struct sm_buf detail;
+};
+
+static void examiner_clear(struct examiner *examiner)
+{
+	sm_buf_clear(&examiner->detail);
+}
+
+/* Takes the detail that was composed. */
+static struct sm_error *add(struct examiner *examiner, const char *name, const char *title, bool available,
+			    const char *remedy)
+{
+	const char *detail = sm_arena_strdup(&examiner->abilities->arena, sm_buf_text(&examiner->detail));
+
+	SM_TRY_ALLOC(detail);
+	sm_buf_truncate(&examiner->detail, 0);
+	return sm_vec_push(&examiner->abilities->list,
+			   (struct sm_ability){ name, title, available, detail, available ? NULL : remedy });
+}
+
+/* For what perf_event_paranoid grants from @level down. */
+static struct sm_error *add_guarded(struct examiner *examiner, const char *name, const char *title, bool available,
+				    int level)
+{
+	const char *remedy = NULL;
+
+	if (available)
+		return add(examiner, name, title, true, NULL);
+	if (examiner->paranoid == INT32_MAX) {
+		sm_buf_puts(&examiner->detail, "this kernel or sandbox has no perf events");
+	} else if (examiner->paranoid > level && geteuid()) {
+		sm_buf_printf(&examiner->detail, "kernel.perf_event_paranoid is %d", examiner->paranoid);
+		SM_TRY_ALLOC(remedy = sm_arena_printf(&examiner->abilities->arena,
+						      "sudo sysctl kernel.perf_event_paranoid=%d", level));
+	} else {
+		sm_buf_puts(&examiner->detail, "a container or a security policy forbids it");
+		remedy = "docker run --cap-add PERFMON ...";
+	}
+	return add(examiner, name, title, false, remedy);
+}
+
+static struct sm_error *examine_privilege(struct examiner *examiner)
+{
+	const struct sm_kernel *kernel = examiner->kernel;
+	struct perf_event_attr clock = {
+		.size = sizeof(clock), .type = PERF_TYPE_SOFTWARE, .disabled = 1, .exclude_kernel = 1
+	};
+	SM_AUTO_FREE sm_cpus cpus = { 0 };
+
+	SM_TRY(sm_cpus_online(kernel, &cpus));
+
+	int fd = kernel->open(&clock, -1, cpus.items[0], -1, 0);
+	if (fd >= 0)
+		kernel->close(fd);
+	examiner->can_count = !sm_plan_try(kernel, clock);
+	SM_TRY(add_guarded(examiner, "own_processes", "Your own processes", examiner->can_count, 2));
+	SM_TRY(add_guarded(examiner, "kernel", "Time in the kernel", examiner->can_count && sm_may_count_kernel(kernel),
+			   1));
+	return add_guarded(examiner, "system_wide", "Whole CPUs and cgroups (-a, -C, -G)", fd >= 0, 0);
+}
+
+static struct sm_error *examine_kernel_names(struct examiner *examiner)
+{
+	SM_SCOPED(sm_buf) symbols = { 0 };
+
+	sm_kernel_text(examiner->kernel, &symbols, "/proc/kallsyms");
+
+	bool readable = strstr(sm_buf_text(&symbols), "\nf");
+	sm_buf_puts(&examiner->detail, readable ? "" : "/proc/kallsyms hides its addresses");
+	return add(examiner, "kernel_symbols", "Names of kernel functions", readable,
+		   examiner->paranoid > 1 && geteuid()
+			   ? "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
+			   : "sudo sysctl kernel.kptr_restrict=0");
+}
+
+static struct perf_event_attr sampled_cycles(const struct sm_pmus *pmus)
+{
+	struct perf_event_attr attr = { .sample_period = 1000003, .exclude_kernel = 1, .exclude_guest = 1 };
+
+	if (pmus->core_count > 1)
+		attr.config = (uint64_t)pmus->list.items[0].type << PERF_PMU_TYPE_SHIFT;
+	return attr;
+}
+
+static struct sm_error *examine_hardware(struct examiner *examiner)
+{
+	const struct sm_pmus *pmus = examiner->pmus;
+	struct perf_event_attr cycles = sampled_cycles(pmus), precise = cycles, branches = cycles;
+	bool counts = !sm_plan_try(examiner->kernel, cycles);
+
+	for (size_t i = 0; counts && i < pmus->core_count; i++)
+		sm_buf_printf(&examiner->detail, "%s%s", i ? ", " : "", pmus->list.items[i].name);
+	if (!pmus->core_count)
+		sm_buf_puts(&examiner->detail, "no PMU, so no IPC; a virtual machine needs one passed through");
+	SM_TRY(add(examiner, "hardware_counters", "Hardware counters", counts, NULL));
+	precise.precise_ip = 1;
+	SM_TRY(add(examiner, "precise", "Precise samples", !sm_plan_try(examiner->kernel, precise), NULL));
+	branches.sample_type = PERF_SAMPLE_BRANCH_STACK;
+	branches.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_plan_try(examiner->kernel, branches), NULL));
+	branches.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_plan_try(examiner->kernel, branches), NULL));
+	SM_TRY(add(examiner, "intel_pt", "Intel PT", sm_pmus_find(pmus, "intel_pt"), NULL));
+	if (!counts)
+		return NULL;
+
+	bool watched = sm_kernel_number(examiner->kernel, 0, "/proc/sys/kernel/nmi_watchdog") > 0;
+	sm_buf_puts(&examiner->detail, watched ? "the NMI watchdog takes one" : "");
+	return add(examiner, "all_counters", "All counters free", !watched, "sudo sysctl kernel.nmi_watchdog=0");
+}
+
+static struct sm_error *examine_probes(struct examiner *examiner)
+{
+	const struct sm_kernel *kernel = examiner->kernel;
+	SM_SCOPED(sm_buf) mounts = { 0 };
+	uint64_t watched = 0;
+	struct perf_event_attr breakpoint = { .type = PERF_TYPE_BREAKPOINT,
+					      .bp_type = HW_BREAKPOINT_W,
+					      .bp_addr = (uintptr_t)&watched,
+					      .bp_len = sizeof(watched),
+					      .exclude_kernel = 1 };
+
+	SM_TRY(add(examiner, "breakpoints", "Breakpoints (mem:ADDRESS)", !sm_plan_try(kernel, breakpoint), NULL));
+	sm_kernel_text(kernel, &mounts, "/proc/mounts");
+
+	bool readable = sm_tracefs(kernel), mounted = strstr(sm_buf_text(&mounts), " tracefs ");
+	if (readable)
+		return add_guarded(examiner, "tracepoints", "Tracepoints",
+				   examiner->can_count && sm_may_count_kernel(kernel) &&
+					   (!geteuid() || examiner->paranoid < 0),
+				   -1);
+	sm_buf_puts(&examiner->detail, mounted ? "tracefs is not yours to read" : "tracefs is not mounted");
+	return add(examiner, "tracepoints", "Tracepoints", false,
+		   mounted ? "sudo stackmeter record ..." : "sudo mount -t tracefs nodev /sys/kernel/tracing");
+}
+
+static struct sm_error *examine_limits(struct examiner *examiner)
+{
+	const struct sm_kernel *kernel = examiner->kernel;
+	int64_t rate = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_max_sample_rate");
+	int64_t depth = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_max_stack");
+	int64_t locked = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_mlock_kb");
+	bool inherits = sm_kernel_inherits_reads(kernel);
+
+	sm_buf_puts(&examiner->detail, inherits || !examiner->can_count
+					       ? ""
+					       : "before Linux 6.12 new threads are attached to, a moment late");
+	SM_TRY(add(examiner, "inherited_leader", "Leader mode sees new threads at once", inherits, NULL));
+	sm_buf_printf(&examiner->detail, "up to %" PRId64 " Hz", rate);
+	SM_TRY(add(examiner, "sample_rate", "Sampling at the default rate", rate >= 4000,
+		   "sudo sysctl kernel.perf_event_max_sample_rate=100000"));
+	sm_buf_printf(&examiner->detail, "%" PRId64 " frames (kernel.perf_event_max_stack)", depth);
+	SM_TRY(add(examiner, "stack_depth", "Stacks by frame pointers", depth >= 127,
+		   "sudo sysctl kernel.perf_event_max_stack=127"));
+	sm_buf_printf(&examiner->detail, "%" PRId64 " KiB for each CPU, and 'ulimit -l' on top", locked);
+	return add(examiner, "buffers", "Memory for buffers", locked >= 512,
+		   "sudo sysctl kernel.perf_event_mlock_kb=516");
+}
+
+struct sm_error *sm_abilities_find(const struct sm_pmus *pmus, struct sm_abilities *abilities)
+{
+	SM_SCOPED(examiner) examiner = { .pmus = pmus,
+					 .kernel = pmus->kernel,
+					 .abilities = abilities,
+					 .paranoid = sm_paranoid_level(pmus->kernel) };
+
+	SM_TRY(examine_privilege(&examiner));
+	SM_TRY(examine_kernel_names(&examiner));
+	SM_TRY(examine_hardware(&examiner));
+	SM_TRY(examine_probes(&examiner));
+	return examine_limits(&examiner);
+}
+
+void sm_abilities_clear(struct sm_abilities *abilities)
+{
+	sm_vec_clear(&abilities->list);
+	sm_arena_clear(&abilities->arena);
+}
