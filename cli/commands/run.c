@@ -1,0 +1,103 @@
+#include <errno.h>
+
+#include "presenting.h"
+#include "recording.h"
+
+struct arguments {
+	struct cli_recording recording;
+	struct cli_presenting presenting;
+	const char *data;
+};
+
+#define FIELD(name) offsetof(struct arguments, name)
+
+static const struct cli_option options[] = {
+	{ "data", 0, CLI_PATH, FIELD(data), "FILE", "keep the recording, for later reports" },
+	{ 0 },
+};
+
+/* A recording that is removed with its scope. */
+struct scratch {
+	struct sm_buf path;
+};
+
+static struct sm_error *scratch_make(struct scratch *scratch)
+{
+	const char *directory = getenv("TMPDIR");
+
+	directory = directory && *directory ? directory : "/tmp";
+	sm_buf_printf(&scratch->path, "%s/stackmeter-XXXXXX", directory);
+	SM_TRY(sm_buf_check(&scratch->path));
+
+	SM_AUTO_CLOSE int fd = mkstemp(scratch->path.data);
+	if (fd >= 0)
+		return NULL;
+	sm_buf_truncate(&scratch->path, 0);
+	return sm_error_system(errno, "cannot make a temporary file in %s (set TMPDIR, or use --data FILE)", directory);
+}
+
+static void scratch_clear(struct scratch *scratch)
+{
+	if (scratch->path.size)
+		unlink(scratch->path.data);
+	sm_buf_clear(&scratch->path);
+}
+
+static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
+{
+	struct arguments *arguments = untyped;
+	struct cli_presenting *presenting = &arguments->presenting;
+	SM_SCOPED(scratch) scratch = { 0 };
+	struct cli_workload_result result;
+	bool is_machine_stdout;
+
+	if (arguments->data &&
+	    (!strcmp(arguments->data, "-") || (presenting->output && !strcmp(arguments->data, presenting->output))))
+		return sm_error_new(SM_ERROR_USAGE, "--data needs a file of its own, as the report is made from it");
+	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
+	if (!arguments->data)
+		SM_TRY(scratch_make(&scratch));
+
+	struct cli_record_job job = { .argv = operands->items,
+				      .path = arguments->data ? arguments->data : scratch.path.data,
+				      .metrics = &presenting->report.metrics,
+				      .output = is_machine_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT,
+				      .is_temporary = !arguments->data };
+	SM_TRY(cli_record_to_file(&arguments->recording, &job, &result));
+
+	SM_AUTO_FREE sm_names inputs = { 0 };
+	SM_TRY(sm_vec_push(&inputs, job.path));
+	presenting->report.inputs = inputs;
+	if (!presenting->report.title)
+		presenting->report.title = operands->count ? operands->items[0] : "stackmeter run";
+	*status = result.status;
+	return cli_present(presenting);
+}
+
+static void clear(void *arguments)
+{
+	cli_load_clear(&((struct arguments *)arguments)->presenting.load);
+}
+
+const struct cli_command cli_run = {
+	.name = "run",
+	.summary = "Profile a command and show metrics for each call path",
+	.usage = "[OPTIONS] [-- COMMAND...]",
+	.description =
+		"Records, then reports, with the options of both. Without -e or -M it takes what gives IPC and miss "
+		"rates on this machine. The recording is removed unless --data names a file for it."
+		"\n\n"
+		"Ctrl-C ends the recording and still gives the report. The exit status is the command's.",
+	.examples = "stackmeter run -- ./app\n"
+		    "stackmeter run -M TopdownL1 -o app.html -- ./app\n"
+		    "stackmeter run -e cpu-clock,page-faults --by function --data app.data -- ./app\n"
+		    "stackmeter run -p 1234 --duration 10",
+	.groups = (const struct cli_group[]){ CLI_RECORDING_GROUPS(FIELD(recording)),
+					      { "Keeping", options, 0 },
+					      CLI_PRESENTING_GROUPS(FIELD(presenting)),
+					      { 0 } },
+	.arguments_size = sizeof(struct arguments),
+	.takes_workload = true,
+	.run = run,
+	.clear = clear,
+};
