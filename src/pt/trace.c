@@ -142,6 +142,16 @@ bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
 	return trace && trace->synth.is_exact && event == trace->synth.instruction_event;
 }
 
+bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event)
+{
+	return event == trace->synth.instruction_event || event == trace->synth.branch_event;
+}
+
+bool sm_trace_is_branch(const struct sm_trace *trace, uint32_t event)
+{
+	return event == trace->synth.branch_event;
+}
+
 const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace)
 {
 	return &trace->itrace;
@@ -235,6 +245,16 @@ bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
 {
 	(void)trace, (void)event;
 	return false;
+}
+
+bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event)
+{
+	return sm_trace_is_exact(trace, event);
+}
+
+bool sm_trace_is_branch(const struct sm_trace *trace, uint32_t event)
+{
+	return sm_trace_is_exact(trace, event);
 }
 
 const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace)

@@ -36,6 +36,11 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
  */
 bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event);
 
+bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event);
+
+/** Whether a sample of @event is one branch, from `ip` to `addr`. */
+bool sm_trace_is_branch(const struct sm_trace *trace, uint32_t event);
+
 /** What is being made of the trace, defaults included. */
 const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace);
 

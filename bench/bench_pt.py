@@ -1,0 +1,49 @@
+"""Decoding 100 MB of generated Intel PT, beside perf."""
+
+import platform
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import ROOT, STACKMETER, Cost, Row, cached, faster, measure
+
+MEGABYTES = 100
+
+
+def recording(megabytes: int, buffers: int) -> list[str | Path]:
+    """The options that read a recording of so much trace."""
+    def make(folder: Path) -> None:
+        subprocess.run([sys.executable, "-m", "ptgen", folder, f"--megabytes={megabytes}", f"--cpus={buffers}"],
+                       cwd=ROOT / "tests", check=True)
+
+    folder = cached(f"pt-{megabytes}mb-{buffers}", make)
+    return ["-i", folder / "perf.data", "--symfs", folder]
+
+
+def ours(letters: str, source: list[str | Path], runs: int = 2) -> Cost:
+    return measure([STACKMETER, "script", f"--itrace={letters}", *source], runs)
+
+
+def perf(letters: str, source: list[str | Path], fields: str) -> Cost:
+    return measure(["perf", "script", f"--itrace={letters}", "-F", fields, *source], runs=1)
+
+
+def rows() -> Iterator[Row]:
+    if platform.machine() != "x86_64":
+        print("skipped: libipt is for x86-64", file=sys.stderr)
+        return
+    for buffers, target in ((1, 1.0), (4, 1.5)):
+        source = recording(MEGABYTES, buffers)
+        # Both decode the whole trace, and keep both stacks, whichever letter asks.
+        yield faster(f"Intel PT: add stacks (L and G), {MEGABYTES} MB in {buffers} buffer{'s' * (buffers > 1)}",
+                     ours("LG", source), "perf", perf("LG", source, "+brstacksym"), target)
+
+    source = recording(MEGABYTES, 1)
+    printing = ours("b", source, runs=1)
+    yield faster(f"Intel PT: print every branch, {MEGABYTES} MB", printing, "perf", perf("b", source, "+addr"), 3)
+
+    short = ours("b", recording(MEGABYTES // 10, 1), runs=1)
+    growth = printing.peak_mb / short.peak_mb
+    yield Row("Intel PT: memory for ten times the trace", f"{printing.peak_mb:.1f} MB",
+              f"a tenth of it {short.peak_mb:.1f} MB", f"{growth:.2f}x", "at most 1.2x", growth <= 1.2)
