@@ -1,0 +1,1 @@
+install_subdir('stackmeter', install_dir: get_option('includedir'), install_tag: 'devel')

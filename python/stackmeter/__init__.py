@@ -1,0 +1,15 @@
+"""Which call path has the bad IPC, cache misses or branch misses, and how sure that is."""
+
+from . import _native
+from ._counting import (FORMAT_TOTAL_TIME_ENABLED, FORMAT_TOTAL_TIME_RUNNING, Measurement, ParseError, counts_values,
+                        evlist, evsel, measure, metrics, parse_events, parse_metrics, pmu, pmus)
+from ._maps import cpu_map, thread_map
+from ._profile import Event, Profile, load
+from ._rows import Estimate, Metric, Row, Rows, Values
+
+__version__ = _native.version
+__all__ = [
+    "FORMAT_TOTAL_TIME_ENABLED", "FORMAT_TOTAL_TIME_RUNNING", "Measurement", "ParseError", "counts_values", "cpu_map",
+    "evlist", "evsel", "measure", "metrics", "parse_events", "parse_metrics", "pmu", "pmus", "thread_map",
+    "Estimate", "Event", "Metric", "Profile", "Row", "Rows", "Values", "load",
+]

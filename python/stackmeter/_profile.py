@@ -1,0 +1,89 @@
+"""Loading profiles."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native
+from ._arguments import Formulas, Names, Path, Paths, definitions, flags, listed, optional_path, strings
+from ._rows import Rows
+
+
+@dataclass(frozen=True)
+class Event:
+    """One counter of a profile. `scale` corrects `total` for multiplexing, and is 1 without it."""
+
+    name: str
+    unit: str
+    samples: int
+    total: int | float
+    scale: float
+
+
+class Profile:
+    """One or more files, read and symbolized. load() makes one."""
+
+    def __init__(self, handle: _native._Analysis) -> None:
+        self._handle = handle
+        self._lock = threading.Lock()  # the library wants one thread at a time, and long calls give up the GIL
+        self._notes: dict[str, Any] = json.loads(_native.analysis_description(handle))
+        self.events = [
+            Event(event["name"], event["unit"], event["samples"],
+                  event["total"] / 10 ** event["decimals"] if event["decimals"] else event["total"],
+                  float(event["scale"]))
+            for event in self._notes["events"]]
+        #: What is known of the recorded machine and command: host, kernel, arch, cpu_model and more.
+        self.origin: dict[str, Any] = {key: value for key, value in self._notes["origin"].items() if value}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before trusting the numbers, such as lost samples."""
+        with self._lock:
+            return _native.analysis_warnings(self._handle)
+
+    def rows(self, by: str | None = None, *, formulas: Formulas = (), metrics: Names = (), metric_path: Paths = (),
+             focus: Names = (), ignore: Names = (), sort: str | None = None, sort_by_total: bool = False,
+             top: int = 0, bottom_up: bool = False, merge_threads: bool = False) -> Rows:
+        """The rows of `stackmeter report`, by path unless `by` says otherwise. `formulas` is -m and `metrics` -M."""
+        if not 0 <= top < 2 ** 32:
+            raise ValueError(f"top is a number of rows, not {top}")
+        with self._lock:
+            handle = _native.rows_new(self._handle, by, definitions(formulas), listed(metrics), strings(metric_path),
+                                      strings(focus), strings(ignore), sort, top,
+                                      flags(bottom_up, merge_threads, sort_by_total))
+        return Rows(self, handle)
+
+    def to_pandas(self, by: str | None = None, **options: Any) -> Any:
+        """Short for rows(...).to_pandas()."""
+        return self.rows(by, **options).to_pandas()
+
+    def to_arrow(self, labels: Mapping[str, str] | None = None) -> Any:
+        """Self counts by call path, as the pyarrow.Table that `stackmeter fleet ingest` stores."""
+        from ._arrow import to_arrow
+        return to_arrow(self, labels or {})
+
+    def _repr_html_(self) -> str:
+        return self.rows()._repr_html_()
+
+    def __repr__(self) -> str:
+        return f"<stackmeter.Profile of {', '.join(event.name for event in self.events)}>"
+
+
+def load(path: Paths = "perf.data", *more: Path, symfs: Path | None = None, kallsyms: Path | None = None,
+         build_id_dir: Path | None = None, itrace: str | bool = True, columns: Names = (), inline: bool = True,
+         lines: bool = False, cpus: bool = False, branches: bool = False, threads: int = 0) -> Profile:
+    """Reads any format that `stackmeter report` reads. Several files add up.
+
+    `lines`, `cpus` and `branches` load what rows by line, CPU or branch need. `columns` names those of folded input.
+    Raises OSError for a file that cannot be opened and ValueError for one that makes no sense.
+    """
+    if not 0 <= threads < 2 ** 16:
+        raise ValueError(f"cannot read with {threads} threads")
+    return Profile(_native.analysis_open(
+        strings(path) + strings(more), optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
+        itrace if isinstance(itrace, str) else None, listed(columns),
+        flags(lines, cpus, branches, not inline, itrace is False), threads))

@@ -1,0 +1,130 @@
+"""Selects recordings, has the cluster add them up, and writes the sums for the command to report on."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from . import FleetError, sums
+from .cluster import connect
+from .conditions import Condition, Labels, label_text
+from .console import counted, say
+from .dataset import Dataset
+from .output import Bucket, Output, write_outputs
+
+Item = TypeVar("Item")
+Recording = tuple[str, Labels]
+
+MAX_BLOCKS = 48
+FILES_PER_TASK, MERGES_PER_TASK = 64, 8
+
+
+@dataclass
+class Plan:
+    """Which bucket each file is added to, and which output each bucket is written to."""
+
+    outputs: list[Output] = field(default_factory=list)
+    buckets: list[Bucket] = field(default_factory=list)
+    files: list[tuple[str, int, int]] = field(default_factory=list)
+
+    def add(self, paths: list[str], group: str, block: int) -> None:
+        self.files += [(path, len(self.outputs) - 1, len(self.buckets)) for path in paths]
+        self.buckets.append(Bucket(len(self.outputs) - 1, group, block))
+
+
+def batches(items: Sequence[Item], size: int) -> list[list[Item]]:
+    return [list(items[start:start + size]) for start in range(0, len(items), size)]
+
+
+def check_keys(keys: list[str], recordings: list[Recording]) -> None:
+    known = {"date"}.union(*(labels for _, labels in recordings))
+    for key in keys:
+        if key not in known:
+            raise FleetError(f"no recording has the label '{key}'; there are {', '.join(sorted(known))}")
+
+
+def select(recordings: list[Recording], conditions: list[Condition]) -> list[Recording]:
+    chosen = [(path, labels) for path, labels in recordings if all(each.holds(labels) for each in conditions)]
+    if not chosen:
+        wanted = " and ".join(each.key + each.relation + each.value for each in conditions)
+        values = sorted({label_text(labels, conditions[-1].key) or "(none)" for _, labels in recordings})
+        raise FleetError(f"none of the {counted(len(recordings), 'recording')} has {wanted}; "
+                         f"values of {conditions[-1].key} include {', '.join(values[:10])}")
+    return chosen
+
+
+def grouped(recordings: list[Recording], keys: list[str]) -> Iterator[tuple[str, list[Recording]]]:
+    groups = defaultdict(list)
+    for path, labels in recordings:
+        groups[" ".join(f"{key}={label_text(labels, key) or '(none)'}" for key in keys)].append((path, labels))
+    yield from sorted(groups.items(), key=lambda group: group[0])
+
+
+def units(recordings: list[Recording], limit: int) -> list[list[str]]:
+    """The files that vary together: those of a host; or, with only one host, each file. Dealt into `limit` piles."""
+    hosts = defaultdict(list)
+    for path, labels in recordings:
+        hosts[labels["host"] or path].append(path)
+    found = [hosts[host] for host in sorted(hosts)] if len(hosts) > 1 else [[path] for path, _ in recordings]
+    return [[path for unit in found[pile::limit] for path in unit] for pile in range(min(limit, len(found)))]
+
+
+def describe(recordings: list[Recording]) -> str:
+    hosts = {labels["host"] for _, labels in recordings} - {None}
+    return counted(len(recordings), "recording") + (f" from {counted(len(hosts), 'host')}" if hosts else "")
+
+
+def plan_report(recordings: list[Recording], keys: list[str], descriptor: int) -> Plan:
+    """A report takes its intervals across blocks, so hosts take the place of stretches of time."""
+    plan = Plan([Output(descriptor)])
+    for group, members in grouped(recordings, keys):
+        for paths in units(members, MAX_BLOCKS):
+            plan.add(paths, group, len(plan.buckets) % MAX_BLOCKS)
+    plan.outputs[0].blocks = min(len(plan.buckets), MAX_BLOCKS)
+    say(describe(recordings))
+    return plan
+
+
+def plan_diff(sides: list[list[Recording]], descriptors: list[list[int]]) -> Plan:
+    """A diff takes files as repeated runs, so each gets the mean recording of its hosts."""
+    shared = {path for path, _ in sides[0]} & {path for path, _ in sides[1]}
+    if shared:
+        raise FleetError(f"--base and --new both select {counted(len(shared), 'recording')}; they must not overlap")
+    plan = Plan()
+    for recordings, free in zip(sides, descriptors):
+        for paths, descriptor in zip(units(recordings, len(free)), free):
+            plan.outputs.append(Output(descriptor, divisor=len(paths)))
+            plan.add(paths, "", 0)
+    say(f"base: {describe(sides[0])}; new: {describe(sides[1])}")
+    return plan
+
+
+def add_up(client: Any, dataset: Dataset, files: list[tuple[str, int, int]]) -> sums.Sums:
+    size = min(FILES_PER_TASK, math.ceil(len(files) / max(len(client.nthreads()), 1)))
+    parts = [client.submit(sums.of_files, dataset, batch, pure=False) for batch in batches(files, size)]
+    while len(parts) > 1:
+        parts = [client.submit(sums.merge, *batch, pure=False) for batch in batches(parts, MERGES_PER_TASK)]
+    total: sums.Sums = parts[0].result()
+    return total
+
+
+def run(request: dict[str, Any], url: str) -> None:
+    where, base, new = ([Condition.parse(text) for text in request[key]] for key in ("where", "base", "new"))
+    dataset = Dataset(url)
+    dataset.check()
+    paths = dataset.files()
+    if not paths:
+        raise FleetError(f"{url} has no recordings yet")
+    tasks = batches(paths, FILES_PER_TASK)
+    with connect(request, len(tasks)) as client:
+        found = client.gather([client.submit(sums.labels_of_files, dataset, batch, pure=False) for batch in tasks])
+        recordings = list(zip(paths, (labels for batch in found for labels in batch)))
+        check_keys([each.key for each in where + base + new] + request["group_by"], recordings)
+        recordings = select(recordings, where)
+        if request["job"] == "diff":
+            plan = plan_diff([select(recordings, base), select(recordings, new)], request["outputs"])
+        else:
+            plan = plan_report(recordings, request["group_by"], request["outputs"][0][0])
+        total = add_up(client, dataset, plan.files)
+    write_outputs(total, plan.outputs, plan.buckets, request["by"])

@@ -1,0 +1,408 @@
+/* Messages that follow one another merge, so each sample or location is packed as a profile of its own. */
+#include "pprof/encode.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "pprof/notes.h"
+#include "pprof/profile.pb-c.h"
+
+/* A location ends at a node and takes in the inlined frames above it. */
+struct place {
+	uint32_t location; /* 0: not written yet */
+	sm_node_id caller;
+};
+
+struct encoder {
+	struct sm_profile *profile;
+	struct sm_pprof_sink sink;
+	struct sm_error *error; /* the first one; later calls do nothing that matters */
+	struct sm_intern strings, functions, mappings, locations;
+	struct sm_map stack_numbers;
+	struct place *places; /* by node */
+	int64_t keys[SM_PPROF_LABELS], plain_unit;
+	int64_t *sample_keys, *values; /* by event */
+	SM_VEC(uint8_t) packed;
+	SM_VEC(sm_frame_id) frames;
+	SM_VEC(uint64_t) stack;
+	SM_VEC(SmPprof__Label) labels;
+	SM_VEC(SmPprof__Label *) label_pointers;
+	size_t next_move;
+};
+
+static bool ok(struct encoder *encoder, struct sm_error *error)
+{
+	if (encoder->error)
+		sm_error_free(error);
+	else
+		encoder->error = error;
+	return !encoder->error;
+}
+
+static void emit(struct encoder *encoder, const SmPprof__Profile *part)
+{
+	if (ok(encoder, sm_vec_reserve(&encoder->packed, sm_pprof__profile__get_packed_size(part) + 1)))
+		ok(encoder, encoder->sink.add(encoder->sink.context, encoder->packed.items,
+					      sm_pprof__profile__pack(part, encoder->packed.items)));
+}
+
+#define EMIT_ONE(encoder, list, message)                         \
+	do {                                                     \
+		SmPprof__Profile part = SM_PPROF__PROFILE__INIT; \
+		__typeof__(message) item = (message);            \
+		part.n_##list = 1;                               \
+		part.list = &item;                               \
+		emit(encoder, &part);                            \
+	} while (0)
+
+/* Gives @key an id from 1 up, and says whether it is new. */
+static bool is_new(struct encoder *encoder, struct sm_intern *table, const void *key, size_t size, uint64_t *id)
+{
+	uint32_t count = sm_intern_count(table), index = 0;
+
+	ok(encoder, sm_intern(table, key, size, &index));
+	*id = (uint64_t)index + 1;
+	return index == count;
+}
+
+static int64_t string(struct encoder *encoder, const char *text)
+{
+	uint64_t id;
+
+	is_new(encoder, &encoder->strings, text, strlen(text), &id);
+	return (int64_t)id - 1;
+}
+
+static int64_t profile_string(struct encoder *encoder, sm_string_id id)
+{
+	return string(encoder, sm_profile_string(encoder->profile, id));
+}
+
+static int64_t built_string(struct encoder *encoder, struct sm_buf *text)
+{
+	ok(encoder, sm_buf_check(text));
+
+	int64_t id = string(encoder, sm_buf_text(text));
+	sm_buf_clear(text);
+	return id;
+}
+
+static uint64_t function_of(struct encoder *encoder, const struct sm_frame *frame)
+{
+	uint32_t key[] = { frame->name, frame->file, (uint32_t)frame->flags };
+	SmPprof__Function function = SM_PPROF__FUNCTION__INIT;
+
+	if (is_new(encoder, &encoder->functions, key, sizeof(key), &function.id)) {
+		function.name = profile_string(encoder, frame->name);
+		function.file = profile_string(encoder, frame->file);
+		function.frame_flags = (uint32_t)frame->flags;
+		EMIT_ONE(encoder, functions, &function);
+	}
+	return function.id;
+}
+
+/* Addresses are offsets in the module's file. */
+static uint64_t mapping_of(struct encoder *encoder, sm_string_id module)
+{
+	SmPprof__Mapping mapping = SM_PPROF__MAPPING__INIT;
+
+	if (is_new(encoder, &encoder->mappings, &module, sizeof(module), &mapping.id)) {
+		mapping.end = UINT64_MAX;
+		mapping.path = profile_string(encoder, module);
+		mapping.has_functions = mapping.has_inlined_frames = true;
+		EMIT_ONE(encoder, mappings, &mapping);
+	}
+	return mapping.id;
+}
+
+static void emit_location(struct encoder *encoder, SmPprof__Location *location)
+{
+	size_t count = encoder->frames.count;
+	SM_AUTO_FREE SmPprof__Line *lines = calloc(count, sizeof(*lines));
+	SM_AUTO_FREE SmPprof__Line **pointers = calloc(count, sizeof(SmPprof__Line *));
+	const struct sm_frame *innermost = sm_profile_frame(encoder->profile, encoder->frames.items[0]);
+
+	if (!lines || !pointers) {
+		ok(encoder, sm_error_no_memory());
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct sm_frame *frame = sm_profile_frame(encoder->profile, encoder->frames.items[i]);
+
+		sm_pprof__line__init(pointers[i] = &lines[i]);
+		lines[i].function = function_of(encoder, frame);
+		lines[i].number = frame->line;
+	}
+	location->mapping = mapping_of(encoder, innermost->module);
+	location->address = innermost->offset;
+	location->n_lines = count;
+	location->lines = pointers;
+	EMIT_ONE(encoder, locations, location);
+}
+
+static const struct sm_frame *frame_at(const struct encoder *encoder, sm_node_id node)
+{
+	return sm_profile_frame(encoder->profile, sm_tree_node(encoder->profile->tree, node)->frame);
+}
+
+/* A thread's name is a label, not a frame. */
+static bool is_above_stack(const struct encoder *encoder, sm_node_id node)
+{
+	return node == SM_ROOT || (sm_tree_node(encoder->profile->tree, node)->parent == SM_ROOT &&
+				   frame_at(encoder, node)->flags == SM_FRAME_THREAD);
+}
+
+static struct place place_of(struct encoder *encoder, sm_node_id node)
+{
+	SmPprof__Location location = SM_PPROF__LOCATION__INIT;
+	sm_node_id caller = node;
+	const struct sm_frame *frame;
+
+	encoder->frames.count = 0;
+	do {
+		const struct sm_node *at = sm_tree_node(encoder->profile->tree, caller);
+
+		if (!ok(encoder, sm_vec_push(&encoder->frames, at->frame)))
+			return (struct place){ 0 };
+		frame = frame_at(encoder, caller);
+		caller = at->parent;
+	} while (frame->flags & SM_FRAME_INLINED && !is_above_stack(encoder, caller) &&
+		 frame_at(encoder, caller)->module == frame->module);
+	if (is_new(encoder, &encoder->locations, encoder->frames.items, encoder->frames.count * sizeof(sm_frame_id),
+		   &location.id))
+		emit_location(encoder, &location);
+	return (struct place){ (uint32_t)location.id, caller };
+}
+
+static void add_label(struct encoder *encoder, int64_t key, int64_t text, int64_t number)
+{
+	SmPprof__Label label = SM_PPROF__LABEL__INIT;
+
+	label.key = key;
+	label.text = text;
+	label.number = number;
+	label.unit = text ? 0 : encoder->plain_unit;
+	ok(encoder, sm_vec_push(&encoder->labels, label));
+}
+
+static void add_number(struct encoder *encoder, enum sm_pprof_label key, int64_t number)
+{
+	if (number >= 0)
+		add_label(encoder, encoder->keys[key], 0, number);
+}
+
+static int64_t stack_number(struct encoder *encoder, sm_node_id node, uint32_t task)
+{
+	return (int64_t)sm_map_get(&encoder->stack_numbers, sm_key(node, task), UINT64_MAX);
+}
+
+static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
+{
+	const struct sm_task *task = sm_profile_task(encoder->profile, cell->task);
+	sm_node_id node = cell->node;
+
+	encoder->stack.count = encoder->labels.count = 0;
+	for (; !is_above_stack(encoder, node); node = encoder->places[node].caller) {
+		if (!encoder->places[node].location)
+			encoder->places[node] = place_of(encoder, node);
+		ok(encoder, sm_vec_push(&encoder->stack, encoder->places[node].location));
+	}
+
+	sm_string_id thread = node == SM_ROOT ? 0 : frame_at(encoder, node)->name;
+	if (node != SM_ROOT)
+		add_label(encoder, encoder->keys[SM_PPROF_THREAD], profile_string(encoder, thread), 0);
+	if (task->name != thread)
+		add_label(encoder, encoder->keys[SM_PPROF_TASK], profile_string(encoder, task->name), 0);
+	add_number(encoder, SM_PPROF_PID, task->pid);
+	add_number(encoder, SM_PPROF_TID, task->tid);
+	add_number(encoder, SM_PPROF_CPU, task->cpu);
+	if (encoder->profile->slices)
+		add_number(encoder, SM_PPROF_BLOCK, cell->slice);
+	add_number(encoder, SM_PPROF_STACK, stack_number(encoder, cell->node, cell->task));
+}
+
+/* The first sample of a stack lists the moves into it. */
+static void add_moves(struct encoder *encoder, const struct sm_cell *cell)
+{
+	for (; encoder->next_move < encoder->profile->moves.count; encoder->next_move++) {
+		const struct sm_move *move = &encoder->profile->moves.items[encoder->next_move];
+
+		if (move->node != cell->node || move->task != cell->task)
+			break;
+		add_number(encoder, SM_PPROF_MOVE_GROUP, (int64_t)move->group);
+		add_number(encoder, SM_PPROF_MOVE_FROM, stack_number(encoder, move->from_node, move->from_task));
+		add_number(encoder, SM_PPROF_MOVE_COUNT, (int64_t)move->count);
+	}
+}
+
+static void finish_sample(struct encoder *encoder)
+{
+	SmPprof__Sample sample = SM_PPROF__SAMPLE__INIT;
+
+	if (!ok(encoder, sm_vec_resize(&encoder->label_pointers, encoder->labels.count)))
+		return;
+	for (size_t i = 0; i < encoder->labels.count; i++)
+		encoder->label_pointers.items[i] = &encoder->labels.items[i];
+	sample.n_locations = encoder->stack.count;
+	sample.locations = encoder->stack.items;
+	sample.n_values = encoder->profile->events.count;
+	sample.values = encoder->values;
+	sample.n_labels = encoder->labels.count;
+	sample.labels = encoder->label_pointers.items;
+	EMIT_ONE(encoder, samples, &sample);
+	memset(encoder->values, 0, sample.n_values * sizeof(*encoder->values));
+}
+
+static int compare_samples(const struct sm_cell *a, const struct sm_cell *b)
+{
+	return SM_COMPARE(sm_key(a->node, a->task), sm_key(b->node, b->task)) ?: SM_COMPARE(a->slice, b->slice);
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+	return compare_samples(a, b)
+		       ?: SM_COMPARE(((const struct sm_cell *)a)->event, ((const struct sm_cell *)b)->event);
+}
+
+static int compare_moves(const void *left, const void *right)
+{
+	const struct sm_move *a = left, *b = right;
+
+	return SM_COMPARE(sm_key(a->node, a->task), sm_key(b->node, b->task));
+}
+
+static void emit_samples(struct encoder *encoder)
+{
+	const struct sm_cell *cells = encoder->profile->cells.items;
+	size_t count = encoder->profile->cells.count;
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < count && !encoder->error; i++) {
+		const struct sm_cell *cell = &cells[i];
+
+		if (!i || compare_samples(cell - 1, cell)) {
+			start_sample(encoder, cell);
+			add_moves(encoder, cell);
+		}
+		encoder->values[cell->event] += (int64_t)cell->value;
+		samples += cell->samples;
+		if (samples && (i + 1 == count || compare_cells(cell, cell + 1))) {
+			add_label(encoder, encoder->sample_keys[cell->event], 0, (int64_t)samples);
+			samples = 0;
+		}
+		if (i + 1 == count || compare_samples(cell, cell + 1))
+			finish_sample(encoder);
+	}
+}
+
+/* Each end of a move gets a number, and a sample even if nothing was counted there. */
+static struct sm_error *number_stacks(struct encoder *encoder)
+{
+	struct sm_profile *profile = encoder->profile;
+	struct sm_map *numbers = &encoder->stack_numbers;
+	SM_SCOPED(sm_map) sampled = { 0 };
+
+	for (size_t i = 0; profile->moves.count && i < profile->cells.count; i++)
+		SM_TRY(sm_map_put(&sampled, sm_key(profile->cells.items[i].node, profile->cells.items[i].task), 1));
+	for (size_t i = 0, count = 0; i < profile->moves.count * 2; i++) {
+		const struct sm_move *move = &profile->moves.items[i / 2];
+		struct sm_cell end = { .node = i % 2 ? move->from_node : move->node,
+				       .task = i % 2 ? move->from_task : move->task };
+		uint64_t *number;
+
+		SM_TRY(sm_map_slot(numbers, sm_key(end.node, end.task), &number));
+		if (*number)
+			continue;
+		*number = ++count;
+		if (!sm_map_get(&sampled, sm_key(end.node, end.task), 0))
+			SM_TRY(sm_vec_push(&profile->cells, end));
+	}
+	return NULL;
+}
+
+static void emit_columns(struct encoder *encoder)
+{
+	struct sm_buf text = { 0 };
+
+	for (size_t i = 0; i < encoder->profile->events.count; i++) {
+		const struct sm_event *event = &encoder->profile->events.items[i];
+		SmPprof__Column column = SM_PPROF__COLUMN__INIT;
+
+		if (event->total > INT64_MAX || event->samples > INT64_MAX)
+			ok(encoder,
+			   sm_error_new(SM_ERROR_LIMIT, "the total of %s is too large for pprof, which has 63 bits",
+					event->name));
+		if (event->decimals)
+			sm_buf_printf(&text, "1e-%u ", event->decimals);
+		sm_buf_puts(&text, strcmp(event->unit, "ns") != 0 ? event->unit : "nanoseconds");
+		column.name = string(encoder, event->name);
+		column.unit = built_string(encoder, &text);
+		EMIT_ONE(encoder, columns, &column);
+		sm_buf_printf(&text, SM_PPROF_SAMPLES_OF "%s", event->name);
+		encoder->sample_keys[i] = built_string(encoder, &text);
+	}
+}
+
+/* Warnings are in the notes too; these copies are the ones that pprof shows. */
+static void emit_header(struct encoder *encoder, uint32_t default_event)
+{
+	const struct sm_profile *profile = encoder->profile;
+	SmPprof__Profile part = SM_PPROF__PROFILE__INIT;
+	SM_AUTO_FREE SM_VEC(int64_t) comments = { 0 };
+	struct sm_buf text = { 0 };
+
+	sm_buf_puts(&text, SM_PPROF_NOTES);
+	sm_pprof_write_notes(profile, &text);
+	ok(encoder, sm_vec_push(&comments, built_string(encoder, &text)));
+	sm_vec_each (warning, &profile->warnings.texts) {
+		sm_buf_puts(&text, "warning: ");
+		sm_text_printable(&text, *warning);
+		ok(encoder, sm_vec_push(&comments, built_string(encoder, &text)));
+	}
+	part.n_comments = comments.count;
+	part.comments = comments.items;
+	part.wall_time_ns = (int64_t)profile->origin.wall_time_ns;
+	part.duration_ns = (int64_t)profile->duration_ns;
+	if (default_event < profile->events.count)
+		part.default_column = string(encoder, profile->events.items[default_event].name);
+	emit(encoder, &part);
+}
+
+static void encoder_clear(struct encoder *encoder)
+{
+	sm_intern_clear(&encoder->strings);
+	sm_intern_clear(&encoder->functions);
+	sm_intern_clear(&encoder->mappings);
+	sm_intern_clear(&encoder->locations);
+	sm_map_clear(&encoder->stack_numbers);
+	free(encoder->places);
+	free(encoder->sample_keys);
+	free(encoder->values);
+	sm_vec_clear(&encoder->packed);
+	sm_vec_clear(&encoder->frames);
+	sm_vec_clear(&encoder->stack);
+	sm_vec_clear(&encoder->labels);
+	sm_vec_clear(&encoder->label_pointers);
+}
+
+struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_event, struct sm_pprof_sink sink)
+{
+	SM_SCOPED(encoder) encoder = { .profile = profile, .sink = sink };
+
+	SM_TRY_ALLOC(encoder.places = calloc(profile->tree->count, sizeof(*encoder.places)));
+	SM_TRY_ALLOC(encoder.sample_keys = calloc(profile->events.count + 1, sizeof(*encoder.sample_keys)));
+	SM_TRY_ALLOC(encoder.values = calloc(profile->events.count + 1, sizeof(*encoder.values)));
+	SM_TRY(number_stacks(&encoder));
+	sm_vec_sort(&profile->cells, compare_cells);
+	sm_vec_sort(&profile->moves, compare_moves);
+
+	string(&encoder, "");
+	encoder.plain_unit = string(&encoder, "count");
+	for (size_t i = 0; i < SM_PPROF_LABELS; i++)
+		encoder.keys[i] = string(&encoder, sm_pprof_label_keys[i]);
+	emit_columns(&encoder);
+	emit_header(&encoder, default_event);
+	emit_samples(&encoder);
+	for (uint32_t i = 0; i < sm_intern_count(&encoder.strings); i++)
+		EMIT_ONE(&encoder, strings, (char *)sm_intern_get(&encoder.strings, i));
+	return encoder.error;
+}

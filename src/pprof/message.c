@@ -1,0 +1,173 @@
+#include "pprof/message.h"
+
+#include <inttypes.h>
+
+#include "base/buf.h"
+#include "pprof/wire.h"
+
+#define ABSENT UINT64_MAX
+
+static void *allocate(void *arena, size_t size)
+{
+	return sm_arena_alloc(arena, size + !size);
+}
+
+static void keep(void *arena, void *pointer)
+{
+	(void)arena;
+	(void)pointer;
+}
+
+static struct sm_error *check_string(const struct sm_pprof_message *message, int64_t index)
+{
+	if ((uint64_t)index >= message->head->n_strings)
+		return sm_error_new(SM_ERROR_FORMAT,
+				    "it refers to string %" PRId64 " and has only %zu; is it cut short?", index,
+				    message->head->n_strings);
+	return NULL;
+}
+
+static struct sm_error *add_id(struct sm_map *places, const char *kind, uint64_t id, size_t place)
+{
+	if (sm_map_get(places, id, ABSENT) != ABSENT)
+		return sm_error_new(SM_ERROR_FORMAT, "two %ss have the id %" PRIu64, kind, id);
+	return sm_map_put(places, id, place);
+}
+
+static struct sm_error *check_locations(struct sm_pprof_message *message)
+{
+	for (size_t i = 0; i < message->head->n_locations; i++) {
+		const SmPprof__Location *location = message->head->locations[i];
+
+		SM_TRY(add_id(&message->locations, "location", location->id, i));
+		for (size_t line = 0; line < location->n_lines; line++)
+			if (!sm_pprof_function(message, location->lines[line]->function))
+				return sm_error_new(SM_ERROR_FORMAT,
+						    "location %" PRIu64 " is in function %" PRIu64 ", which is missing",
+						    location->id, location->lines[line]->function);
+	}
+	return NULL;
+}
+
+static struct sm_error *check_head(struct sm_pprof_message *message)
+{
+	const SmPprof__Profile *head = message->head;
+
+	SM_TRY(check_string(message, 0));
+	for (size_t i = 0; i < head->n_columns; i++) {
+		SM_TRY(check_string(message, head->columns[i]->name));
+		SM_TRY(check_string(message, head->columns[i]->unit));
+	}
+	for (size_t i = 0; i < head->n_comments; i++)
+		SM_TRY(check_string(message, head->comments[i]));
+	for (size_t i = 0; i < head->n_mappings; i++) {
+		SM_TRY(check_string(message, head->mappings[i]->path));
+		SM_TRY(add_id(&message->mappings, "mapping", head->mappings[i]->id, i));
+	}
+	for (size_t i = 0; i < head->n_functions; i++) {
+		SM_TRY(check_string(message, head->functions[i]->name));
+		SM_TRY(check_string(message, head->functions[i]->linkage_name));
+		SM_TRY(check_string(message, head->functions[i]->file));
+		SM_TRY(add_id(&message->functions, "function", head->functions[i]->id, i));
+	}
+	return check_locations(message);
+}
+
+struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, struct sm_pprof_message *message)
+{
+	ProtobufCAllocator allocator = { allocate, keep, &message->head_arena };
+	struct sm_cursor cur = sm_cursor_of(bytes, size, false);
+	SM_SCOPED(sm_buf) head = { 0 };
+	struct sm_pprof_field field;
+
+	while (sm_cursor_left(&cur)) {
+		size_t at = size - sm_cursor_left(&cur);
+
+		if (!sm_pprof_next_field(&cur, &field))
+			return sm_error_new(SM_ERROR_FORMAT, "the pprof field at byte %zu is damaged or cut short", at);
+		if (field.number != SM_PPROF_SAMPLE || !field.has_content)
+			sm_buf_add(&head, field.whole.at, sm_cursor_left(&field.whole));
+	}
+	SM_TRY(sm_buf_check(&head));
+	message->bytes = bytes;
+	message->size = size;
+	message->head = sm_pprof__profile__unpack(&allocator, head.size, (const uint8_t *)sm_buf_text(&head));
+	if (!message->head)
+		return sm_error_new(SM_ERROR_FORMAT, "its pprof tables of names and addresses are damaged");
+	return check_head(message);
+}
+
+static struct sm_error *check_sample(const struct sm_pprof_message *message, const SmPprof__Sample *sample)
+{
+	if (!sample)
+		return sm_error_new(SM_ERROR_FORMAT, "it is damaged");
+	if (sample->n_values != message->head->n_columns)
+		return sm_error_new(SM_ERROR_FORMAT, "it has %zu values for %zu sample types", sample->n_values,
+				    message->head->n_columns);
+	for (size_t i = 0; i < sample->n_values; i++)
+		if (sample->values[i] < 0)
+			return sm_error_new(SM_ERROR_FORMAT, "it has a negative value, as a difference of two profiles "
+							     "does; give the two to 'stackmeter diff'");
+	for (size_t i = 0; i < sample->n_labels; i++) {
+		SM_TRY(check_string(message, sample->labels[i]->key));
+		SM_TRY(check_string(message, sample->labels[i]->text));
+	}
+	return NULL;
+}
+
+struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *at, const SmPprof__Sample **sample)
+{
+	enum { BYTES_BETWEEN_RELEASES = 16 << 10 };
+	ProtobufCAllocator allocator = { allocate, keep, &message->sample_arena };
+	struct sm_cursor cur = sm_cursor_of(message->bytes + *at, message->size - *at, false);
+	struct sm_pprof_field field;
+
+	if (message->sample_bytes > BYTES_BETWEEN_RELEASES) {
+		sm_arena_clear(&message->sample_arena);
+		message->sample_bytes = 0;
+	}
+	while (sm_pprof_next_field(&cur, &field)) {
+		if (field.number != SM_PPROF_SAMPLE)
+			continue;
+		*at = (size_t)(cur.at - message->bytes);
+		message->sample_bytes += sm_cursor_left(&field.whole);
+		*sample = sm_pprof__sample__unpack(&allocator, sm_cursor_left(&field.content), field.content.at);
+		return sm_error_prefix(check_sample(message, *sample), "the sample at byte %td",
+				       field.whole.at - message->bytes);
+	}
+	*sample = NULL;
+	return NULL;
+}
+
+struct sm_error *sm_pprof_find_location(const struct sm_pprof_message *message, uint64_t id, size_t *index)
+{
+	uint64_t place = sm_map_get(&message->locations, id, ABSENT);
+
+	if (place == ABSENT)
+		return sm_error_new(SM_ERROR_FORMAT, "its location %" PRIu64 " is missing", id);
+	*index = place;
+	return NULL;
+}
+
+const SmPprof__Function *sm_pprof_function(const struct sm_pprof_message *message, uint64_t id)
+{
+	uint64_t place = sm_map_get(&message->functions, id, ABSENT);
+
+	return place == ABSENT ? NULL : message->head->functions[place];
+}
+
+const SmPprof__Mapping *sm_pprof_mapping(const struct sm_pprof_message *message, uint64_t id)
+{
+	uint64_t place = sm_map_get(&message->mappings, id, ABSENT);
+
+	return place == ABSENT ? NULL : message->head->mappings[place];
+}
+
+void sm_pprof_message_clear(struct sm_pprof_message *message)
+{
+	sm_map_clear(&message->mappings);
+	sm_map_clear(&message->locations);
+	sm_map_clear(&message->functions);
+	sm_arena_clear(&message->head_arena);
+	sm_arena_clear(&message->sample_arena);
+}

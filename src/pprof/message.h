@@ -1,0 +1,31 @@
+/* An unpacked pprof message in which every string index, function id and mapping id was checked. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "pprof/profile.pb-c.h"
+
+struct sm_pprof_message {
+	const SmPprof__Profile *head; /* all but the samples */
+	const uint8_t *bytes;
+	size_t size;
+	struct sm_map mappings, locations, functions; /* id to place */
+	struct sm_arena head_arena, sample_arena;
+	size_t sample_bytes; /* unpacked into sample_arena */
+};
+
+/** @bytes outlive @message, which starts zeroed and is cleared after an error too. */
+struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, struct sm_pprof_message *message);
+
+/** Start with *@at = 0. A sample has one value from 0 up for each column, lasts until the next call, and is NULL at
+ * the end. */
+struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *at, const SmPprof__Sample **sample);
+
+/** The place of a location in `head`. */
+struct sm_error *sm_pprof_find_location(const struct sm_pprof_message *message, uint64_t id, size_t *index);
+
+/** NULL if there is none with that id. */
+const SmPprof__Function *sm_pprof_function(const struct sm_pprof_message *message, uint64_t id);
+const SmPprof__Mapping *sm_pprof_mapping(const struct sm_pprof_message *message, uint64_t id);
+
+void sm_pprof_message_clear(struct sm_pprof_message *message);

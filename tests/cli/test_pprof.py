@@ -1,0 +1,167 @@
+"""pprof files: ours against `go tool pprof` and against the report they came from, and Go's own."""
+
+import gzip
+import os
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import WORKLOADS, compiled, needs_perf, report, rows, run
+
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs Go's pprof as a witness")
+RATIO = ["-m", r"faults=page\-faults / cpu\-clock"]
+FOLDED = "main;parse 10 1\nmain;parse;scan 30 90\nmain;idle 5 0\n"
+
+
+def go(*arguments, **options):
+    env = os.environ | {"GOCACHE": os.environ["XDG_CACHE_HOME"] + "/go-build", "GOPROXY": "off"}
+    return subprocess.run(["go", *map(str, arguments)], check=True, capture_output=True, text=True, env=env,
+                          **options).stdout
+
+
+def go_top(path, sample_type, unit):
+    """Self and inclusive values by function."""
+    text = go("tool", "pprof", "-top", "-nodefraction=0", f"-sample_index={sample_type}", f"-unit={unit}", path)
+    found = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.M)
+    return {name: (int(flat), int(cumulative)) for flat, cumulative, name in found}
+
+
+def our_top(document, event):
+    return {name: (row["self"]["events"][event], row["total"]["events"][event])
+            for name, row in rows(document).items() if row["total"]["events"][event]}
+
+
+def varint(value):
+    value &= 2 ** 64 - 1
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+
+def message(*fields):
+    return b"".join(varint(number << 3) + varint(value) if isinstance(value, int)
+                    else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
+
+
+def handmade(value=7, location=900, function=50, name=3, comment=b""):
+    """Strings first, ids that are not dense, and numbers that are not packed."""
+    strings = [b"", b"bytes", b"alloc", b"outer", b"inner", b"/lib/libz.so", comment]
+    return message(
+        *((6, text) for text in strings), (1, message((1, 2), (2, 1))), (13, 6), (3, message((1, 8), (5, 5))),
+        (5, message((1, 50), (2, name))), (5, message((1, 60), (2, 4))),
+        (4, message((1, 900), (4, message((1, 60))), (4, message((1, function))))), (4, message((1, 7), (2, 8))),
+        (2, message((1, 7), (1, location), (2, value))), (2, message((2, 2))))
+
+
+@pytest.fixture(scope="module", params=["cpu-clock,page-faults", "{cpu-clock,page-faults}:S"])
+def recording(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("pprof") / "perf.data"
+    subprocess.run(["perf", "record", "-q", "-g", "-e", request.param, "-o", path, compiled("truth.c"), "-r", "10"]
+                   + ([] if "{" in request.param else ["-t", "2"]), check=True)
+    run("report", path, "-o", path.with_name("ours.pb.gz"))
+    return path, path.with_name("ours.pb.gz")
+
+
+@pytest.fixture
+def folded(tmp_path):
+    (tmp_path / "in.folded").write_text(FOLDED)
+    run("report", tmp_path / "in.folded", "--columns", "cycles,instructions", "-o", tmp_path / "folded.pprof")
+    return tmp_path / "folded.pprof"
+
+
+@needs_perf
+@pytest.mark.parametrize("view", [["--by", "path"], ["--by", "function"], ["--by", "module"], ["--by", "thread"],
+                                  ["--fold-kernel"], ["--focus", "shared"]], ids=" ".join)
+def test_a_round_trip_gives_the_same_report(recording, view):
+    before, after = (report(path, *RATIO, *view) for path in recording)
+    assert any(row["total"]["metrics"]["faults"]["trust"] in ("ok", "smeared") for row in before["rows"])
+    assert after == before
+
+
+@needs_perf
+def test_filters_and_lines_are_stored(recording, tmp_path):
+    for writing, reading in (["--focus", "faulter", "--merge-threads"], []), (["--by", "line"], ["--by", "line"]):
+        run("report", recording[0], *writing, "-o", tmp_path / "part.pprof")
+        stored = report(tmp_path / "part.pprof", *RATIO, *reading)
+        assert stored["rows"] == report(recording[0], *RATIO, *writing)["rows"]
+
+
+@needs_perf
+@needs_go
+def test_go_sees_every_counter(recording):
+    document = report(recording[0], "--by", "function")
+    assert len(document["events"]) == 2
+    for event in document["events"]:
+        assert go_top(recording[1], event["name"], event["unit"]) == our_top(document, event["name"])
+
+
+@needs_perf
+@needs_go
+def test_a_file_that_go_merged_keeps_its_sums_and_claims_no_intervals(recording, tmp_path):
+    go("tool", "pprof", "-proto", "-output", tmp_path / "twice.pb.gz", recording[1], recording[1])
+    once, twice = report(recording[1], *RATIO), report(tmp_path / "twice.pb.gz", *RATIO)
+    assert [event["total"] for event in twice["events"]] == [2 * event["total"] for event in once["events"]]
+    assert {row["total"]["metrics"]["faults"]["low"] for row in twice["rows"]} == {None}
+    assert any("another tool" in warning for warning in twice["warnings"])
+
+
+@needs_go
+def test_profiles_of_the_go_runtime_read_as_go_reads_them(tmp_path):
+    go("run", WORKLOADS / "profiled.go", cwd=tmp_path)
+    for name, event, unit in ("cpu.pprof", "cpu", "ns"), ("heap.pprof", "alloc_space", "bytes"):
+        document = report(tmp_path / name, "--by", "function")
+        assert {each["name"]: each["unit"] for each in document["events"]}[event] == unit
+        assert our_top(document, event) == go_top(tmp_path / name, event, unit)
+    assert any(path.endswith("main.main;main.spin;main.mix") for path in rows(report(tmp_path / "cpu.pprof")))
+
+
+def test_show_picks_the_sample_types(folded, tmp_path):
+    run("report", folded, "--show", "instructions", "-o", tmp_path / "one.pprof")
+    assert [(event["name"], event["total"]) for event in report(tmp_path / "one.pprof")["events"]] == [
+        ("instructions", 91)]
+
+
+def test_fractions_survive(tmp_path):
+    (tmp_path / "in.folded").write_text("a;b 1.25\na 0.5\n")
+    run("report", tmp_path / "in.folded", "-o", tmp_path / "out.pprof")
+    assert report(tmp_path / "out.pprof") == report(tmp_path / "in.folded")
+
+
+def test_format_1_stays_readable():
+    document = report(WORKLOADS.parent / "stored" / "format-1.pprof")
+    assert {path: row["self"]["events"] for path, row in rows(document).items() if ";" in path} == {
+        "main;parse": {"cycles": 10, "instructions": 1}, "main;parse;scan": {"cycles": 30, "instructions": 90},
+        "main;idle": {"cycles": 5, "instructions": 0}}
+
+
+def test_other_writers_may_order_and_number_things_freely():
+    document = report("-", input=handmade())
+    assert [(event["name"], event["unit"], event["total"]) for event in document["events"]] == [("alloc", "bytes", 9)]
+    assert {path: row["self"]["events"]["alloc"] for path, row in rows(document).items()
+            if row["self"]["events"]["alloc"]} == {"outer;inner;[libz.so]": 7, "[unknown]": 2}
+
+
+@pytest.mark.parametrize("content, words", [
+    (handmade(value=-7), "negative value"),
+    (handmade(location=5), "location 5 is missing"),
+    (handmade(function=5), "function 5, which is missing"),
+    (handmade(name=99), "string 99"),
+    (handmade()[:-1], "cut short"),
+    (gzip.compress(handmade())[:-4], "cut short"),
+    (handmade(comment=b'#stackmeter {"version": 2}'), "newer stackmeter"),
+    (handmade(comment=b'#stackmeter {"version": 1, "blocks": 4000}'), "blocks"),
+    (handmade(comment=b"#stackmeter {"), "damaged"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_bad_files_are_refused_with_their_name_and_the_cause(tmp_path, content, words):
+    (tmp_path / "bad.pprof").write_bytes(content)
+    error = run("report", tmp_path / "bad.pprof", status=2).stderr
+    assert "bad.pprof" in error and words in error
+
+
+def test_damage_never_crashes(folded):
+    chance, whole = random.Random(5), gzip.decompress(folded.read_bytes())
+    for _ in range(60):
+        content = bytearray(whole)
+        content[chance.randrange(len(content))] = chance.randrange(256)
+        assert run("report", "-", input=bytes(content), status=None).returncode in (0, 2)
