@@ -19,7 +19,7 @@ package_dir = 'lib/stackmeter/python/stackmeter'
 extension_sources = run_command(list_sources, 'python', check: true).stdout().replace('python/', '').split()
 extension = shared_module('_native', extension_sources, name_prefix: '', name_suffix: 'abi3.so',
                           c_args: ['-DPy_LIMITED_API=0x030b0000', '-isystem', python_headers],
-                          include_directories: include_directories('../include'), link_with: core_library,
+                          include_directories: include_directories('../include'), link_whole: core_library,
                           link_args: ['-Wl,--exclude-libs=ALL', '-Wl,-z,nodelete'], gnu_symbol_visibility: 'hidden',
                           install: true, install_dir: package_dir)
 install_subdir('stackmeter', install_dir: package_dir, strip_directory: true,
