@@ -54,6 +54,9 @@ struct sm_reading {
 /** Times that the caller measured come in nanoseconds. */
 struct sm_reading sm_window_event(const struct sm_window *window, size_t event);
 
+/** As a formula takes it: corrected for multiplexing, and times that the caller measured in seconds. */
+double sm_window_input(const struct sm_window *window, const struct sm_plan_input *input);
+
 /** Before any display scale. NaN if one of its events never ran. */
 double sm_window_metric(const struct sm_window *window, const struct sm_plan_metric *metric);
 

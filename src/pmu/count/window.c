@@ -136,7 +136,7 @@ struct sm_reading sm_window_event(const struct sm_window *window, size_t event)
 	return tool ? read_tool(window, tool) : sum_event(window, event).reading;
 }
 
-static double input_value(const struct sm_window *window, const struct sm_plan_input *input)
+double sm_window_input(const struct sm_window *window, const struct sm_plan_input *input)
 {
 	enum sm_tool_event tool = window->counters->plan->events.specs.items[input->events[0]].tool;
 	double total = 0;
@@ -162,7 +162,7 @@ double sm_window_metric(const struct sm_window *window, const struct sm_plan_met
 	double inputs[SM_PROGRAM_MAX_STEPS];
 
 	for (size_t i = 0; i < program->input_count; i++)
-		inputs[i] = input_value(window, &metric->inputs[i]);
+		inputs[i] = sm_window_input(window, &metric->inputs[i]);
 	return sm_program_run_strictly(program, inputs);
 }
 
