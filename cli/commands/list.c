@@ -31,7 +31,8 @@ struct listing {
 
 static const struct cli_option options[] = {
 	{ "available", 0, CLI_FLAG, FIELD(available), NULL, "only what this machine can count" },
-	{ "details", 'v', CLI_FLAG, FIELD(details), NULL, "show encodings, thresholds and obstacles, even in a long list" },
+	{ "details", 'v', CLI_FLAG, FIELD(details), NULL,
+	  "show encodings, thresholds and obstacles, even in a long list" },
 	{ "metric-path", 0, CLI_PATHS, FIELD(paths), "PATH", "a vendor's metrics and events: a file or a directory" },
 	{ "output", 'o', CLI_PATH, FIELD(output), "FILE", "write here, in the format of its extension" },
 	{ "format", 0, CLI_CHOICE, FIELD(format), "FORMAT", "table or json", format_names },
@@ -261,8 +262,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	const struct arguments *arguments = untyped;
 	SM_AUTO(sm_host) *host = NULL;
 	SM_AUTO(sm_output) *output = NULL;
-	SM_SCOPED(listing) listing = { 
-				       .width = cli_width(arguments->output),
+	SM_SCOPED(listing) listing = { .width = cli_width(arguments->output),
 				       .color = cli_wants_color(arguments->output) };
 	struct sm_survey_opts opts;
 	bool implies_json = arguments->json || sm_ends_with(arguments->output ?: "", ".json");
@@ -294,9 +294,10 @@ const struct cli_command cli_list = {
 	.name = "list",
 	.summary = "Search the known events and metrics",
 	.usage = "[OPTIONS] [events|metrics|hardware|software|tracepoint|pmu|vendor] [PATTERN...]",
-	.description = "Shows events and metrics with their descriptions and formulas, and whether this machine can count "
-		       "them. A pattern is looked for in names, groups and descriptions, in any case; one with * or ? "
-		       "must match the whole name. Tracepoints appear only in a search.",
+	.description =
+		"Shows events and metrics with their descriptions and formulas, and whether this machine can count "
+		"them. A pattern is looked for in names, groups and descriptions, in any case; one with * or ? "
+		"must match the whole name. Tracepoints appear only in a search.",
 	.examples = "stackmeter list --available\n"
 		    "stackmeter list TopdownL1\n"
 		    "stackmeter list metrics --metric-path ~/perfmon 'tma_*_bound'",

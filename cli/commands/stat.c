@@ -85,7 +85,8 @@ static struct sm_error *check(const struct arguments *arguments, const sm_names 
 	if (!arguments->repeat)
 		return sm_error_new(SM_ERROR_USAGE, "--repeat takes a number from 1 up");
 	if (arguments->repeat > 1 && (!command->count || arguments->interval_ms || arguments->per_thread))
-		return sm_error_new(SM_ERROR_USAGE, "--repeat needs a command, and goes with neither -I nor --per-thread");
+		return sm_error_new(SM_ERROR_USAGE,
+				    "--repeat needs a command, and goes with neither -I nor --per-thread");
 	if (arguments->per_cpu && arguments->per_thread)
 		return sm_error_new(SM_ERROR_USAGE, "choose one of --per-cpu and --per-thread");
 	if (arguments->per_thread && !watches_threads(target))
@@ -104,7 +105,9 @@ static enum format choose_format(const struct arguments *arguments)
 		return arguments->format;
 	if (arguments->separator || arguments->json)
 		return arguments->json ? FORMAT_JSON : FORMAT_CSV;
-	return !strcasecmp(extension, ".json") ? FORMAT_JSON : !strcasecmp(extension, ".csv") ? FORMAT_CSV : FORMAT_TABLE;
+	return !strcasecmp(extension, ".json")	? FORMAT_JSON
+	       : !strcasecmp(extension, ".csv") ? FORMAT_CSV
+						: FORMAT_TABLE;
 }
 
 static void describe_subject(const struct sm_target_opts *target, const sm_names *command, struct sm_buf *out)
@@ -156,9 +159,11 @@ static int timeout_ms(const struct session *session)
 	return next == UINT64_MAX ? -1 : (int)((next - SM_MIN(next, now) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
-static struct sm_error *watch(struct session *session, struct cli_workload *workload, const struct sm_counters *counters)
+static struct sm_error *watch(struct session *session, struct cli_workload *workload,
+			      const struct sm_counters *counters)
 {
-	session->started_at = session->previous_at = cli_workload_target(workload)->enable_on_exec ? sm_monotonic_ns() : 0;
+	session->started_at = session->previous_at =
+		cli_workload_target(workload)->enable_on_exec ? sm_monotonic_ns() : 0;
 	for (;;) {
 		enum cli_wake wake;
 
@@ -208,7 +213,8 @@ static struct sm_error *measure_once(struct session *session, struct cli_workloa
 	if (result->interrupted && session->totals.runs) /* a part of a run would spoil the mean */
 		return NULL;
 	stat_figures_add(&session->totals,
-			 (struct sm_window){ counters, NULL, &session->latest, .seconds = (double)result->elapsed_ns / 1e9,
+			 (struct sm_window){ counters, NULL, &session->latest,
+					     .seconds = (double)result->elapsed_ns / 1e9,
 					     .user_seconds = seconds_of(result, result->usage.ru_utime),
 					     .system_seconds = seconds_of(result, result->usage.ru_stime) });
 	return arguments->interval_ms && session->started_at ? write_interval(session, counters, stopped_at) : NULL;
@@ -218,10 +224,11 @@ static struct sm_error *warn_of_idle_events(const struct stat_figures *totals, s
 {
 	sm_vec_each (event, &totals->places.items[0].events)
 		if (event->present && event->share == 0)
-			return sm_warn(warnings,
-				       "%s never got a counter, so it and its metrics are unknown. Count fewer events or "
-				       "for longer, and stop whatever else holds counters, such as the NMI watchdog.",
-				       stat_spec(totals, (size_t)(event - totals->places.items[0].events.items))->name);
+			return sm_warn(
+				warnings,
+				"%s never got a counter, so it and its metrics are unknown. Count fewer events or "
+				"for longer, and stop whatever else holds counters, such as the NMI watchdog.",
+				stat_spec(totals, (size_t)(event - totals->places.items[0].events.items))->name);
 	return NULL;
 }
 
@@ -235,7 +242,8 @@ static struct sm_error *make_plan(const struct arguments *arguments, struct sm_h
 	opts.thresholds = opts.default_metrics = true;
 	SM_TRY(sm_plan_new(host, &opts, plan));
 	if (!opts.events.count && !opts.selected.count && !opts.definitions.count && !host->pmus->core_count)
-		return sm_warn(&(*plan)->warnings, "This machine has no hardware counters, so there are no cycles or IPC.");
+		return sm_warn(&(*plan)->warnings,
+			       "This machine has no hardware counters, so there are no cycles or IPC.");
 	return NULL;
 }
 
@@ -253,17 +261,19 @@ static struct sm_error *run(void *untyped, const sm_names *command, int *status)
 	describe_subject(&arguments->target.opts, command, &subject);
 
 	struct stat_figures blank = { .plan = plan,
-				      .split = arguments->per_cpu	 ? STAT_SPLIT_CPU
+				      .split = arguments->per_cpu      ? STAT_SPLIT_CPU
 					       : arguments->per_thread ? STAT_SPLIT_THREAD
 								       : STAT_SPLIT_NONE };
-	SM_SCOPED(session) session = { arguments, command, plan, writers[choose_format(arguments)], .totals = blank, .interval = blank };
+	SM_SCOPED(session) session = { arguments,	command,	  plan, writers[choose_format(arguments)],
+				       .totals = blank, .interval = blank };
 	SM_TRY(sm_output_open(arguments->output, &session.output));
 	session.printer = (struct stat_printer){
 		.out = &session.output->buf,
 		.subject = sm_buf_text(&subject),
 		.separator = arguments->separator ?: ",",
 		.color = cli_wants_color(arguments->output),
-		.metrics_only = !arguments->plan.events.count && (arguments->plan.selected.count || arguments->plan.definitions.count),
+		.metrics_only = !arguments->plan.events.count &&
+				(arguments->plan.selected.count || arguments->plan.definitions.count),
 	};
 
 	struct cli_workload_result result = { 0 };

@@ -40,7 +40,8 @@ static void put_header(const struct stat_printer *printer)
 	end_line(printer);
 }
 
-static void begin_line(const struct stat_printer *printer, double time, const struct stat_place *place, const char *kind)
+static void begin_line(const struct stat_printer *printer, double time, const struct stat_place *place,
+		       const char *kind)
 {
 	put_number(printer, time);
 	put_number(printer, place->cpu < 0 ? NAN : (double)place->cpu);
@@ -94,7 +95,8 @@ static void write_figures(struct stat_printer *printer, const struct stat_figure
 			if (!place->metrics.items[i].present && place != figures->places.items)
 				continue;
 			begin_line(printer, time, place, "metric");
-			put_metric(printer, figures, &figures->plan->metrics.items[i].formula, &place->metrics.items[i]);
+			put_metric(printer, figures, &figures->plan->metrics.items[i].formula,
+				   &place->metrics.items[i]);
 		}
 	}
 }

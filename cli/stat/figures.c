@@ -23,7 +23,8 @@ static struct sm_error *add_place(struct stat_figures *figures, int cpu, int thr
 	for (size_t i = 0; i < plan->metrics.count; i++) {
 		const struct sm_plan_metric *metric = &plan->metrics.items[i];
 
-		SM_TRY(sm_vec_resize(&place->metrics.items[i].inputs, input_count(metric) + input_count(metric->threshold) + 1));
+		SM_TRY(sm_vec_resize(&place->metrics.items[i].inputs,
+				     input_count(metric) + input_count(metric->threshold) + 1));
 	}
 	return NULL;
 }

@@ -24,8 +24,8 @@ struct stat_metric {
 };
 
 struct stat_place {
-	int cpu, thread; /* -1 for all */
-	char name[16];	 /* the thread's */
+	int cpu, thread;		  /* -1 for all */
+	char name[16];			  /* the thread's */
 	SM_VEC(struct stat_event) events; /* as the plan's `shown` */
 	SM_VEC(struct stat_metric) metrics;
 };

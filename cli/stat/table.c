@@ -58,7 +58,7 @@ static void format_metric(struct sm_buf *out, const struct sm_metric_def *def, d
 
 	if (!strcmp(def->unit, "%") && size < 0.05)
 		shown = 0;
-	format_number(out, shown, !strcmp(def->unit, "%") ? 1 : size >= 1000 ? 0 : size >= 100 ? 1 : size >= 1 ? 2 : 3);
+	format_number(out, shown, !strcmp(def->unit, "%") ? 1 : size >= 1000 || size == 0 ? 0 : size >= 100 ? 1 : size >= 1 ? 2 : 3);
 }
 
 static void format_metric_name(struct sm_buf *out, const struct sm_plan *plan, const struct sm_formula *formula)
@@ -106,7 +106,8 @@ static const char *format_cell(struct sm_buf *out, const struct stat_figures *fi
 	const struct stat_metric *metric = &place->metrics.items[column - place->events.count];
 	const struct sm_metric_def *def = figures->plan->metrics.items[column - place->events.count].formula.def;
 	format_metric(out, def, metric->value);
-	sm_buf_printf(out, "%s%s", !strcmp(def->unit, "%") && !isnan(metric->value) ? "%" : "", metric->flagged == 1 ? "!" : "");
+	sm_buf_printf(out, "%s%s", !strcmp(def->unit, "%") && !isnan(metric->value) ? "%" : "",
+		      metric->flagged == 1 ? "!" : "");
 	return metric->flagged == 1 && def->better != SM_BETTER_HIGHER ? RED : NULL;
 }
 
@@ -125,10 +126,12 @@ static void put_row(const struct stat_printer *printer, const struct stat_figure
 		sm_buf_printf(&cell, place ? "%d" : "cpu", place ? place->cpu : 0);
 		put_cell(printer, style, &cell, 5);
 	} else if (figures->split == STAT_SPLIT_THREAD) {
-		sm_buf_printf(&cell, place ? "  %d %s" : "  thread", place ? place->thread : 0, place ? place->name : "");
+		sm_buf_printf(&cell, place ? "  %d %s" : "  thread", place ? place->thread : 0,
+			      place ? place->name : "");
 		put_cell(printer, style, &cell, -PLACE_WIDTH - 2);
 	}
-	for (size_t column = printer->metrics_only ? figures->plan->shown.count : 0; column < column_count(figures); column++) {
+	for (size_t column = printer->metrics_only ? figures->plan->shown.count : 0; column < column_count(figures);
+	     column++) {
 		if (place)
 			style = format_cell(&cell, figures, place, column);
 		else
@@ -194,7 +197,8 @@ static void describe_event(const struct sm_event_spec *spec, const struct stat_e
 {
 	bool is_time = !strcmp(spec->unit, "ns");
 
-	format_number(&line->value, event->scaled.mean * spec->scale / (is_time ? 1e6 : 1), is_time || spec->scale != 1 ? 2 : 0);
+	format_number(&line->value, event->scaled.mean * spec->scale / (is_time ? 1e6 : 1),
+		      is_time || spec->scale != 1 ? 2 : 0);
 	line->unit = is_time ? "ms" : strcmp(spec->unit, "count") ? spec->unit : "";
 	line->spread = event->scaled;
 	line->note_style = FAINT;
@@ -234,7 +238,8 @@ static void put_bottleneck(const struct stat_printer *printer, const struct stat
 	double largest = 0;
 
 	sm_vec_each (metric, &figures->plan->metrics) {
-		const struct stat_metric *figure = &figures->places.items[0].metrics.items[metric - figures->plan->metrics.items];
+		const struct stat_metric *figure =
+			&figures->places.items[0].metrics.items[metric - figures->plan->metrics.items];
 		const struct sm_metric_def *def = metric->formula.def;
 
 		if (figure->flagged == 1 && def->verdict && figure->value > largest &&
@@ -287,7 +292,8 @@ static void write_totals(struct stat_printer *printer, const struct stat_figures
 		if (column < all->events.count)
 			describe_event(stat_spec(figures, column), &all->events.items[column], &line);
 		else
-			describe_metric(figures->plan->metrics.items[metric].formula.def, &all->metrics.items[metric], &line);
+			describe_metric(figures->plan->metrics.items[metric].formula.def, &all->metrics.items[metric],
+					&line);
 		format_column_name(&line.name, figures, column);
 		sm_buf_puts(printer->out, !column || !metric ? "\n" : "");
 		put_line(printer, figures, layout, &line);

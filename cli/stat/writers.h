@@ -9,7 +9,7 @@ struct stat_printer {
 	const char *subject;   /* what was counted, in words */
 	const char *separator; /* of CSV */
 	bool color;
-	bool metrics_only; /* in the table's rows for intervals, CPUs and threads */
+	bool metrics_only;  /* in the table's rows for intervals, CPUs and threads */
 	unsigned intervals; /* written so far */
 	struct sm_json json;
 };

@@ -26,6 +26,8 @@ static const struct sm_metric_def metrics[] = {
 	  "Default;Branch", PERCENT, DEFAULT, LOWER },
 	{ "branch_mpki", "1000 * branch\\-misses / instructions", "Mispredicted branches per thousand instructions", "",
 	  "Branch", DEFAULT, LOWER },
+	{ "mispredict_rate", "mispredicts / branches", "Share of a recording's branch records that were mispredicted", "%",
+	  "", PERCENT, DEFAULT, LOWER },
 	{ "l1d_miss_rate", "L1\\-dcache\\-load\\-misses / L1\\-dcache\\-loads",
 	  "Share of loads that miss the first-level data cache", "%", "Cache", PERCENT, DEFAULT, LOWER },
 	{ "l1i_miss_rate", "L1\\-icache\\-load\\-misses / L1\\-icache\\-loads",

@@ -16,6 +16,7 @@ struct missing {
 	struct sm_error *cause;
 	const char *text; /* of the formula that names it */
 	size_t offset;
+	bool before_dash; /* as in `page-faults`, which is a subtraction */
 };
 
 struct binding {
@@ -57,9 +58,10 @@ static struct sm_error *link_missing(struct binding *binding, const struct sm_ex
 		skip |= !strcmp(earlier->name, leaf->name);
 	if (!skip) {
 		const char *name = sm_arena_strdup(&binding->binder->catalog->arena, leaf->name);
+		bool before_dash = expr->text[leaf->offset + strlen(leaf->name)] == '-';
 
 		SM_TRY_ALLOC(name);
-		SM_TRY(sm_vec_push(&binding->missing, (struct missing){ name, owned, expr->text, leaf->offset }));
+		SM_TRY(sm_vec_push(&binding->missing, (struct missing){ name, owned, expr->text, leaf->offset, before_dash }));
 		owned = NULL;
 	}
 	return sm_link_number(&binding->linker, NAN, step);
@@ -265,6 +267,8 @@ static struct sm_error *report_missing(const struct binding *binding, const stru
 	if (!binding->missing.count)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "metric '%s' lacks events", metric->name);
 	sm_buf_puts(&message, sm_error_message(first->cause));
+	if (first->before_dash && !strstr(sm_buf_text(&message), "\\-"))
+		sm_buf_puts(&message, "; a '-' inside a name is written '\\-'");
 	for (size_t i = 1; i < binding->missing.count; i++)
 		sm_buf_printf(&message, "%s%s", i > 1 ? ", " : "; it also lacks ",
 			      i < MAX_NAMED_MISSING ? first[i].name : "...");

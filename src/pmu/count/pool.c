@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "pmu/access.h"
+#include "pmu/catalog/spelling.h"
 
 enum { SLOTS_CONFIG = 0x400, FIRST_TOPDOWN_CONFIG = 0x8000, LAST_TOPDOWN_CONFIG = 0x8700, LARGEST_GROUP = 32 };
 
@@ -203,6 +204,26 @@ static struct sm_error *add_named(struct sm_pool *pool, const char *name, const 
 		       : sm_error_new(SM_ERROR_NOT_FOUND, "%s is no event of %s", text, core ? core->name : "this CPU");
 }
 
+/* What works instead is left out here, and said once after all that is missing. */
+static struct sm_error *word_refusal(struct sm_pool *pool, const char *name, const struct sm_error *cause,
+				     const char **out)
+{
+	const char *message = sm_error_message(cause), *hint = "";
+	const char *end = strstr(message, "; these work here") ?: strstr(message, "; 'stackmeter list'") ?: strchr(message, '\0');
+	struct sm_arena *arena = &pool->events.arena;
+	struct sm_spelling spelling;
+
+	SM_TRY(sm_spelling_of_name(pool->host->catalog, name, NULL, &spelling));
+	if (sm_error_kind(cause) == SM_ERROR_NOT_FOUND && spelling.on_core && !pool->host->pmus->core_count) {
+		SM_TRY_ALLOC(*out = sm_arena_printf(arena, "cannot count %s without hardware counters", name));
+		return NULL;
+	}
+	if (sm_error_kind(cause) == SM_ERROR_NOT_FOUND && strchr(spelling.base, '.'))
+		hint = " (--metric-path adds a vendor's event files)";
+	SM_TRY_ALLOC(*out = sm_arena_printf(arena, "%.*s%s", (int)(end - message), message, hint));
+	return NULL;
+}
+
 static struct sm_error *look_up(struct sm_pool *pool, const char *name, const char *pmu, struct sm_pool_answer *answer)
 {
 	SM_AUTO_FREE sm_event_set set = { 0 };
@@ -215,10 +236,7 @@ static struct sm_error *look_up(struct sm_pool *pool, const char *name, const ch
 	if (sm_error_kind(error) == SM_ERROR_MEMORY || pool->host->catalog->failed)
 		return SM_TAKE(error);
 
-	/* What works instead is said once, after all that is missing. */
-	const char *message = sm_error_message(error);
-	const char *end = strstr(message, "; these work here") ?: strstr(message, "; 'stackmeter list'") ?: strchr(message, '\0');
-	SM_TRY_ALLOC(answer->refusal = sm_arena_copy(&pool->events.arena, message, (size_t)(end - message)));
+	SM_TRY(word_refusal(pool, name, error, &answer->refusal));
 	return NULL;
 }
 

@@ -47,7 +47,8 @@ static struct sm_error *add_event(struct surveyor *surveyor, struct sm_surveyed_
 		return NULL;
 	/* Closing a tracepoint takes the kernel tens of milliseconds, so being listed has to do. */
 	if (strcmp(event.kind, "tracepoint") != 0)
-		SM_TRY(note_obstacle(surveyor, binder->find(binder->context, event.name, core, &operand), &event.obstacle));
+		SM_TRY(note_obstacle(surveyor, binder->find(binder->context, event.name, core, &operand),
+				     &event.obstacle));
 	return sm_vec_push(&surveyor->survey->events, event);
 }
 
@@ -69,11 +70,12 @@ static struct sm_error *survey_events(struct surveyor *surveyor)
 	sm_vec_each (known, &surveyor->survey->known.list) {
 		bool has_terms = !strcmp(known->kind, "pmu");
 
-		SM_TRY(add_event(surveyor, (struct sm_surveyed_event){ .name = known->name,
-								       .description = has_terms ? "" : known->description,
-								       .alias = known->alias,
-								       .kind = known->kind,
-								       .encoding = has_terms ? known->description : NULL }));
+		SM_TRY(add_event(surveyor,
+				 (struct sm_surveyed_event){ .name = known->name,
+							     .description = has_terms ? "" : known->description,
+							     .alias = known->alias,
+							     .kind = known->kind,
+							     .encoding = has_terms ? known->description : NULL }));
 	}
 	sm_vec_each (event, &catalog->events)
 		if (!is_hidden(catalog, *event))
@@ -110,9 +112,10 @@ static struct sm_error *encode_input(struct surveyor *surveyor, const char *pmu,
 	SM_TRY(sm_spelling_of_name(catalog, input->name, pmu, &spelling));
 	SM_TRY(sm_catalog_event(catalog, spelling.base, &event));
 	if (spelling.has_code) {
-		input->encoding = sm_arena_printf(&catalog->arena, spelling.config1 ? "%s/config=%#llx,config1=%#llx/" : "%s/config=%#llx/",
-						  *spelling.pmu ? spelling.pmu : "cpu", (unsigned long long)spelling.config,
-						  (unsigned long long)spelling.config1);
+		input->encoding = sm_arena_printf(
+			&catalog->arena, spelling.config1 ? "%s/config=%#llx,config1=%#llx/" : "%s/config=%#llx/",
+			*spelling.pmu ? spelling.pmu : "cpu", (unsigned long long)spelling.config,
+			(unsigned long long)spelling.config1);
 	} else if (event && (!event->pmu || !sm_is_core_pmu(event->pmu) || !pmu || sm_same_pmu(event->pmu, pmu))) {
 		input->encoding = sm_arena_printf(&catalog->arena, "%s/%s%s%s/", event->pmu ?: "cpu", event->terms,
 						  *spelling.terms ? "," : "", spelling.terms);
@@ -124,9 +127,11 @@ static struct sm_error *encode_input(struct surveyor *surveyor, const char *pmu,
 		for (char *at = text; (at = strchr(at, '@'));)
 			*at = '/';
 
-		SM_AUTO(sm_error) *error = sm_events_parse(surveyor->host->pmus, &surveyor->host->resolver, text, &parsed);
+		SM_AUTO(sm_error) *error =
+			sm_events_parse(surveyor->host->pmus, &surveyor->host->resolver, text, &parsed);
 		/* Raw terms need no definition, and the kernel of any such CPU has the topdown-* events. */
-		if (error && *spelling.base && !sm_starts_with(spelling.base, "topdown-") && strcmp(spelling.base, "slots") != 0)
+		if (error && *spelling.base && !sm_starts_with(spelling.base, "topdown-") &&
+		    strcmp(spelling.base, "slots") != 0)
 			return NULL;
 		input->encoding = text;
 	}
@@ -138,7 +143,8 @@ static struct sm_error *list_inputs(struct surveyor *surveyor, struct sm_surveye
 				    const struct sm_formula *formula)
 {
 	size_t count = formula->program.input_count;
-	struct sm_surveyed_input *inputs = sm_arena_alloc(&surveyor->host->catalog->arena, (count + 1) * sizeof(*inputs));
+	struct sm_surveyed_input *inputs =
+		sm_arena_alloc(&surveyor->host->catalog->arena, (count + 1) * sizeof(*inputs));
 
 	SM_TRY_ALLOC(inputs);
 	for (size_t i = 0; i < count; i++) {
@@ -164,7 +170,8 @@ static struct sm_error *add_metric(struct surveyor *surveyor, const struct sm_me
 
 	SM_TRY(note_obstacle(surveyor, sm_formula_bind(&surveyor->process.binder, def, "", &formula), &obstacle));
 	if (obstacle) {
-		SM_TRY(note_obstacle(surveyor, sm_formula_bind(&surveyor->system.binder, def, "", &formula), &metric.obstacle));
+		SM_TRY(note_obstacle(surveyor, sm_formula_bind(&surveyor->system.binder, def, "", &formula),
+				     &metric.obstacle));
 		metric.needs_system_wide = !metric.obstacle;
 	}
 	if (metric.obstacle)
