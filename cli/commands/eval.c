@@ -216,5 +216,6 @@ const struct cli_command cli_eval = {
 		    "stackmeter eval 'page\\-faults / 2 if #smt_on else 0' --set page-faults=10 --set '#smt_on=1'",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 }, { 0 } },
 	.arguments_size = sizeof(struct arguments),
+	.takes_formula = true,
 	.run = run,
 };

@@ -58,7 +58,12 @@ static void format_metric(struct sm_buf *out, const struct sm_metric_def *def, d
 
 	if (!strcmp(def->unit, "%") && size < 0.05)
 		shown = 0;
-	format_number(out, shown, !strcmp(def->unit, "%") ? 1 : size >= 1000 || size == 0 ? 0 : size >= 100 ? 1 : size >= 1 ? 2 : 3);
+	format_number(out, shown,
+		      !strcmp(def->unit, "%")	  ? 1
+		      : size >= 1000 || size == 0 ? 0
+		      : size >= 100		  ? 1
+		      : size >= 1		  ? 2
+						  : 3);
 }
 
 static void format_metric_name(struct sm_buf *out, const struct sm_plan *plan, const struct sm_formula *formula)

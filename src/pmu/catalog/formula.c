@@ -61,7 +61,8 @@ static struct sm_error *link_missing(struct binding *binding, const struct sm_ex
 		bool before_dash = expr->text[leaf->offset + strlen(leaf->name)] == '-';
 
 		SM_TRY_ALLOC(name);
-		SM_TRY(sm_vec_push(&binding->missing, (struct missing){ name, owned, expr->text, leaf->offset, before_dash }));
+		SM_TRY(sm_vec_push(&binding->missing,
+				   (struct missing){ name, owned, expr->text, leaf->offset, before_dash }));
 		owned = NULL;
 	}
 	return sm_link_number(&binding->linker, NAN, step);

@@ -225,11 +225,12 @@ static struct sm_error *add_formulas(struct sm_catalog *catalog, const char *pmu
 static struct sm_error *add_core(struct sm_catalog *catalog, const struct core *core)
 {
 	for (const struct named_event *event = core->events; event->name; event++)
-		SM_TRY(sm_catalog_add_event(catalog, (struct sm_event_def){ .name = event->name,
-									    .terms = event->terms,
-									    .description = "An input of the built-in top-down formulas",
-									    .pmu = core->pmu,
-									    .rank = SM_RANK_BUILT_IN }));
+		SM_TRY(sm_catalog_add_event(
+			catalog, (struct sm_event_def){ .name = event->name,
+							.terms = event->terms,
+							.description = "An input of the built-in top-down formulas",
+							.pmu = core->pmu,
+							.rank = SM_RANK_BUILT_IN }));
 	SM_TRY(add_formulas(catalog, core->pmu, core->counted, false));
 	SM_TRY(add_formulas(catalog, core->pmu, core->sampled, true));
 	return add_formulas(catalog, core->pmu, core->fallback, false);
