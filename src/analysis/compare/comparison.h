@@ -43,6 +43,9 @@ struct sm_error *sm_comparison_new(struct sm_runs *runs, const struct sm_compari
  */
 const struct sm_change *sm_comparison_row(struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope);
 
+/** Another view of the runs, with threads matched as in the comparison's own. */
+struct sm_error *sm_comparison_view(struct sm_runs *runs, const struct sm_view_opts *opts, struct sm_view **out);
+
 enum sm_presence { SM_IN_BOTH, SM_ONLY_NEW, SM_ONLY_BASE };
 
 /** Which sides have samples in the row of the last sm_comparison_row(). */

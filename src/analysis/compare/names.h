@@ -16,6 +16,7 @@ struct sm_thread_names {
 	struct sm_intern names;
 	SM_VEC(struct sm_thread_name) list;
 	struct sm_intern stems;
+	sm_names matched; /* by stem */
 	struct sm_arena arena;
 };
 

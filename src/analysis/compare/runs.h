@@ -12,7 +12,7 @@ struct sm_run {
 	enum sm_side side;
 	bool is_absent; /* stands for a crate that this run did not build */
 	SM_VEC(double)
-		factors; /* by event: turns stored values into real ones, corrected for multiplexing; 0: not there */
+	factors; /* by event: turns stored values into real ones, corrected for multiplexing; 0: not there */
 	struct sm_table extra, artifacts;
 };
 
@@ -25,6 +25,8 @@ struct sm_runs {
 	SM_VEC(uint64_t) quanta;   /* by event that another tool summed: the stored value of one sample, as a guess */
 	struct sm_thread_names threads;
 	struct sm_tally tally;
+	const char *first_name; /* of the run that the others are checked against */
+	struct sm_intern warning_kinds;
 };
 
 struct sm_error *sm_runs_new(struct sm_runs **out);

@@ -48,6 +48,9 @@ struct sm_diff_writer {
 /** Loads the inputs, compares them and checks the gates. @opts outlives the result. */
 struct sm_error *sm_diff_new(const struct sm_diff_opts *opts, const struct sm_load_opts *load, struct sm_diff **out);
 
+/** The column of --sort in the whole or in a part, or SM_NONE. */
+uint32_t sm_diff_sort_column(const struct sm_diff *diff, const struct sm_comparison *comparison);
+
 void sm_diff_free(struct sm_diff *diff);
 SM_DEFINE_AUTO(sm_diff)
 

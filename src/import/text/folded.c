@@ -56,16 +56,16 @@ static bool is_title(struct sm_slice line)
 	return !has_value(line) && (!sm_slice_find(first, ";") || sm_slice_ends(first, ";"));
 }
 
-static bool skip_title(struct sm_slice *text, uint64_t *lines)
+static bool skip_title(struct sm_slice *text, uint64_t *lines, unsigned *titles)
 {
 	*text = sm_slice_skip_bom(*text);
-	for (unsigned titles = 0; !sm_slice_empty(*text) && titles <= MAX_TITLE_LINES; ++*lines) {
+	for (; !sm_slice_empty(*text) && *titles <= MAX_TITLE_LINES; ++*lines) {
 		struct sm_slice after = *text, line = sm_take_line(&after);
 
 		if (!sm_folded_is_filler(line)) {
 			if (!is_title(line))
 				return true;
-			titles++;
+			++*titles;
 		}
 		*text = after;
 	}
@@ -77,8 +77,9 @@ static bool recognise(const struct sm_input *input)
 	struct sm_slice text = sm_slice_of(input->head, input->head_size);
 	size_t good = 0, bad = 0, with_frames = 0;
 	uint64_t lines = 0;
+	unsigned titles = 0;
 
-	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)) || !skip_title(&text, &lines))
+	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)) || !skip_title(&text, &lines, &titles))
 		return false;
 	while (!sm_slice_empty(text)) {
 		struct sm_slice line = sm_take_line(&text);
@@ -94,7 +95,7 @@ static bool recognise(const struct sm_input *input)
 		with_frames += has_frames && has_number;
 		++*(has_value(line) || (has_frames && has_number) ? &good : &bad);
 	}
-	return good > bad || (with_frames && good == bad);
+	return with_frames ? good >= bad : good > bad + titles;
 }
 
 /* Takes the next line that holds a stack. */
@@ -281,7 +282,7 @@ static struct sm_error *load(struct sm_reading *reading)
 	SM_TRY(sm_reading_require(reading, 0));
 	SM_TRY(sm_input_map(reading->input, &content));
 	folded.body = sm_slice_of(content.bytes, content.size);
-	skip_title(&folded.body, &folded.title_lines);
+	skip_title(&folded.body, &folded.title_lines, &(unsigned){ 0 });
 	SM_TRY(at_line(&folded, survey(&folded)));
 	SM_TRY(sm_error_prefix(add_events(&folded), "%s", reading->input->name));
 	SM_TRY(at_line(&folded, add_lines(&folded)));

@@ -1,0 +1,222 @@
+#include "analysis/compare/run_sums.h"
+
+#include <math.h>
+
+/*
+ * Samples are whole, so a few runs can agree by chance. A run's variance counts as at least that of a Poisson count of
+ * its samples, up to this many.
+ */
+#define FLOOR_SAMPLES 3
+
+/* How sampling blurs a value of one run. */
+struct blur {
+	double least_variance;
+	double sampling_variance[2]; /* by side; NaN unless events were sampled on their own */
+};
+
+struct sm_input_sums {
+	double sum[2];
+	struct blur blur;
+};
+
+struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs *runs, size_t most_inputs)
+{
+	sums->runs = runs;
+	SM_TRY_ALLOC(sums->amounts = calloc(runs->profile->events.count * runs->list.count, sizeof(*sums->amounts)));
+	SM_TRY_ALLOC(sums->values = calloc(runs->list.count, sizeof(*sums->values)));
+	SM_TRY_ALLOC(sums->inputs = calloc(most_inputs + 1, sizeof(*sums->inputs)));
+	SM_TRY_ALLOC(sums->input_sums = calloc(most_inputs + 1, sizeof(*sums->input_sums)));
+	return NULL;
+}
+
+void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, const struct sm_span *leaves,
+			size_t count)
+{
+	size_t runs = sums->runs->list.count;
+
+	memset(sums->amounts, 0, sums->runs->profile->events.count * runs * sizeof(*sums->amounts));
+	for (size_t i = 0; i < count; i++) {
+		struct sm_span cells = sm_view_cells(view, leaves[i]);
+
+		for (uint32_t at = cells.first; at < cells.end; at++) {
+			const struct sm_cell *cell = &view->cells.items[at];
+			struct sm_amount *amount = &sums->amounts[cell->event * runs + cell->slice];
+
+			amount->value += cell->value;
+			amount->samples += cell->samples;
+		}
+	}
+}
+
+double sm_run_sums_value(const struct sm_run_sums *sums, uint32_t event, size_t run)
+{
+	uint64_t stored = sums->amounts[event * sums->runs->list.count + run].value;
+
+	return stored ? (double)stored * sums->runs->list.items[run].factors.items[event] : 0;
+}
+
+static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
+{
+	const struct sm_runs *runs = sums->runs;
+	enum sm_weight weight = runs->profile->events.items[event].weight;
+	struct blur blur = { .sampling_variance = { NAN, NAN } };
+	double value[2] = { 0 }, samples[2] = { 0 };
+
+	for (size_t run = 0; run < runs->list.count; run++) {
+		const struct sm_amount *amount = &sums->amounts[event * runs->list.count + run];
+		enum sm_side side = runs->list.items[run].side;
+
+		value[side] += sm_run_sums_value(sums, event, run);
+		samples[side] += weight == SM_WEIGHT_SUMMED ? (double)amount->value / (double)runs->quanta.items[event]
+							    : (double)amount->samples;
+	}
+
+	double all = samples[SM_BASE] + samples[SM_NEW], period = all > 0 ? (value[SM_BASE] + value[SM_NEW]) / all : 0;
+	if (weight != SM_WEIGHT_EXACT)
+		blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
+	for (int side = SM_BASE; side <= SM_NEW && weight == SM_WEIGHT_PERIOD && all > 0; side++)
+		blur.sampling_variance[side] =
+			samples[side] > 0 ? value[side] * value[side] / samples[side] : period * period;
+	return blur;
+}
+
+static void spread_of_values(const struct sm_run_sums *sums, struct sm_spread sides[2])
+{
+	const struct sm_runs *runs = sums->runs;
+	double origin[2] = { 0 }, sum[2] = { 0 }, squares[2] = { 0 };
+	unsigned seen[2] = { 0 };
+
+	/* Measured from a side's first value, so that equal values give no variance at all. */
+	for (size_t run = 0; run < runs->list.count; run++) {
+		enum sm_side side = runs->list.items[run].side;
+
+		if (!seen[side]++)
+			origin[side] = sums->values[run];
+		sum[side] += sums->values[run] - origin[side];
+		squares[side] += (sums->values[run] - origin[side]) * (sums->values[run] - origin[side]);
+	}
+	for (int side = SM_BASE; side <= SM_NEW; side++) {
+		double count = seen[side], variance = (squares[side] - sum[side] * sum[side] / count) / (count - 1);
+
+		sides[side] =
+			(struct sm_spread){ seen[side], origin[side] + sum[side] / count, count > 1 ? variance : 0 };
+	}
+}
+
+static struct sm_change judge(struct sm_run_sums *sums, const struct sm_spread sides[2], struct blur blur,
+			      bool is_exact, double level)
+{
+	double base = sides[SM_BASE].mean, new = sides[SM_NEW].mean;
+
+	if (is_exact && sides[SM_BASE].variance == 0 && sides[SM_NEW].variance == 0)
+		return sm_change_exact(base, new);
+	if (sums->runs->list.count == 2)
+		return sm_change_untested(base, new, blur.sampling_variance[SM_BASE] + blur.sampling_variance[SM_NEW]);
+	return sm_change_test(&sums->tester, sides, blur.least_variance, level);
+}
+
+struct sm_change sm_run_sums_test_values(struct sm_run_sums *sums, bool is_exact, double level)
+{
+	struct sm_spread sides[2];
+
+	spread_of_values(sums, sides);
+	return judge(sums, sides, (struct blur){ .sampling_variance = { NAN, NAN } }, is_exact, level);
+}
+
+static double input_value(const struct sm_run_sums *sums, const struct sm_metric_input *input, size_t run)
+{
+	double value = 0;
+
+	for (size_t i = 0; i < input->event_count; i++)
+		value += sm_run_sums_value(sums, input->events[i], run);
+	return value;
+}
+
+static void sum_inputs(struct sm_run_sums *sums, const struct sm_metric *metric)
+{
+	for (size_t i = 0; i < metric->input_count; i++) {
+		const struct sm_metric_input *input = &metric->inputs[i];
+		struct sm_input_sums *into = &sums->input_sums[i];
+
+		*into = (struct sm_input_sums){ 0 };
+		for (size_t run = 0; run < sums->runs->list.count; run++)
+			into->sum[sums->runs->list.items[run].side] += input_value(sums, input, run);
+		for (size_t event = 0; event < input->event_count; event++) {
+			struct blur blur = blur_of_event(sums, input->events[event]);
+
+			into->blur.least_variance += blur.least_variance;
+			into->blur.sampling_variance[SM_BASE] += blur.sampling_variance[SM_BASE];
+			into->blur.sampling_variance[SM_NEW] += blur.sampling_variance[SM_NEW];
+		}
+	}
+}
+
+/* Carries the blur of each input through the formula, at the mean inputs of @side. Returns the value there. */
+static double blur_metric(struct sm_run_sums *sums, const struct sm_metric *metric, enum sm_side side,
+			  struct blur *blur)
+{
+	for (size_t i = 0; i < metric->input_count; i++)
+		sums->inputs[i] = sums->input_sums[i].sum[side] / sums->runs->count[side];
+
+	double value = sm_metric_evaluate(metric, sums->inputs);
+	for (size_t i = 0; i < metric->input_count; i++) {
+		const struct blur *input = &sums->input_sums[i].blur;
+		double mean = sums->inputs[i], step = mean > 0 ? mean * 1e-6 : 1;
+
+		sums->inputs[i] += step;
+
+		double slope = (sm_metric_evaluate(metric, sums->inputs) - value) / step;
+		sums->inputs[i] = mean;
+		blur->least_variance += slope * slope * input->least_variance / 2;
+		blur->sampling_variance[side] += slope * slope * input->sampling_variance[side];
+	}
+	return value;
+}
+
+/* A metric is that of the mean counts, never a mean of ratios. Leaving out one run at a time gives its variance. */
+static struct sm_change test_metric(struct sm_run_sums *sums, const struct sm_column *column, double level)
+{
+	const struct sm_runs *runs = sums->runs;
+	const struct sm_metric *metric = column->metric;
+	struct sm_spread sides[2];
+	struct blur blur = { 0 };
+
+	sum_inputs(sums, metric);
+	for (size_t run = 0; run < runs->list.count; run++) {
+		enum sm_side side = runs->list.items[run].side;
+		double others = runs->count[side] - 1;
+
+		for (size_t i = 0; i < metric->input_count; i++)
+			sums->inputs[i] =
+				(sums->input_sums[i].sum[side] - input_value(sums, &metric->inputs[i], run)) / others;
+		sums->values[run] = others > 0 ? others * sm_metric_evaluate(metric, sums->inputs) : 0;
+	}
+	spread_of_values(sums, sides);
+	sides[SM_BASE].mean = blur_metric(sums, metric, SM_BASE, &blur);
+	sides[SM_NEW].mean = blur_metric(sums, metric, SM_NEW, &blur);
+
+	/* Rounding alone must not pass for a change. */
+	if (fabs(sides[SM_NEW].mean - sides[SM_BASE].mean) < 1e-14 * fabs(sides[SM_BASE].mean))
+		sides[SM_NEW].mean = sides[SM_BASE].mean;
+	return judge(sums, sides, blur, column->is_exact, level);
+}
+
+struct sm_change sm_run_sums_test(struct sm_run_sums *sums, const struct sm_column *column, double level)
+{
+	struct sm_spread sides[2];
+
+	if (column->metric)
+		return test_metric(sums, column, level);
+	for (size_t run = 0; run < sums->runs->list.count; run++)
+		sums->values[run] = sm_run_sums_value(sums, column->event, run);
+	spread_of_values(sums, sides);
+	return judge(sums, sides, blur_of_event(sums, column->event), column->is_exact, level);
+}
+
+void sm_run_sums_clear(struct sm_run_sums *sums)
+{
+	free(sums->amounts);
+	free(sums->values);
+	free(sums->inputs);
+	free(sums->input_sums);
+}

@@ -1,0 +1,29 @@
+/* Sums a set of leaves run by run, and tests events and metrics on those sums. */
+#pragma once
+
+#include "analysis/compare/comparison.h"
+
+struct sm_run_sums {
+	const struct sm_runs *runs;
+	struct sm_change_tester tester;
+	struct sm_amount *amounts; /* by event, then run */
+	double *values;		   /* by run: the column in hand */
+	double *inputs;		   /* of a metric */
+	struct sm_input_sums *input_sums;
+};
+
+/** @most_inputs is that of any metric to be tested. */
+struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs *runs, size_t most_inputs);
+
+void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, const struct sm_span *leaves,
+			size_t count);
+
+/** In one run, in the event's unit. */
+double sm_run_sums_value(const struct sm_run_sums *sums, uint32_t event, size_t run);
+
+struct sm_change sm_run_sums_test(struct sm_run_sums *sums, const struct sm_column *column, double level);
+
+/** Tests `values`, which the caller has set and which involve no sampling. */
+struct sm_change sm_run_sums_test_values(struct sm_run_sums *sums, bool is_exact, double level);
+
+void sm_run_sums_clear(struct sm_run_sums *sums);

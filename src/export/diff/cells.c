@@ -1,0 +1,132 @@
+#include "export/diff/cells.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define ARROW_WIDTH 3
+#define LEAST_CALLER_WIDTH 12
+#define LARGEST_IN_FULL 1e12
+
+void sm_cells_value(struct sm_buf *out, const struct sm_column *column, double value, bool is_change, bool is_exact)
+{
+	if (!isfinite(value)) {
+		sm_buf_putc(out, '-');
+		return;
+	}
+	if (value < 0 || (is_change && value > 0))
+		sm_buf_putc(out, value < 0 ? '-' : '+');
+	value = fabs(value) * (column->metric ? column->metric->scale : 1);
+	if (!column->metric && is_exact && value == floor(value) && value < LARGEST_IN_FULL)
+		sm_buf_printf(out, "%.0f", value);
+	else if (column->metric && value < 1000)
+		sm_buf_printf(out, "%.3g", value);
+	else
+		sm_text_quantity(out, value, column->metric ? "count" : column->unit);
+	if (column->metric && !strcmp(column->unit, "%"))
+		sm_buf_putc(out, '%');
+}
+
+static void put_percent(struct sm_buf *out, double share)
+{
+	double percent = 100 * share, size = fabs(percent);
+
+	if (size == 0)
+		sm_buf_puts(out, "0%");
+	else if (size < 0.005)
+		sm_buf_puts(out, percent < 0 ? "-0.00%" : "+0.00%");
+	else
+		sm_buf_printf(out, "%+.*f%%", (size < 99.95) + (size < 0.995), percent);
+}
+
+static void put_amount(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change,
+		       double amount)
+{
+	double share = sm_change_relative(change, amount);
+
+	if (isfinite(share))
+		put_percent(out, share);
+	else
+		sm_cells_value(out, column, amount, true, change->is_exact);
+}
+
+void sm_cells_brief(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change)
+{
+	put_amount(out, column, change, change->change);
+}
+
+enum sm_style sm_cells_style(const struct sm_column *column, const struct sm_change *change)
+{
+	if (change->verdict == SM_UNCLEAR)
+		return SM_DIM;
+	if (column->better == SM_BETTER_UNKNOWN)
+		return SM_PLAIN;
+	return (change->verdict == SM_HIGHER) == (column->better == SM_BETTER_HIGHER) ? SM_GOOD : SM_BAD;
+}
+
+void sm_cells_change_columns(struct sm_page *page)
+{
+	static const char *const titles[] = { "base", "new", "change", "relative", "95% interval" };
+
+	for (size_t i = 0; i < SM_COUNT(titles); i++)
+		sm_page_column(page, titles[i], SM_PAGE_NUMBER);
+	sm_page_column(page, "verdict", SM_PAGE_WORD);
+}
+
+void sm_cells_change(struct sm_page *page, const struct sm_column *column, const struct sm_change *change,
+		     const char *note)
+{
+	enum sm_style style = sm_cells_style(column, change), stress = style == SM_DIM ? SM_PLAIN : style;
+	double share = sm_change_relative(change, change->change);
+
+	sm_cells_value(sm_page_cell(page, SM_PLAIN), column, change->mean[SM_BASE], false, change->is_exact);
+	sm_cells_value(sm_page_cell(page, SM_PLAIN), column, change->mean[SM_NEW], false, change->is_exact);
+	sm_cells_value(sm_page_cell(page, SM_PLAIN), column, change->change, true, change->is_exact);
+
+	struct sm_buf *relative = sm_page_cell(page, stress);
+	if (isfinite(share))
+		put_percent(relative, share);
+	else
+		sm_buf_puts(relative, note ? note : "-");
+
+	struct sm_buf *interval = sm_page_cell(page, SM_DIM);
+	if (change->is_exact || !isfinite(change->low)) {
+		sm_buf_puts(interval, change->is_exact ? "exact" : "-");
+	} else {
+		put_amount(interval, column, change, change->low);
+		sm_buf_puts(interval, " to ");
+		put_amount(interval, column, change, change->high);
+	}
+	sm_buf_puts(sm_page_cell(page, style),
+		    change->is_exact && change->change == 0 ? "same" : sm_verdict_name(change->verdict));
+}
+
+void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+{
+	const char *arrow = view->is_inverted ? " → " : " ← ";
+
+	for (bool is_first = true; row != SM_ALL && !out->failed; is_first = false) {
+		const char *name = sm_view_label(view, row)->name;
+		sm_row_id parent = view->is_tree ? view->rows.items[row].parent : SM_ALL;
+		size_t reserve = parent == SM_ALL ? 0 : ARROW_WIDTH + 1, room = width - SM_MIN(width, reserve);
+
+		if (!is_first)
+			sm_buf_puts(out, arrow);
+		if (!is_first && room < SM_MIN(strlen(name), LEAST_CALLER_WIDTH)) {
+			sm_buf_puts(out, "…");
+			return;
+		}
+
+		size_t start = out->size;
+		sm_text_fit_symbol(out, name, room);
+		width -= SM_MIN(width, sm_text_width(sm_buf_text(out) + start) + ARROW_WIDTH);
+		row = parent;
+	}
+}
+
+const char *sm_presence_note(enum sm_presence presence)
+{
+	static const char *const notes[] = { NULL, "new", "vanished" };
+
+	return notes[presence];
+}
