@@ -30,6 +30,7 @@ struct sm_pt_flow {
 	unsigned bits;
 	uint8_t flags;
 	bool aborting, overflowed;
+	bool missed_calls; /* since the last sync point, in code that is missing */
 	struct run run;
 
 	uint64_t returns[RETURNS];
@@ -144,6 +145,7 @@ static void take_cue(struct sm_pt_flow *flow)
 	flow->cue.type = SM_PT_CUE_NONE;
 	switch (cue.type) {
 	case SM_PT_CUE_SYNC:
+		flow->missed_calls = false;
 		if (flow->state == WALKING && cue.at) {
 			confirm(flow);
 			break;
@@ -221,8 +223,9 @@ static void lack_code(struct sm_pt_flow *flow, struct sm_pt_place *place)
 
 	if (place->image)
 		place->image->misses++;
-	add_gap(flow, SM_PT_GAP_NO_CODE, 0);
+	add_gap(flow, place->image ? SM_PT_GAP_NO_CODE : SM_PT_GAP_UNMAPPED, 0);
 	flow->ip = address;
+	flow->missed_calls = true;
 }
 
 /* Walks up to the cue if that is at one of the block's instructions. */
@@ -291,7 +294,10 @@ static inline void follow_indirect(struct sm_pt_flow *flow, const struct sm_pt_b
 		target = pop_return(flow);
 		status = sm_pt_packets_taken(&flow->packets, &taken);
 		if (!status && (!taken || !target)) {
-			give_up(flow, SM_PT_GAP_MISMATCH);
+			if (taken && flow->missed_calls)
+				add_gap(flow, SM_PT_GAP_NO_CODE, 0);
+			else
+				give_up(flow, SM_PT_GAP_MISMATCH);
 			return;
 		}
 	}

@@ -14,6 +14,8 @@ static const struct {
 	[SM_PT_GAP_MISMATCH] = { "the trace does not match the code",
 				 " A mismatch means damage, or a binary other than the one that ran." },
 	[SM_PT_GAP_NO_CODE] = { "the code is missing", "" },
+	[SM_PT_GAP_UNMAPPED] = { "nothing is mapped at the traced address",
+				 " An unmapped address means damage, or that the record of a mapping was lost." },
 };
 
 struct sm_error *sm_pt_gaps_add(struct sm_pt_gaps *gaps, const struct sm_pt_edge *edge, int32_t cpu, int32_t tid)

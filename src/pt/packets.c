@@ -75,15 +75,16 @@ void sm_pt_packets_skip_span(struct sm_pt_packets *packets)
 {
 	pt_qry_free_decoder(SM_TAKE(packets->decoder));
 	packets->status = pts_eos;
+	packets->queued.type = SM_PT_CUE_NONE;
 }
 
 static void fail(struct sm_pt_packets *packets, int status, struct sm_pt_cue *cue)
 {
 	enum sm_pt_gap gap = sm_pt_packets_blame(packets, status);
 
+	sm_pt_packets_skip_span(packets);
 	if (gap != SM_PT_GAP_EXPECTED)
 		*cue = (struct sm_pt_cue){ .type = SM_PT_CUE_GAP, .gap = gap };
-	sm_pt_packets_skip_span(packets);
 }
 
 static void translate(struct sm_pt_packets *packets, const struct pt_event *event, struct sm_pt_cue *cue)
@@ -155,10 +156,18 @@ static struct sm_error *open_span(struct sm_pt_packets *packets, struct sm_pt_cu
 	packets->tsc = 0;
 
 	int status = pt_qry_sync_set(packets->decoder, &address, 0), result = sm_pt_packets_answered(packets, status);
-	if (result < 0)
+	if (result < 0) {
 		fail(packets, result, cue);
-	else
-		*cue = (struct sm_pt_cue){ SM_PT_CUE_SYNC, .at = status & pts_ip_suppressed ? 0 : address };
+		return NULL;
+	}
+	*cue = (struct sm_pt_cue){ SM_PT_CUE_SYNC, .at = status & pts_ip_suppressed ? 0 : address };
+	/* libipt tells the time of a sync point only with its first event. */
+	if (status & pts_event_pending)
+		read_event(packets, &packets->queued);
+	if (packets->queued.type == SM_PT_CUE_GAP) {
+		*cue = packets->queued;
+		packets->queued.type = SM_PT_CUE_NONE;
+	}
 	return NULL;
 }
 
@@ -177,7 +186,8 @@ static void tell_ending(struct sm_pt_packets *packets, struct sm_pt_cue *cue)
 
 struct sm_error *sm_pt_packets_cue(struct sm_pt_packets *packets, struct sm_pt_cue *cue)
 {
-	*cue = (struct sm_pt_cue){ SM_PT_CUE_NONE };
+	*cue = packets->queued;
+	packets->queued.type = SM_PT_CUE_NONE;
 	while (cue->type == SM_PT_CUE_NONE && sm_pt_packets_have_cue(packets)) {
 		if (packets->status & pts_event_pending)
 			read_event(packets, cue);

@@ -34,6 +34,7 @@ struct sm_pt_packets {
 	struct pt_query_decoder *decoder; /* NULL between spans */
 	int status;
 	bool ending_told;
+	struct sm_pt_cue queued; /* read early, to be told next */
 	uint64_t tsc, time;
 	unsigned bits; /* of the code at `bits_address`, or from now on if that is 0 */
 	uint64_t bits_address;
@@ -45,7 +46,7 @@ void sm_pt_packets_init(struct sm_pt_packets *packets, const struct sm_pt_contai
 /** Whether sm_pt_packets_cue() has to be called before the next outcome is asked for. */
 static inline bool sm_pt_packets_have_cue(const struct sm_pt_packets *packets)
 {
-	return packets->status & (pts_event_pending | pts_eos);
+	return packets->status & (pts_event_pending | pts_eos) || packets->queued.type;
 }
 
 struct sm_error *sm_pt_packets_cue(struct sm_pt_packets *packets, struct sm_pt_cue *cue);

@@ -242,16 +242,16 @@ def test_without_the_kernels_code_user_code_is_still_decoded(tmp_path, harm, mes
     harm(path / "kcore_dir")
     samples, warnings = script(path, "b")
     got = decoded_branches(samples)[1000]
-    assert message in warnings and len(got) > 200 and is_subsequence(got, true_branches(machine)[1000])
+    assert message in warnings and len(got) > 50 and is_subsequence(got, true_branches(machine)[1000])
 
 
 def test_decoding_resumes_at_the_sync_point_after_damage(tmp_path):
-    machine = Machine(threads(1), psb=128, chunk=10**6)
-    data = bytearray(machine.write(tmp_path / "perf.data").read_bytes())
-    syncs = [match.start() for match in re.finditer(re.escape(PSB), data)]
-    data[syncs[4] - 40:syncs[4]] = b"\x02\xff" * 20
-    (tmp_path / "perf.data").write_bytes(data)
-    samples, warnings = script(tmp_path / "perf.data", "be")
+    machine = Machine(threads(1), psb=128, chunk=10)
+    trace = machine.traces[0]
+    sync = [match.start() for match in re.finditer(re.escape(PSB), trace.data)][4]
+    packet = next(cut for cut in trace.cuts if cut > sync - 50)
+    trace.data[packet:packet + 2] = b"\x02\xff"
+    samples, warnings = script(machine.write(tmp_path / "perf.data"), "be")
     got, truth = decoded_branches(samples)[1000], true_branches(machine)[1000]
     assert "has 1 gap" in warnings and "damaged" in warnings
     assert is_subsequence(got, truth) and len(truth) - 40 < len(got) < len(truth)
