@@ -93,7 +93,7 @@ static void explain_denial(const struct sm_pmus *pmus, const struct sm_event_spe
 	if (pid > 0 && needed >= 1 && own_thread_works)
 		sm_buf_printf(why, "watching process %d needs the right to ptrace it; run as its owner or with sudo",
 			      pid);
-	else if (level > needed && geteuid())
+	else if (level > needed && (geteuid() || !try_clock(pmus->kernel, true) || level > 2))
 		sm_buf_printf(
 			why,
 			"%s needs privilege while kernel.perf_event_paranoid is %d; run with sudo, or allow it with "

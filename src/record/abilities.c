@@ -42,7 +42,7 @@ static struct sm_error *add_guarded(struct examiner *examiner, const char *name,
 		return add(examiner, name, title, true, NULL);
 	if (examiner->paranoid == INT32_MAX) {
 		sm_buf_puts(&examiner->detail, "this kernel or sandbox has no perf events");
-	} else if (examiner->paranoid > level && geteuid()) {
+	} else if (examiner->paranoid > level && (geteuid() || examiner->can_count || examiner->paranoid > 2)) {
 		sm_buf_printf(&examiner->detail, "kernel.perf_event_paranoid is %d", examiner->paranoid);
 		SM_TRY_ALLOC(remedy = sm_arena_printf(&examiner->abilities->arena,
 						      "sudo sysctl kernel.perf_event_paranoid=%d", level));

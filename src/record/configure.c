@@ -49,6 +49,7 @@ static struct sm_error *set_stacks(const struct sm_record_request *request, stru
 	if (stacks.kind == SM_CALL_GRAPH_NONE)
 		return NULL;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel; /* newer kernels take their frames as privileged */
 	if (stacks.kind == SM_CALL_GRAPH_DWARF) {
 		uint32_t size = spec->stack_size ? spec->stack_size : stacks.size ? stacks.size : USUAL_STACK_COPY;
 
