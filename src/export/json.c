@@ -1,9 +1,8 @@
-#include "base/json.h"
+#include "export/json.h"
 
 #include <math.h>
 
 #include "base/number.h"
-#include "export/report.h"
 
 enum { SCHEMA = 1 };
 
@@ -69,11 +68,23 @@ static void write_metrics(struct sm_json *json, struct sm_report *report)
 	sm_json_end_array(json);
 }
 
-static void write_scope(struct sm_json *json, struct sm_report *report, sm_row_id row, enum sm_scope scope)
+void sm_json_report_head(struct sm_json *json, struct sm_report *report)
+{
+	sm_json_unsigned(json, "schema", SCHEMA);
+	write_events(json, report);
+	write_metrics(json, report);
+	sm_json_begin_array(json, "warnings");
+	sm_vec_each (text, &report->profile->warnings.texts)
+		sm_json_string(json, NULL, *text);
+	sm_json_end_array(json);
+}
+
+void sm_json_report_scope(struct sm_json *json, const char *key, struct sm_report *report, sm_row_id row,
+			  enum sm_scope scope)
 {
 	const struct sm_event *events = report->profile->events.items;
 
-	sm_json_begin_object(json, scope == SM_SELF ? "self" : "total");
+	sm_json_begin_object(json, key);
 	sm_json_begin_object(json, "events");
 	sm_vec_each (event, &report->events)
 		write_value(json, events[*event].name, &events[*event],
@@ -113,8 +124,8 @@ static void write_row(struct sm_json *json, struct sm_report *report, const sm_r
 	sm_json_end_array(json);
 	if (*label->module)
 		sm_json_string(json, "module", label->module);
-	write_scope(json, report, row, SM_SELF);
-	write_scope(json, report, row, SM_TOTAL);
+	sm_json_report_scope(json, "self", report, row, SM_SELF);
+	sm_json_report_scope(json, "total", report, row, SM_TOTAL);
 	if (extra) {
 		sm_json_begin_object(json, "extra");
 		write_table_row(json, &report->profile->extra, extra);
@@ -145,13 +156,7 @@ static struct sm_error *write_json(struct sm_report *report, struct sm_output *o
 
 	SM_TRY(sm_report_rows(report, report->opts->top, &rows));
 	sm_json_begin_object(&json, NULL);
-	sm_json_unsigned(&json, "schema", SCHEMA);
-	write_events(&json, report);
-	write_metrics(&json, report);
-	sm_json_begin_array(&json, "warnings");
-	sm_vec_each (text, &report->profile->warnings.texts)
-		sm_json_string(&json, NULL, *text);
-	sm_json_end_array(&json);
+	sm_json_report_head(&json, report);
 	write_artifacts(&json, &report->profile->artifacts);
 	sm_json_string(&json, "by", sm_by_name(report->view->by));
 	sm_json_begin_array(&json, "rows");

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "export/table/grid.h"
 #include "export/table/names.h"
 
 enum { NAME_WIDTH = 36, NARROWEST_NAME = 24 };
@@ -26,9 +25,9 @@ static struct sm_error *add_share(const struct sm_sheet *sheet, struct sm_grid *
 				  bool is_optional)
 {
 	const struct sm_report *report = sheet->report;
-	double all = (double)sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value;
+	double all = (double)sm_view_amount(report->view, sheet->whole, SM_TOTAL, report->main_event).value;
 
-	sm_buf_puts(&grid->text, scope == SM_SELF ? "self" : "total");
+	sm_buf_puts(&grid->text, sheet->whole ? "share" : scope == SM_SELF ? "self" : "total");
 	SM_TRY(sm_grid_add_column(grid, is_optional));
 	sm_vec_each (row, &sheet->rows) {
 		double part = (double)sm_view_amount(report->view, *row, scope, report->main_event).value;
@@ -154,7 +153,7 @@ static struct sm_error *add_excess_columns(const struct sm_sheet *sheet, struct 
 }
 
 /* What the user asked for by name stays; of the rest, columns further right give way to the names first. */
-static struct sm_error *add_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
+struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
 {
 	const struct sm_report *report = sheet->report;
 	const struct sm_report_opts *opts = report->opts;
@@ -200,7 +199,7 @@ struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *
 	SM_SCOPED(sm_buf) hidden = { 0 };
 	struct sm_buf *out = &output->buf;
 
-	SM_TRY(add_columns(sheet, &grid));
+	SM_TRY(sm_sheet_add_columns(sheet, &grid));
 	sm_grid_fit(&grid, name_width(sheet), sheet->notes->hidden.size ? &hidden : &sheet->notes->hidden);
 	sm_grid_write_headings(&grid, sm_by_name(report->view->by), out);
 	for (size_t i = 0; i < sheet->rows.count; i++) {
@@ -219,4 +218,56 @@ struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *
 		SM_TRY(sm_output_drain(output));
 	}
 	return NULL;
+}
+
+void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struct sm_buf *text, struct sm_buf *out)
+{
+	SM_SCOPED(sm_buf) part = { 0 };
+	size_t width = sm_report_width(report);
+
+	for (char *rest = text->data; rest && *rest;) {
+		char *end = rest + strlen(rest);
+
+		while ((size_t)(end - rest) > width && sm_text_width(rest) > width) {
+			char *space = memrchr(rest, ' ', (size_t)(end - rest));
+
+			if (!space || space == rest)
+				break;
+			*end = end < text->data + text->size ? ' ' : '\0';
+			*(end = space) = '\0';
+		}
+		sm_buf_truncate(&part, 0);
+		sm_text_fit(&part, rest, width);
+		sm_styled(out, report->opts->color, style, sm_buf_text(&part));
+		sm_buf_putc(out, '\n');
+		rest = end + (end < text->data + text->size);
+	}
+	out->failed |= text->failed || part.failed;
+	sm_buf_truncate(text, 0);
+}
+
+void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_notes *notes, struct sm_buf *out)
+{
+	SM_SCOPED(sm_buf) line = { 0 };
+	const struct {
+		bool applies;
+		const char *text;
+	} keys[] = {
+		{ notes->has_samples, "(n) samples" },
+		{ notes->has_interval, "± 95% interval" },
+		{ notes->has_few, "few: too few samples to trust" },
+		{ notes->has_smeared,
+		  "smeared: visits are shorter than the leader's period, so the ratio mixes in its neighbours'; "
+		  "sample independently or faster" },
+	};
+
+	for (size_t i = 0; i < SM_COUNT(keys); i++)
+		if (keys[i].applies)
+			sm_buf_printf(&line, "%s%s", line.size ? " · " : "", keys[i].text);
+	sm_buf_puts(out, line.size || notes->hidden.size ? "\n" : "");
+	sm_write_wrapped(report, SM_DIM, &line, out);
+	if (notes->hidden.size)
+		sm_buf_printf(&line, "Not enough room for: %s. Pick with --show and -M, or use --format json.",
+			      notes->hidden.data);
+	sm_write_wrapped(report, SM_DIM, &line, out);
 }

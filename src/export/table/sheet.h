@@ -3,6 +3,7 @@
 
 #include "analysis/excess.h"
 #include "export/report.h"
+#include "export/table/grid.h"
 
 /** What the sheets of one table have shown, for the notes below them. */
 struct sm_sheet_notes {
@@ -18,9 +19,18 @@ struct sm_sheet {
 	const struct sm_excesses *excess; /* show these, and only the metric below */
 	uint32_t metric;
 	struct sm_sheet_notes *notes;
+	sm_row_id whole; /* what shares are taken of */
 };
 
 struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *output);
+
+/** Only fills @grid with the sheet's numbers. */
+struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_grid *grid);
+
+void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_notes *notes, struct sm_buf *out);
+
+/** Appends @text as lines that are wrapped at spaces, and empties it. */
+void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struct sm_buf *text, struct sm_buf *out);
 
 /** Appends a metric's value for display: scaled, in three or four digits. */
 void sm_format_metric(struct sm_buf *out, const struct sm_metric *metric, double value);

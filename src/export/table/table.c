@@ -27,29 +27,7 @@ static void table_clear(struct table *table)
 /* Writes `line`, wrapped at spaces, and empties it. */
 static void write_line(struct table *table, enum sm_style style)
 {
-	SM_SCOPED(sm_buf) part = { 0 };
-	size_t width = sm_report_width(table->report);
-	struct sm_buf *out = &table->output->buf;
-
-	for (char *rest = table->line.data; rest && *rest;) {
-		char *end = rest + strlen(rest);
-
-		while ((size_t)(end - rest) > width && sm_text_width(rest) > width) {
-			char *space = memrchr(rest, ' ', (size_t)(end - rest));
-
-			if (!space || space == rest)
-				break;
-			*end = end < table->line.data + table->line.size ? ' ' : '\0';
-			*(end = space) = '\0';
-		}
-		sm_buf_truncate(&part, 0);
-		sm_text_fit(&part, rest, width);
-		sm_styled(out, table->report->opts->color, style, sm_buf_text(&part));
-		sm_buf_putc(out, '\n');
-		rest = end + (end < table->line.data + table->line.size);
-	}
-	out->failed |= table->line.failed || part.failed;
-	sm_buf_truncate(&table->line, 0);
+	sm_write_wrapped(table->report, style, &table->line, &table->output->buf);
 }
 
 static void write_heading(struct table *table)
@@ -289,32 +267,6 @@ static void write_artifacts(struct table *table)
 	}
 }
 
-static void write_notes(struct table *table)
-{
-	const struct sm_sheet_notes *notes = &table->notes;
-	const struct {
-		bool applies;
-		const char *text;
-	} keys[] = {
-		{ notes->has_samples, "(n) samples" },
-		{ notes->has_interval, "± 95% interval" },
-		{ notes->has_few, "few: too few samples to trust" },
-		{ notes->has_smeared,
-		  "smeared: visits are shorter than the leader's period, so the ratio mixes in its neighbours'; "
-		  "sample independently or faster" },
-	};
-
-	for (size_t i = 0; i < SM_COUNT(keys); i++)
-		if (keys[i].applies)
-			sm_buf_printf(&table->line, "%s%s", table->line.size ? " · " : "", keys[i].text);
-	sm_buf_puts(&table->output->buf, table->line.size || notes->hidden.size ? "\n" : "");
-	write_line(table, SM_DIM);
-	if (notes->hidden.size)
-		sm_buf_printf(&table->line, "Not enough room for: %s. Pick with --show and -M, or use --format csv.",
-			      notes->hidden.data);
-	write_line(table, SM_DIM);
-}
-
 static struct sm_error *write_table(struct sm_report *report, struct sm_output *output)
 {
 	SM_SCOPED(table) table = { .report = report, .output = output };
@@ -323,7 +275,7 @@ static struct sm_error *write_table(struct sm_report *report, struct sm_output *
 	if (report->view->rows.count > 1)
 		SM_TRY(write_lists(&table));
 	write_artifacts(&table);
-	write_notes(&table);
+	sm_sheet_write_notes(report, &table.notes, &output->buf);
 	return sm_buf_check(&output->buf);
 }
 

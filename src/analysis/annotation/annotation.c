@@ -1,0 +1,226 @@
+/* Regroups a profile by body, line and instruction. A frame's name is its place in the list that it comes from. */
+#include "analysis/annotation/annotation.h"
+
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define ELSEWHERE "elsewhere"
+
+struct regrouping {
+	struct sm_annotation *annotation;
+	struct sm_profile *profile;
+	struct sm_tree *tree;
+	sm_node_id *of_frame; /* by a sampled frame: its new node, or 0 if not made yet */
+	bool only_exact, has_samples;
+};
+
+static void regrouping_clear(struct regrouping *regrouping)
+{
+	sm_tree_free(regrouping->tree);
+	free(regrouping->of_frame);
+}
+
+static int holds_offset(const void *offset, const void *item)
+{
+	const struct sm_instruction *instruction = item;
+	uint64_t wanted = *(const uint64_t *)offset;
+
+	return wanted < instruction->offset ? -1 : wanted - instruction->offset >= instruction->size;
+}
+
+static const struct sm_instruction *find_instruction(const struct sm_body *body, const struct sm_profile *profile,
+						     const struct sm_frame *frame)
+{
+	if (!frame->offset || !body->instructions.count ||
+	    strcmp(body->module, sm_profile_string(profile, frame->module)) != 0)
+		return NULL;
+
+	const struct sm_instruction *found = bsearch(&frame->offset, body->instructions.items, body->instructions.count,
+						     sizeof(*found), holds_offset);
+	return found && !strcmp(found->function, sm_profile_string(profile, frame->name)) ? found : NULL;
+}
+
+static struct sm_error *descend(struct regrouping *regrouping, const char *name, sm_node_id *node)
+{
+	sm_frame_id frame;
+
+	SM_TRY(sm_profile_add_named_frame(regrouping->profile, name, 0, &frame));
+	return sm_tree_child(regrouping->tree, *node, frame, node);
+}
+
+static struct sm_error *place_frame(struct regrouping *regrouping, const struct sm_frame *frame, sm_node_id *node)
+{
+	sm_vec_each (body, &regrouping->annotation->bodies) {
+		const struct sm_instruction *instruction = find_instruction(body, regrouping->profile, frame);
+
+		if (!instruction || (regrouping->only_exact && !body->is_exact))
+			continue;
+
+		ptrdiff_t places[] = { body - regrouping->annotation->bodies.items, instruction->line,
+				       instruction - body->instructions.items };
+		for (size_t i = 0; i < SM_COUNT(places); i++) {
+			char name[24];
+
+			snprintf(name, sizeof(name), "%td", places[i]);
+			SM_TRY(descend(regrouping, name, node));
+		}
+		regrouping->has_samples = true;
+		return NULL;
+	}
+	return descend(regrouping, ELSEWHERE, node);
+}
+
+static struct sm_error *move_node(struct regrouping *regrouping, sm_node_id *node)
+{
+	if (*node == SM_ROOT)
+		return descend(regrouping, ELSEWHERE, node);
+
+	sm_frame_id frame = sm_tree_node(regrouping->profile->tree, *node)->frame;
+	if (!regrouping->of_frame[frame])
+		SM_TRY(place_frame(regrouping, sm_profile_frame(regrouping->profile, frame),
+				   &regrouping->of_frame[frame]));
+	*node = regrouping->of_frame[frame];
+	return NULL;
+}
+
+static struct sm_error *refuse(const struct sm_annotation *annotation, const struct sm_profile *profile,
+			       uint32_t frames)
+{
+	SM_AUTO_FREE sm_names names = { 0 };
+	SM_SCOPED(sm_buf) hint = { 0 };
+
+	if (!annotation->saw_recording)
+		return sm_error_new(SM_ERROR_USAGE, "annotate needs a perf.data; %s input does not lead to the code",
+				    profile->format);
+	for (sm_frame_id id = 0; id < frames; id++) {
+		const struct sm_frame *frame = sm_profile_frame(profile, id);
+
+		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNKNOWN))
+			continue;
+		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));
+		if (!strcmp(sm_vec_last(&names), annotation->wanted))
+			return sm_error_new(SM_ERROR_NOT_FOUND,
+					    "no sample lies in '%s' itself, only in what it calls; "
+					    "'stackmeter report --by function' lists the functions that have some",
+					    annotation->wanted);
+	}
+	sm_text_suggest(&hint, annotation->wanted, names.items, names.count);
+	return sm_error_new(SM_ERROR_NOT_FOUND, "no sample lies in a function called '%s'%s", annotation->wanted,
+			    hint.size ? hint.data : "; 'stackmeter report --by function' lists those that have some");
+}
+
+struct sm_error *sm_annotation_regroup(struct sm_annotation *annotation, struct sm_profile *profile)
+{
+	SM_SCOPED(regrouping) regrouping = { .annotation = annotation, .profile = profile };
+	uint32_t frames = sm_intern_count(&profile->frames);
+
+	SM_TRY_ALLOC(regrouping.of_frame = calloc(frames + 1, sizeof(sm_node_id)));
+	SM_TRY(sm_tree_new(&regrouping.tree));
+	sm_vec_each (body, &annotation->bodies)
+		regrouping.only_exact |= body->is_exact;
+	sm_vec_each (cell, &profile->cells)
+		SM_TRY(move_node(&regrouping, &cell->node));
+	if (!regrouping.has_samples)
+		return refuse(annotation, profile, frames);
+	sm_vec_each (move, &profile->moves) {
+		SM_TRY(move_node(&regrouping, &move->node));
+		SM_TRY(move_node(&regrouping, &move->from_node));
+	}
+	sm_tree_free(profile->tree);
+	profile->tree = SM_TAKE(regrouping.tree);
+	profile->has_call_paths = false;
+	return NULL;
+}
+
+struct heat {
+	const struct sm_view *view;
+	uint32_t event;
+};
+
+static int hottest_first(const void *left, const void *right, void *context)
+{
+	const struct sm_body *a = left, *b = right;
+	const struct heat *heat = context;
+
+	if (!a->row || !b->row)
+		return SM_COMPARE(!a->row, !b->row);
+
+	uint64_t of_a = sm_view_amount(heat->view, a->row, SM_TOTAL, heat->event).value;
+	uint64_t of_b = sm_view_amount(heat->view, b->row, SM_TOTAL, heat->event).value;
+	return SM_COMPARE(of_b, of_a) ?: strcmp(a->module, b->module) ?: SM_COMPARE(a->instructions.items->offset, b->instructions.items->offset);
+}
+
+void sm_annotation_bind(struct sm_annotation *annotation, const struct sm_view *view, uint32_t event)
+{
+	struct sm_body *body = NULL;
+
+	for (sm_row_id row = 1; row < view->rows.count; row++) {
+		const char *name = sm_view_label(view, row)->name;
+		sm_row_id parent = view->rows.items[row].parent;
+		size_t place = strtoul(name, NULL, 10);
+
+		if (!strcmp(name, ELSEWHERE))
+			continue;
+		if (parent == SM_ALL) {
+			body = &annotation->bodies.items[place];
+			body->row = row;
+		} else if (body && parent == body->row) {
+			body->lines.items[place].row = row;
+		} else if (body) {
+			body->instructions.items[place].row = row;
+		}
+	}
+	sm_vec_sort_with(&annotation->bodies, hottest_first, &((struct heat){ view, event }));
+}
+
+/* Tracepoints and software events other than the clocks are raised by the instruction itself. */
+static bool skids(const struct sm_event *event)
+{
+	if (event->weight == SM_WEIGHT_DELTA || !event->has_encoding)
+		return true;
+	if (event->type == PERF_TYPE_SOFTWARE)
+		return event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK;
+	return event->type != PERF_TYPE_TRACEPOINT && event->precise < 2;
+}
+
+void sm_annotation_skid_note(const struct sm_profile *profile, const uint32_t *events, size_t count,
+			     struct sm_buf *note)
+{
+	bool has_hardware = false, has_deltas = false;
+	size_t named = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct sm_event *event = &profile->events.items[events[i]];
+
+		if (!event->samples || !skids(event))
+			continue;
+		sm_buf_printf(note, "%s%s",
+			      named++ ? ", " : "Because of skid, the exact instruction is unreliable for ",
+			      event->name);
+		has_deltas |= event->weight == SM_WEIGHT_DELTA;
+		has_hardware |= event->weight != SM_WEIGHT_DELTA && event->type != PERF_TYPE_SOFTWARE &&
+				event->type != PERF_TYPE_BREAKPOINT;
+	}
+	if (named)
+		sm_buf_puts(
+			note,
+			": a sample lands after the instruction that caused it, so judge by whole lines and loops.");
+	if (has_hardware)
+		sm_buf_puts(note, " Where the CPU allows, record precise events, such as cycles:pp.");
+	if (has_deltas)
+		sm_buf_puts(note, " Counters read in a group are charged to wherever the leader's sample fell.");
+}
+
+void sm_annotation_clear(struct sm_annotation *annotation)
+{
+	sm_vec_each (body, &annotation->bodies) {
+		sm_vec_clear(&body->instructions);
+		sm_vec_clear(&body->lines);
+	}
+	sm_vec_clear(&annotation->bodies);
+	sm_intern_clear(&annotation->body_keys);
+	sm_warnings_clear(&annotation->warnings);
+	sm_arena_clear(&annotation->arena);
+}
