@@ -52,13 +52,14 @@ def pmu(tmp_path):
 @needs_perf
 def test_breakpoints_agree_exactly_with_perf_and_the_truth():
     program = compiled("truth.c", "-no-pie")
+    stores = 3 * 7 * 100 + 1  # the loader clears the variable
     arguments = ["-e", watched_event(program), program, "-t", 3, "-r", 7, "-w", 100, "-p", 1, "-s", 1]
-    assert list(totals(count(*arguments)).values()) == perf_stat(*arguments) == [2100]
+    assert list(totals(count(*arguments)).values()) == perf_stat(*arguments) == [stores]
     by_cpu = count("--per-cpu", *arguments)
-    assert sum(cpu["events"][0]["total"] or 0 for cpu in by_cpu["cpus"]) == by_cpu["events"][0]["total"] == 2100
+    assert sum(cpu["events"][0]["total"] or 0 for cpu in by_cpu["cpus"]) == by_cpu["events"][0]["total"] == stores
     assert "scaled" not in by_cpu["events"][0]
-    assert count("-r", 3, *arguments)["events"][0].items() >= {"total": 2100, "stddev": 0}.items()
-    assert count("--no-inherit", *arguments)["events"][0]["total"] < 2100
+    assert count("-r", 3, *arguments)["events"][0].items() >= {"total": stores, "stddev": 0}.items()
+    assert count("--no-inherit", *arguments)["events"][0]["total"] < stores
 
 
 @needs_perf
@@ -88,8 +89,8 @@ def test_repeats_give_the_mean_and_spread_and_a_ratio_of_means(tmp_path):
     script = f"echo >>{tmp_path}/runs; {program} -r 1 -p 1 -s 1 -w $(wc -l <{tmp_path}/runs)00"
     result = count("-r", 3, "-e", watched_event(program).replace(":u", "/name=stores/u"), "-m", "inverse=1 / stores",
                    "sh", "-c", script)
-    assert result["events"][0].items() >= {"total": 200, "stddev": statistics.stdev([100, 200, 300])}.items()
-    assert values(result) == {"inverse": 1 / 200}
+    assert result["events"][0].items() >= {"total": 201, "stddev": statistics.stdev([100, 200, 300])}.items()
+    assert values(result) == {"inverse": 1 / 201}
 
 
 def test_a_running_process_is_counted_by_thread_until_interrupted():

@@ -1,6 +1,7 @@
 """TopdownL1 on a stand-in for each family of cores, for a whole program and by call path."""
 
 import json
+import re
 
 import pytest
 
@@ -45,6 +46,7 @@ def record_paths(machine, families, tmp_path):
     data = tmp_path / "perf.data"
     result = json.loads(run("run", "-M", "TopdownL1", "--format", "json", "--data", data, "true",
                             env=machine.env()).stdout)
+    assert re.search("slots|CLK_UNHALTED.(THREAD|CORE)$|not_halted|CPU_CYCLES", result["events"][0]["name"], re.I)
     # The recording alone must say which CPU it is from.
     assert json.loads(run("report", "--format", "json", "-M", "TopdownL1", data).stdout)["rows"] == result["rows"]
     return [rows(result)[f"app;{path}"]["self"]["metrics"] for path in PATHS]
@@ -109,7 +111,7 @@ def test_a_metric_too_large_for_the_pmu_is_split_with_slots_still_leading(tmp_pa
     machine = family.machine(tmp_path)
     machine.counters = 1
     assert family.shares(family.counts()) == shares(values(stat(machine, "-M", "TopdownL1")))
-    assert machine.groups()[0][0] == SLOTS and sorted(map(len, machine.groups())) == [1, 6]
+    assert len(machine.groups()) == 2 and all(group[0] == SLOTS for group in machine.groups())
 
 
 @pytest.mark.parametrize("events", ["topdown-retiring,topdown-be-bound", "{topdown-retiring,topdown-be-bound,slots}",

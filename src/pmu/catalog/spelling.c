@@ -239,6 +239,10 @@ static struct sm_error *spell(struct sm_catalog *catalog, const char *name, cons
 	char *open = strpbrk(text, "/@"), *close = open ? strrchr(open + 1, *open) : NULL;
 	if (close && read_modifiers(close + 1 + (close[1] == ':'), &spelling)) {
 		*open = *close = '\0';
+
+		char *colon = strrchr(open + 1, ':'); /* perf 6.1 stores cpu_core/cycles:u/ */
+		if (colon && read_modifiers(colon + 1, &spelling))
+			*colon = '\0';
 		SM_TRY(read_terms(catalog, lower(text), lower(open + 1), &spelling));
 	} else {
 		for (char *colon; (colon = strrchr(text, ':')) && read_modifiers(colon + 1, &spelling);)
@@ -247,6 +251,7 @@ static struct sm_error *spell(struct sm_catalog *catalog, const char *name, cons
 	}
 	if (sm_groups_contain("software;tool;default_core", spelling.pmu))
 		spelling.pmu = "";
+	spelling.written = spelling.base;
 	spelling.on_core = sm_is_core_pmu(spelling.pmu);
 	if (*spelling.base || *spelling.terms)
 		SM_TRY(look_up_base(catalog, pmu && *spelling.pmu ? spelling.pmu : pmu, &spelling));

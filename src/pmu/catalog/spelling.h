@@ -9,11 +9,12 @@ enum sm_mode { SM_MODE_USER = 1, SM_MODE_KERNEL = 2, SM_MODE_BOTH = 3 };
 /** Texts are in lower case, and "" if absent. */
 struct sm_spelling {
 	const char *pmu;
-	const char *base;  /* the usual name: "cycles" for cpu-cycles too */
-	const char *terms; /* only those that change the count, sorted */
-	unsigned modes;	   /* enum sm_mode; 0 if the name does not say */
-	bool on_core;	   /* known to be counted by a core's PMU */
-	bool has_code;	   /* the core PMU's raw encoding is known: */
+	const char *base;    /* the usual name: "cycles" for cpu-cycles too */
+	const char *written; /* that name as it was given */
+	const char *terms;   /* only those that change the count, sorted */
+	unsigned modes;	     /* enum sm_mode; 0 if the name does not say */
+	bool on_core;	     /* known to be counted by a core's PMU */
+	bool has_code;	     /* the core PMU's raw encoding is known: */
 	uint64_t config, config1;
 };
 

@@ -191,7 +191,7 @@ static struct sm_error *lay_out_metrics(const struct planner *planner, struct sm
 	return NULL;
 }
 
-static struct sm_error *choose(struct planner *planner, bool checked)
+static struct sm_error *choose(struct planner *planner)
 {
 	struct sm_pool *pool = &planner->pool;
 	const struct sm_plan_opts *opts = pool->opts;
@@ -199,7 +199,7 @@ static struct sm_error *choose(struct planner *planner, bool checked)
 	if (opts->pmu && !sm_host_core(pool->host, opts->pmu))
 		return sm_error_new(SM_ERROR_NOT_FOUND, "this machine has no PMU '%s'", opts->pmu);
 	sm_vec_each (text, &opts->events)
-		SM_TRY(sm_pool_ask(pool, *text, checked));
+		SM_TRY(sm_pool_ask(pool, *text, true));
 	return sm_formulas_select(&pool->binder, &opts->definitions, &opts->selected, &planner->formulas);
 }
 
@@ -211,7 +211,7 @@ struct sm_error *sm_plan_new(struct sm_host *host, const struct sm_plan_opts *op
 	SM_TRY_ALLOC(plan);
 	plan->host = host;
 	sm_pool_init(&planner.pool, host, opts, &plan->warnings);
-	SM_TRY(choose(&planner, true));
+	SM_TRY(choose(&planner));
 	if (!planner.pool.asked && !planner.formulas.count)
 		SM_TRY(ask_for_usual(&planner.pool));
 	SM_TRY(sm_groups_add_asked(&planner.groups));
@@ -241,69 +241,4 @@ void sm_plan_free(struct sm_plan *plan)
 	sm_vec_clear(&plan->metrics);
 	sm_warnings_clear(&plan->warnings);
 	free(plan);
-}
-
-static struct sm_error *add_text(struct sm_host *host, const char *text, sm_names *texts)
-{
-	sm_vec_each (earlier, texts)
-		if (!strcmp(*earlier, text))
-			return NULL;
-	SM_TRY_ALLOC(text = sm_arena_strdup(&host->catalog->arena, text));
-	return sm_vec_push(texts, text);
-}
-
-/* Spells out the groups that `slots` must lead, and marks their events in @taken. */
-static struct sm_error *add_slots_groups(const struct planner *planner, bool *taken, sm_names *texts)
-{
-	const struct sm_pool *pool = &planner->pool;
-
-	sm_vec_each (group, &planner->groups.list) {
-		SM_SCOPED(sm_buf) text = { 0 };
-		bool is_needed = false;
-
-		sm_vec_each (event, &group->events)
-			is_needed |= !taken[*event] && sm_event_needs_slots(pool, &pool->events.specs.items[*event]);
-		if (!is_needed)
-			continue;
-		sm_vec_each (event, &group->events) {
-			if (text.size && taken[*event])
-				continue;
-			sm_buf_printf(&text, "%c%s", text.size ? ',' : '{', pool->texts.items[*event]);
-			taken[*event] = true;
-		}
-		sm_buf_putc(&text, '}');
-		SM_TRY(sm_buf_check(&text));
-		SM_TRY(add_text(pool->host, text.data, texts));
-	}
-	return NULL;
-}
-
-/* A report needs each event once, so all the topdown-* events share one group and the others sample alone. */
-static struct sm_error *group_for_recording(struct planner *planner)
-{
-	sm_vec_each (formula, &planner->formulas)
-		SM_TRY(sm_groups_add_formula(&planner->groups, formula, false));
-	return NULL;
-}
-
-struct sm_error *sm_plan_recording(struct sm_host *host, const struct sm_plan_opts *opts, struct sm_warnings *warnings,
-				   sm_names *texts)
-{
-	SM_SCOPED(planner) planner = { .groups.pool = &planner.pool };
-	const struct sm_pool *pool = &planner.pool;
-
-	sm_pool_init(&planner.pool, host, opts, warnings);
-	planner.pool.binder.sampling = true;
-	SM_TRY(choose(&planner, false));
-	SM_TRY(group_for_recording(&planner));
-
-	SM_AUTO_FREE bool *taken = calloc(pool->events.specs.count + 1, sizeof(*taken));
-	SM_TRY_ALLOC(taken);
-	memset(taken, true, pool->asked);
-	SM_TRY(add_slots_groups(&planner, taken, texts));
-	sm_vec_each (group, &planner.groups.list)
-		sm_vec_each (event, &group->events)
-			if (!taken[*event] && !pool->events.specs.items[*event].tool)
-				SM_TRY(add_text(host, pool->texts.items[*event], texts));
-	return NULL;
 }

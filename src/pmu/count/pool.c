@@ -161,16 +161,22 @@ struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_
 	return find_or_add(pool, spec, spec.name, slots);
 }
 
-/* From a formula's spelling to the command line's. */
-static const char *event_text(struct sm_pool *pool, const char *name)
+char *sm_event_text_of(struct sm_arena *arena, const char *name)
 {
-	static const char main_cores[] = "cpu_core@";
-	bool is_plain = sm_starts_with(name, main_cores) && !sm_pmus_find(pool->host->pmus, "cpu_core");
-	char *text = sm_arena_printf(&pool->events.arena, "%s%s", is_plain ? "cpu@" : "",
-				     name + (is_plain ? strlen(main_cores) : 0));
+	char *text = sm_arena_strdup(arena, name);
 
 	for (char *at = text; at && (at = strchr(at, '@'));)
 		*at = '/';
+	return text;
+}
+
+/* A hybrid model without its E-cores has only a PMU "cpu". */
+static const char *event_text(struct sm_pool *pool, const char *name)
+{
+	const char *text = sm_event_text_of(&pool->events.arena, name);
+
+	if (text && sm_starts_with(text, "cpu_core/") && !sm_pmus_find(pool->host->pmus, "cpu_core"))
+		return sm_arena_printf(&pool->events.arena, "cpu%s", strchr(text, '/'));
 	return text;
 }
 

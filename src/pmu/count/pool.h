@@ -27,6 +27,9 @@ void sm_pool_init(struct sm_pool *pool, struct sm_host *host, const struct sm_pl
 /** Adds events that the user asked for. With @checked, one that cannot be counted is an error, and none is added. */
 struct sm_error *sm_pool_ask(struct sm_pool *pool, const char *text, bool checked);
 
+/** An event's name in a formula, as the command line has it. NULL when out of memory. */
+char *sm_event_text_of(struct sm_arena *arena, const char *name);
+
 /** The events that an operand sums. */
 struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);
 

@@ -110,32 +110,24 @@ static struct sm_error *encode_input(struct surveyor *surveyor, const char *pmu,
 	const struct sm_event_def *event;
 
 	SM_TRY(sm_spelling_of_name(catalog, input->name, pmu, &spelling));
-	SM_TRY(sm_catalog_event(catalog, spelling.base, &event));
-	if (spelling.has_code) {
-		input->encoding = sm_arena_printf(
-			&catalog->arena, spelling.config1 ? "%s/config=%#llx,config1=%#llx/" : "%s/config=%#llx/",
-			*spelling.pmu ? spelling.pmu : "cpu", (unsigned long long)spelling.config,
-			(unsigned long long)spelling.config1);
-	} else if (event && (!event->pmu || !sm_is_core_pmu(event->pmu) || !pmu || sm_same_pmu(event->pmu, pmu))) {
-		input->encoding = sm_arena_printf(&catalog->arena, "%s/%s%s%s/", event->pmu ?: "cpu", event->terms,
-						  *spelling.terms ? "," : "", spelling.terms);
-	} else {
-		SM_SCOPED(sm_event_list) parsed = { 0 };
-		char *text = sm_arena_strdup(&catalog->arena, input->name);
-
-		SM_TRY_ALLOC(text);
-		for (char *at = text; (at = strchr(at, '@'));)
-			*at = '/';
-
-		SM_AUTO(sm_error) *error =
-			sm_events_parse(surveyor->host->pmus, &surveyor->host->resolver, text, &parsed);
-		/* Raw terms need no definition, and the kernel of any such CPU has the topdown-* events. */
-		if (error && *spelling.base && !sm_starts_with(spelling.base, "topdown-") &&
-		    strcmp(spelling.base, "slots") != 0)
-			return NULL;
-		input->encoding = text;
+	SM_TRY(sm_catalog_event(catalog, spelling.written, &event));
+	while (event && pmu && event->pmu && sm_is_core_pmu(event->pmu) && !sm_same_pmu(event->pmu, pmu))
+		event = event->next;
+	if (event) {
+		SM_TRY_ALLOC(input->encoding =
+				     sm_arena_printf(&catalog->arena, "%s/%s%s%s/", event->pmu ?: "cpu", event->terms,
+						     *spelling.terms ? "," : "", spelling.terms));
+		return NULL;
 	}
-	SM_TRY_ALLOC(input->encoding);
+
+	char *text = sm_event_text_of(&catalog->arena, input->name);
+	SM_TRY_ALLOC(text);
+
+	/* Raw terms need no definition, and the kernel of any such CPU has the topdown-* events. */
+	SM_SCOPED(sm_event_list) parsed = { 0 };
+	SM_AUTO(sm_error) *error = sm_events_parse(surveyor->host->pmus, &surveyor->host->resolver, text, &parsed);
+	if (!error || !*spelling.base || sm_starts_with(spelling.base, "topdown-") || !strcmp(spelling.base, "slots"))
+		input->encoding = text;
 	return NULL;
 }
 

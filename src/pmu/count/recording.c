@@ -1,0 +1,93 @@
+/* The events that a recording needs for some metrics. */
+#include "pmu/catalog/spelling.h"
+#include "pmu/count/groups.h"
+
+struct choice {
+	struct sm_pool pool;
+	struct sm_groups groups;
+	sm_formulas formulas;
+	SM_VEC(bool) taken; /* by event: it is recorded already */
+	sm_names *texts;
+};
+
+static void choice_clear(struct choice *choice)
+{
+	sm_groups_clear(&choice->groups);
+	sm_pool_clear(&choice->pool);
+	sm_vec_clear(&choice->formulas);
+	sm_vec_clear(&choice->taken);
+}
+
+/* The instances of an uncore event share one text. */
+static struct sm_error *add_text(const struct choice *choice, const char *text)
+{
+	sm_vec_each (earlier, choice->texts)
+		if (!strcmp(*earlier, text))
+			return NULL;
+	SM_TRY_ALLOC(text = sm_arena_strdup(&choice->pool.host->catalog->arena, text));
+	return sm_vec_push(choice->texts, text);
+}
+
+static struct sm_error *add_slots_group(struct choice *choice, const sm_event_set *events)
+{
+	const struct sm_pool *pool = &choice->pool;
+	bool *taken = choice->taken.items, is_needed = false;
+	SM_SCOPED(sm_buf) text = { 0 };
+
+	sm_vec_each (event, events)
+		is_needed |= !taken[*event] && sm_event_needs_slots(pool, &pool->events.specs.items[*event]);
+	if (!is_needed)
+		return NULL;
+	sm_vec_each (event, events) {
+		if (!text.size || !taken[*event])
+			sm_buf_printf(&text, "%c%s", text.size ? ',' : '{', pool->texts.items[*event]);
+		taken[*event] = true;
+	}
+	sm_buf_putc(&text, '}');
+	SM_TRY(sm_buf_check(&text));
+	return add_text(choice, text.data);
+}
+
+static struct sm_error *add_lone_events(struct choice *choice, bool only_times)
+{
+	const struct sm_pool *pool = &choice->pool;
+
+	sm_vec_each (group, &choice->groups.list) {
+		sm_vec_each (event, &group->events) {
+			const char *text = pool->texts.items[*event];
+			struct sm_spelling spelling;
+
+			if (choice->taken.items[*event] || pool->events.specs.items[*event].tool)
+				continue;
+			SM_TRY(sm_spelling_of_name(pool->host->catalog, text, NULL, &spelling));
+			if (!only_times || sm_groups_contain("cycles;topdown.slots_p;task-clock;cpu-clock", spelling.base))
+				SM_TRY(add_text(choice, text));
+		}
+	}
+	return NULL;
+}
+
+struct sm_error *sm_plan_recording(struct sm_host *host, const struct sm_plan_opts *opts, struct sm_warnings *warnings,
+				   sm_names *texts)
+{
+	SM_SCOPED(choice) choice = { .groups.pool = &choice.pool, .texts = texts };
+	struct sm_pool *pool = &choice.pool;
+
+	sm_pool_init(pool, host, opts, warnings);
+	pool->binder.sampling = true;
+	sm_vec_each (text, &opts->events)
+		SM_TRY(sm_pool_ask(pool, *text, false));
+	SM_TRY(sm_formulas_select(&pool->binder, &opts->definitions, &opts->selected, &choice.formulas));
+
+	/* A report needs each event once, so the topdown-* events share one group and all others sample alone. */
+	sm_vec_each (formula, &choice.formulas)
+		SM_TRY(sm_groups_add_formula(&choice.groups, formula, false));
+	SM_TRY(sm_vec_resize(&choice.taken, pool->events.specs.count + 1));
+	memset(choice.taken.items, true, pool->asked);
+	sm_vec_each (group, &choice.groups.list)
+		SM_TRY(add_slots_group(&choice, &group->events));
+
+	/* A report ranks paths by the first event, which should measure time. */
+	SM_TRY(add_lone_events(&choice, true));
+	return add_lone_events(&choice, false);
+}
