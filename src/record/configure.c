@@ -8,8 +8,9 @@
 
 enum {
 	USUAL_FREQUENCY = 4000,
-	SHARED_FREQUENCY = 8000, /* what many events divide among themselves */
-	LOWEST_DEFAULT = 1000,	 /* also the rate for stack copies, which are large */
+	CHEAP_SHARE = 4,
+	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
+	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which are large */
 	USUAL_STACK_COPY = 8192,
 	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
 };
@@ -87,16 +88,26 @@ static struct sm_error *set_branches(const struct sm_record_request *request, st
 	return NULL;
 }
 
-/* The sampling events that can be running at once: those of one core type, and all others. */
-static uint64_t default_frequency(const struct sm_record_request *request, const struct sm_record_plan *plan)
+/* A sample of an event such as page-faults needs no interrupt, so it is cheap; and such events come in bursts. */
+static uint64_t share_of_samples(const struct sm_event_spec *spec)
 {
-	uint64_t samplers = 0;
+	return spec->attr.type == PERF_TYPE_SOFTWARE && !sm_event_is_clock(&spec->attr) ? CHEAP_SHARE : 1;
+}
 
-	sm_vec_each (spec, &plan->events.specs)
-		samplers += !spec->only_read && (!is_on_core(spec) || spec->pmu == request->pmus->list.items);
+static uint64_t default_frequency(const struct sm_record_request *request, const struct sm_record_plan *plan,
+				  const struct sm_event_spec *spec)
+{
+	uint64_t shares = 0;
+
 	if (request->opts->stacks.kind == SM_CALL_GRAPH_DWARF)
 		return LOWEST_DEFAULT;
-	return SM_MAX(SM_MIN(SHARED_FREQUENCY / SM_MAX(samplers, 1), USUAL_FREQUENCY), LOWEST_DEFAULT);
+	sm_vec_each (other, &plan->events.specs) /* a thread runs on one core type at a time */
+		if (!other->only_read && (!is_on_core(other) || other->pmu == request->pmus->list.items))
+			shares += share_of_samples(other);
+
+	uint64_t frequency = SHARED_FREQUENCY * share_of_samples(spec) / SM_MAX(shares, 1);
+	return share_of_samples(spec) > 1 ? SM_MAX(frequency, LOWEST_DEFAULT)
+					  : SM_MAX(SM_MIN(frequency, USUAL_FREQUENCY), LOWEST_DEFAULT);
 }
 
 static struct sm_error *set_rate(const struct sm_record_request *request, const struct sm_record_plan *plan,
@@ -112,7 +123,7 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 		attr->sample_period = opts->period	? opts->period
 				      : opts->frequency ? opts->frequency
 				      : is_discrete	? 1
-							: default_frequency(request, plan);
+							: default_frequency(request, plan, spec);
 	}
 	if (attr->freq && attr->sample_freq > plan->most_samples) {
 		attr->sample_freq = plan->most_samples;

@@ -38,12 +38,14 @@ static void load_script(void)
 {
 	FILE *script = open_own("script", "re");
 	size_t room = 0;
+	char *line = NULL;
 
-	for (char *line = NULL; getline(&line, &room, script) > 0; line = NULL) {
+	for (; getline(&line, &room, script) > 0; line = NULL) {
 		line[strcspn(line, "\n")] = 0;
 		lines = realloc(lines, (line_count + 1) * sizeof(*lines));
 		lines[line_count++] = line;
 	}
+	free(line);
 	fclose(script);
 }
 
