@@ -1,6 +1,6 @@
 #include "fleet/fleet.h"
 
-const struct cli_command *const cli_fleet_commands[] = { &cli_fleet_ingest, &cli_fleet_report, NULL };
+const struct cli_command *const cli_fleet_commands[] = { &cli_fleet_ingest, &cli_fleet_report, &cli_fleet_diff, NULL };
 
 static struct sm_error *run(void *arguments, const sm_names *operands, int *status)
 {

@@ -103,7 +103,8 @@ def to_arrow(profile: Profile, labels: Mapping[str, str], recording: str | None 
     notes, tree = profile._notes, _Tree(profile)
     origin = {name: labels.get(name, profile.origin.get(name)) for name in ORIGIN_LABELS}
     own = {name: value for name, value in labels.items() if name not in ORIGIN_LABELS}
-    shared = origin | {"recording": recording, "time": notes["origin"]["wall_time_ns"] // 1000 or None}
+    microseconds = notes["origin"]["wall_time_ns"] // 1000 or int((profile._modified or 0) * 1e6)
+    shared = origin | {"recording": recording, "time": microseconds or None}
     tables, groups = [SCHEMA.empty_table()], set()
     for index, event in enumerate(notes["events"]):
         is_leader = event["weight"] == "delta" and event["group"] not in groups

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,8 +28,9 @@ class Event:
 class Profile:
     """One or more files, read and symbolized. load() makes one."""
 
-    def __init__(self, handle: _native._Analysis) -> None:
+    def __init__(self, handle: _native._Analysis, modified: float | None) -> None:
         self._handle = handle
+        self._modified = modified  # stands for the time of a recording that has none, as in perf
         self._lock = threading.Lock()  # the library wants one thread at a time, and long calls give up the GIL
         self._notes: dict[str, Any] = json.loads(_native.analysis_description(handle))
         self.events = [
@@ -83,7 +85,9 @@ def load(path: Paths = "perf.data", *more: Path, symfs: Path | None = None, kall
     """
     if not 0 <= threads < 2 ** 16:
         raise ValueError(f"cannot read with {threads} threads")
-    return Profile(_native.analysis_open(
-        strings(path) + strings(more), optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
+    paths = strings(path) + strings(more)
+    handle = _native.analysis_open(
+        paths, optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
         itrace if isinstance(itrace, str) else None, listed(columns),
-        flags(lines, cpus, branches, not inline, itrace is False), threads))
+        flags(lines, cpus, branches, not inline, itrace is False), threads)
+    return Profile(handle, os.path.getmtime(paths[0]) if os.path.exists(paths[0]) else None)

@@ -79,12 +79,18 @@ def test_a_round_trip_gives_the_same_report(recording, view):
     assert after == before
 
 
+def without_limits(document):
+    """An interval for few samples depends on the mean period, which filtering changes."""
+    return [(row["frames"], scope["events"], scope["samples"], scope["metrics"]["faults"]["trust"])
+            for row in document["rows"] for scope in (row["self"], row["total"])]
+
+
 @needs_perf
 def test_filters_and_lines_are_stored(recording, tmp_path):
     for writing, reading in (["--focus", "faulter", "--merge-threads"], []), (["--by", "line"], ["--by", "line"]):
         run("report", recording[0], *writing, "-o", tmp_path / "part.pprof")
         stored = report(tmp_path / "part.pprof", *RATIO, *reading)
-        assert stored["rows"] == report(recording[0], *RATIO, *writing)["rows"]
+        assert without_limits(stored) == without_limits(report(recording[0], *RATIO, *writing))
 
 
 @needs_perf

@@ -184,14 +184,15 @@ def test_multiplexed_counts_are_scaled_and_what_never_ran_is_nan(tmp_path):
     machine.count(standin.BRANCHES, 100, running=0)
     run_python("""
     import math
-    with stackmeter.evlist(formulas={"c": "cycles", "b": "max(branches, 0)"}, metrics="ipc") as counters:
-        pass
+    with stackmeter.evlist(formulas={"c": "cycles"}, metrics="ipc") as counters:
+        with stackmeter.evlist(formulas={"b": "max(branches, 0)"}) as starved:
+            pass
     assert list(counters.all_cpus()) == list(stackmeter.cpu_map()) == [0, 1, 2, 3]
     cycles = next(event for event in counters if event.name == "cycles").read(3, -1)
     assert counters.compute_metric("c", 3, -1) == cycles.val * 4 and cycles.ena == 4 * cycles.run > 0
     assert counters.compute_metric("c") == cycles.val * 16
     assert counters.compute_metric("ipc", 0, -1) == 1.5
-    assert math.isnan(counters.compute_metric("b", 0, -1))
+    assert math.isnan(starved.compute_metric("b", 0, -1))
     """, env=machine.env({}))
 
 

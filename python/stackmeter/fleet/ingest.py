@@ -126,6 +126,10 @@ def local_copy(source: Source) -> Iterator[str]:
         path = os.path.join(folder, "recording" + os.path.splitext(source.path)[1])
         for suffix in "", BUNDLE_SUFFIX:
             download(source.fs, source.path + suffix, path + suffix)
+        modified = 0.0
+        with contextlib.suppress(NotImplementedError, OSError):
+            modified = source.fs.modified(source.path).timestamp()
+        os.utime(path, (modified, modified))
         yield path
 
 
