@@ -87,7 +87,7 @@ static struct sm_error *split_list(struct sm_arena *arena, const char *text, sm_
 	}
 }
 
-static struct sm_error *choose(const char *const *choices, const char *value, int *chosen)
+struct sm_error *cli_parse_choice(const char *const *choices, const char *value, int *chosen)
 {
 	SM_SCOPED(sm_buf) known = { 0 };
 
@@ -136,7 +136,7 @@ static struct sm_error *store(struct parser *parser, const struct cli_bound_opti
 	case CLI_DOUBLE:
 		return cli_parse_double(value, field);
 	case CLI_CHOICE:
-		return choose(bound->option->choices, value, field);
+		return cli_parse_choice(bound->option->choices, value, field);
 	case CLI_CUSTOM:
 		return bound->option->parse(field, value);
 	}

@@ -77,6 +77,7 @@ struct sm_error *cli_list_options(const struct cli_command *command, cli_option_
 
 struct sm_error *cli_parse_u64(const char *text, uint64_t *value);
 struct sm_error *cli_parse_double(const char *text, double *value);
+struct sm_error *cli_parse_choice(const char *const *choices, const char *value, int *chosen);
 
 /** Every command, in the order of the help; NULL past the last. */
 const struct cli_command *cli_command_at(size_t index);

@@ -65,7 +65,7 @@ static void settle_options(struct cli_presenting *presenting, const struct sm_wr
 	struct sm_report_opts *report = &presenting->report;
 	const char *first = report->inputs.items[0];
 
-	if (report->view.by == SM_BY_PATH && !report->tree && sm_itrace_wants_branch_view(presenting->load.itrace))
+	if (!report->view.by_is_chosen && !report->tree && sm_itrace_wants_branch_view(presenting->load.itrace))
 		report->view.by = SM_BY_BRANCH;
 	cli_prepare_load(&presenting->load, &report->view);
 	presenting->load.timeline = writer->wants_timeline;

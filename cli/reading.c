@@ -118,9 +118,20 @@ const struct cli_option cli_filter_options[] = {
 
 static const char *const views[] = { "path", "function", "line", "module", "thread", "cpu", "branch", NULL };
 
+static struct sm_error *parse_view(void *field, const char *name)
+{
+	struct sm_view_opts *view = field;
+	int by = 0;
+
+	SM_TRY(cli_parse_choice(views, name, &by));
+	view->by = (enum sm_by)by;
+	view->by_is_chosen = true;
+	return NULL;
+}
+
 #define VIEW(field) offsetof(struct sm_view_opts, field)
 const struct cli_option cli_view_options[] = {
-	{ "by", 0, CLI_CHOICE, VIEW(by), "VIEW", "what a row is", views },
+	{ "by", 0, CLI_CUSTOM, 0, "VIEW", "what a row is", views, .parse = parse_view },
 	{ "focus", 0, CLI_REPEATED, VIEW(focus), "PATTERN",
 	  "keep only stacks with this function, or one that matches the regular expression" },
 	{ "ignore", 0, CLI_REPEATED, VIEW(ignore), "PATTERN", "drop stacks with such a function" },

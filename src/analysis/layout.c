@@ -1,5 +1,7 @@
 #include "analysis/layout.h"
 
+#include "base/memory.h"
+
 enum { SHORT_SORT = 12 };
 
 /* A node that waits for its row. Siblings with one label share a row. */
@@ -44,6 +46,11 @@ static void sort_children(struct waiting *children, size_t count)
 	}
 }
 
+static uint32_t label_of(const struct sm_reshaped *reshaped, const struct sm_node *node)
+{
+	return reshaped->label_of_frame ? reshaped->label_of_frame[node->frame] : node->frame;
+}
+
 static struct sm_error *gather_children(struct layout *layout, sm_node_id parent, sm_row_id row)
 {
 	const struct sm_reshaped *reshaped = layout->reshaped;
@@ -55,8 +62,9 @@ static struct sm_error *gather_children(struct layout *layout, sm_node_id parent
 	for (; at < layout->children.count; at++) {
 		const struct sm_node *node = sm_tree_node(reshaped->tree, layout->children.items[at].node);
 
-		layout->children.items[at].label =
-			reshaped->label_of_frame ? reshaped->label_of_frame[node->frame] : node->frame;
+		layout->children.items[at].label = label_of(reshaped, node);
+		__builtin_prefetch(&layout->leaf_of_node[layout->children.items[at].node]);
+		__builtin_prefetch((const char *)node + 64);
 		for (size_t side = 0; side < 2; side++)
 			if (node->sibling[side])
 				SM_TRY(sm_vec_push(&layout->children,
@@ -74,15 +82,44 @@ static void drop_empty_rows(struct sm_view *view, sm_row_id parent)
 		index->leaves_before.count = --view->rows.count;
 }
 
+/* Most nodes are only children that end no stack. Adds a run of those, up to the next node that needs more. */
+static void add_chain(struct layout *layout)
+{
+	const struct sm_reshaped *reshaped = layout->reshaped;
+	struct sm_view *view = layout->view;
+	struct waiting *next = &sm_vec_last(&layout->waiting), at = *next;
+	uint32_t *leaves_before = view->index->leaves_before.items, leaves = view->index->leaf_count;
+	struct sm_row *rows = view->rows.items;
+	sm_row_id row = (sm_row_id)view->rows.count;
+
+	if (layout->waiting.count > 1 && next[-1].label == at.label && next[-1].parent == at.parent)
+		return;
+	for (const struct sm_node *node = sm_tree_node(reshaped->tree, at.node); !layout->leaf_of_node[at.node];
+	     row++) {
+		sm_node_id child = atomic_load_explicit(&node->child, memory_order_relaxed);
+
+		node = sm_tree_node(reshaped->tree, child);
+		if (!child || node->sibling[0] || node->sibling[1])
+			break;
+		rows[row] = (struct sm_row){ .parent = at.parent, .label = at.label };
+		leaves_before[row] = leaves;
+		at = (struct waiting){ label_of(reshaped, node), child, row };
+	}
+	view->rows.count = view->index->leaves_before.count = row;
+	*next = at;
+}
+
 static struct sm_error *add_next_row(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
 	struct sm_view_index *index = view->index;
-	struct waiting first = sm_vec_last(&layout->waiting);
 	bool is_leaf = false;
 
 	if (view->rows.count)
-		drop_empty_rows(view, first.parent);
+		drop_empty_rows(view, sm_vec_last(&layout->waiting).parent);
+	add_chain(layout);
+
+	struct waiting first = sm_vec_last(&layout->waiting);
 
 	sm_row_id row = (sm_row_id)view->rows.count;
 	SM_TRY(sm_vec_push(&view->rows, (struct sm_row){ .parent = first.parent, .label = first.label }));
@@ -110,7 +147,7 @@ static struct sm_error *lay_out_tree(struct layout *layout)
 	struct sm_view *view = layout->view;
 	uint32_t nodes = layout->reshaped->tree->count;
 
-	SM_TRY_ALLOC(layout->leaf_of_node = calloc(nodes, sizeof(uint32_t)));
+	SM_TRY_ALLOC(layout->leaf_of_node = sm_calloc_table(nodes, sizeof(uint32_t)));
 	sm_vec_each (cell, &view->profile->cells) {
 		sm_node_id node = sm_reshaped_node(layout->reshaped, cell->node, cell->task);
 
@@ -152,7 +189,7 @@ static struct sm_error *sort_cells(struct layout *layout)
 	size_t events = view->profile->events.count;
 	uint32_t *before = index->cells_before = calloc(index->leaf_count + 2, sizeof(uint32_t));
 	struct sm_amount *amounts = index->amounts_before =
-		calloc((index->leaf_count + 1) * events + 1, sizeof(*amounts));
+		sm_calloc_table((index->leaf_count + 1) * events + 1, sizeof(*amounts));
 
 	SM_TRY_ALLOC(before && amounts);
 	sm_vec_each (cell, &view->profile->cells) {

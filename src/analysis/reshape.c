@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
@@ -170,6 +171,7 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 	SM_TRY(sm_tree_new(&out->own_tree));
 	out->tree = out->own_tree;
 	SM_TRY_ALLOC(out->of_node = reallocarray(NULL, profile->tree->count, sizeof(sm_node_id)));
+	sm_prefer_huge_pages(out->of_node, profile->tree->count * sizeof(sm_node_id));
 	memset(out->of_node, 0xff, profile->tree->count * sizeof(sm_node_id));
 	if (reshaper->labelling->of_task) {
 		SM_TRY_ALLOC(out->of_task = calloc(tasks + 1, sizeof(sm_node_id)));
@@ -177,7 +179,7 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 			SM_TRY(sm_tree_child(out->own_tree, SM_ROOT, reshaper->labelling->of_task[task],
 					     &out->of_task[task]));
 	} else if (!reshaper->view->is_inverted && !reshaper->opts->self_only) {
-		SM_TRY_ALLOC(reshaper->copies = calloc(profile->tree->count, sizeof(sm_node_id)));
+		SM_TRY_ALLOC(reshaper->copies = sm_calloc_table(profile->tree->count, sizeof(sm_node_id)));
 	}
 	sm_vec_each (cell, &profile->cells)
 		if (out->of_node[cell->node] == SM_NONE && is_kept(reshaper, cell->node))

@@ -19,6 +19,7 @@ typedef uint32_t sm_row_id;
 /** Patterns are POSIX extended regular expressions, or exact names. Everything is borrowed. */
 struct sm_view_opts {
 	enum sm_by by;
+	bool by_is_chosen;   /* by the user, and not a default that a command may replace */
 	sm_names focus;	     /* keep only stacks with a frame that matches one */
 	sm_names ignore;     /* drop stacks with a frame that matches one */
 	const char *callers; /* by path: trees that start at the matching functions and grow towards their callers */

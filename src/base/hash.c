@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+#include "base/memory.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -13,7 +15,7 @@ static struct sm_error *grow(struct sm_map *map)
 	struct sm_map grown = *map;
 
 	grown.mask = map->entries ? map->mask * 2 + 1 : 15;
-	grown.entries = calloc(grown.mask + 1, sizeof(*grown.entries));
+	grown.entries = sm_calloc_table(grown.mask + 1, sizeof(*grown.entries));
 	SM_TRY_ALLOC(grown.entries);
 	for (size_t at = 0; map->entries && at <= map->mask; at++)
 		if (map->entries[at].key)

@@ -1,6 +1,7 @@
 #include "base/intern.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 
 static uint32_t *probe(const struct sm_intern *table, const void *bytes, size_t size, uint32_t hash)
 {
@@ -19,7 +20,7 @@ static uint32_t *probe(const struct sm_intern *table, const void *bytes, size_t 
 static struct sm_error *grow(struct sm_intern *table)
 {
 	size_t mask = table->slots ? table->mask * 2 + 1 : 63;
-	uint32_t *slots = calloc(mask + 1, sizeof(*slots));
+	uint32_t *slots = sm_calloc_table(mask + 1, sizeof(*slots));
 
 	SM_TRY_ALLOC(slots);
 	for (uint32_t id = 0; id < table->entries.count; id++) {

@@ -1,5 +1,7 @@
 #include "base/vec.h"
 
+#include "base/memory.h"
+
 struct sm_error *sm_vec_grow(void *items_at, size_t *capacity, size_t wanted, size_t item_size)
 {
 	size_t grown = SM_MAX(wanted, SM_MAX(*capacity * 2, 8));
@@ -8,6 +10,7 @@ struct sm_error *sm_vec_grow(void *items_at, size_t *capacity, size_t wanted, si
 	memcpy(&items, items_at, sizeof(items));
 	items = reallocarray(items, grown, item_size);
 	SM_TRY_ALLOC(items);
+	sm_prefer_huge_pages(items, grown * item_size);
 	memcpy(items_at, &items, sizeof(items));
 	*capacity = grown;
 	return NULL;

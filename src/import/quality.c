@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 enum { USUAL_DEPTH_LIMIT = 127, ENTRY_WITHIN = 4 };
@@ -59,7 +60,7 @@ static struct sm_error *shape_paths(const struct sm_profile *profile, struct sha
 {
 	SM_AUTO_FREE uint8_t *frame_traits = malloc(sm_intern_count(&profile->frames) + 1);
 	uint32_t count = profile->tree->count;
-	struct shape *shapes = *out = malloc(count * sizeof(*shapes));
+	struct shape *shapes = *out = sm_calloc_table(count, sizeof(*shapes));
 
 	SM_TRY_ALLOC(frame_traits && shapes);
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
@@ -145,6 +146,8 @@ static struct sm_error *check_stacks(struct sm_profile *profile)
 			       sm_profile_string(profile, census.worst_module)));
 	if (!profile->has_call_paths)
 		return sm_warn(warnings, "No call paths were recorded, so each path is one function. Record with -g.");
+	if (profile->paths_are_traced)
+		return NULL;
 	SM_TRY(count_stacks(profile, SM_MIN(limit, UINT8_MAX), &census));
 	if (census.broken > WORTH_A_REBUILD * census.with_user)
 		SM_TRY(sm_warn(warnings,

@@ -180,6 +180,7 @@ static struct sm_error *merge_origin(struct sm_profile *into, const struct sm_pr
 	sum->system_wide &= part.system_wide;
 	into->has_call_paths |= from->has_call_paths;
 	into->was_checked &= from->was_checked;
+	into->paths_are_traced |= from->paths_are_traced;
 	return NULL;
 }
 

@@ -90,6 +90,8 @@ static struct sm_error *take_contents(struct sm_profile *profile, struct sm_tall
 		profile->cells.count = tally->cells.count;
 		profile->cells.capacity = tally->cells.capacity;
 	}
+	SM_TRY(sm_vec_reserve(&profile->cells, profile->cells.count + tally->cells.count));
+	SM_TRY(sm_vec_reserve(&profile->moves, profile->moves.count + tally->moves.count));
 	sm_vec_each (cell, &tally->cells)
 		SM_TRY(sm_vec_push(&profile->cells, *cell));
 	sm_vec_each (move, &tally->moves)

@@ -2,74 +2,101 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "base/memory.h"
 
 /* Until it is settled, a cell's slice is the low half of its time divided by the slice width. */
 
-#define CELL_KEY offsetof(struct sm_cell, samples)
-#define MOVE_KEY offsetof(struct sm_move, count)
+enum { RECENT = 1 << 14, FIRST_MERGE = 1 << 18 };
 
-static inline uint32_t *probe(const struct sm_tally_index *index, const void *items, size_t item_size, const void *key,
-			      size_t key_size)
+/* Cells and moves both start with their key, and end with 64-bit sums. */
+struct layout {
+	size_t size, key_size;
+};
+
+static const struct layout cell_layout = { sizeof(struct sm_cell), offsetof(struct sm_cell, samples) };
+static const struct layout move_layout = { sizeof(struct sm_move), offsetof(struct sm_move, count) };
+
+static inline uint64_t hash_of(const char *item, struct layout layout)
 {
 	uint64_t hash = 0;
 
-	for (size_t at = 0; at < key_size; at += 8)
-		hash = sm_hash_u64(hash + sm_load64((const char *)key + at));
-	for (;; hash++) {
-		uint32_t *slot = &index->slots[hash & index->mask];
-
-		if (!*slot || !memcmp((const char *)items + (*slot - 1) * item_size, key, key_size))
-			return slot;
-	}
+	for (size_t at = 0; at < layout.key_size; at += 8)
+		hash = sm_hash_u64(hash + sm_load64(item + at));
+	return hash;
 }
 
-static inline struct sm_error *make_room(struct sm_tally_index *index, const void *items, size_t count,
-					 size_t item_size, size_t key_size)
+/* False if the keys differ, or a sum would overflow; the profile's totals then refuse it. */
+static inline bool absorb(char *into, const char *item, struct layout layout)
 {
-	if (count * 2 < index->mask)
-		return NULL;
-	SM_TRY_ALLOC(count < INT32_MAX);
+	if (memcmp(into, item, layout.key_size) != 0)
+		return false;
+	for (size_t at = layout.key_size; at < layout.size; at += 8)
+		if (sm_load64(into + at) > UINT64_MAX - sm_load64(item + at))
+			return false;
+	for (size_t at = layout.key_size; at < layout.size; at += 8)
+		memcpy(into + at, &(uint64_t){ sm_load64(into + at) + sm_load64(item + at) }, 8);
+	return true;
+}
 
-	size_t mask = index->slots ? index->mask * 4 + 3 : 1023;
-	uint32_t *slots = calloc(mask + 1, sizeof(*slots));
+static struct sm_error *merge_repeats(char *items, size_t *count, struct layout layout)
+{
+	size_t mask = 1, kept = 0;
+
+	while (mask < *count * 2)
+		mask = mask * 2 + 1;
+
+	SM_AUTO_FREE uint32_t *slots = *count < UINT32_MAX ? sm_calloc_table(mask + 1, sizeof(*slots)) : NULL;
 	SM_TRY_ALLOC(slots);
-	free(index->slots);
-	*index = (struct sm_tally_index){ .slots = slots, .mask = mask };
-	for (uint32_t i = 0; i < count; i++)
-		*probe(index, items, item_size, (const char *)items + i * item_size, key_size) = i + 1;
+	for (const char *item = items; item < items + *count * layout.size; item += layout.size) {
+		size_t at = hash_of(item, layout) & mask;
+
+		while (slots[at] && memcmp(items + (slots[at] - 1) * layout.size, item, layout.key_size) != 0)
+			at = (at + 1) & mask;
+		if (!slots[at] || !absorb(items + (slots[at] - 1) * layout.size, item, layout)) {
+			memmove(items + kept * layout.size, item, layout.size);
+			slots[at] = (uint32_t)++kept;
+		}
+	}
+	*count = kept;
+	return NULL;
+}
+
+/*
+ * Adds @item to a list with room for it. A table of all keys would cost a cache miss for each sample, so only recent
+ * ones are looked up, and the other repeats are merged whenever the list has doubled.
+ */
+static inline struct sm_error *add(struct sm_tally_index *index, void *list, size_t *count, const void *item,
+				   struct layout layout)
+{
+	char *items = list;
+
+	if (!index->recent)
+		SM_TRY_ALLOC(index->recent = calloc(RECENT, sizeof(*index->recent)));
+
+	uint64_t hash = hash_of(item, layout);
+	struct sm_tally_recent *recent = &index->recent[hash % RECENT];
+	if (recent->check == (uint32_t)(hash >> 32) && recent->place < *count &&
+	    absorb(items + recent->place * layout.size, item, layout))
+		return NULL;
+	*recent = (struct sm_tally_recent){ (uint32_t)(hash >> 32), (uint32_t)*count };
+	memcpy(items + (*count)++ * layout.size, item, layout.size);
+	if (*count < SM_MAX(FIRST_MERGE, index->merged * 2))
+		return NULL;
+	SM_TRY(merge_repeats(items, count, layout));
+	index->merged = *count;
 	return NULL;
 }
 
 struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell)
 {
-	SM_TRY(make_room(&tally->cell_index, tally->cells.items, tally->cells.count, sizeof(cell), CELL_KEY));
-
-	uint32_t *slot = probe(&tally->cell_index, tally->cells.items, sizeof(cell), &cell, CELL_KEY);
-	if (*slot) {
-		struct sm_cell *known = &tally->cells.items[*slot - 1];
-
-		known->samples += cell.samples;
-		if (__builtin_add_overflow(known->value, cell.value, &known->value))
-			return sm_error_new(SM_ERROR_LIMIT, "the values add up to more than 64 bits");
-		return NULL;
-	}
-	SM_TRY(sm_vec_push(&tally->cells, cell));
-	*slot = (uint32_t)tally->cells.count;
-	return NULL;
+	SM_TRY(sm_vec_reserve(&tally->cells, tally->cells.count + 1));
+	return add(&tally->cell_index, tally->cells.items, &tally->cells.count, &cell, cell_layout);
 }
 
 struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move)
 {
-	SM_TRY(make_room(&tally->move_index, tally->moves.items, tally->moves.count, sizeof(move), MOVE_KEY));
-
-	uint32_t *slot = probe(&tally->move_index, tally->moves.items, sizeof(move), &move, MOVE_KEY);
-	if (*slot) {
-		tally->moves.items[*slot - 1].count += move.count;
-		return NULL;
-	}
-	SM_TRY(sm_vec_push(&tally->moves, move));
-	*slot = (uint32_t)tally->moves.count;
-	return NULL;
+	SM_TRY(sm_vec_reserve(&tally->moves, tally->moves.count + 1));
+	return add(&tally->move_index, tally->moves.items, &tally->moves.count, &move, move_layout);
 }
 
 static unsigned block_shift(const struct sm_tally *tally)
@@ -101,16 +128,10 @@ struct sm_error *sm_tally_cover(struct sm_tally *tally, uint64_t first_time, uin
 	if (!tally->cells.count || (was_timed && slice_shift(tally) == old_shift))
 		return NULL;
 
-	/* Adding the cells again, in place, merges those whose slices became one. */
-	size_t count = tally->cells.count;
-	tally->cells.count = 0;
-	memset(tally->cell_index.slots, 0, (tally->cell_index.mask + 1) * sizeof(uint32_t));
-	for (size_t i = 0; i < count; i++) {
-		struct sm_cell cell = tally->cells.items[i];
-		uint64_t time = was_timed ? (old_first + (uint32_t)(cell.slice - old_first)) << old_shift : first_time;
+	sm_vec_each (cell, &tally->cells) {
+		uint64_t time = was_timed ? (old_first + (uint32_t)(cell->slice - old_first)) << old_shift : first_time;
 
-		cell.slice = (uint32_t)(time >> slice_shift(tally));
-		SM_TRY(sm_tally_add(tally, cell));
+		cell->slice = (uint32_t)(time >> slice_shift(tally));
 	}
 	return NULL;
 }
@@ -141,7 +162,7 @@ void sm_tally_clear(struct sm_tally *tally)
 {
 	sm_vec_clear(&tally->cells);
 	sm_vec_clear(&tally->moves);
-	free(tally->cell_index.slots);
-	free(tally->move_index.slots);
+	free(tally->cell_index.recent);
+	free(tally->move_index.recent);
 	*tally = (struct sm_tally){ .fine = tally->fine };
 }

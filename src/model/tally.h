@@ -26,9 +26,13 @@ struct sm_move {
 	uint64_t count;
 };
 
+struct sm_tally_recent {
+	uint32_t check, place;
+};
+
 struct sm_tally_index {
-	uint32_t *slots;
-	size_t mask;
+	struct sm_tally_recent *recent;
+	size_t merged; /* how many were left by the last merging */
 };
 
 /** Start with `{ .fine = ... }`. Slices widen as the run grows, and the result does not depend on the samples' order.

@@ -1,9 +1,8 @@
 #include "model/tree.h"
 
-#include <sys/mman.h>
+#include "base/memory.h"
 
 #define PAGE_BYTES (sizeof(struct sm_node) << SM_TREE_PAGE_BITS)
-#define HUGE_PAGE ((size_t)2 << 20)
 
 static struct sm_error *ensure_page(struct sm_tree *tree, uint32_t page)
 {
@@ -15,16 +14,16 @@ static struct sm_error *ensure_page(struct sm_tree *tree, uint32_t page)
 	if (atomic_load_explicit(&tree->pages[page], memory_order_acquire))
 		return NULL;
 
-	char *space = mmap(NULL, PAGE_BYTES + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *space = mmap(NULL, PAGE_BYTES + SM_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	SM_TRY_ALLOC(space != MAP_FAILED);
 
-	size_t slack = -(uintptr_t)space % HUGE_PAGE;
+	size_t slack = -(uintptr_t)space % SM_HUGE_PAGE;
 	char *nodes = space + slack;
 	munmap(space, slack);
-	munmap(nodes + PAGE_BYTES, HUGE_PAGE - slack);
+	munmap(nodes + PAGE_BYTES, SM_HUGE_PAGE - slack);
 
 	/* A small tree should not pay for clearing a huge page. */
-	size_t small = page ? 0 : HUGE_PAGE;
+	size_t small = page ? 0 : SM_HUGE_PAGE;
 	madvise(nodes + small, PAGE_BYTES - small, MADV_HUGEPAGE);
 	if (!atomic_compare_exchange_strong(&tree->pages[page], &none, (struct sm_node *)nodes))
 		munmap(nodes, PAGE_BYTES);

@@ -139,8 +139,7 @@ static struct sm_error *resolve_rest(struct sm_paths *paths, size_t depth, uint6
 		SM_TRY(sm_vec_reserve(&trail->frames, count + line->count));
 		trail->frames.items[count] = line->frame;
 		for (size_t inlined = 1; inlined < line->count; inlined++)
-			trail->frames.items[count + inlined] =
-				resolver->frames.items[resolver->sites.items[line->site].first + inlined];
+			trail->frames.items[count + inlined] = sm_resolved_frame(resolver, line, inlined);
 		count += line->count;
 		trail->frames_through[depth] = (uint32_t)count;
 	}
@@ -167,15 +166,14 @@ struct sm_error *sm_paths_node(struct sm_paths *paths, const struct sm_perf_samp
 		SM_TRY(descend_cut(paths, &root));
 
 	bool same_world = root == trail->base && user == trail->user && kernel == trail->kernel &&
-			  moment >= resolver->from_moment && moment <= resolver->to_moment;
+			  moment >= resolver->valid.from && moment <= resolver->valid.to;
 	size_t depth = same_world ? shared_depth(stack, trail->stack) : 0;
 	size_t known = depth ? trail->frames_through[depth - 1] : 0;
 	if (!depth) {
 		trail->base = root;
 		trail->user = user;
 		trail->kernel = kernel;
-		resolver->from_moment = 0;
-		resolver->to_moment = UINT64_MAX;
+		resolver->valid = (struct sm_resolver_span){ 0, UINT64_MAX };
 	}
 	trail->frames.count = known;
 	SM_TRY(resolve_rest(paths, depth, moment));

@@ -1,13 +1,15 @@
 #include "import/perf/resolver.h"
 
-#include "base/text.h"
+#include "base/memory.h"
 
 enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 16, BYTES_FOR_A_LINE = 256 };
 
-struct site_key {
-	struct sm_module *module;
-	uint64_t address; /* as the module takes it */
-	uint64_t kind;
+/* All that a frame is made of. The symbolizer's strings stay where they are, so their addresses identify them. */
+struct location {
+	const struct sm_module *module;
+	const char *function, *file;
+	uint64_t offset;
+	uint32_t line, flags;
 };
 
 struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *profile_lock, struct sm_resolver **out)
@@ -20,130 +22,204 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 		lines *= 2;
 	resolver->session = session;
 	resolver->profile_lock = profile_lock;
-	resolver->line_mask = lines - 1;
-	resolver->to_moment = UINT64_MAX;
-	SM_TRY_ALLOC(resolver->lines = calloc(lines, sizeof(*resolver->lines)));
+	resolver->line_mask = resolver->site_mask = lines - 1;
+	resolver->valid.to = UINT64_MAX;
+	SM_TRY_ALLOC(resolver->lines = sm_calloc_table(lines, sizeof(*resolver->lines)));
+	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(lines, sizeof(*resolver->sites)));
 	*out = SM_TAKE(resolver);
 	return NULL;
 }
 
 static struct sm_error *intern(struct sm_profile *profile, const char *text, sm_string_id *id)
 {
-	return sm_profile_intern(profile, text ? text : "", SIZE_MAX / 2, id);
+	return sm_profile_intern(profile, text ? text : "", text ? strlen(text) : 0, id);
 }
 
-static struct sm_error *name_unknown(struct sm_profile *profile, const struct sm_module *module, sm_string_id *id)
+static struct sm_error *add_frame(struct sm_profile *profile, const struct location *location, sm_frame_id *id)
 {
-	const char *name = module ? sm_basename(sm_module_path(module)) : "unknown";
+	struct sm_frame frame = { .line = location->line, .offset = location->offset, .flags = location->flags };
+	const char *module = location->module ? sm_module_path(location->module) : NULL;
+	const char *stand_in = module ? sm_basename(module) : "unknown";
 	SM_SCOPED(sm_buf) bracketed = { 0 };
 
-	sm_buf_printf(&bracketed, *name == '[' ? "%s" : "[%s]", name);
+	if (!location->function)
+		sm_buf_printf(&bracketed, *stand_in == '[' ? "%s" : "[%s]", stand_in);
 	SM_TRY(sm_buf_check(&bracketed));
-	return intern(profile, bracketed.data, id);
+	SM_TRY(intern(profile, location->function ? location->function : bracketed.data, &frame.name));
+	SM_TRY(intern(profile, module, &frame.module));
+	SM_TRY(intern(profile, location->file, &frame.file));
+	return sm_profile_add_frame(profile, frame, id);
 }
 
-static struct sm_error *add_frames(struct sm_resolver *resolver, const struct site_key *key,
-				   const struct sm_resolution *found)
+static struct sm_error *frame_of(struct sm_resolver *resolver, const struct location *location, sm_frame_id *frame)
 {
-	const struct sm_reading *reading = resolver->session->reading;
-	struct sm_profile *profile = reading->profile;
-	struct sm_frame frame = { .flags = key->kind & SM_ADDRESS_KERNEL ? SM_FRAME_KERNEL : 0 };
-	size_t count = SM_MAX(found->count, 1);
+	uint32_t id;
 
-	if (key->module) {
-		SM_TRY(intern(profile, sm_module_path(key->module), &frame.module));
-		frame.flags |= sm_module_kind(key->module) == SM_MODULE_JIT ? SM_FRAME_JIT : 0;
+	SM_TRY(sm_intern(&resolver->locations, location, sizeof(*location), &id));
+	if (id < resolver->frame_of_location.count) {
+		*frame = resolver->frame_of_location.items[id];
+		return NULL;
 	}
-	for (size_t i = 0; i < count; i++) {
-		sm_frame_id id;
+	if (resolver->profile_lock)
+		pthread_mutex_lock(resolver->profile_lock);
 
-		if (found->count) {
-			SM_TRY(intern(profile, found->locations[i].function, &frame.name));
-			SM_TRY(intern(profile, found->locations[i].file, &frame.file));
-			frame.line = found->locations[i].line;
-		} else {
-			SM_TRY(name_unknown(profile, key->module, &frame.name));
-			frame.flags |= SM_FRAME_UNKNOWN;
+	struct sm_error *error = add_frame(resolver->session->reading->profile, location, frame);
+	if (resolver->profile_lock)
+		pthread_mutex_unlock(resolver->profile_lock);
+	return error ? error : sm_vec_push(&resolver->frame_of_location, *frame);
+}
+
+static struct sm_error *set_frames(struct sm_resolver *resolver, const struct sm_resolution *found,
+				   struct sm_resolver_line *site)
+{
+	enum sm_detail detail = resolver->session->reading->opts->detail;
+	struct location location = {
+		.module = site->space,
+		.offset = detail == SM_DETAIL_ADDRESS && site->kind & SM_ADDRESS_SAMPLED ? site->address : 0,
+		.flags = (site->kind & SM_ADDRESS_KERNEL ? SM_FRAME_KERNEL : 0) |
+			 (found->count ? 0 : SM_FRAME_UNKNOWN) |
+			 (site->space && sm_module_kind(site->space) == SM_MODULE_JIT ? SM_FRAME_JIT : 0),
+	};
+
+	site->count = (uint16_t)SM_MAX(found->count, 1);
+	site->inlined = (uint32_t)resolver->inlined.count;
+	site->symbol_offset = (uint32_t)found->symbol_offset;
+	for (size_t i = 0; i < site->count; i++, location.flags |= SM_FRAME_INLINED) {
+		sm_frame_id frame;
+
+		location.function = found->count ? found->locations[i].function : NULL;
+		if (found->count && detail >= SM_DETAIL_LINE) {
+			location.file = found->locations[i].file;
+			location.line = found->locations[i].line;
 		}
-		frame.flags |= i ? SM_FRAME_INLINED : 0;
-		if (reading->opts->detail == SM_DETAIL_FUNCTION)
-			frame.file = frame.line = 0;
-		if (reading->opts->detail == SM_DETAIL_ADDRESS && key->kind & SM_ADDRESS_SAMPLED)
-			frame.offset = key->address;
-		SM_TRY(sm_profile_add_frame(profile, frame, &id));
-		SM_TRY(sm_vec_push(&resolver->frames, id));
+		SM_TRY(frame_of(resolver, &location, i ? &frame : &site->frame));
+		if (i)
+			SM_TRY(sm_vec_push(&resolver->inlined, frame));
 	}
 	return NULL;
 }
 
-static struct sm_error *look_up(const struct site_key *key, uint64_t moment, struct sm_resolution *found)
+static struct sm_error *look_up(const struct sm_resolver_line *site, uint64_t moment, struct sm_resolution *found)
 {
+	struct sm_module *module = (struct sm_module *)site->space;
+
 	found->count = 0;
 	found->symbol_offset = found->from_time = 0;
 	found->to_time = UINT64_MAX;
-	if (!key->module)
+	if (!module)
 		return NULL;
 
 	/* A call can be a function's last instruction. But a trampoline is "returned to" at its very start. */
-	if (key->kind & SM_ADDRESS_RETURN) {
-		SM_TRY(sm_module_resolve(key->module, key->address - 1, moment, found));
+	if (site->kind & SM_ADDRESS_RETURN) {
+		SM_TRY(sm_module_resolve(module, site->address - 1, moment, found));
 		found->symbol_offset++;
 		if (found->count)
 			return NULL;
 	}
-	return sm_module_resolve(key->module, key->address, moment, found);
+	return sm_module_resolve(module, site->address, moment, found);
 }
 
-static struct sm_error *fill_site(struct sm_resolver *resolver, const struct site_key *key, uint64_t moment,
-				  struct sm_site *site)
+static uint64_t hash_of(const struct sm_resolver_line *site)
 {
-	size_t first = resolver->frames.count;
+	return sm_hash_u64(site->address + (uintptr_t)site->space * 0x9e3779b97f4a7c15ULL);
+}
+
+static struct sm_resolver_line *probe(struct sm_resolver_line *sites, size_t mask, const struct sm_resolver_line *key)
+{
+	size_t at = hash_of(key) & mask;
+
+	while (sites[at].count &&
+	       (sites[at].address != key->address || sites[at].space != key->space || sites[at].kind != key->kind))
+		at = (at + 1) & mask;
+	return &sites[at];
+}
+
+static struct sm_error *make_room(struct sm_resolver *resolver)
+{
+	if (resolver->site_count * 4 < resolver->site_mask * 3)
+		return NULL;
+
+	size_t mask = resolver->site_mask * 2 + 1;
+	struct sm_resolver_line *sites = sm_calloc_table(mask + 1, sizeof(*sites));
+	SM_TRY_ALLOC(sites);
+	for (size_t at = 0; at <= resolver->site_mask; at++)
+		if (resolver->sites[at].count)
+			*probe(sites, mask, &resolver->sites[at]) = resolver->sites[at];
+	free(resolver->sites);
+	resolver->sites = sites;
+	resolver->site_mask = mask;
+	return NULL;
+}
+
+static struct sm_error *span_of(struct sm_resolver *resolver, const struct sm_resolver_line *site,
+				struct sm_resolver_span **span)
+{
+	uint64_t *number;
+
+	SM_TRY(sm_map_slot(&resolver->spans_of_passing, sm_hash_pair(hash_of(site), site->kind), &number));
+	if (!*number) {
+		SM_TRY(sm_vec_resize(&resolver->spans, resolver->spans.count + 1));
+		*number = resolver->spans.count;
+	}
+	*span = &resolver->spans.items[*number - 1];
+	return NULL;
+}
+
+/* Makes @site hold at @moment. */
+static struct sm_error *refresh(struct sm_resolver *resolver, struct sm_resolver_line *site, uint64_t moment)
+{
+	struct sm_resolver_span *span = NULL;
 	struct sm_resolution found;
 
-	SM_TRY(look_up(key, moment, &found));
-	if (resolver->profile_lock)
-		pthread_mutex_lock(resolver->profile_lock);
-
-	struct sm_error *error = add_frames(resolver, key, &found);
-	if (resolver->profile_lock)
-		pthread_mutex_unlock(resolver->profile_lock);
-	*site = (struct sm_site){ (uint32_t)first, (uint32_t)(resolver->frames.count - first), found.symbol_offset,
-				  found.from_time, found.to_time };
-	return error;
+	if (site->is_passing)
+		SM_TRY(span_of(resolver, site, &span));
+	if (!span || moment < span->from || moment > span->to) {
+		SM_TRY(look_up(site, moment, &found));
+		SM_TRY(set_frames(resolver, &found, site));
+		site->is_passing = found.from_time || found.to_time != UINT64_MAX;
+		if (!site->is_passing)
+			return NULL;
+		SM_TRY(span_of(resolver, site, &span));
+		*span = (struct sm_resolver_span){ found.from_time, found.to_time };
+	}
+	resolver->valid.from = SM_MAX(resolver->valid.from, span->from);
+	resolver->valid.to = SM_MIN(resolver->valid.to, span->to);
+	return NULL;
 }
 
-static struct site_key key_of(const struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
-			      uint32_t kind)
+static struct sm_resolver_line key_of(const struct sm_resolver *resolver, const struct sm_space *space,
+				      uint64_t address, uint8_t kind)
 {
 	const struct sm_mapping *mapping = kind & SM_ADDRESS_FOREIGN ? NULL : sm_space_find(space, address);
 
 	if (mapping)
-		return (struct site_key){ mapping->module, address - mapping->bias, kind };
+		return (struct sm_resolver_line){ address - mapping->bias, mapping->module, .kind = kind };
 	if ((kind & (SM_ADDRESS_KERNEL | SM_ADDRESS_FOREIGN)) == SM_ADDRESS_KERNEL && resolver->session->kernel &&
 	    address)
-		return (struct site_key){ resolver->session->kernel, address, kind };
-	return (struct site_key){ .kind = kind & SM_ADDRESS_KERNEL };
+		return (struct sm_resolver_line){ address, resolver->session->kernel, .kind = kind };
+	return (struct sm_resolver_line){ .kind = kind & SM_ADDRESS_KERNEL };
 }
 
 struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
 				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
 {
-	struct site_key key = key_of(resolver, space, address, kind);
-	uint32_t id;
+	struct sm_resolver_line key = key_of(resolver, space, address, (uint8_t)kind);
 
-	SM_TRY(sm_intern(&resolver->keys, &key, sizeof(key), &id));
-	SM_TRY(sm_vec_resize(&resolver->sites, sm_intern_count(&resolver->keys)));
+	SM_TRY(make_room(resolver));
 
-	struct sm_site *site = &resolver->sites.items[id];
-	if (!site->count || moment < site->from_moment || moment > site->to_moment)
-		SM_TRY(fill_site(resolver, &key, moment, site));
-	resolver->from_moment = SM_MAX(resolver->from_moment, site->from_moment);
-	resolver->to_moment = SM_MIN(resolver->to_moment, site->to_moment);
+	struct sm_resolver_line *site = probe(resolver->sites, resolver->site_mask, &key);
+	if (!site->count) {
+		*site = key;
+		resolver->site_count++;
+	}
+	if (!site->count || site->is_passing)
+		SM_TRY(refresh(resolver, site, moment));
 
-	bool lasting = !site->from_moment && site->to_moment == UINT64_MAX;
-	struct sm_resolver_line *filled = lasting ? sm_resolver_line(resolver, address) : &resolver->latest;
-	*filled =
-		(struct sm_resolver_line){ address, space, id, kind, resolver->frames.items[site->first], site->count };
+	struct sm_resolver_line *filled = site->is_passing ? &resolver->latest : sm_resolver_line(resolver, address);
+	*filled = *site;
+	filled->address = address;
+	filled->space = space;
+	filled->kind = (uint8_t)kind;
 	*line = filled;
 	return NULL;
 }
@@ -163,8 +239,11 @@ void sm_resolver_free(struct sm_resolver *resolver)
 	if (!resolver)
 		return;
 	free(resolver->lines);
-	sm_intern_clear(&resolver->keys);
-	sm_vec_clear(&resolver->sites);
-	sm_vec_clear(&resolver->frames);
+	free(resolver->sites);
+	sm_map_clear(&resolver->spans_of_passing);
+	sm_vec_clear(&resolver->spans);
+	sm_intern_clear(&resolver->locations);
+	sm_vec_clear(&resolver->frame_of_location);
+	sm_vec_clear(&resolver->inlined);
 	free(resolver);
 }

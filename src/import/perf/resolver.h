@@ -13,33 +13,42 @@ enum sm_address_kind {
 	SM_ADDRESS_SAMPLED = 8,
 };
 
-/** A place in a module. */
-struct sm_site {
-	uint32_t first,
-		count; /* its frames in the resolver, outermost first: a function and what was inlined into it */
-	uint64_t symbol_offset;
-	uint64_t from_moment, to_moment; /* when that holds */
-};
-
+/** An address and its frames, outermost first: a function and what was inlined into it. */
 struct sm_resolver_line {
 	uint64_t address;
-	const struct sm_space *space;
-	uint32_t site, kind;
+	const void *space; /* or, in the table of sites, the module */
 	sm_frame_id frame; /* the first */
-	uint32_t count;
+	uint32_t inlined;  /* where the others are in the resolver */
+	uint32_t symbol_offset;
+	uint16_t count;
+	uint8_t kind;
+	bool is_passing; /* it holds only for a while, as generated code gets replaced */
+};
+
+struct sm_resolver_span {
+	uint64_t from, to; /* moments, both included */
 };
 
 struct sm_resolver {
 	struct sm_session *session;
 	pthread_mutex_t *profile_lock;
-	struct sm_resolver_line *lines;
+	struct sm_resolver_line *lines; /* recent run-time addresses */
 	size_t line_mask;
-	struct sm_intern keys;
-	SM_VEC(struct sm_site) sites; /* by key */
-	SM_VEC(sm_frame_id) frames;
-	struct sm_resolver_line latest;	 /* of a site that holds only for a while, and so is kept out of `lines` */
-	uint64_t from_moment, to_moment; /* narrowed by each such site; the caller may widen them again */
+	struct sm_resolver_line *sites; /* every place in a module that was looked up */
+	size_t site_mask, site_count;
+	struct sm_map spans_of_passing;
+	SM_VEC(struct sm_resolver_span) spans;
+	struct sm_intern locations; /* most sites repeat a function that is known, which saves the lock */
+	SM_VEC(sm_frame_id) frame_of_location, inlined;
+	struct sm_resolver_line latest; /* a passing one, kept out of `lines` */
+	struct sm_resolver_span valid;	/* narrowed by each passing line; the caller may widen it again */
 };
+
+static inline sm_frame_id sm_resolved_frame(const struct sm_resolver *resolver, const struct sm_resolver_line *line,
+					    size_t level)
+{
+	return level ? resolver->inlined.items[line->inlined + level - 1] : line->frame;
+}
 
 /** @profile_lock guards the profile's frames and strings; NULL if no other thread adds to them. */
 struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *profile_lock, struct sm_resolver **out);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "import/perf/columns.h"
 #include "import/perf/origin.h"
@@ -32,6 +33,7 @@ static struct sm_error *new_symbolizer(struct sm_session *session)
 {
 	const struct sm_load_opts *opts = session->reading->opts;
 	const struct sm_origin *origin = &session->reading->profile->origin;
+	const struct perf_event_attr *attr = &session->file->events.items[0].attr;
 	struct sm_symbolizer_opts symbols = {
 		.symfs = opts->symfs,
 		.kallsyms = opts->kallsyms,
@@ -43,6 +45,7 @@ static struct sm_error *new_symbolizer(struct sm_session *session)
 		.inlines = !opts->no_inline,
 		.lines = opts->detail >= SM_DETAIL_LINE,
 		.demangle = !opts->no_demangle,
+		.monotonic_clock = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
 	};
 
 	return sm_symbolizer_new(&symbols, &session->symbolizer);
@@ -65,6 +68,7 @@ static struct sm_error *open_trace(struct sm_session *session, bool for_script)
 	if (reading->opts->no_itrace)
 		return NULL;
 	SM_TRY(sm_trace_open(session->file, session->machine, &opts, &reading->profile->warnings, &session->trace));
+	reading->profile->paths_are_traced = session->trace && !reading->profile->has_call_paths;
 	reading->profile->has_call_paths |= !!session->trace;
 	return NULL;
 }

@@ -30,14 +30,14 @@ static void visit_clear(struct visit *visit)
 static struct sm_sample_frame named(const struct visit *visit, const struct sm_resolver_line *line, size_t level)
 {
 	const struct sm_profile *profile = visit->session->reading->profile;
-	const struct sm_site *site = &visit->resolver->sites.items[line->site];
-	const struct sm_frame *frame = sm_profile_frame(profile, visit->resolver->frames.items[site->first + level]);
+
+	const struct sm_frame *frame = sm_profile_frame(profile, sm_resolved_frame(visit->resolver, line, level));
 
 	return (struct sm_sample_frame){
 		.address = line->address,
 		.symbol = frame->flags & SM_FRAME_UNKNOWN ? NULL : sm_profile_string(profile, frame->name),
 		.module = frame->module ? sm_profile_string(profile, frame->module) : NULL,
-		.symbol_offset = site->symbol_offset,
+		.symbol_offset = line->symbol_offset,
 		.flags = frame->flags,
 	};
 }
