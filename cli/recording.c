@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <signal.h>
 
 #include "pmu/count/plan.h"
 #include "record/recorder.h"
@@ -69,6 +70,30 @@ static struct sm_error *parse_buffers(void *field, const char *value)
 	return rest ? parse_buffer(&opts->aux_size, rest) : NULL;
 }
 
+/* Bytes, with or without a unit. */
+static struct sm_error *parse_bytes(uint64_t *bytes, const char *value)
+{
+	return value[strspn(value, "0123456789")] ? parse_buffer(bytes, value) : parse_positive(bytes, value);
+}
+
+static struct sm_error *parse_aux_sample(void *field, const char *value)
+{
+	*(uint64_t *)field = SM_USUAL_AUX_SAMPLE;
+	return *value ? parse_bytes(field, value) : NULL;
+}
+
+static struct sm_error *parse_snapshot(void *field, const char *value)
+{
+	struct sm_record_opts *opts = field;
+
+	opts->snapshot = true;
+	opts->snapshot_at_end = *value == 'e';
+	value += opts->snapshot_at_end;
+	if (*value)
+		SM_TRY(parse_bytes(&opts->snapshot_size, value));
+	return opts->snapshot_size > LARGEST_BUFFER ? sm_error_new(SM_ERROR_USAGE, "the largest is 4G") : NULL;
+}
+
 static struct sm_error *parse_level(void *field, const char *value)
 {
 	uint64_t level = 1;
@@ -105,6 +130,14 @@ const struct cli_option cli_recording_options[] = {
 	{ "all-user", 0, CLI_FLAG, FIELD(record.user_only), NULL, "leave out the kernel" },
 	{ "mmap-pages", 0, CLI_CUSTOM, FIELD(record), "SIZE[,AUX]", "each CPU's buffer, in pages or as in 8M",
 	  .parse = parse_buffers },
+	{ "snapshot", 'S', CLI_CUSTOM, FIELD(record), "[e]SIZE",
+	  "intel_pt//: keep only the newest trace, and save it on SIGUSR2; with e, also at the end", .optional = true,
+	  .parse = parse_snapshot },
+	{ "aux-sample", 0, CLI_CUSTOM, FIELD(record.aux_sample_size), "SIZE",
+	  "intel_pt//: put the newest trace into each sample, and keep no other (default: 4K)", .optional = true,
+	  .parse = parse_aux_sample },
+	{ "kcore", 0, CLI_FLAG, FIELD(record.kcore), NULL,
+	  "write a directory that also holds the kernel's code, to decode a trace of it" },
 	{ "compression-level", 'z', CLI_CUSTOM, FIELD(record.zstd_level), "LEVEL",
 	  "compress with zstd (default level: 1)", .optional = true, .parse = parse_level },
 	{ "no-buildid-cache", 'N', CLI_FLAG, FIELD(record.no_cache), NULL, "copy no binaries to ~/.debug" },
@@ -158,6 +191,14 @@ static struct sm_error *add_metric_events(struct session *session, const struct 
 	return sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events);
 }
 
+static volatile sig_atomic_t wants_snapshot;
+
+static void ask_for_snapshot(int signal)
+{
+	(void)signal;
+	wants_snapshot = 1;
+}
+
 static struct sm_error *prepare(struct session *session, const struct cli_recording *recording,
 				const struct cli_record_job *job)
 {
@@ -165,6 +206,8 @@ static struct sm_error *prepare(struct session *session, const struct cli_record
 	session->opts.cache_deleted_only = job->is_temporary;
 	if (job->is_temporary && session->opts.bundle)
 		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a recording that is kept");
+	if (job->is_temporary && session->opts.kcore)
+		return sm_error_new(SM_ERROR_USAGE, "--kcore needs a recording that is kept");
 	SM_TRY(sm_host_new(sm_kernel_host(), job->metrics ? &job->metrics->paths : NULL, &session->host));
 	session->request = (struct sm_record_request){ .pmus = session->host->pmus,
 						       .resolver = &session->host->resolver,
@@ -174,6 +217,9 @@ static struct sm_error *prepare(struct session *session, const struct cli_record
 		SM_TRY(add_metric_events(session, job->metrics));
 	SM_TRY(cli_workload_new(&recording->target, job->argv, job->output, &session->workload));
 	session->request.target = cli_workload_target(session->workload);
+	/* After the fork, so that the command keeps its own handling. */
+	if (session->opts.snapshot)
+		sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = ask_for_snapshot, .sa_flags = SA_RESTART }, NULL);
 	return sm_recorder_new(&session->request, job->path, &session->recorder);
 }
 
@@ -194,6 +240,10 @@ static struct sm_error *follow(struct session *session, enum cli_wake wake)
 		if (wake == CLI_WAKE_ENABLE)
 			sm_recorder_enable(session->recorder);
 		SM_TRY(sm_recorder_work(session->recorder, cli_workload_fd(session->workload)));
+		if (wants_snapshot) {
+			wants_snapshot = 0;
+			SM_TRY(sm_recorder_snapshot(session->recorder));
+		}
 		SM_TRY(cli_workload_wait(session->workload, 0, &wake));
 	}
 	return NULL;

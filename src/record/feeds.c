@@ -88,6 +88,10 @@ static size_t wanted_buffer(const struct sm_feeds *feeds)
 	uint64_t asked = feeds->request->opts->buffer_size;
 	size_t size = feeds->plan->copies_stacks ? STACK_BUFFER : USUAL_BUFFER;
 
+	/* A trace needs the lockable memory more. */
+	if (!feeds->plan->copies_stacks &&
+	    (feeds->plan->tracing == SM_TRACE_ALL || feeds->plan->tracing == SM_TRACE_SNAPSHOTS))
+		size = SMALL_BUFFER / 2;
 	if (!asked) {
 		while (size > SMALL_BUFFER && size * feeds->rings.count > ALL_BUFFERS)
 			size /= 2;
@@ -105,10 +109,10 @@ static struct sm_error *map_buffers(struct sm_feeds *feeds)
 	int result = map_rings(feeds->kernel, &feeds->birth_rings, SM_MAX(page, BIRTH_BUFFER));
 
 	sm_vec_each (spec, &feeds->plan->events.specs)
-		while (least < 4 * (size_t)spec->attr.sample_stack_user)
+		while (least < 4 * ((size_t)spec->attr.sample_stack_user + spec->attr.aux_sample_size))
 			least *= 2;
 	if (wanted < least)
-		return sm_error_new(SM_ERROR_USAGE, "--mmap-pages: stack copies of this size need at least %zu pages",
+		return sm_error_new(SM_ERROR_USAGE, "--mmap-pages: samples of this size need at least %zu pages",
 				    least / page);
 	for (bool again = !result; again; size /= again ? 2 : 1) {
 		result = map_rings(feeds->kernel, &feeds->rings, size);

@@ -34,6 +34,7 @@ struct sm_error *sm_stack_opts_parse(const char *text, struct sm_stack_opts *sta
 			return sm_error_new(SM_ERROR_USAGE, "the size in '%s' must be from 1 to %lu", text, most);
 	}
 	stacks->size = (uint32_t)size;
+	stacks->is_given = true;
 	return NULL;
 }
 

@@ -7,9 +7,12 @@ enum sm_sampling { SM_SAMPLING_AUTO, SM_SAMPLING_INDEPENDENT, SM_SAMPLING_LEADER
 
 enum sm_call_graph { SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
 
+enum { SM_USUAL_AUX_SAMPLE = 4 << 10, SM_LARGEST_AUX_SAMPLE = 60 << 10 };
+
 struct sm_stack_opts {
 	enum sm_call_graph kind;
 	uint32_t size; /* DWARF: bytes to copy. Frame pointers: most frames. */
+	bool is_given; /* and not just the default */
 };
 
 struct sm_record_opts {
@@ -20,8 +23,13 @@ struct sm_record_opts {
 	struct sm_stack_opts stacks;
 	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
 	bool user_only;
-	uint64_t buffer_size; /* bytes for each CPU */
-	uint64_t aux_size;    /* likewise, for a hardware trace */
+	uint64_t buffer_size;	  /* bytes for each CPU */
+	uint64_t aux_size;	  /* likewise, for a hardware trace */
+	uint64_t aux_sample_size; /* bytes of it to put into each sample, instead of keeping it all */
+	bool snapshot;		  /* keep only the newest, whenever asked to */
+	bool snapshot_at_end;
+	uint64_t snapshot_size; /* bytes for each CPU; 0: all that its buffer holds */
+	bool kcore;		/* the recording is a directory, with a copy of the kernel's code */
 	int zstd_level;
 	bool no_cache;		 /* leave the build-id cache alone */
 	bool cache_deleted_only; /* the recording is read at once, so other binaries are still in place */

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "record/planning.h"
+#include "record/trace_plan.h"
 
 enum { TRIAL_PERIOD = 1000003 };
 
@@ -9,8 +10,12 @@ struct sm_error *sm_record_plan_make(const struct sm_record_request *request, st
 	if (request->opts->frequency && request->opts->period)
 		return sm_error_new(SM_ERROR_USAGE, "give a frequency (-F) or a period (-c), not both");
 	SM_TRY(sm_plan_choose(request, plan));
+
+	struct sm_event_spec trace;
+	SM_TRY(sm_plan_take_trace(request, plan, &trace));
 	SM_TRY(sm_plan_arrange(request, plan));
-	return sm_plan_configure(request, plan);
+	SM_TRY(sm_plan_configure(request, plan));
+	return sm_plan_put_trace(request, plan, trace);
 }
 
 void sm_record_plan_clear(struct sm_record_plan *plan)

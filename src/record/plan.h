@@ -20,6 +20,8 @@ struct sm_record_request {
 #define SM_RECORD_STAMP \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 
+enum sm_tracing { SM_TRACE_NONE, SM_TRACE_ALL, SM_TRACE_SNAPSHOTS, SM_TRACE_IN_SAMPLES };
+
 struct sm_record_plan {
 	/** Each `attr` is ready to open. In a group with `sample_read` one event samples, and the rest are read. */
 	struct sm_event_list events;
@@ -27,7 +29,8 @@ struct sm_record_plan {
 	bool user_only;			 /* no event sees the kernel */
 	bool attaches;			 /* the kernel lets no read group follow new threads, so the recorder must */
 	bool copies_stacks;
-	uint64_t most_samples; /* a second, by the kernel's limit */
+	enum sm_tracing tracing; /* a processor trace is the first event */
+	uint64_t most_samples;	 /* a second, by the kernel's limit */
 };
 
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "perfdata/encode.h"
+#include "record/aux.h"
 #include "record/existing.h"
 #include "record/features.h"
+#include "record/kcore.h"
 #include "record/tidy.h"
 
 enum { LONGEST_WAIT_MS = 100 };
@@ -15,6 +17,8 @@ struct sm_recorder {
 	const char *path;
 	struct sm_record_plan plan;
 	struct sm_feeds feeds;
+	struct sm_aux aux;
+	struct sm_kcore_folder folder;
 	struct sm_binaries binaries;
 	struct sm_tidier tidier;
 	struct sm_perf_writer *writer;
@@ -110,6 +114,10 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	recorder->request = request;
 	recorder->path = path;
 	SM_TRY(sm_record_plan_make(request, &recorder->plan));
+	if (request->opts->kcore) {
+		SM_TRY(sm_kcore_folder_make(path, &recorder->folder));
+		path = recorder->folder.data_path;
+	}
 	SM_TRY(sm_perf_writer_open(&(struct sm_perf_writer_opts){ path, request->opts->zstd_level },
 				   &recorder->writer));
 	if (request->opts->bundle && sm_perf_writer_is_stream(recorder->writer))
@@ -120,6 +128,7 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	recorder->tidier = (struct sm_tidier){ &recorder->feeds, &recorder->binaries, recorder->writer };
 	SM_TRY(watch_rings(recorder));
 	SM_TRY(declare_events(recorder));
+	SM_TRY(sm_aux_open(&recorder->feeds, recorder->writer, &recorder->aux));
 
 	/* Tracking starts first, so that no mapping falls between what /proc shows and what the kernel reports. */
 	if (request->target->kind != SM_TARGET_COMMAND)
@@ -139,7 +148,13 @@ void sm_recorder_enable(struct sm_recorder *recorder)
 
 struct sm_error *sm_recorder_publish(struct sm_recorder *recorder)
 {
-	return sm_perf_writer_publish(recorder->writer);
+	SM_TRY(sm_perf_writer_publish(recorder->writer));
+	return sm_kcore_folder_publish(&recorder->folder);
+}
+
+struct sm_error *sm_recorder_snapshot(struct sm_recorder *recorder)
+{
+	return sm_aux_snapshot(&recorder->aux);
 }
 
 static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_ring *ring)
@@ -172,6 +187,7 @@ static struct sm_error *drain(struct sm_recorder *recorder)
 		SM_TRY(sm_perf_writer_add(recorder->writer, records->data, records->size));
 		any |= records->size;
 	}
+	SM_TRY(sm_aux_drain(&recorder->aux));
 	if (any)
 		SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_ROUND));
 	sm_feeds_vary(&recorder->feeds);
@@ -283,6 +299,9 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 			       "%" PRIu64
 			       " records were lost to full buffers; lower -F, or raise --mmap-pages above %zu",
 			       recorder->tidier.lost, recorder->feeds.rings.items[0].size / (size_t)getpagesize()));
+	if (recorder->plan.tracing == SM_TRACE_SNAPSHOTS && !recorder->aux.snapshots)
+		SM_TRY(sm_warn(notes, "no snapshot was taken, so there is no trace; send SIGUSR2 while recording, or "
+				      "use --snapshot=e for one at the end"));
 	if (recorder->tidier.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->tidier.throttles));
@@ -295,6 +314,8 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	sm_feeds_switch_tracking(&recorder->feeds, false);
 
 	SM_AUTO(sm_error) *error = drain(recorder);
+	if (!error && recorder->request->opts->snapshot_at_end)
+		error = sm_aux_snapshot(&recorder->aux);
 	if (!error)
 		error = write_totals(recorder);
 
@@ -314,11 +335,13 @@ void sm_recorder_free(struct sm_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	sm_aux_clear(&recorder->aux);
 	sm_feeds_clear(&recorder->feeds);
 	sm_record_plan_clear(&recorder->plan);
 	sm_binaries_clear(&recorder->binaries);
 	sm_tidier_clear(&recorder->tidier);
 	sm_perf_writer_free(recorder->writer);
+	sm_kcore_folder_clear(&recorder->folder);
 	sm_buf_clear(&recorder->records);
 	sm_vec_clear(&recorder->polled);
 	free(recorder);

@@ -22,6 +22,9 @@ struct sm_error *sm_recorder_publish(struct sm_recorder *recorder);
 /** Waits until there is much to write, or @wake_fd is readable, or a moment has passed; then writes what there is. */
 struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd);
 
+/** Saves the newest processor trace, if snapshots were asked for. */
+struct sm_error *sm_recorder_snapshot(struct sm_recorder *recorder);
+
 /** Stops the events and completes the file; also after a failed write, whose error it then returns. */
 struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary);
 

@@ -150,9 +150,10 @@ class Machine:
         gains = " ".join(f"{kind}:{config}={weight}" for (kind, config), weight in weights.items())
         self.lines.append(f"sample {time} {addresses} b{jumps} {gains}")
 
-    def trace(self, path):
-        """The bytes that appear in the first CPU's AUX area."""
-        self.lines.append(f"trace {path}")
+    def trace(self, path, places=()):
+        """The bytes that appear in the first CPU's AUX area; the file `traced` appears in the folder when all have.
+        `places` has, for the time of each sample, how many there were by then."""
+        self.lines += [f"trace {path}", *(f"traced {time} {place}" for time, place in places)]
 
     def profile(self, paths, rounds=8, visit=10):
         """Scripts a thread "app" that visits each of the `paths`, such as "main;scan", in each round, for `visit`

@@ -9,7 +9,7 @@ import struct
 import pytest
 from harness import needs_perf, report, rows, run
 from traced import (Machine, Program, branchy, by_thread, case, decoded_branches, kernel, needs_x86, of_event, perf,
-                    perf_branches, script, threads, true_branches)
+                    perf_branches, script, stacks, threads, true_branches, true_stacks)
 
 pytestmark = needs_x86
 
@@ -19,14 +19,6 @@ GAPPED = ["overflow", "lost"]
 JOINED = ["snapshots_joined", "in_samples"]
 APART = ["snapshots_apart", "in_samples_apart", "in_samples_timeless"]
 PSB = b"\x02\x82" * 8
-
-
-def stacks(path):
-    return [(s["tid"], s["ip"], s["pairs"], s["callchain"]) for s in script(path, "L16G16")[0]]
-
-
-def true_stacks(machine):
-    return [(s.tid, s.ip, [b[:2] for b in s.branches], [s.ip, *s.callers]) for s in machine.samples]
 
 
 def are_prefixes(got, truth):
@@ -218,7 +210,7 @@ def test_large_pebs_is_warned_of(tmp_path):
 def test_gaps_are_summed_up_and_listed_if_asked(name, cause):
     path = case(name)[1]
     assert "has 2 gaps" in script(path, "b")[1] and "Trace error" not in script(path, "b")[1]
-    assert len(re.findall(rf"Trace error at 100\.\d+ s on CPU 0 in thread 1000.*{cause}", script(path, "be")[1])) == 2
+    assert len(re.findall(rf"Trace error at 0\.\d+ s on CPU 0 in thread 1000.*{cause}", script(path, "be")[1])) == 2
 
 
 def test_a_missing_binary_is_named_and_other_processes_are_decoded(tmp_path):

@@ -114,6 +114,14 @@ def true_branches(machine):
     return {thread.tid: [branch[:2] for branch in thread.branches] for thread in machine.threads}
 
 
+def stacks(path):
+    return [(s["tid"], s["ip"], s["pairs"], s["callchain"]) for s in script(path, "L16G16")[0]]
+
+
+def true_stacks(machine):
+    return [(s.tid, s.ip, [b[:2] for b in s.branches], [s.ip, *s.callers]) for s in machine.samples]
+
+
 def perf(*arguments):
     return subprocess.run(["perf", *map(str, arguments)], capture_output=True, text=True, check=True).stdout
 

@@ -3,7 +3,7 @@
 import collections
 import struct
 
-FIRST_TSC, TICKS_PER_CRYSTAL, MTC_PERIOD, BUS_RATIO = 1 << 42, 100, 3, 24  # a 2.4 GHz TSC and a 24 MHz crystal
+FIRST_TSC, TICKS_PER_CRYSTAL, MTC_PERIOD, BUS_RATIO = 1 << 32, 100, 3, 24  # a 2.4 GHz TSC and a 24 MHz crystal
 TIP, PGE, PGD, FUP = 0x0D, 0x11, 0x01, 0x1D
 
 

@@ -44,6 +44,7 @@ class Machine:
     def __init__(self, tasks, **options):
         self.options = Options(**options)
         self.kernel, self.records, self.samples, self.snapshots = self.options.kernel, [], [], []
+        self.sampled_at = []  # the time, and the size of the trace, at each sample that holds some
         self.traces = [Encoder(self.options) for _ in (tasks if self.options.per_thread else range(self.options.cpus))]
         self.places = [(-1, FIRST_PID + i) if self.options.per_thread else (i, FIRST_PID)
                        for i in range(len(self.traces))]

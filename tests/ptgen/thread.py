@@ -73,6 +73,7 @@ class Thread:
         after_time = pack("IIQ", self.cpu, 0, self.options.period)
         if size:
             self.trace.flush()
+            self.machine.sampled_at.append((self.trace.tsc, len(self.trace.data)))
             after_time += pack("Q", size) + bytes(self.trace.data[-size:]).rjust(size, b"\0")
         self.machine.add(self.trace.tsc, c.SAMPLE, 1 if ip >= KERNEL_BASE else 2,
                          pack("QQII", c.event_id(c.SAMPLED, self.buffer), ip, self.pid, self.tid), after_time)

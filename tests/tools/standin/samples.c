@@ -94,6 +94,26 @@ static void put_addresses(struct record *record, const char *list, size_t words_
 	record->words[count_at] /= words_each;
 }
 
+/* The bytes before the place that "traced TIME PLACE" gives, if a trace leads the group. */
+static void put_trace(struct record *record, const struct event *event, uint64_t time)
+{
+	long size = events[event->leader].aux ? event->attr.aux_sample_size : 0, end = 0;
+	const char *text;
+	char *place;
+
+	for (size_t line = 0; (text = script_next(&line, "traced"));)
+		if (strtoull(text, &place, 0) == time)
+			end = atol(place);
+	put(record, true, (uint64_t)size);
+
+	long known = end < size ? end : size;
+	FILE *trace = fopen(script_next(&(size_t){ 0 }, "trace"), "re");
+	fseek(trace, end - known, SEEK_SET);
+	if (fread((char *)(record->words + record->count) + size - known, 1, (size_t)known, trace) == (size_t)known)
+		record->count += (size_t)size / 8;
+	fclose(trace);
+}
+
 static void play_sample(int fd, uint64_t time, const char *chain, const char *branches, uint64_t period)
 {
 	const struct event *event = &events[fd];
@@ -118,7 +138,8 @@ static void play_sample(int fd, uint64_t time, const char *chain, const char *br
 		put_addresses(&record, branches, 3);
 	put(&record, fields & PERF_SAMPLE_REGS_USER, PERF_SAMPLE_REGS_ABI_NONE);
 	put(&record, fields & PERF_SAMPLE_STACK_USER, 0);
-	put(&record, fields & PERF_SAMPLE_AUX, 0);
+	if (fields & PERF_SAMPLE_AUX)
+		put_trace(&record, event, time);
 	publish(event, &record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
 }
 
@@ -137,18 +158,27 @@ static void play_interval(const bool *plays, const char *text)
 			play_sample(fd, time, chain, branches, weight_of(&events[fd], weights));
 }
 
-static void play_trace(const struct event *event, const char *path)
+/* Adds what fits of the trace. An area that is never emptied is overwritten, and its head is then a place in it. */
+static void play_trace(struct event *event)
 {
+	struct perf_event_mmap_page *page = events[event->output].page;
 	struct record record = { .count = 1 };
-	FILE *trace = fopen(path, "re");
-	size_t size = fread(event->aux, 1, event->page->aux_size, trace);
+	uint64_t start = event->traced;
+	FILE *trace = fopen(script_next(&(size_t){ 0 }, "trace"), "re");
+	int byte = 0;
 
+	fseek(trace, (long)start, SEEK_SET);
+	while ((event->overwrites || event->traced - page->aux_tail < page->aux_size) && (byte = getc(trace)) != EOF)
+		event->aux[event->traced++ % page->aux_size] = (char)byte;
 	fclose(trace);
-	event->page->aux_head = size;
+	page->aux_head = event->overwrites ? event->traced % page->aux_size : event->traced;
+	put(&record, true, start);
+	put(&record, true, event->traced - start);
 	put(&record, true, 0);
-	put(&record, true, size);
-	put(&record, true, 0);
-	publish_with_trailer(event, &record, PERF_RECORD_AUX, 0, 1);
+	if (!event->overwrites && event->traced > start)
+		publish_with_trailer(event, &record, PERF_RECORD_AUX, 0, 1);
+	if (byte == EOF)
+		fclose(open_own("traced", "we"));
 }
 
 /* The scripted thread runs on the first CPU that each event is open on. */
@@ -192,9 +222,11 @@ void play_script(void)
 		any |= plays[fd] = group_plays(event->leader);
 		for (size_t line = 0; plays[fd] && event->attr.mmap && (text = script_next(&line, "record"));)
 			play_record(event, text);
-		if (plays[fd] && event->aux && (text = script_next(&(size_t){ 0 }, "trace")))
-			play_trace(event, text);
+		event->traces = plays[fd] && event->aux && script_next(&(size_t){ 0 }, "trace");
 	}
+	for (struct event *event = events; event < events + MOST_FDS; event++)
+		if (event->is_open && event->is_enabled && event->traces)
+			play_trace(event);
 	for (size_t line = 0; any && (text = script_next(&line, "sample"));)
 		play_interval(plays, text);
 }

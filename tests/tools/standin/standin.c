@@ -26,7 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char **lines;
 static size_t line_count;
 
-static FILE *open_own(const char *name, const char *mode)
+FILE *open_own(const char *name, const char *mode)
 {
 	char path[PATH_MAX];
 
@@ -325,11 +325,12 @@ void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t
 	if (is_event(fd) && size > (size_t)setting("lockable"))
 		return errno = EPERM, MAP_FAILED;
 
-	void *at = REAL(mmap64)(hint, size, protection, flags, fd, offset);
+	void *at = REAL(mmap64)(hint, size, protection | (is_event(fd) && offset ? PROT_WRITE : 0), flags, fd, offset);
 	if (!is_event(fd) || at == MAP_FAILED)
 		return at;
 	if (offset) {
 		events[fd].aux = at;
+		events[fd].overwrites = !(protection & PROT_WRITE);
 	} else if (protection & PROT_WRITE) {
 		struct perf_event_mmap_page *page = events[fd].page = at;
 

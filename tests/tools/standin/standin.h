@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 enum { MOST_FDS = 4096 };
 
@@ -18,10 +19,15 @@ struct event {
 	uint64_t id, value, enabled, running;
 	struct perf_event_mmap_page *page;
 	char *aux;
+	bool traces, overwrites;
+	uint64_t traced; /* bytes so far */
 };
 
 /** By descriptor. */
 extern struct event events[MOST_FDS];
+
+/** A file in the folder that $STANDIN names. */
+FILE *open_own(const char *name, const char *mode);
 
 /** What follows "@word " on the first line of the script from *@line on that starts so; or NULL. */
 const char *script_next(size_t *line, const char *word);
