@@ -1,8 +1,7 @@
 #include "export/diff/diff.h"
 
 extern const struct sm_diff_writer sm_diff_writer_table, sm_diff_writer_json, sm_diff_writer_csv,
-	sm_diff_writer_markdown;
-extern const struct sm_diff_writer sm_diff_writer_html __attribute__((weak)), sm_diff_writer_svg __attribute__((weak));
+	sm_diff_writer_markdown, sm_diff_writer_html, sm_diff_writer_svg;
 
 static const struct sm_diff_writer *const writers[] = {
 	&sm_diff_writer_table,	  &sm_diff_writer_json, &sm_diff_writer_csv,
@@ -27,8 +26,6 @@ struct sm_error *sm_diff_writer_find(const char *format, const char *path, const
 	SM_SCOPED(sm_buf) known = { 0 };
 
 	for (size_t i = 0; i < SM_COUNT(writers); i++) {
-		if (!writers[i])
-			continue;
 		if (format ? has_name(writers[i], format) : path && has_extension(writers[i], strrchr(path, '.'))) {
 			*out = writers[i];
 			return NULL;

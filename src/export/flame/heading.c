@@ -1,0 +1,33 @@
+#include "export/flame/heading.h"
+
+#include "base/text.h"
+
+const char *sm_heading_title(const struct sm_report *report)
+{
+	return report->opts->title ?: "Profile";
+}
+
+void sm_heading_origin(const struct sm_profile *profile, struct sm_buf *out)
+{
+	const struct sm_origin *origin = &profile->origin;
+
+	sm_buf_puts(out, profile->format ?: "profile");
+	if (profile->duration_ns) {
+		sm_buf_puts(out, " · ");
+		sm_text_quantity(out, (double)profile->duration_ns, "ns");
+	}
+	if (origin->cpu_model ?: origin->arch)
+		sm_buf_printf(out, " · %s", origin->cpu_model ?: origin->arch);
+	if (origin->kernel)
+		sm_buf_printf(out, " · Linux %s", origin->kernel);
+}
+
+uint32_t sm_heading_metric(const struct sm_report *report)
+{
+	if (report->sort_metric != SM_NONE)
+		return report->sort_metric;
+	for (uint32_t i = 0; i < report->metrics->list.count; i++)
+		if (!report->metrics->list.items[i].whole_run_only)
+			return i;
+	return SM_NONE;
+}

@@ -1,0 +1,205 @@
+#include "export/page/samples.h"
+
+enum { FIELDS = 5, MOVE_FIELDS = 4 };
+
+struct sample_packer {
+	const struct sm_view *view;
+	uint32_t *task_places; /* among those listed; SM_NONE for any other */
+	uint32_t task_count;
+	SM_VEC(sm_row_id) leaf_rows;
+	SM_VEC(struct sm_cell) cells; /* of one row */
+	struct sm_buf fields[FIELDS];
+};
+
+static void sample_packer_clear(struct sample_packer *state)
+{
+	free(state->task_places);
+	sm_vec_clear(&state->leaf_rows);
+	sm_vec_clear(&state->cells);
+	for (size_t i = 0; i < FIELDS; i++)
+		sm_buf_clear(&state->fields[i]);
+}
+
+static int compare_tasks(const void *left, const void *right, void *profile)
+{
+	const struct sm_task *a = sm_profile_task(profile, *(const uint32_t *)left);
+	const struct sm_task *b = sm_profile_task(profile, *(const uint32_t *)right);
+
+	return SM_COMPARE(a->tid, b->tid)
+		       ?: strcmp(sm_profile_string(profile, a->name), sm_profile_string(profile, b->name));
+}
+
+/* Lists the threads that have cells, in an order that does not depend on how the input was read. */
+static struct sm_error *pack_tasks(struct sample_packer *state, struct sm_json *json)
+{
+	const struct sm_profile *profile = state->view->profile;
+	uint32_t count = sm_intern_count(&profile->tasks);
+	SM_AUTO_FREE SM_VEC(uint32_t) used = { 0 };
+
+	SM_TRY_ALLOC(state->task_places = calloc(count + 1, sizeof(*state->task_places)));
+	sm_vec_each (cell, &state->view->cells)
+		state->task_places[cell->task] = 1;
+	for (uint32_t task = 0; task < count; task++) {
+		if (state->task_places[task])
+			SM_TRY(sm_vec_push(&used, task));
+		state->task_places[task] = SM_NONE;
+	}
+	sm_vec_sort_with(&used, compare_tasks, (void *)profile);
+	sm_json_begin_array(json, "tasks");
+	sm_vec_each (id, &used) {
+		const struct sm_task *task = sm_profile_task(profile, *id);
+
+		if (id == used.items || compare_tasks(id - 1, id, (void *)profile)) {
+			sm_json_begin_object(json, NULL);
+			sm_json_string(json, "name", sm_profile_string(profile, task->name));
+			sm_json_signed(json, "tid", task->tid);
+			sm_json_end_object(json);
+			state->task_count++;
+		}
+		state->task_places[*id] = state->task_count - 1;
+	}
+	sm_json_end_array(json);
+	return NULL;
+}
+
+static void pack_fields(struct sample_packer *state, const uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		sm_pack_number(&state->fields[i], values[i]);
+}
+
+static struct sm_error *move_fields(struct sample_packer *state, struct sm_buf *out)
+{
+	for (size_t i = 0; i < FIELDS; i++) {
+		SM_TRY(sm_buf_check(&state->fields[i]));
+		sm_buf_add(out, sm_buf_text(&state->fields[i]), state->fields[i].size);
+		sm_buf_truncate(&state->fields[i], 0);
+	}
+	return NULL;
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct sm_cell *a = left, *b = right;
+
+	return SM_COMPARE(a->event, b->event) ?: SM_COMPARE(a->task, b->task) ?: SM_COMPARE(a->slice, b->slice);
+}
+
+/* Collects a row's own cells, and notes which leaves are its. */
+static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
+{
+	struct sm_span spare;
+	size_t count;
+	const struct sm_span *spans = sm_view_leaves(state->view, row, SM_SELF, &spare, &count);
+
+	state->cells.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct sm_span places = sm_view_cells(state->view, spans[i]);
+
+		SM_TRY(sm_vec_resize(&state->leaf_rows, SM_MAX(state->leaf_rows.count, spans[i].end)));
+		for (uint32_t leaf = spans[i].first; leaf < spans[i].end; leaf++)
+			state->leaf_rows.items[leaf] = row;
+		for (uint32_t at = places.first; at < places.end; at++) {
+			struct sm_cell cell = state->view->cells.items[at];
+
+			cell.task = state->task_places[cell.task];
+			SM_TRY(sm_vec_push(&state->cells, cell));
+		}
+	}
+	sm_vec_sort(&state->cells, compare_cells);
+	return NULL;
+}
+
+/* Merges cells with one key, and returns how many are left. */
+static size_t pack_gathered(struct sample_packer *state)
+{
+	const struct sm_cell *cells = state->cells.items;
+	size_t count = 0;
+
+	for (size_t at = 0; at < state->cells.count; count++) {
+		struct sm_cell sum = cells[at++];
+
+		for (; at < state->cells.count && !compare_cells(&sum, &cells[at]); at++) {
+			sum.samples += cells[at].samples;
+			sum.value += cells[at].value;
+		}
+		pack_fields(state, (uint64_t[]){ sum.event, sum.task, sum.slice, sum.samples, sum.value }, FIELDS);
+	}
+	return count;
+}
+
+static size_t pack_moves(struct sample_packer *state, sm_row_id row)
+{
+	struct sm_span spare;
+	size_t span_count, count = 0;
+	const struct sm_span *spans = sm_view_leaves(state->view, row, SM_SELF, &spare, &span_count);
+
+	for (size_t i = 0; i < span_count; i++) {
+		struct sm_span places = sm_view_moves(state->view, spans[i]);
+
+		for (uint32_t at = places.first; at < places.end; at++, count++) {
+			const struct sm_move *move = &state->view->moves.items[at];
+			sm_row_id from = move->from_node == SM_NONE ? SM_NONE : state->leaf_rows.items[move->from_node];
+			uint64_t fields[MOVE_FIELDS] = { move->group, state->task_places[move->task], from,
+							 move->count };
+
+			pack_fields(state, fields, MOVE_FIELDS);
+		}
+	}
+	return count;
+}
+
+/* Counts those that the view's filters dropped too, as smear is judged against all that a thread did. */
+static struct sm_error *pack_task_moves(const struct sample_packer *state, struct sm_json *json)
+{
+	SM_SCOPED(sm_intern) keys = { 0 };
+	SM_AUTO_FREE SM_VEC(uint64_t) counts = { 0 };
+
+	sm_vec_each (move, &state->view->profile->moves) {
+		uint32_t key[] = { (uint32_t)move->group, state->task_places[move->task] }, id;
+
+		if (key[1] == SM_NONE)
+			continue;
+		SM_TRY(sm_intern(&keys, key, sizeof(key), &id));
+		SM_TRY(sm_vec_resize(&counts, sm_intern_count(&keys)));
+		counts.items[id] += move->count;
+	}
+	sm_json_begin_array(json, "taskMoves");
+	for (uint32_t id = 0; id < counts.count; id++) {
+		const uint32_t *key = sm_intern_get(&keys, id);
+
+		sm_json_begin_array(json, NULL);
+		sm_json_unsigned(json, NULL, key[0]);
+		sm_json_unsigned(json, NULL, key[1]);
+		sm_json_unsigned(json, NULL, counts.items[id]);
+		sm_json_end_array(json);
+	}
+	sm_json_end_array(json);
+	return NULL;
+}
+
+struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view)
+{
+	SM_SCOPED(sample_packer) state = { .view = view };
+	size_t cells = 0, moves = 0;
+
+	SM_TRY(pack_tasks(&state, &packer->json));
+	SM_TRY(pack_task_moves(&state, &packer->json));
+	for (sm_row_id row = 0; row < view->rows.count; row++) {
+		SM_TRY(gather_cells(&state, row));
+
+		size_t count = pack_gathered(&state);
+		sm_pack_number(&packer->columns, count);
+		cells += count;
+	}
+	SM_TRY(move_fields(&state, &packer->columns));
+	for (sm_row_id row = 0; row < view->rows.count; row++) {
+		size_t count = view->moves.count ? pack_moves(&state, row) : 0;
+
+		sm_pack_number(&packer->columns, count);
+		moves += count;
+	}
+	sm_json_unsigned(&packer->json, "cells", cells);
+	sm_json_unsigned(&packer->json, "moves", moves);
+	return move_fields(&state, &packer->columns);
+}

@@ -1,0 +1,6 @@
+/* Packs a view's threads, cells and moves, from which the page makes every figure for any selection. */
+#pragma once
+
+#include "export/page/packer.h"
+
+struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view);

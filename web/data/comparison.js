@@ -1,0 +1,199 @@
+// Two sets of runs as the views see them. The verdicts were reached by `stackmeter diff`; the page only shows them.
+
+import { exactText, metricText, metricTitle, quantityText, UNKNOWN } from "./format.js";
+import { briefly } from "./profile_scene.js";
+import { CallTree, EVERYTHING, sumOver } from "./tree.js";
+
+/** @typedef {{base: number, now: number, low: number, high: number, verdict: number}} Change */
+/** @typedef {ComparisonHeader["columns"][0]} ComparedColumn */
+
+const VERDICTS = ["unclear", "higher", "lower"];
+/** @type {Look["mark"][]} */
+const PRESENCE_MARKS = [undefined, "new", "vanished"];
+const SIDES = ["base + new", "base", "new"];
+const UNTESTED = ", noise included";
+/** The faintest tone of a clear change, which must not pass for neutral. */
+const LEAST_TONE = 0.25;
+
+export class Comparison {
+  /** @param {import("./payload.js").Payload} payload */
+  constructor(payload) {
+    this.header = /** @type {ComparisonHeader} */ (payload.header);
+    this.tree = new CallTree(payload);
+    const count = this.tree.size * 2 * this.header.columns.length;
+    this.numbers = payload.doubles(4 * count);
+    this.verdicts = payload.indexes(count);
+    this.presence = payload.indexes(this.tree.size);
+  }
+
+  /**
+   * @param {number} node
+   * @param {boolean} inclusive
+   * @param {number} column
+   * @returns {Change}
+   */
+  change(node, inclusive, column) {
+    const at = (2 * node + Number(inclusive)) * this.header.columns.length + column, { numbers } = this;
+    const base = numbers[4 * at], now = numbers[4 * at + 1];
+    return { base, now, low: numbers[4 * at + 2], high: numbers[4 * at + 3], verdict: this.verdicts[at] };
+  }
+
+  /** @param {State} state */
+  scene(state) {
+    return new ComparisonScene(this, state);
+  }
+}
+
+/**
+ * @param {ComparedColumn} column
+ * @param {number} value
+ */
+function valueText(column, value) {
+  return column.isEvent ? quantityText(value, column.unit) : metricText(column, value);
+}
+
+/**
+ * An amount of change: as a share of the base, unless a side is 0 or `absolute` says otherwise.
+ * @param {ComparedColumn} column
+ * @param {{base: number, now: number}} change
+ * @param {number} amount
+ */
+function changeText(column, { base, now }, amount, absolute = false) {
+  if (!Number.isFinite(amount)) return UNKNOWN;
+  const sign = ["−", "", "+"][Math.sign(amount) + 1], percent = Math.abs(100 * amount / base);
+  if (absolute || !base || !now) return sign + valueText(column, Math.abs(amount));
+  return `${sign}${percent < 0.1 ? Number(percent.toPrecision(1)) : percent.toFixed(percent < 100 ? 1 : 0)}%`;
+}
+
+/**
+ * @param {ComparedColumn} column
+ * @param {Change} change
+ * @returns {Figure}
+ */
+function changeFigure(column, change, absolute = false) {
+  const { base, now, low, high, verdict } = change;
+  const ends = low < high ? [low, high].map(end => changeText(column, change, end, absolute)) : [];
+  const isGood = (verdict === 1) === (column.better > 0);
+  return {
+    text: changeText(column, change, now - base, absolute),
+    note: [ends.join(" to "), VERDICTS[verdict]].filter(part => part).join(" · "),
+    hint: `${exactText(base * column.scale)} → ${exactText(now * column.scale)}`,
+    style: verdict ? column.better ? isGood ? "better" : "worse" : "" : "unclear",
+  };
+}
+
+/** @implements {Scene} */
+class ComparisonScene {
+  /**
+   * @param {Comparison} comparison
+   * @param {State} state
+   */
+  constructor(comparison, state) {
+    const { header, tree } = comparison, { columns } = header, names = columns.map(column => column.name);
+    this.comparison = comparison;
+    this.columns = columns;
+    this.widths = columns.filter(each => each.isEvent).flatMap(each => SIDES.map(side => `${each.name}, ${side}`));
+    this.width = this.widths.includes(state.width) ? state.width : header.start.width;
+    this.colors = [...names, ...names.map(name => name + UNTESTED)];
+    this.color = this.colors.includes(state.color) ? state.color : header.start.color;
+    this.event = Math.floor(this.widths.indexOf(this.width) / SIDES.length);
+    this.column = this.colors.indexOf(this.color) % names.length;
+    this.untested = !names.includes(this.color);
+    const side = this.widths.indexOf(this.width) % SIDES.length;
+    this.weights = tree.accumulate(new Float64Array(tree.size).map((_, node) => {
+      const { base, now } = comparison.change(node, false, this.event);
+      return [base + now, base, now][side] || 0;
+    }));
+    const { better } = columns[this.column];
+    const ticks = ["−50%", "−16%", this.untested ? "0" : "unclear", "+19%", "+100%"];
+    /** @type {Legend} */
+    this.legend = {
+      title: `Change in ${this.color}`,
+      ticks: better > 0 ? ticks.reverse() : ticks,
+      ends: better ? ["better", "worse"] : ["lower", "higher"],
+      keys: PRESENCE_MARKS.flatMap(mark => mark ? [{ text: mark, look: { tone: 0, mark } }] : []),
+    };
+  }
+
+  /** @param {Region} region */
+  weigh(region) {
+    return sumOver(this.weights, region.nodes);
+  }
+
+  /**
+   * As src/export/diff/flame.c.
+   * @param {Region} region
+   * @returns {Look}
+   */
+  look({ nodes: [node] }) {
+    const { base, now, verdict } = this.comparison.change(node, true, this.column);
+    const mark = PRESENCE_MARKS[this.comparison.presence[node]];
+    if (Number.isNaN(now - base)) return { mark };
+    if (now === base || !(verdict || this.untested)) return { tone: 0, mark };
+    const size = now / base > 0 ? Math.sqrt(Math.min(1, Math.abs(Math.log2(now / base)))) : 1;
+    const direction = Math.sign(now - base) * (this.columns[this.column].better > 0 ? -1 : 1);
+    return { tone: direction * Math.max(size, this.untested ? 0 : LEAST_TONE), mark };
+  }
+
+  /**
+   * @param {[string, Region][]} parts
+   * @param {boolean} brief
+   * @returns {Sheet}
+   */
+  sheet(parts, brief) {
+    const all = [...this.columns.keys()];
+    const rows = (brief ? briefly(all, this.column) : all).map(index => {
+      const column = this.columns[index];
+      const figures = parts.map(([, { nodes, inclusive }]) => {
+        const change = this.comparison.change(nodes[0], inclusive, index), figure = changeFigure(column, change);
+        const sides = `${valueText(column, change.base)} → ${valueText(column, change.now)}`;
+        return { ...figure, note: `${sides}\n${figure.note}` };
+      });
+      return { name: column.isEvent ? column.name : metricTitle(column), hint: column.expr, figures };
+    });
+    const { name } = this.columns[this.column];
+    return { heads: parts.map(([head]) => head), rows: rows.map(row => ({ ...row, active: row.name === name })) };
+  }
+
+  /** @returns {[string, Figure][]} */
+  totals() {
+    return this.sheet([["", EVERYTHING]], true).rows.map(row => [row.name, row.figures[0]]);
+  }
+
+  /** @param {Region} region */
+  summary({ nodes }) {
+    const column = this.columns[this.event], sum = { base: 0, now: 0 };
+    for (const node of nodes) {
+      const { base, now } = this.comparison.change(node, true, this.event);
+      sum.base += base;
+      sum.now += now;
+    }
+    const change = changeText(column, sum, sum.now - sum.base);
+    return `${column.name} ${valueText(column, sum.base)} → ${valueText(column, sum.now)} (${change}, not tested)`;
+  }
+
+  /** @returns {Listing} */
+  listing() {
+    const { comparison } = this, column = this.columns[this.column];
+    /** @type {(node: number, inclusive: boolean) => Change} */
+    const change = (node, inclusive) => comparison.change(node, inclusive, this.column);
+    /** @type {Column[]} */
+    const changes = [false, true].map(inclusive => {
+      const key = inclusive ? "total" : "self";
+      return {
+        key, title: column.name, note: `${key} change`, width: 240,
+        value: node => Math.abs(change(node, inclusive).now - change(node, inclusive).base),
+        isDoubtful: node => !change(node, inclusive).verdict,
+        figure: node => changeFigure(column, change(node, inclusive), true),
+      };
+    });
+    /** @type {Column[]} */
+    const sides = /** @type {const} */ (["base", "now"]).map(key => ({
+      key, title: key === "base" ? "base" : "new", note: "self", width: 80,
+      value: node => change(node, false)[key],
+      figure: node => ({ text: valueText(column, change(node, false)[key]) }),
+    }));
+    const rows = [...this.weights.keys()].filter(node => node && this.weights[node]);
+    return { byPath: true, rows, columns: [changes[0], ...sides, changes[1]] };
+  }
+}

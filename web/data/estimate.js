@@ -1,0 +1,247 @@
+// A region's metrics, and how sure they are. This follows src/analysis/estimate.c, and a test holds the two together.
+
+import { Smear } from "./smear.js";
+import { gammaQuantile, studentQuantile } from "./stats.js";
+import { EVERYTHING } from "./tree.js";
+
+const FEW_SAMPLES = 10;
+const SMEAR_PERSISTENCE = 0.7;
+const T_STEPS = 64;
+const POISSON_LOW = Array.from({ length: FEW_SAMPLES }, (_, n) => n && gammaQuantile(0.025, n));
+const POISSON_HIGH = Array.from({ length: FEW_SAMPLES }, (_, n) => gammaQuantile(0.975, n + 1));
+/** @type {Map<number, number>} */
+const T_QUANTILES = new Map();
+
+/**
+ * One input of a metric in one region. `samples` are its own or its leader's, and `event` is its first.
+ * @typedef {{value: number, samples: number, weight: EventInfo["weight"], event: number}} Input
+ * @typedef {(field: "value" | "samples", event: number) => number} Amounts
+ * @typedef {ReturnType<import("./subset.js").Subset["tally"]>} Tally
+ */
+
+/** @param {number} freedom */
+function tQuantile(freedom) {
+  const step = Math.floor(freedom * T_STEPS);
+  const [below, above] = [step, step + 1].map(at => {
+    if (!T_QUANTILES.has(at)) T_QUANTILES.set(at, studentQuantile(0.975, at / T_STEPS));
+    return Number(T_QUANTILES.get(at));
+  });
+  return below + (above - below) * (freedom * T_STEPS - step);
+}
+
+/**
+ * An input with no samples is unknown, not 0.
+ * @param {Input[]} inputs
+ */
+function valuesOf(inputs) {
+  return inputs.map(({ value, samples, weight }) => samples || value > 0 || weight === "exact" ? value : NaN);
+}
+
+/** @param {Input[]} inputs */
+function fewestSamples(inputs) {
+  return Math.min(...inputs.map(input => input.weight === "exact" ? Infinity : input.samples));
+}
+
+/**
+ * How much the metric changes when one input grows by a small part of itself, for each whole such part.
+ * @param {Metric} metric
+ * @param {number[]} values
+ * @param {number} input
+ */
+function sensitivity(metric, values, input) {
+  if (metric.numerator >= 0) return metric.evaluate(values) * (input === metric.numerator ? 1 : -1);
+  const step = 1e-6, [above, below] = [1 + step, 1 - step].map(factor =>
+    metric.evaluate(values.map((value, at) => at === input ? value * factor : value)));
+  return (above - below) / (2 * step);
+}
+
+/**
+ * The input whose blocks say when the region was running.
+ * @param {Metric} metric
+ * @param {Input[]} inputs
+ */
+function referenceInput(metric, inputs) {
+  if (metric.denominator >= 0) return metric.denominator;
+  return inputs.reduce((best, { samples }, at) => samples > inputs[best].samples || !inputs[best].value ? at : best, 0);
+}
+
+export class Estimator {
+  /** @param {import("./subset.js").Subset} subset */
+  constructor(subset) {
+    const { events } = subset.profile.header;
+    this.subset = subset;
+    this.events = events;
+    this.whole = subset.tally(EVERYTHING);
+    this.smear = new Smear(subset);
+    // A member of a group is read at every sample of its leader, also when it did not move.
+    this.samplers = events.map((event, index) => [...events.keys()].filter(at => at === index || (
+      event.weight === "delta" && events[at].weight === "delta" && events[at].group === event.group &&
+      this.sampled(at).samples >= this.sampled(index).samples)));
+  }
+
+  /**
+   * An event's samples and stored total in the profile, or in the chosen part of it.
+   * @param {number} event
+   */
+  sampled(event) {
+    const { subset, whole } = this;
+    return subset.tasks || subset.time ? { samples: whole.samples[event], total: whole.values[event] }
+      : this.events[event];
+  }
+
+  /**
+   * @param {number} event
+   * @param {number} stored
+   */
+  corrected(event, stored) {
+    return stored / this.events[event].divisor * this.events[event].scale;
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {Amounts} amounts
+   * @returns {Input[]}
+   */
+  inputs(metric, amounts) {
+    return metric.inputs.map(events => {
+      const { periodMissing, weight } = this.events[events[0]];
+      let value = 0, samples = 0;
+      for (const event of events) {
+        value += this.corrected(event, amounts("value", event));
+        samples += this.samplers[event].reduce((most, sampler) => Math.max(most, amounts("samples", sampler)), 0);
+      }
+      return { value, samples, weight: periodMissing ? "summed" : weight, event: events[0] };
+    });
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {Region} region
+   */
+  inputsIn(metric, region) {
+    return this.inputs(metric, (field, event) => this.subset.amount(field, event, region));
+  }
+
+  /**
+   * The value, and the trust as far as the counts of samples decide it.
+   * @param {Metric} metric
+   * @param {Input[]} inputs
+   * @returns {Estimate}
+   */
+  byCounts(metric, inputs) {
+    const isSummed = inputs.some(input => input.weight === "summed");
+    const trust = isSummed ? "unknown" : fewestSamples(inputs) < FEW_SAMPLES ? "few" : "ok";
+    return { value: metric.evaluate(valuesOf(inputs)), low: NaN, high: NaN, trust };
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {Region} region
+   */
+  value(metric, region) {
+    return metric.evaluate(valuesOf(this.inputsIn(metric, region)));
+  }
+
+  /**
+   * Enough to colour by, which for most frames needs no pass over their cells. With too few samples, it has an interval
+   * only where the numerator alone is rare.
+   * @param {Metric} metric
+   * @param {Region} region
+   */
+  glance(metric, region) {
+    const inputs = this.inputsIn(metric, region), rough = this.byCounts(metric, inputs);
+    const hasDivisor = metric.denominator >= 0 && inputs[metric.denominator].samples >= FEW_SAMPLES;
+    return rough.trust === "ok" || hasDivisor ? this.estimate(metric, region) : rough;
+  }
+
+  /**
+   * A rough estimate for each slice of the timeline.
+   * @param {Metric} metric
+   */
+  bySlice(metric) {
+    const sums = this.subset.timeline();
+    return Array.from({ length: this.subset.profile.header.slices }, (_, slice) => this.byCounts(metric,
+      this.inputs(metric, (field, event) => sums[field][slice * this.events.length + event])));
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {Region} region
+   * @returns {Estimate}
+   */
+  estimate(metric, region, tally = this.subset.tally(region)) {
+    const inputs = this.inputs(metric, (field, event) => (field === "value" ? tally.values : tally.samples)[event]);
+    const rough = this.byCounts(metric, inputs);
+    if (rough.trust === "unknown" || fewestSamples(inputs) === Infinity) return rough;
+    const groups = new Set(metric.inputs.flat().map(event => this.events[event])
+      .filter(event => event.weight === "delta" && region !== EVERYTHING).map(event => event.group));
+    if ([...groups].some(group => this.smear.persistence(region, group) < SMEAR_PERSISTENCE)) {
+      return { ...rough, trust: rough.trust === "few" ? "few" : "smeared" };
+    }
+    const [low, high] = this.rareBounds(metric, inputs) || this.blockBounds(metric, inputs, tally);
+    return Number.isFinite(low) && Number.isFinite(high) ? { ...rough, low, high } : { ...rough, trust: "few" };
+  }
+
+  /**
+   * Exact Poisson limits for a rare numerator; null if it is not rare.
+   * @param {Metric} metric
+   * @param {Input[]} inputs
+   */
+  rareBounds(metric, inputs) {
+    if (metric.numerator < 0) return null;
+    const top = inputs[metric.numerator], bottom = inputs[metric.denominator], isSampled = top.weight === "period";
+    if (isSampled ? top.samples >= FEW_SAMPLES : top.value > 0 || top.weight !== "delta" || !top.samples) return null;
+    const count = isSampled ? top.samples : 0, values = valuesOf(inputs), all = this.sampled(top.event);
+    const period = count ? top.value / count : this.corrected(top.event, all.total) / all.samples;
+    values[metric.numerator] = isSampled ? period : 1;
+    const each = metric.evaluate(values), bounds = [each * POISSON_LOW[count], each * POISSON_HIGH[count]];
+    if (bottom.weight === "period" && bottom.samples && bottom.samples < FEW_SAMPLES) {
+      bounds[0] *= bottom.samples / POISSON_HIGH[bottom.samples];
+      bounds[1] *= bottom.samples / POISSON_LOW[bottom.samples];
+    }
+    return each < 0 ? bounds.reverse() : bounds;
+  }
+
+  /**
+   * Each block's share of an input.
+   * @param {number[]} events
+   * @param {number} whole
+   * @param {Tally} tally
+   */
+  blockShares(events, whole, { series }) {
+    const shares = new Float64Array(this.subset.blocks);
+    for (const event of events) {
+      const factor = this.corrected(event, 1) / whole;
+      for (let block = 0; block < shares.length; block++) shares[block] += series[event][block] * factor;
+    }
+    return shares;
+  }
+
+  /**
+   * The delta method over blocks of time. For one input over another it is the usual ratio estimator.
+   * @param {Metric} metric
+   * @param {Input[]} inputs
+   * @param {Tally} tally
+   */
+  blockBounds(metric, inputs, tally) {
+    const values = valuesOf(inputs), value = metric.evaluate(values), reference = referenceInput(metric, inputs);
+    const shares = inputs.map((input, at) => this.blockShares(metric.inputs[at], input.value, tally));
+    const blocks = 1 / shares[reference].reduce((sum, share) => sum + share * share, 0);
+    const isTimed = this.subset.profile.header.slices > 0;
+    if (Number.isNaN(value) || (isTimed && !(blocks >= 2))) return [NaN, NaN];
+    const slopes = inputs.map((input, at) => input.value > 0 ? sensitivity(metric, values, at) : 0);
+    let half;
+    if (isTimed) {
+      const variance = shares[reference].reduce((sum, share, block) => sum + slopes.reduce(
+        (residual, slope, at) => residual + (slope === 0 ? 0 : slope * (shares[at][block] - share)), 0) ** 2, 0);
+      // A formula that grows with the region's size also has the error of that size.
+      const sizeVariance = slopes.reduce((a, b) => a + b) ** 2 / Math.max(inputs[reference].samples, 1);
+      half = tQuantile(blocks - 1) * Math.sqrt(variance * blocks / (blocks - 1) + sizeVariance);
+    } else {
+      half = 1.96 * Math.sqrt(inputs.reduce(
+        (sum, { samples, weight }, at) => sum + (samples && weight !== "exact" ? slopes[at] ** 2 / samples : 0), 0));
+    }
+    const isProduct = value > 0 && slopes.every(slope => Math.abs(slope) <= value * 1.001);
+    return isProduct ? [value * Math.exp(-half / value), value * Math.exp(half / value)] : [value - half, value + half];
+  }
+}

@@ -1,0 +1,49 @@
+// How long visits to a region last, measured in a leader's samples, as in src/analysis/smear.c. Moves have no time.
+
+/** A region that is all but never entered anew, such as main, has too few foreign deltas to matter. */
+const ALWAYS_STAYS = 0.98;
+
+export class Smear {
+  /** @param {import("./subset.js").Subset} subset */
+  constructor(subset) {
+    const { header } = subset.profile;
+    this.subset = subset;
+    /** By thread; zero between calls. */
+    this.arrivals = new Float64Array(header.tasks.length);
+    /** @type {Float64Array[]} by group and thread, whatever stacks the page was filtered to */
+    this.taskMoves = [];
+    for (const [group, task, count] of header.taskMoves) {
+      if (!this.taskMoves[group]) this.taskMoves[group] = new Float64Array(header.tasks.length);
+      this.taskMoves[group][task] += count;
+    }
+  }
+
+  /**
+   * 1 if visits are long, 0 if one sample says nothing about the next, NaN if there is no pair of samples to go by.
+   * @param {Region} region
+   * @param {number} group
+   */
+  persistence(region, group) {
+    const { keepsTask, profile: { tree, moves } } = this.subset, { nodes, inclusive } = region, { arrivals } = this;
+    const tasks = [];
+    let arrived = 0, stayed = 0, byChance = 0;
+    for (let i = 0; i < nodes.length; i++) {
+      const first = nodes[i], end = inclusive ? tree.end[first] : first + 1;
+      for (let move = moves.starts[first]; move < moves.starts[end]; move++) {
+        const task = moves.task[move], from = moves.from[move], count = moves.count[move];
+        if (moves.group[move] !== group || !keepsTask[task] || !count) continue;
+        if (!arrivals[task]) tasks.push(task);
+        arrivals[task] += count;
+        arrived += count;
+        if ((from >= first && from < end) || (nodes.length > 1 && tree.holds(region, from))) stayed += count;
+      }
+    }
+    // By chance alone a sample follows one in the region as often as the region occurs in that thread.
+    for (const task of tasks) {
+      byChance += Math.floor(1024 * arrivals[task] * arrivals[task] / this.taskMoves[group][task]) / 1024;
+      arrivals[task] = 0;
+    }
+    const stay = stayed / arrived, share = byChance / arrived;
+    return stay < ALWAYS_STAYS && share < ALWAYS_STAYS ? Math.max((stay - share) / (1 - share), 0) : stay;
+  }
+}

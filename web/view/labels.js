@@ -1,0 +1,60 @@
+// Fits names into frames, keeping the part that tells functions apart.
+
+/**
+ * Empties the outermost brackets of a C++, Rust or Java name, except Rust's leading <Type as Trait>.
+ * @param {string} name
+ */
+function withoutArguments(name) {
+  let kept = "", depth = 0;
+  for (const part of name.match(/operator ?(?:\(\)|[<>=-]+)|->|[<>()]|\w+|[^<>()\w-]+|-/g) || []) {
+    const opens = part === "<" || part === "(";
+    if (opens && (depth || /\w$|\)$/.test(kept))) depth++;
+    else if (depth && (part === ">" || part === ")")) depth--;
+    else if (!depth) kept += part;
+  }
+  return depth ? name : kept.replace(/ const$/, "");
+}
+
+/**
+ * Ever shorter forms of a name.
+ * @param {string} name
+ */
+export function shortForms(name) {
+  const script = /^(?:JS|LazyCompile|Function|Script|Eval):[*~^+]?'?(\S+) (?:\S*\/)?(\S+)$/.exec(name);
+  if (script) return [name, `${script[1]} ${script[2]}`, script[1]];
+  const java = /^L?((?:[a-z]\w*\/)+)([\w$]+)(?:;\.|;?:{1,3}\.?|\.(?=[\w$<>]+(?:$|\(|_\[)))([\w$<>]+)/.exec(name);
+  if (java) {
+    const [, path, type, method] = java;
+    return [`${path}${type}.${method}`, `${type}.${method}`, method];
+  }
+  if (name.startsWith("[")) return [name];
+  const plain = withoutArguments(name), scopes = plain.replace(/^\S*\//, "").split(/:{2,3}/);
+  return [name, plain, scopes.slice(-2).join("::"), scopes[scopes.length - 1]].filter(form => form);
+}
+
+export class LabelFitter {
+  /** @param {string[]} names */
+  constructor(names) {
+    this.names = names;
+    /** @type {Map<number, {text: string, width: number}[]>} */
+    this.forms = new Map();
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context with the font set
+   * @param {number} label
+   * @param {number} room
+   */
+  fit(context, label, room) {
+    let forms = this.forms.get(label);
+    if (!forms) {
+      forms = shortForms(this.names[label]).map(text => ({ text, width: context.measureText(text).width }));
+      this.forms.set(label, forms);
+    }
+    const fitting = forms.find(form => form.width <= room);
+    if (fitting || !forms.length) return fitting ? fitting.text : "";
+    const { text, width } = forms[forms.length - 1], letters = [...text];
+    const count = Math.floor(letters.length * (room - 10) / width);
+    return count < 2 ? "" : `${letters.slice(0, count).join("")}…`;
+  }
+}
