@@ -6,6 +6,8 @@ endif
 unit = executable('unit', run_command(list_sources, 'tests/unit', check: true).stdout().replace('tests/', '').split(),
                   include_directories: 'unit', dependencies: [core, dependency('cmocka')])
 
+executable('dwfl_stacks', 'reference/dwfl_stacks.c', dependencies: core)
+
 foreach folder : ['tools', 'fuzz']
   if fs.exists(folder / 'meson.build')
     subdir(folder)

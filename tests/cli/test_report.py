@@ -1,0 +1,199 @@
+"""Views, filters, intervals and formats of `report`."""
+
+import csv
+import io
+import math
+import os
+import pty
+import random
+import subprocess
+
+import pytest
+from harness import STACKMETER, report, rows, run
+from perf_data import READ, USUAL, Recording
+
+STACKS = """app;main;parse;read 10 5
+app;main;parse;parse;alloc 20 60
+app;main;solve;alloc 30 15
+app;main;solve 400 100
+worker;loop;alloc 5 5
+"""
+
+
+def stacks(*options, text=STACKS):
+    return report("-", "--columns", "cycles,instructions", *options, input=text)
+
+
+def cycles(document, scope="self"):
+    return {name: row[scope]["events"]["cycles"] for name, row in rows(document).items() if row[scope]["events"]["cycles"]}
+
+
+@pytest.fixture
+def threads(tmp_path):
+    recording = Recording("cycles")
+    recording.name("app")
+    recording.fork(7, 7, 0, tid=8)
+    recording.fork(7, 7, 0, tid=9)
+    recording.name("io", tid=9)
+    recording.map("[kernel.kallsyms]_text", 2**63, 2**40, pid=-1)
+    recording.sample("main;scan", period=1, time=10**9, cpu=0)
+    recording.sample("main;scan", period=10, time=2 * 10**9, tid=8, cpu=1)
+    recording.sample("main;read", period=100, time=3 * 10**9, tid=9, cpu=1, kernel=[2**63 + 5])
+    return recording.save(tmp_path / "perf.data")
+
+
+def test_a_ratio_is_a_quotient_of_sums_and_recursion_counts_once():
+    functions = rows(stacks("--by", "function"))
+    assert functions["alloc"]["self"]["metrics"]["ipc"] == {"value": 80 / 55, "low": None, "high": None, "trust": None}
+    assert functions["parse"]["total"]["events"] == {"cycles": 30, "instructions": 65}
+    assert functions["parse"]["self"]["metrics"]["ipc"]["value"] is None
+
+
+def test_focus_ignore_and_callers():
+    assert cycles(stacks("--focus", "alloc", "--ignore", "^pars")) == {"app;main;solve;alloc": 30, "worker;loop;alloc": 5}
+    callers = cycles(stacks("--callers", "parse"), "total")
+    assert callers == {"parse": 30, "parse;main": 30, "parse;main;app": 30}
+    assert cycles(stacks("--bottom-up"), "total")["alloc;solve"] == 30
+    assert "did you mean solve" in run("report", "-", "--callers", "solvee", input=STACKS, status=2).stderr
+    assert "regular expression" in run("report", "-", "--focus", "a(", input=STACKS, status=2).stderr
+
+
+def test_sorting_and_top():
+    def order(*options):
+        return [row["frames"][0] for row in stacks("--by", "function", "--top", 3, *options)["rows"]]
+
+    assert order() == ["solve", "alloc", "read"]
+    assert order("--sort", "ipc") == ["solve", "read", "alloc"]
+    assert order("--sort=-ipc") == ["alloc", "read", "solve"]
+    assert order("--children")[2] == "solve"
+    assert "ipc" in run("report", "-", "--columns", "cycles,instructions", "-s", "ipx", input=STACKS, status=2).stderr
+
+
+def test_threads_cpus_and_filters(threads):
+    assert cycles(report(threads, "--by", "thread")) == {"app (7)": 1, "app (8)": 10, "io": 100}
+    assert cycles(report(threads, "--by", "thread", "--merge-threads")) == {"app": 11, "io": 100}
+    assert cycles(report(threads, "--by", "cpu")) == {"0": 1, "1": 110}
+    assert cycles(report(threads, "--merge-threads", "--fold-kernel")) == {"[main];[scan]": 11, "[main];[read]": 100}
+    for options, total in [(["--tid", "7,9"], 101), (["--pid", "8"], 0), (["-C", "1-3"], 110), (["--comms", "io"], 100),
+                           (["--time", "1.5,2"], 10), (["--time", "2,"], 110)]:
+        assert report(threads, *options)["events"][0]["total"] == total
+    assert "START,STOP" in run("report", threads, "--time", "soon", status=2).stderr
+    assert "CPU" in run("report", "-", "--by", "cpu", input=STACKS, status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_view_conserves_the_totals(seed, tmp_path):
+    chance, recording, total = random.Random(seed), Recording("cycles"), 0
+    recording.map("[kernel.kallsyms]_text", 2**63, 2**40, pid=-1)
+    for time in range(1, 500):
+        period = chance.randrange(1000)
+        total += period
+        recording.sample(";".join(chance.choices("abcde", k=chance.randint(1, 6))), period=period, time=time,
+                         tid=chance.randint(7, 9), cpu=chance.randrange(4), kernel=[2**63 + 1] * chance.randrange(2))
+    path = recording.save(tmp_path / "perf.data")
+    for options in (["--bottom-up"], ["--merge-threads"], ["--fold-kernel"],
+                    *(["--by", by] for by in ("path", "function", "line", "module", "thread", "cpu"))):
+        document = report(path, *options)
+        assert sum(cycles(document).values()) == total and len(rows(document)) == len(document["rows"])
+        assert max(cycles(document, "total").values()) <= total
+    table = csv.DictReader(io.StringIO(run("report", path, "--format", "csv").stdout))
+    assert sum(int(line["self cycles"]) for line in table) == total
+    half = report(path, "--time", ",0.000000250")["events"][0]["total"]
+    assert half + report(path, "--time", "0.000000251,")["events"][0]["total"] == total
+
+
+def test_the_interval_is_the_block_estimators(tmp_path):
+    """32 blocks of 2^20 ns with equal denominators, so k is 32 and t(0.975, 31) is 2.0395."""
+    chance, recording, ys = random.Random(5), Recording("cycles", "instructions"), []
+    for block in range(32):
+        ys.append(chance.randint(500, 1500))
+        recording.sample("main", period=2000, time=(64 + block << 20) + 1)
+        recording.sample("main", event=1, period=ys[-1], time=(64 + block << 20) + 2)
+    half = 2.0395 * math.sqrt((sum(y * y for y in ys) / sum(ys)**2 - 1 / 32) * 32 / 31)
+    document = report(recording.save(tmp_path / "perf.data"), "-M", "ipc", "-m", "x=instructions / (cycles + 0 * instructions)")
+    for estimate in rows(document)[":7;[main]"]["self"]["metrics"].values():
+        assert estimate["trust"] == "ok" and estimate["value"] == sum(ys) / 64000
+        assert estimate["low"] == pytest.approx(estimate["value"] * math.exp(-half), rel=1e-4)
+        assert estimate["high"] == pytest.approx(estimate["value"] * math.exp(half), rel=1e-4)
+
+
+def test_rare_numerators_get_poisson_limits_and_none_is_not_zero(tmp_path):
+    recording = Recording("cycles", "instructions")
+    for time in range(1, 101):
+        recording.sample("none", time=time)
+        recording.sample("three", time=time)
+    for time in (10, 50, 90):
+        recording.sample("three", event=1, period=500, time=time)
+    paths = rows(report(recording.save(tmp_path / "perf.data")))
+    none, three = (paths[f":7;[{name}]"]["self"]["metrics"]["ipc"] for name in ("none", "three"))
+    assert (none["value"], none["low"], none["trust"]) == (None, 0, "few")
+    assert none["high"] == pytest.approx(3.689 * 500 / 100000, rel=1e-3)
+    assert (three["low"], three["high"]) == pytest.approx((0.6187 * 0.005, 8.767 * 0.005), rel=1e-3)
+
+
+@pytest.mark.parametrize("visit, trust", [(1, "smeared"), (2, "smeared"), (25, "ok")])
+def test_short_visits_under_a_leader_are_smeared(visit, trust, tmp_path):
+    recording = Recording("cycles", "instructions", fields=USUAL | READ)
+    for step in range(1, 2001):
+        recording.sample("main;" + "ab"[step // visit % 2], time=step * 1000, totals=[step * 100, step * 50])
+    paths = rows(report(recording.save(tmp_path / "perf.data")))
+    estimate = paths[":7;[main];[a]"]["total"]["metrics"]["ipc"]
+    assert estimate["trust"] == trust and (estimate["low"] is None) == (trust == "smeared")
+    assert paths[":7;[main]"]["total"]["metrics"]["ipc"]["trust"] == "ok"
+
+
+def test_the_table_ranks_by_excess_cost_and_not_by_the_worst_ratio():
+    text = "main;tiny 100 1\nmain;big 5000 2500\nmain;good 4900 17499\n"
+    table = run("report", "-", "--columns", "cycles,instructions", input=text).stdout
+    gains = table.split("typical ipc of 2.00")[1]
+    assert gains.index("3750") < gains.index("big") < gains.index("tiny") and "good" not in gains
+
+
+@pytest.mark.parametrize("width", [40, 60, 100])
+@pytest.mark.parametrize("options", [[], ["--tree"], ["--by", "function"], ["--callers", "leaf"]])
+def test_deep_long_names_fit_the_width(width, options):
+    name = "std::vector<std::map<std::string, std::pair<int, 字字字>>>::push_back"
+    lines = [";".join([f"{name}{i % (2 + fork)}" for i in range(90)] + [f"leaf{fork}"]) + " 50 20" for fork in range(12)]
+    table = run("report", "-", "--columns", "cycles,instructions", *options, input="\n".join(lines),
+                env={**os.environ, "COLUMNS": str(width)}).stdout
+    assert max(len(line) + line.count("字") for line in table.splitlines()) <= width
+    assert "push_back" in table and (options or width < 100 or len(table.splitlines()) < 45)
+
+
+def test_names_stay_text(tmp_path):
+    recording = Recording("cycles")
+    recording.name(b"=1+1\x1b[2J;\xff\"")
+    recording.sample("main")
+    path = recording.save(tmp_path / "perf.data")
+    for arguments in (["report"], ["report", "--format", "csv"], ["report", "--format", "folded"], ["script"]):
+        assert "\x1b" not in run(*arguments, path).stdout
+    assert list(csv.reader(io.StringIO(run("report", path, "--format", "csv").stdout)))[1][0].startswith("'=1+1")
+    assert report(path)["rows"][0]["frames"][0] == "=1+1\x1b[2J;\ufffd\""
+
+
+def test_colour_only_on_a_terminal(threads):
+    master, slave = pty.openpty()
+    subprocess.run([STACKMETER, "report", threads], stdout=slave, stderr=subprocess.DEVNULL, check=True,
+                   env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
+    assert b"\x1b[1m" in os.read(master, 65536)
+    assert "\x1b" not in run("report", threads).stdout
+    os.close(master)
+    os.close(slave)
+
+
+def test_outputs_follow_their_extension_and_survive_failures(threads, tmp_path):
+    output = tmp_path / "out.json"
+    run("report", threads, "-o", output)
+    before = output.read_text()
+    assert before.startswith('{"schema":1')
+    run("report", threads, "-o", output, "-m", "x=1 +", status=2)
+    assert output.read_text() == before and sorted(os.listdir(tmp_path)) == ["out.json", "perf.data"]
+    assert "is an input" in run("report", threads, "-o", threads, status=2).stderr
+    assert "No space left" in run("report", threads, "-o", "/dev/full", status=2).stderr
+
+
+def test_mistakes_in_usage_get_a_hint(tmp_path):
+    assert "did you mean report" in run("reprot", status=2).stderr
+    assert "did you mean format" in run("report", "--fromat", "json", status=2).stderr
+    assert "absent.data: No such file" in run("report", tmp_path / "absent.data", status=2).stderr
+    assert "--focus PATTERN" in run("report", "--help").stdout
