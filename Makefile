@@ -12,10 +12,31 @@ define compile
 	@ninja -C $(1) $(NINJA_FLAGS)
 endef
 
-.PHONY: all sanitized clean help
+.PHONY: all sanitized demo test lint bench clean help
 
 all: ## build build/stackmeter
+	@[ -f build/build.ninja ] || scripts/install-packages build
 	$(call compile,build,$(MESON_FLAGS))
+
+demo: all ## install what is missing, build, and profile a real run
+	@$(CC) -O1 -g -fno-omit-frame-pointer -pthread tests/workloads/truth.c -o build/truth
+	build/stackmeter run --fold-kernel -- build/truth
+
+test: ## install what is missing, and run all tests under ASan and UBSan
+	@scripts/install-packages test
+	@$(MAKE) all sanitized NINJA_FLAGS=--quiet
+	build-test/tests/unit
+	/usr/bin/python3 -m pytest $(PYTEST_FLAGS)
+
+lint: ## check format, lint, types and layers
+	@scripts/install-packages lint
+	@$(MAKE) sanitized NINJA_FLAGS=--quiet
+	scripts/lint
+
+bench: ## measure speed and memory beside the peers; ONLY=NAME picks benchmarks
+	@scripts/install-packages bench
+	@$(MAKE) all NINJA_FLAGS=--quiet
+	@/usr/bin/python3 bench/run.py $(ONLY)
 
 sanitized: ## build the command and the tests in build-test/, under ASan and UBSan, with warnings as errors
 	$(call compile,build-test,-Dtests=true -Db_sanitize=address$(comma)undefined -Db_lundef=false -Doptimization=1 \

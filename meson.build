@@ -36,6 +36,8 @@ core = declare_dependency(link_whole: core_library, include_directories: include
 stackmeter = executable('stackmeter', run_command(list_sources, 'cli', check: true).stdout().split(),
                         include_directories: 'cli', dependencies: [core, dependency('ncursesw')], install: true)
 
+executable('floor', 'bench/floor.c', dependencies: core, build_by_default: false)
+
 foreach folder : ['include', 'python', 'packaging', 'examples', 'bench', 'tests']
   if fs.exists(folder / 'meson.build')
     subdir(folder)

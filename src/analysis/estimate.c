@@ -196,17 +196,22 @@ static double sensitivity(struct sm_estimator *estimator, const struct sm_metric
 	return (above - below) / (2 * step);
 }
 
-/* The input whose blocks say when the row was running. */
-static size_t reference_input(const struct sm_estimator *estimator, const struct sm_metric *metric)
+/* The input whose blocks say when the row was running: the one most like a denominator. */
+static size_t reference_input(struct sm_estimator *estimator, const struct sm_metric *metric, double value)
 {
+	double least = INFINITY;
 	size_t best = 0;
 
 	if (metric->denominator != SM_NONE)
 		return metric->denominator;
-	for (size_t i = 1; i < metric->input_count; i++)
-		if (estimator->inputs[i].samples > estimator->inputs[best].samples ||
-		    estimator->inputs[best].value == 0)
+	for (size_t i = 0; i < metric->input_count; i++) {
+		double slope = estimator->inputs[i].value > 0 ? sensitivity(estimator, metric, i, value) : INFINITY;
+
+		if (slope < least) {
+			least = slope;
 			best = i;
+		}
+	}
 	return best;
 }
 
@@ -214,7 +219,7 @@ static size_t reference_input(const struct sm_estimator *estimator, const struct
 static void bound_by_blocks(struct sm_estimator *estimator, const struct sm_metric *metric,
 			    struct sm_estimate *estimate)
 {
-	size_t reference = reference_input(estimator, metric);
+	size_t reference = reference_input(estimator, metric, estimate->value);
 	double shares[SM_MAX_BLOCKS], residuals[SM_MAX_BLOCKS] = { 0 };
 	double squares = 0, variance = 0, untimed_variance = 0, degree = 0, value = estimate->value;
 	bool is_product = value > 0, is_timed = estimator->view->profile->slices;

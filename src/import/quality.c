@@ -6,7 +6,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { USUAL_DEPTH_LIMIT = 127, ENTRY_WITHIN = 4 };
+enum {
+	USUAL_DEPTH_LIMIT = 127,
+	MARKERS = 2, /* which old kernels count against the limit */
+	ENTRY_WITHIN = 4,
+};
 
 #define COUNTED_TOLERANCE 0.03
 #define WORTH_A_WARNING 0.01
@@ -117,7 +121,7 @@ static struct sm_error *count_stacks(const struct sm_profile *profile, unsigned 
 		census->with_user += shape.traits & HAS_USER ? samples : 0;
 		if (shape.traits & STARTS_WHOLE)
 			census->whole += samples;
-		else if (shape.depth >= limit && shape.depth <= limit + 1)
+		else if (shape.depth + MARKERS >= limit && shape.depth <= limit + 1)
 			census->at_limit += samples;
 		else if ((shape.traits & (HAS_USER | IS_CUT)) != HAS_USER)
 			continue;

@@ -31,6 +31,8 @@ struct sm_event {
 	uint64_t config, config1, config2;
 	bool exclude_user, exclude_kernel;
 	uint8_t precise;
+	uint64_t rate; /* samples a second if by_frequency, else the period; 0 if unknown */
+	bool by_frequency;
 
 	double scale; /* enabled over running time; 1 unless the counter was multiplexed */
 	bool has_counted;

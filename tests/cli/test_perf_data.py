@@ -23,7 +23,7 @@ def busy(seed, samples=40000):
     chance = random.Random(seed)
     recording = Recording("cycles", "instructions", fields=USUAL | READ, flags=[perf_data.INHERIT])
     recording.name("app")
-    recording.fork(7, 7, 0, tid=8)
+    recording.fork(7, 7, 1, tid=8)
     totals, truth = {}, {}
     for time in range(1, samples):
         stack = ";".join(chance.choices("abcd", k=chance.randint(1, 5)))
@@ -233,5 +233,5 @@ def test_each_sample_has_perfs_thread_name_time_and_address(file):
 @pytest.mark.parametrize("file", ["group-read-inherit-7.2.data", "callgraph-3.8.data", "i686-3.4.data"])
 def test_printed_samples_read_back_as_the_same_profile(file):
     text = run("script", CORPUS / file).stdout
-    again = run("report", "-", "--format", "folded", input=text).stdout
-    assert again == run("report", CORPUS / file, "--format", "folded").stdout
+    options = ("--format", "folded", "--show", report(CORPUS / file)["events"][0]["name"])
+    assert run("report", "-", *options, input=text).stdout == run("report", CORPUS / file, *options).stdout

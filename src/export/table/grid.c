@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { GAP = 2, ROOMY_HEADING = 12, WIDEST_HEADING = 36 };
+enum { GAP = 2, ROOMY_HEADING = 15, WIDEST_HEADING = 36 };
 
 void sm_styled(struct sm_buf *out, bool color, enum sm_style style, const char *text)
 {

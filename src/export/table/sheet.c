@@ -123,7 +123,8 @@ static struct sm_error *add_extra(const struct sm_sheet *sheet, struct sm_grid *
 	}
 	if (!has_value)
 		return NULL;
-	sm_buf_puts(&grid->text, column->name);
+	/* Beside the row's own total, which counts a recursive label once. */
+	sm_buf_puts(&grid->text, strcmp(column->name, "total") ? column->name : "every level");
 	SM_TRY(sm_grid_add_column(grid, true));
 	sm_vec_each (row, &sheet->rows) {
 		const int64_t *values = sm_report_extra(sheet->report, *row);

@@ -222,7 +222,7 @@ static struct sm_error *write_functions_too(struct table *table)
 	double covered;
 
 	opts.view.by = SM_BY_FUNCTION;
-	opts.view.self_only = true;
+	opts.view.self_only = !functions.profile->extra.columns.count;
 	SM_TRY(sm_view_new(functions.profile, &opts.view, &view));
 	SM_TRY(sm_estimator_new(view, functions.metrics, &estimator));
 	functions.opts = &opts;
@@ -246,7 +246,8 @@ static struct sm_error *write_lists(struct table *table)
 			  : by_path		     ? TOP_PATHS
 						     : TOP_FLAT,
 			  &covered));
-	if (by_path && covered < DIFFUSE && !opts->has_top && !opts->sort && !opts->sort_by_total)
+	if (by_path && (covered < DIFFUSE || report->profile->extra.columns.count) && !opts->has_top && !opts->sort &&
+	    !opts->sort_by_total)
 		return write_functions_too(table);
 	return write_excess(table, report);
 }

@@ -27,6 +27,8 @@ static struct sm_event column_of(const struct sm_perf_event *event, const struct
 		.exclude_user = attr->exclude_user,
 		.exclude_kernel = attr->exclude_kernel,
 		.precise = attr->precise_ip,
+		.rate = attr->sample_period,
+		.by_frequency = attr->freq,
 	};
 }
 
