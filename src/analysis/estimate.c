@@ -221,7 +221,7 @@ static void bound_by_blocks(struct sm_estimator *estimator, const struct sm_metr
 {
 	size_t reference = reference_input(estimator, metric, estimate->value);
 	double shares[SM_MAX_BLOCKS], residuals[SM_MAX_BLOCKS] = { 0 };
-	double squares = 0, variance = 0, untimed_variance = 0, degree = 0, value = estimate->value;
+	double squares = 0, fourths = 0, variance = 0, untimed_variance = 0, degree = 0, value = estimate->value;
 	bool is_product = value > 0, is_timed = estimator->view->profile->slices;
 
 	fold_blocks(estimator);
@@ -229,6 +229,7 @@ static void bound_by_blocks(struct sm_estimator *estimator, const struct sm_metr
 		shares[block] =
 			block_of(estimator, &metric->inputs[reference], block) / estimator->inputs[reference].value;
 		squares += shares[block] * shares[block];
+		fourths += pow(shares[block], 4);
 	}
 
 	double blocks = 1 / squares;
@@ -249,11 +250,12 @@ static void bound_by_blocks(struct sm_estimator *estimator, const struct sm_metr
 	for (size_t block = 0; block < SM_MAX_BLOCKS; block++)
 		variance += residuals[block] * residuals[block];
 
+	/* Large blocks have large residuals, so a few of them decide the variance (Satterthwaite). */
+	double freedom = fmax(1, fmin(blocks - 1, squares * squares / fourths));
 	/* A formula that grows with the row's size also has the error of that size. */
 	double size_variance = degree * degree / (double)SM_MAX(estimator->inputs[reference].samples, 1);
-	double half =
-		is_timed ? t_quantile(estimator, blocks - 1) * sqrt(variance * blocks / (blocks - 1) + size_variance)
-			 : 1.96 * sqrt(untimed_variance);
+	double half = is_timed ? t_quantile(estimator, freedom) * sqrt(variance * blocks / (blocks - 1) + size_variance)
+			       : 1.96 * sqrt(untimed_variance);
 	estimate->low = is_product ? value * exp(-half / value) : value - half;
 	estimate->high = is_product ? value * exp(half / value) : value + half;
 }

@@ -121,7 +121,7 @@ static struct sm_error *count_stacks(const struct sm_profile *profile, unsigned 
 		census->with_user += shape.traits & HAS_USER ? samples : 0;
 		if (shape.traits & STARTS_WHOLE)
 			census->whole += samples;
-		else if (shape.depth + MARKERS >= limit && shape.depth <= limit + 1)
+		else if ((unsigned)shape.depth + MARKERS >= limit && shape.depth <= limit + 1)
 			census->at_limit += samples;
 		else if ((shape.traits & (HAS_USER | IS_CUT)) != HAS_USER)
 			continue;

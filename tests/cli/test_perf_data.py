@@ -201,8 +201,8 @@ def test_real_faults_are_reported(file, text):
 
 @needs_shared
 def test_a_child_keeps_the_library_that_its_parent_replaced():
-    samples = [json.loads(line) for line in run("script", CORPUS / "remmap-3.2.data", "--format", "jsonl").stdout.splitlines()]
-    child = max(sample["pid"] for sample in samples)
+    lines = run("script", CORPUS / "remmap-3.2.data", "--format", "jsonl").stdout.splitlines()
+    child = max(json.loads(line)["pid"] for line in lines)
     modules = rows(report(CORPUS / "remmap-3.2.data", "--by", "module", "--pid", child))
     assert "libfoo.so" in modules and "libbar.so" not in modules
 

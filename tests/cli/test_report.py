@@ -25,7 +25,7 @@ def stacks(*options, text=STACKS):
 
 
 def cycles(document, scope="self"):
-    return {name: row[scope]["events"]["cycles"] for name, row in rows(document).items() if row[scope]["events"]["cycles"]}
+    return {name: value for name, row in rows(document).items() if (value := row[scope]["events"]["cycles"])}
 
 
 @pytest.fixture
@@ -50,7 +50,8 @@ def test_a_ratio_is_a_quotient_of_sums_and_recursion_counts_once():
 
 
 def test_focus_ignore_and_callers():
-    assert cycles(stacks("--focus", "alloc", "--ignore", "^pars")) == {"app;main;solve;alloc": 30, "worker;loop;alloc": 5}
+    focused = stacks("--focus", "alloc", "--ignore", "^pars")
+    assert cycles(focused) == {"app;main;solve;alloc": 30, "worker;loop;alloc": 5}
     callers = cycles(stacks("--callers", "parse"), "total")
     assert callers == {"parse": 30, "parse;main": 30, "parse;main;app": 30}
     assert cycles(stacks("--bottom-up"), "total")["alloc;solve"] == 30
@@ -110,7 +111,8 @@ def test_the_interval_is_the_block_estimators(tmp_path):
         recording.sample("main", period=2000, time=(64 + block << 20) + 1)
         recording.sample("main", event=1, period=ys[-1], time=(64 + block << 20) + 2)
     half = 2.0395 * math.sqrt((sum(y * y for y in ys) / sum(ys)**2 - 1 / 32) * 32 / 31)
-    document = report(recording.save(tmp_path / "perf.data"), "-M", "ipc", "-m", "x=instructions / (cycles + 0 * instructions)")
+    document = report(recording.save(tmp_path / "perf.data"), "-M", "ipc",
+                      "-m", "x=instructions / (cycles + 0 * instructions)")
     for estimate in rows(document)[":7;[main]"]["self"]["metrics"].values():
         assert estimate["trust"] == "ok" and estimate["value"] == sum(ys) / 64000
         assert estimate["low"] == pytest.approx(estimate["value"] * math.exp(-half), rel=1e-4)
@@ -153,7 +155,7 @@ def test_the_table_ranks_by_excess_cost_and_not_by_the_worst_ratio():
 @pytest.mark.parametrize("options", [[], ["--tree"], ["--by", "function"], ["--callers", "leaf"]])
 def test_deep_long_names_fit_the_width(width, options):
     name = "std::vector<std::map<std::string, std::pair<int, 字字字>>>::push_back"
-    lines = [";".join([f"{name}{i % (2 + fork)}" for i in range(90)] + [f"leaf{fork}"]) + " 50 20" for fork in range(12)]
+    lines = [";".join(f"{name}{i % (2 + fork)}" for i in range(90)) + f";leaf{fork} 50 20" for fork in range(12)]
     table = run("report", "-", "--columns", "cycles,instructions", *options, input="\n".join(lines),
                 env={**os.environ, "COLUMNS": str(width)}).stdout
     assert max(len(line) + line.count("字") for line in table.splitlines()) <= width

@@ -58,8 +58,9 @@ def real_program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     (folder / "a.cc").write_text("#include <vector>\nint f(std::vector<int> &v) { v.resize(9); return v[3]; }")
     (folder / "a.rs").write_text('fn main() { println!("{:?}", vec![1].iter().map(|x| x + 1).collect::<Vec<_>>()); }')
-    command = {"python": ["/usr/bin/python3", "-c", "import json\nfor i in range(60000): json.loads(json.dumps([i, {}]))"],
-               "clang": ["clang++", "-O2", "-c", "a.cc"], "rustc": ["rustc", "-O", "--emit=obj", "a.rs"]}[request.param]
+    script = "import json\nfor i in range(60000): json.loads(json.dumps([i, {}]))"
+    command = {"python": ["/usr/bin/python3", "-c", script], "clang": ["clang++", "-O2", "-c", "a.cc"],
+               "rustc": ["rustc", "-O", "--emit=obj", "a.rs"]}[request.param]
     if not shutil.which(command[0]):
         pytest.skip(f"needs {command[0]}")
     return record(folder, *command, size=32768)
@@ -98,7 +99,8 @@ def test_arm64_recordings_give_their_known_splits(name, expected, tmp_path):
     recordings = SHARED / "pmu-vm" / "recordings"
     (tmp_path / "tmp").mkdir()
     shutil.copy(recordings / "ratio", tmp_path / "tmp")
-    got = [100 * share_matching(recordings / f"{name}.data.zst", f";{path}$", "--symfs", tmp_path, "--show", "instructions")
+    options = ("--symfs", tmp_path, "--show", "instructions")
+    got = [100 * share_matching(recordings / f"{name}.data.zst", f";{path}$", *options)
            for path in ("main;one", "main;outer;two", "main;outer;five")]
     assert got == pytest.approx(expected, abs=0.06)
 
@@ -118,8 +120,8 @@ leaf: .cfi_startproc; nop; ret; .cfi_endproc; .size leaf, .-leaf
 @pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-gcc"), reason="needs the arm64 cross compiler")
 def test_signed_return_addresses_and_a_leaf_with_no_frame(tmp_path):
     (tmp_path / "a.s").write_text(ARM64)
-    subprocess.run(["aarch64-linux-gnu-gcc", "-nostdlib", "-static", "-Wl,-Ttext=0x401000", "a.s", "-o", "a"], check=True,
-                   cwd=tmp_path)
+    subprocess.run(["aarch64-linux-gnu-gcc", "-nostdlib", "-static", "-Wl,-Ttext=0x401000", "a.s", "-o", "a"],
+                   check=True, cwd=tmp_path)
     start, in_signer, leaf, signature = 0x401004, 0x401014, 0x401018, 0x2d << 48
     copied = Recording("cycles", arch="aarch64", fields=USUAL | perf_data.REGS_USER | perf_data.STACK_USER,
                        registers=0xf << 29)
