@@ -210,6 +210,7 @@ static void init(void *context)
 
 	arguments->runs = DEFAULT_RUNS;
 	arguments->warmup = 1;
+	arguments->recording.quiet = true;
 	cli_comparing_init(&arguments->comparing);
 }
 

@@ -130,7 +130,7 @@ static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 		SM_TRY(sm_warn(&runs->profile->warnings,
 			       "with one run a side, run-to-run noise is unknown: only exact counts get a verdict, and "
 			       "intervals cover sampling error alone. Give several runs with --base and --new, or use "
-			       "`stackmeter compare`."));
+			       "'stackmeter compare'."));
 	if (has_deltas)
 		SM_TRY(sm_warn(&runs->profile->warnings,
 			       "a leader sampled these events, so a change in code that runs in short bursts may show "

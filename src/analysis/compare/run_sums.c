@@ -17,6 +17,7 @@ struct blur {
 struct sm_input_sums {
 	double sum[2];
 	struct blur blur;
+	bool is_sampled;
 };
 
 struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs *runs, size_t most_inputs)
@@ -59,6 +60,7 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 {
 	const struct sm_runs *runs = sums->runs;
 	enum sm_weight weight = runs->profile->events.items[event].weight;
+	bool is_counted = weight == SM_WEIGHT_SUMMED || weight == SM_WEIGHT_EXACT;
 	struct blur blur = { .sampling_variance = { NAN, NAN } };
 	double value[2] = { 0 }, samples[2] = { 0 };
 
@@ -67,13 +69,12 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 		enum sm_side side = runs->list.items[run].side;
 
 		value[side] += sm_run_sums_value(sums, event, run);
-		samples[side] += weight == SM_WEIGHT_SUMMED ? (double)amount->value / (double)runs->quanta.items[event]
-							    : (double)amount->samples;
+		samples[side] += is_counted ? (double)amount->value / (double)runs->quanta.items[event]
+					    : (double)amount->samples;
 	}
 
 	double all = samples[SM_BASE] + samples[SM_NEW], period = all > 0 ? (value[SM_BASE] + value[SM_NEW]) / all : 0;
-	if (weight != SM_WEIGHT_EXACT)
-		blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
+	blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
 	for (int side = SM_BASE; side <= SM_NEW && weight == SM_WEIGHT_PERIOD && all > 0; side++)
 		blur.sampling_variance[side] =
 			samples[side] > 0 ? value[side] * value[side] / samples[side] : period * period;
@@ -144,6 +145,8 @@ static void sum_inputs(struct sm_run_sums *sums, const struct sm_metric *metric)
 		for (size_t event = 0; event < input->event_count; event++) {
 			struct blur blur = blur_of_event(sums, input->events[event]);
 
+			into->is_sampled |=
+				sums->runs->profile->events.items[input->events[event]].weight == SM_WEIGHT_PERIOD;
 			into->blur.least_variance += blur.least_variance;
 			into->blur.sampling_variance[SM_BASE] += blur.sampling_variance[SM_BASE];
 			into->blur.sampling_variance[SM_NEW] += blur.sampling_variance[SM_NEW];
@@ -182,6 +185,10 @@ static struct sm_change test_metric(struct sm_run_sums *sums, const struct sm_co
 	struct blur blur = { 0 };
 
 	sum_inputs(sums, metric);
+	for (const struct sm_input_sums *input = sums->input_sums; input < sums->input_sums + metric->input_count;
+	     input++)
+		if (input->is_sampled && input->sum[SM_BASE] + input->sum[SM_NEW] == 0)
+			return sm_change_untested(NAN, NAN, NAN);
 	for (size_t run = 0; run < runs->list.count; run++) {
 		enum sm_side side = runs->list.items[run].side;
 		double others = runs->count[side] - 1;

@@ -292,7 +292,7 @@ struct sm_error *sm_runs_finish(struct sm_runs *runs)
 	SM_TRY(drop_partial_events(runs));
 	SM_TRY(sm_profile_finish(profile));
 	for (size_t event = 0; event < profile->events.count; event++)
-		if (!runs->quanta.items[event] ||
+		if (!runs->quanta.items[event] || profile->events.items[event].weight != SM_WEIGHT_SUMMED ||
 		    profile->events.items[event].samples < CELLS_TO_GUESS_QUANTUM * runs->list.count)
 			runs->quanta.items[event] = 1;
 	return sm_thread_names_match(&runs->threads);

@@ -17,7 +17,7 @@ void sm_cells_value(struct sm_buf *out, const struct sm_column *column, double v
 	if (value < 0 || (is_change && value > 0))
 		sm_buf_putc(out, value < 0 ? '-' : '+');
 	value = fabs(value) * (column->metric ? column->metric->scale : 1);
-	if (!column->metric && is_exact && value == floor(value) && value < LARGEST_IN_FULL)
+	if (value == 0 || (!column->metric && is_exact && value == floor(value) && value < LARGEST_IN_FULL))
 		sm_buf_printf(out, "%.0f", value);
 	else if (column->metric && value < 1000)
 		sm_buf_printf(out, "%.3g", value);

@@ -5,8 +5,10 @@
 #include "base/text.h"
 
 #define DEFAULT_ROWS 10
-/* Rows without a verdict fill a table up to this many. */
-#define LEAST_ROWS 4
+/* Rows without a verdict fill a table up to this many, if they are this large beside its first. */
+#define LEAST_ROWS 5
+#define WORTH_A_ROW 0.1
+#define EVENTS_TO_SETTLE 3
 #define NAME_WIDTH 32
 
 struct summary {
@@ -63,13 +65,14 @@ static void write_program(struct summary *summary)
 
 static size_t rows_to_show(const struct summary *summary, const struct sm_places *places)
 {
+	const struct sm_ranked *best = places->ranking.best.items;
 	size_t count = places->ranking.best.count;
 
 	if (summary->diff->opts->has_top)
 		return count;
-	for (count = SM_MIN(count, SM_MAX(places->clear, LEAST_ROWS));
-	     count && places->ranking.best.items[count - 1].keys[SM_KEY_SIZE] == 0;)
-		count--;
+	for (count = SM_MIN(count, SM_MAX(places->clear, LEAST_ROWS)); count > places->clear; count--)
+		if (best[count - 1].keys[SM_KEY_SIZE] > WORTH_A_ROW * best->keys[SM_KEY_SIZE])
+			break;
 	return count;
 }
 
@@ -168,18 +171,19 @@ static void write_conclusion(struct summary *summary)
 	if (!any_changed && all_exact)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No counter changed.");
 	else if (!any_changed && diff->runs->list.count == 2)
-		sm_page_sentence(&summary->page, SM_PLAIN,
-				 "No verdict: with one run a side, run-to-run noise is unknown.");
+		sm_page_sentence(
+			&summary->page, SM_PLAIN,
+			"No verdict on what is sampled or timed: with one run a side, run-to-run noise is unknown.");
 	else if (!any_changed)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No clear change.");
 	for (uint32_t i = 0; i < summary->program.count; i++)
-		if (i == diff->main_column || i < SM_MIN(summary->comparison->event_columns, LEAST_ROWS))
+		if (i == diff->main_column || i < SM_MIN(summary->comparison->event_columns, EVENTS_TO_SETTLE))
 			write_runs_needed(summary, i);
 	sm_vec_each (gate, &diff->gates)
-		sm_page_sentence(&summary->page, gate->failed ? SM_BAD : SM_GOOD, "%s %s: the change is %s, %s.",
-				 gate->failed ? "FAILED" : "Passed", gate->text,
-				 brief(summary, gate->column, &gate->change),
-				 gate->change.verdict == SM_UNCLEAR ? "unclear" : "significant");
+		sm_page_sentence(
+			&summary->page, gate->failed ? SM_BAD : SM_GOOD, "%s %s: the change is %s, %s.",
+			gate->failed ? "FAILED" : "Passed", gate->text, brief(summary, gate->column, &gate->change),
+			gate->change.verdict == SM_UNCLEAR ? "which is not significant" : "which is significant");
 	if (summary->page.is_markdown)
 		sm_vec_each (warning, &diff->runs->profile->warnings.texts)
 			sm_page_sentence(&summary->page, SM_PLAIN, "Warning: %s", *warning);

@@ -52,7 +52,7 @@ static void write_artifacts(struct sm_page *page, struct sm_comparison *comparis
 {
 	const struct sm_table *artifacts = &comparison->runs->artifacts;
 
-	sm_page_heading(page, "Artifact sizes");
+	sm_page_heading(page, "Artifact sizes (files in bytes)");
 	sm_page_column(page, "", SM_PAGE_NAME);
 	sm_cells_change_columns(page);
 	for (uint32_t row = 0; row < sm_intern_count(&artifacts->rows); row++) {

@@ -87,7 +87,7 @@ struct sm_error *sm_folded_line_error(struct sm_slice line)
 
 	if (sm_slice_size(word) > 1 && *word.at == '-' && sm_is_digit(word.at[1]))
 		return sm_line_error(word,
-				     "a value cannot be negative; to compare two profiles, use `stackmeter diff`");
+				     "a value cannot be negative; to compare two profiles, use 'stackmeter diff'");
 	if (!sm_slice_empty(word) && sm_is_digit(*word.at) && sm_slice_find(word, ","))
 		return sm_line_error(word, "a comma in a value is ambiguous; write 1234 or 1.234");
 	return sm_line_error(line, "a folded stack should end in a space and a number");

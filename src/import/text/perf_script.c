@@ -243,7 +243,7 @@ static struct sm_error *parse(void *context, unsigned number, struct sm_chunk *c
 			return sm_line_error(line, "a frame with no sample above it");
 		if (kind == SM_LINE_OTHER || kind == SM_LINE_SOURCE)
 			return sm_line_error(line,
-					     "neither the start of a sample nor a frame, as `perf script` prints them");
+					     "neither the start of a sample nor a frame, as 'perf script' prints them");
 		chunk->lines++;
 		if (kind == SM_LINE_HEADER && header.is_side_band)
 			sm_script_note_record(&worker->losses, header.rest);
@@ -291,7 +291,7 @@ static struct sm_error *sum_up_workers(struct script *script, uint64_t lines)
 	if (was_cut)
 		SM_TRY(sm_warn(&profile->warnings,
 			       "%s: the text is cut short at line %" PRIu64
-			       "; what came before it was read. Run `perf script` again for the rest.",
+			       "; what came before it was read. Run 'perf script' again for the rest.",
 			       name, lines + 1));
 	return sm_script_warn_of_losses(&losses, name, &profile->warnings);
 }

@@ -132,12 +132,12 @@ static struct sm_error *warn_of_gaps(const struct sm_script_sums *sums)
 	if (missing.size)
 		SM_TRY(sm_warn(&profile->warnings,
 			       "%s: no period is printed for %s, so each sample counts 1 and ratios between events may "
-			       "be wrong. Read the perf.data itself, or print it with `perf script -F +period`.",
+			       "be wrong. Read the perf.data itself, or print it with 'perf script -F +period'.",
 			       name, missing.data));
 	if (sums->has_unnamed)
 		SM_TRY(sm_warn(&profile->warnings,
 			       "%s: the samples name no event, so all are added up as \"" SM_UNNAMED_EVENT
-			       "\". If several events were recorded, print them with `perf script -F +event`.",
+			       "\". If several events were recorded, print them with 'perf script -F +event'.",
 			       name));
 	return NULL;
 }

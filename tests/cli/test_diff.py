@@ -1,0 +1,265 @@
+"""`diff` and `compare`. The rates of wrong verdicts are simulated in tests/unit/test_comparison.c."""
+
+import csv
+import io
+import json
+import shutil
+
+import pytest
+from harness import SHARED, compiled, needs_shared, rows, run
+
+PROFILES = SHARED / "selfprofile" / "profiles"
+EXPECTED = SHARED / "selfprofile" / "expected"
+JITTER = [0, 7, -4, 9, -12]  # adds up to 0
+
+
+def diff(*arguments, **options):
+    return json.loads(run("diff", "--format", "json", *arguments, **options).stdout)
+
+
+def write(folder, name, text):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def sides(folder, base, new):
+    """Five noisy runs a side, from stacks with their mean values."""
+    def runs(side, stacks):
+        return [write(folder, f"{side}{number}", "".join(
+            f"{stack} {' '.join(str(value + JITTER[(number + i + j) % 5]) for j, value in enumerate(values))}\n"
+            for i, (stack, values) in enumerate(stacks.items()))) for number in range(5)]
+    return ["--base", *runs("base", base), "--new", *runs("new", new)]
+
+
+def script(event="cycles", period=1000, thread="app", comments="", frames=("main",)):
+    period = f"{period:10}" if period else ""
+    return f"{comments}{thread} 1 1.000000: {period} {event}:\n" + "".join(f"\t10 {f} (/app)\n" for f in frames)
+
+
+@pytest.fixture
+def regression(tmp_path):
+    """scan takes 50% more cycles for the same instructions; old_way became new_way."""
+    return [*sides(tmp_path, {"main;scan": (2000, 4000), "main;sort": (5000, 5000), "main;old_way": (300, 300)},
+                   {"main;scan": (3000, 4000), "main;sort": (5000, 5000), "main;new_way": (300, 300)}),
+            "--columns", "cycles,instructions"]
+
+
+def test_a_regression_is_measured_and_placed(regression):
+    document = diff(*regression)
+    assert document["rows"][0]["frames"] == ["main", "scan"]
+    by_path = rows(document)
+    scan = by_path["main;scan"]["self"]
+    assert [scan["cycles"][key] for key in ("base", "new", "change", "relative", "verdict")] == [
+        2000, 3000, 1000, 0.5, "higher"]
+    margin = 2.306 * (2 * sum(x * x for x in JITTER) / 4 / 5) ** 0.5
+    assert (scan["cycles"]["low"], scan["cycles"]["high"]) == pytest.approx((1000 - margin, 1000 + margin), abs=0.01)
+    assert (scan["ipc"]["base"], scan["ipc"]["new"], scan["ipc"]["verdict"]) == (2, pytest.approx(4 / 3), "lower")
+    assert scan["instructions"]["verdict"] == by_path["main;sort"]["self"]["cycles"]["verdict"] == "unclear"
+    assert by_path["main"]["total"]["cycles"]["verdict"] == "higher"
+    assert sum(row["self"]["cycles"]["change"] for row in document["rows"]) == document["events"][0]["change"] == 1000
+
+
+def test_new_and_vanished_paths(regression):
+    by_path = rows(diff(*regression))
+    for path, presence, verdict in [("main;new_way", "new", "higher"), ("main;old_way", "vanished", "lower")]:
+        change = by_path[path]["self"]["cycles"]
+        assert (by_path[path]["presence"], change["verdict"], change["relative"]) == (presence, verdict, None)
+
+
+def test_the_table_leads_with_the_cause_and_fits(regression):
+    lines = run("diff", *regression).stdout.splitlines()
+    first = lines[lines.index("Where cycles changed (self)") + 2]
+    assert "+50.0%" in first and "higher" in first and "scan ← main" in first
+    assert max(map(len, lines)) <= 100
+
+
+def test_csv(regression):
+    lines = {(line["frames"], line["scope"], line["name"]): line
+             for line in csv.DictReader(io.StringIO(run("diff", *regression, "--format", "csv").stdout))}
+    assert float(lines["main;scan", "self", "cycles"]["relative"]) == 0.5
+    assert float(lines["", "total", "cycles"]["new"]) == 8300
+
+
+@pytest.mark.parametrize("limit, status", [
+    ("cycles>+5%", 1), ("cycles > 20 %", 0), ("cycles<-5%", 0), ("instructions>+0%", 0), ("IPC<-5%", 1), ("ipc<-15%", 0),
+    ("cycles>+40% in scan", 1), ("cycles>+60% in scan", 0), ("cycles>+0% in sort", 0), ("cycles>+900% in new_way", 1),
+    ("cycles>999", 1), ("cycles>1001", 0), ("cylces>+5%", 2), ("cycles>+5% in scna", 2), ("cycles", 2),
+    ("cycles<5%", 2), ("cycles>+5%%", 2)])
+def test_gates(regression, limit, status):
+    result = run("diff", *regression, "--fail-on", limit, status=status)
+    assert (limit in result.stderr) == (status > 0)
+
+
+def test_noise_past_the_threshold_does_not_fail_and_says_what_would_settle_it(tmp_path):
+    files = [write(tmp_path, str(number), f"main {value}\n")
+             for number, value in enumerate([900, 1000, 1100, 1000, 1100, 1200])]
+    output = run("diff", "--base", *files[:3], "--new", *files[3:], "--fail-on", "samples>+5%").stdout
+    assert "No clear change" in output and "about 25 runs a side" in output
+
+
+def test_one_run_a_side_gives_no_verdict(tmp_path):
+    document = diff(write(tmp_path, "a", "main 1000\n"), write(tmp_path, "b", "main 9000\n"), "--fail-on", "samples>1%")
+    change = document["rows"][0]["self"]["samples"]
+    assert (change["change"], change["low"], change["verdict"]) == (8000, None, "unclear")
+    assert "run-to-run noise is unknown" in document["warnings"][0] and "cannot fail" in document["warnings"][1]
+
+
+def test_one_run_can_be_judged_against_several(regression):
+    document = diff(*regression[:8], *regression[-2:])
+    assert rows(document)["main;scan"]["self"]["cycles"]["verdict"] == "higher"
+
+
+@pytest.mark.parametrize("base, new, path", [
+    ("a;f.isra.0;g.constprop.12.isra.1", "a;f;g.lto_priv.0", "a;f;g"),
+    ("a;f;f.part.0;g.cold", "a;f;g.llvm.8312", "a;f;g"),
+    ("a;f(int) [clone .isra.0] [clone .cold]", "a;f(int)", "a;f(int)"),
+    ("a;x::y::h0123456789abcdef", "a;x::y::hfedcba9876543210", "a;x::y"),
+    ("a;_ZN1x1y17h0123456789abcdefE", "a;_ZN1x1y17hfedcba9876543210E", "a;_ZN1x1yE"),
+    ("a;core[1a2b3c4d5e6f7a8b]::mem", "a;core[ffffffff00000000]::mem", "a;core::mem"),
+    ("a;JS:~f x.js:1", "a;JS:*f x.js:1", "a;JS:f x.js:1"),
+    ("worker-3;f", "worker-12;f", "worker-*;f"),
+    ("a;sha1.partition;x.coldness;f.1", "a;sha1.partition;x.coldness;f.1", "a;sha1.partition;x.coldness;f.1"),
+])
+def test_paths_match_across_rebuilds(tmp_path, base, new, path):
+    by_path = rows(diff(write(tmp_path, "a", f"{base} 5\n"), write(tmp_path, "b", f"{new} 7\n")))
+    assert by_path[path]["self"]["samples"]["change"] == 2
+
+
+def test_functions_that_differ_in_a_number_stay_apart(tmp_path):
+    assert set(rows(diff(write(tmp_path, "a", "step1 5\n"), write(tmp_path, "b", "step2 7\n")))) == {"step1", "step2"}
+
+
+@pytest.mark.parametrize("base, new, name", [("pool7", "pool8", "pool*"), ("old", "new", "old → new"),
+                                             ("python3", "python3", "python3")])
+def test_threads_match(tmp_path, base, new, name):
+    files = write(tmp_path, "a", script(thread=base)), write(tmp_path, "b", script(thread=new))
+    assert set(rows(diff(*files))) == {name, name + ";main"}
+    assert set(rows(diff(*files, "--by", "thread"))) == {name}
+
+
+@pytest.mark.parametrize("new", [script("cpu-clock"), script(period=None), "main 5\n"])
+def test_different_units_are_refused(tmp_path, new):
+    assert "unit" in run("diff", write(tmp_path, "a", script()), write(tmp_path, "b", new), status=2).stderr
+
+
+def attr(rate):
+    return f"# event : name = cycles, , size = 112, {{ sample_period, sample_freq }} = {rate}, freq = 1\n"
+
+
+@pytest.mark.parametrize("base, new, warning", [
+    (script(comments="# cpudesc : One\n"), script(comments="# cpudesc : Other\n"), "different CPUs (One, and Other)"),
+    (script(), script("cycles:u"), "settings differ"),
+    (script(comments=attr(99)), script(comments=attr(4000)), "same settings"),
+    (script(), script() + script("instructions"), "instructions is left out"),
+])
+def test_other_machines_and_settings_get_a_warning(tmp_path, base, new, warning):
+    document = diff(write(tmp_path, "a", base), write(tmp_path, "b", new))
+    assert warning in " ".join(document["warnings"])
+    assert [event["name"] for event in document["events"]] == ["cycles"]
+
+
+def test_names_stay_text_in_markdown(tmp_path):
+    arguments = sides(tmp_path, {"a|b`<img src=x>\x1b": (1000,)}, {"a|b`<img src=x>\x1b": (2000,)})
+    run("diff", *arguments, "-o", tmp_path / "comment.md")
+    assert "| **higher** | `` a\\|b`<img src=x>\\x1b `` |\n" in (tmp_path / "comment.md").read_text()
+
+
+def test_bad_usage_loses_nothing(tmp_path):
+    file = write(tmp_path, "a", "main 5\n")
+    for arguments in ([file], [file, file, file], ["--base", file], [file, file, "-o", file], ["-", "-"],
+                      [file, write(tmp_path, "empty", "")], [file, file, "--format", "folded"]):
+        run("diff", *arguments, status=2)
+    assert file.read_text() == "main 5\n"
+
+
+def selfprofile(name):
+    return PROFILES / f"{name}.mm_profdata.zst"
+
+
+def table(name):
+    with open(EXPECTED / name) as file:
+        return {line.pop("label"): {key: int(value) for key, value in line.items()}
+                for line in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)}
+
+
+def query_changes(document):
+    counter = document["events"][0]["name"]
+    return {label: {"self": row["self"][counter]["change"], **{key: cell["change"] for key, cell in row["extra"].items()}}
+            for label, row in rows(document).items() if "extra" in row}
+
+
+@needs_shared
+@pytest.mark.parametrize("base, new", [("v8-incr-unchanged", "v8-incr-edited"), ("v9-count-before", "v9-count-after"),
+                                       ("v9-incr-full", "v9-incr-edited"), ("v9-incr-unchanged", "v9-incr-edited")])
+def test_self_profiles_match_summarize(base, new):
+    document = diff(selfprofile(base), selfprofile(new))
+    assert query_changes(document) == table(f"diff.{base}.{new}.tsv")
+    assert {artifact["name"]: {"bytes": artifact["change"]} for artifact in document["artifacts"]} == table(
+        f"diff.{base}.{new}.artifacts.tsv")
+
+
+@needs_shared
+def test_exact_counts_are_compared_exactly():
+    files = selfprofile("v9-count-before"), selfprofile("v9-count-after")
+    document = diff(*files, "--fail-on", "instructions>+0.5% in spin_changed", status=1)
+    changed = {label: row["self"]["instructions:u"]["change"] for label, row in rows(document).items()
+               if row["self"]["instructions:u"]["verdict"] != "unclear"}
+    assert changed == {"spin_changed": 100, "only_after": 636, "only_before": -636}
+    assert document["warnings"] == []
+
+
+@needs_shared
+@pytest.mark.parametrize("new", [[2], [2, 3]])
+def test_unequal_times_of_one_command_are_no_change(new):
+    output = run("diff", "--format", "json", "--base", selfprofile("v9-check-run1"), "--new",
+                 *(selfprofile(f"v9-check-run{number}") for number in new)).stdout
+    assert '"higher"' not in output and '"lower"' not in output
+
+
+@needs_shared
+def test_directories_are_paired_by_crate(tmp_path):
+    for name, source in {"a/calc-0000011": "v9-incr-full", "b/calc-0000097": "v9-incr-edited",
+                         "a/hello-0000012": "v9-hello", "b/hello-0000005": "v9-hello",
+                         "b/added-0000001": "v9-hello"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(selfprofile(source), tmp_path / f"{name}.mm_profdata.zst")
+    document = diff(tmp_path / "a", tmp_path / "b")
+    crates = {crate["name"]: crate for crate in document["crates"]}
+    assert query_changes(crates["calc"]) == table("diff.v9-incr-full.v9-incr-edited.tsv")
+    assert crates["hello"]["events"][0]["change"] == crates["added"]["events"][0]["base"] == 0
+    assert sum(crate["events"][0]["change"] for crate in crates.values()) == document["events"][0]["change"]
+    assert "no profile of added" in " ".join(document["warnings"])
+    assert "By crate" in run("diff", tmp_path / "a", tmp_path / "b").stdout
+
+
+def test_compare_finds_more_faults_and_keeps_the_recordings(tmp_path):
+    truth = f"{compiled('truth.c')} -r 2 -p 1000 -s 0"
+    document = json.loads(run("compare", "--runs", 3, "-e", "page-faults", "-c", 7, "--by", "function", "--format", "json",
+                              "--keep", tmp_path, "--fail-on", "page-faults>+10% in faulter", truth, truth + " -x 20",
+                              status=1).stdout)
+    faults = document["rows"][0]["self"]["page-faults"]
+    assert document["rows"][0]["frames"] == ["faulter"] and faults["verdict"] == "higher"
+    assert (faults["base"], faults["new"]) == pytest.approx((6000, 7200), rel=0.02)
+    again = diff("--by", "function", "--base", *sorted(tmp_path.glob("base-*")), "--new", *sorted(tmp_path.glob("new-*")))
+    assert again["base"]["runs"] == 3 and again["rows"][0] == document["rows"][0]
+
+
+def test_compare_warms_up_takes_turns_and_cleans_up(tmp_path, monkeypatch):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    run("compare", "--runs", 2, "-e", "page-faults", "echo a >> log", "echo b >> log", cwd=tmp_path)
+    assert (tmp_path / "log").read_text().split() == list("ababab")
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["true", "exit 3"], "'exit 3' failed in the warm-up with exit status 3"),
+    (["--warmup", 0, "kill -9 $$", "true"], "failed in run 1: it was killed by signal 9"),
+    (["true", "/no/such/program"], "/no/such/program"),
+    (["--runs", 2000, "--fail-on", "page-fualts>+1%", "true", "true"], "did you mean page-faults"),
+    (["true"], "give two commands"),
+    (["--runs", 0, "true", "true"], "--runs"),
+])
+def test_compare_stops_early_with_a_clear_message(arguments, message):
+    result = run("compare", "-e", "page-faults", *arguments, status=2)
+    assert message in result.stderr and not result.stdout
