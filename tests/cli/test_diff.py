@@ -104,9 +104,10 @@ def test_one_run_a_side_gives_no_verdict(tmp_path):
     assert "run-to-run noise is unknown" in document["warnings"][0] and "cannot fail" in document["warnings"][1]
 
 
-def test_one_run_can_be_judged_against_several(regression):
+def test_one_run_against_several_may_be_an_outlier(regression):
     document = diff(*regression[:8], *regression[-2:])
-    assert rows(document)["main;scan"]["self"]["cycles"]["verdict"] == "higher"
+    assert rows(document)["main;scan"]["self"]["cycles"]["verdict"] == "unclear"
+    assert "noise is unknown" in document["warnings"][0]
 
 
 @pytest.mark.parametrize("base, new, path", [

@@ -50,14 +50,11 @@ static double quantile_975(struct sm_change_tester *tester, double freedom)
 	return tester->quantiles[whole];
 }
 
-/* Welch's interval, as a change often changes the noise too. A side of one run borrows the other's variance. */
-static double margin_95(struct sm_change_tester *tester, const struct sm_spread sides[2], double pooled, double least)
+/* Welch's interval, as a change often changes the noise too. */
+static double margin_95(struct sm_change_tester *tester, const struct sm_spread sides[2], double least)
 {
 	double sum = 0, weights = 0;
 
-	if (sides[SM_BASE].runs == 1 || sides[SM_NEW].runs == 1)
-		return quantile_975(tester, sides[SM_BASE].runs + sides[SM_NEW].runs - 2) *
-		       sqrt(pooled / sides[SM_BASE].runs + pooled / sides[SM_NEW].runs);
 	for (const struct sm_spread *side = sides; side < sides + 2; side++) {
 		double part = fmax(side->variance, least) / side->runs;
 
@@ -79,7 +76,7 @@ struct sm_change sm_change_test(struct sm_change_tester *tester, const struct sm
 		return change;
 	pooled = fmax(pooled, least_variance);
 
-	double margin = margin_95(tester, sides, pooled, least_variance);
+	double margin = margin_95(tester, sides, least_variance);
 	change.low = change.change - margin;
 	change.high = change.change + margin;
 	change.deviation = sqrt(pooled);

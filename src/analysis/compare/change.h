@@ -32,11 +32,11 @@ struct sm_change_tester {
 	double quantiles[128];
 };
 
-/** Needs three runs in all. The variance counts as @least_variance at least. */
+/** Needs two runs on each side. The variance counts as @least_variance at least. */
 struct sm_change sm_change_test(struct sm_change_tester *tester, const struct sm_spread sides[2], double least_variance,
 				double level);
 
-/** For one run a side: no verdict, and an interval for a change of @sampling_variance, which may be NaN. */
+/** For a side of one run: no verdict, and an interval for a change of @sampling_variance, which may be NaN. */
 struct sm_change sm_change_untested(double base, double new, double sampling_variance);
 
 struct sm_change sm_change_exact(double base, double new);

@@ -126,11 +126,12 @@ static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 		is_exact &= column->is_exact;
 		has_deltas |= !column->metric && runs->profile->events.items[column->event].weight == SM_WEIGHT_DELTA;
 	}
-	if (runs->list.count == 2 && !is_exact)
-		SM_TRY(sm_warn(&runs->profile->warnings,
-			       "with one run a side, run-to-run noise is unknown: only exact counts get a verdict, and "
-			       "intervals cover sampling error alone. Give several runs with --base and --new, or use "
-			       "'stackmeter compare'."));
+	if (!sm_runs_show_noise(runs) && !is_exact)
+		SM_TRY(sm_warn(
+			&runs->profile->warnings,
+			"with one run on a side, run-to-run noise is unknown: only exact counts get a verdict, and "
+			"intervals cover sampling error alone. Give several runs with --base and --new, or use "
+			"'stackmeter compare'."));
 	if (has_deltas)
 		SM_TRY(sm_warn(&runs->profile->warnings,
 			       "a leader sampled these events, so a change in code that runs in short bursts may show "

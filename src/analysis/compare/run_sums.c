@@ -11,7 +11,7 @@
 /* How sampling blurs a value of one run. */
 struct blur {
 	double least_variance;
-	double sampling_variance[2]; /* by side; NaN unless events were sampled on their own */
+	double sampling_variance[2]; /* of each side's mean; NaN unless events were sampled on their own */
 };
 
 struct sm_input_sums {
@@ -77,7 +77,8 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 	blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
 	for (int side = SM_BASE; side <= SM_NEW && weight == SM_WEIGHT_PERIOD && all > 0; side++)
 		blur.sampling_variance[side] =
-			samples[side] > 0 ? value[side] * value[side] / samples[side] : period * period;
+			(samples[side] > 0 ? value[side] * value[side] / samples[side] : period * period) /
+			runs->count[side] / runs->count[side];
 	return blur;
 }
 
@@ -111,7 +112,7 @@ static struct sm_change judge(struct sm_run_sums *sums, const struct sm_spread s
 
 	if (is_exact && sides[SM_BASE].variance == 0 && sides[SM_NEW].variance == 0)
 		return sm_change_exact(base, new);
-	if (sums->runs->list.count == 2)
+	if (!sm_runs_show_noise(sums->runs))
 		return sm_change_untested(base, new, blur.sampling_variance[SM_BASE] + blur.sampling_variance[SM_NEW]);
 	return sm_change_test(&sums->tester, sides, blur.least_variance, level);
 }

@@ -38,5 +38,11 @@ struct sm_error *sm_runs_add(struct sm_runs *runs, enum sm_side side, const char
 /** Call once, when each side has a run. */
 struct sm_error *sm_runs_finish(struct sm_runs *runs);
 
+/** A single run may be an outlier, however well the other side's runs agree. */
+static inline bool sm_runs_show_noise(const struct sm_runs *runs)
+{
+	return runs->count[SM_BASE] > 1 && runs->count[SM_NEW] > 1;
+}
+
 void sm_runs_free(struct sm_runs *runs);
 SM_DEFINE_AUTO(sm_runs)

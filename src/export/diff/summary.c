@@ -170,10 +170,10 @@ static void write_conclusion(struct summary *summary)
 	}
 	if (!any_changed && all_exact)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No counter changed.");
-	else if (!any_changed && diff->runs->list.count == 2)
+	else if (!any_changed && !sm_runs_show_noise(diff->runs))
 		sm_page_sentence(
 			&summary->page, SM_PLAIN,
-			"No verdict on what is sampled or timed: with one run a side, run-to-run noise is unknown.");
+			"No verdict on what is sampled or timed: with one run on a side, run-to-run noise is unknown.");
 	else if (!any_changed)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No clear change.");
 	for (uint32_t i = 0; i < summary->program.count; i++)
