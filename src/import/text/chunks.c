@@ -7,6 +7,8 @@
 
 /* Small enough to stay in a core's cache between reading and parsing. */
 #define CHUNK_SIZE ((size_t)512 << 10)
+/* Each release of pages interrupts the other threads. */
+#define MAPPED_CHUNK_SIZE ((size_t)4 << 20)
 
 typedef SM_VEC(char) text_buffer;
 
@@ -15,7 +17,8 @@ struct stream {
 	const struct sm_chunk_job *job;
 
 	pthread_mutex_t read_lock;
-	text_buffer carry; /* what followed the last split */
+	struct sm_slice mapped; /* all of a plain file, which needs no copying */
+	struct sm_slice rest;	/* what followed the last split; its worker leaves it alone until the next is taken */
 	uint64_t taken;
 	atomic_bool exhausted;
 
@@ -28,16 +31,18 @@ struct stream {
 /* A chunk on its way through one worker. */
 struct ticket {
 	uint64_t number;
+	struct sm_slice text;
 	struct sm_chunk chunk;
 	struct sm_error *error;
 	bool error_has_place;
 };
 
-static struct sm_error *append(text_buffer *buffer, struct sm_slice text)
+/* @text may lie in the buffer, which then has room already. */
+static struct sm_error *start_with(text_buffer *buffer, struct sm_slice text)
 {
-	SM_TRY(sm_vec_reserve(buffer, buffer->count + sm_slice_size(text) + 1));
-	memcpy(buffer->items + buffer->count, text.at, sm_slice_size(text));
-	buffer->count += sm_slice_size(text);
+	SM_TRY(sm_vec_reserve(buffer, SM_MAX(sm_slice_size(text), 1)));
+	memmove(buffer->items, text.at, sm_slice_size(text));
+	buffer->count = sm_slice_size(text);
 	return NULL;
 }
 
@@ -58,34 +63,53 @@ static struct sm_error *check_limits(struct sm_slice text, struct sm_chunk *chun
 	return NULL;
 }
 
+/* Makes @text longer by @wanted bytes, or by fewer at the end. */
+static struct sm_error *extend(struct stream *stream, text_buffer *buffer, size_t wanted, struct sm_slice *text)
+{
+	size_t got = 0;
+
+	if (stream->mapped.at) {
+		text->end += SM_MIN(wanted, (size_t)(stream->mapped.end - text->end));
+		return NULL;
+	}
+	SM_TRY(sm_vec_reserve(buffer, buffer->count + wanted));
+	SM_TRY(sm_input_read(stream->reading->input, buffer->items + buffer->count, wanted, &got));
+	buffer->count += got;
+	*text = sm_slice_of(buffer->items, buffer->count);
+	return NULL;
+}
+
 static struct sm_error *fill(struct stream *stream, text_buffer *buffer, struct ticket *ticket)
 {
-	struct sm_input *input = stream->reading->input;
+	struct sm_slice text = stream->rest;
+	const char *split;
 
-	buffer->count = 0;
-	SM_TRY(append(buffer, sm_slice_of(stream->carry.items, stream->carry.count)));
-	for (;;) {
-		size_t wanted = SM_MAX(CHUNK_SIZE, buffer->count), got = 0;
+	if (!stream->mapped.at)
+		SM_TRY(start_with(buffer, stream->rest));
+	do {
+		size_t size = sm_slice_size(text),
+		       wanted = SM_MAX(stream->mapped.at ? MAPPED_CHUNK_SIZE : CHUNK_SIZE, size);
+		struct sm_error *error = extend(stream, buffer, wanted, &text);
 
-		SM_TRY(sm_vec_reserve(buffer, buffer->count + wanted));
-
-		struct sm_error *error = sm_input_read(input, buffer->items + buffer->count, wanted, &got);
 		ticket->error_has_place = error;
 		SM_TRY(error);
-		buffer->count += got;
-
-		struct sm_slice text = sm_slice_of(buffer->items, buffer->count);
 		SM_TRY(check_limits(text, &ticket->chunk));
-
-		const char *split = got < wanted ? text.end : stream->job->split(stream->job->context, text);
-		if (got < wanted)
+		if (sm_slice_size(text) < size + wanted)
 			stream->exhausted = true;
-		if (got < wanted || split > text.at) {
-			ticket->chunk.text = (struct sm_slice){ text.at, split };
-			stream->carry.count = 0;
-			return append(&stream->carry, (struct sm_slice){ split, text.end });
-		}
-	}
+		split = stream->exhausted ? text.end : stream->job->split(stream->job->context, text);
+	} while (split == text.at && !stream->exhausted);
+	ticket->text = ticket->chunk.text = (struct sm_slice){ text.at, split };
+	stream->rest = (struct sm_slice){ split, text.end };
+	return NULL;
+}
+
+static void show_progress(const struct stream *stream)
+{
+	const struct sm_input *input = stream->reading->input;
+
+	sm_reading_progress(stream->reading,
+			    stream->mapped.at ? (uint64_t)(stream->rest.at - stream->mapped.at) : input->stored_read,
+			    input->stored_size);
 }
 
 static bool take(struct stream *stream, text_buffer *buffer, struct ticket *ticket)
@@ -99,8 +123,7 @@ static bool take(struct stream *stream, text_buffer *buffer, struct ticket *tick
 		ticket->error = fill(stream, buffer, ticket);
 		if (ticket->error)
 			stream->exhausted = true;
-		sm_reading_progress(stream->reading, stream->reading->input->stored_read,
-				    stream->reading->input->stored_size);
+		show_progress(stream);
 	}
 	pthread_mutex_unlock(&stream->read_lock);
 	return has_more;
@@ -138,6 +161,8 @@ static struct sm_error *work(void *context, unsigned worker)
 		if (!ticket.error)
 			ticket.error = stream->job->parse(stream->job->context, worker, &ticket.chunk);
 		commit_in_turn(stream, worker, &ticket);
+		if (stream->mapped.at && ticket.text.at)
+			sm_mapped_release((const uint8_t *)ticket.text.at, (const uint8_t *)ticket.text.end);
 	}
 	return NULL;
 }
@@ -151,9 +176,15 @@ struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_chun
 		.commit_lock = PTHREAD_MUTEX_INITIALIZER,
 		.turn_changed = PTHREAD_COND_INITIALIZER,
 	};
-	struct sm_error *error = sm_parallel(job->workers, work, &stream);
+	struct sm_mapped content;
 
-	sm_vec_clear(&stream.carry);
+	if (sm_input_is_mappable(reading->input)) {
+		SM_TRY(sm_input_map(reading->input, &content));
+		stream.mapped = sm_slice_of(content.bytes, content.size);
+	}
+	stream.rest = sm_slice_of(stream.mapped.at, 0);
+
+	struct sm_error *error = sm_parallel(job->workers, work, &stream);
 	*lines = stream.lines;
 	return error ? error : stream.error;
 }

@@ -6,8 +6,8 @@
 #include "import/text/script_stack.h"
 #include "import/text/script_sums.h"
 
-/* Reading is serial and takes a third of the time, so more threads would only wait. */
-#define MAX_WORKERS 4
+/* Adding up is serial, so more threads would only wait. */
+#define MAX_WORKERS 8
 
 struct worker {
 	_Alignas(64) struct sm_script_stack stack;

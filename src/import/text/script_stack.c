@@ -1,7 +1,7 @@
 #include "import/text/script_stack.h"
 
 /* Entries differ by address, so there can be many more of them than frames. Past this they are forgotten. */
-#define KNOWN_BYTES_LIMIT ((size_t)48 << 20)
+#define MOST_KNOWN_FRAMES ((size_t)1 << 19)
 
 static struct sm_error *intern(struct sm_profile *profile, struct sm_slice text, sm_string_id *id)
 {
@@ -90,19 +90,39 @@ static struct sm_error *parse_entry(struct sm_script_stack *stack, struct sm_sli
 	return error;
 }
 
-static struct sm_error *look_up(struct sm_script_stack *stack, struct sm_slice text, struct sm_stack_entry *entry)
+/* The hash stands for the text: among a million entries, two share one in fewer than one input in ten million. */
+static struct sm_error *look_up(struct sm_script_stack *stack, struct sm_stack_entry *entry)
 {
-	uint32_t id;
+	uint64_t place = sm_map_get(&stack->known, entry->hash, 0);
 
-	SM_TRY(sm_intern(&stack->known, text.at, sm_slice_size(text), &id));
-	if (id + 1 >= stack->known_first.count) {
-		SM_TRY(parse_entry(stack, text));
-		SM_TRY(sm_vec_resize(&stack->known_first, id + 2));
-		stack->known_first.items[id + 1] = (uint32_t)stack->frames.count;
-		stack->known_bytes += sm_slice_size(text) + sizeof(struct sm_stack_frame) + sizeof(struct sm_interned);
+	if (!place) {
+		size_t first = stack->frames.count;
+
+		SM_TRY(parse_entry(stack, entry->text));
+		place = sm_key((uint32_t)first, (uint32_t)(stack->frames.count - first));
+		SM_TRY(sm_map_put(&stack->known, entry->hash, place));
 	}
-	entry->first = stack->known_first.items[id];
-	entry->count = stack->known_first.items[id + 1] - entry->first;
+	entry->first = (uint32_t)(place >> 32);
+	entry->count = (uint32_t)place;
+	__builtin_prefetch(&stack->frames.items[entry->first]);
+	return NULL;
+}
+
+/* Entries are looked up once their chain is read, so that the cache misses overlap. */
+static inline struct sm_error *add_fresh(struct sm_script_stack *stack, struct sm_stack_entry entry)
+{
+	entry.hash = sm_hash_bytes(entry.text.at, sm_slice_size(entry.text));
+	if (stack->known.entries)
+		__builtin_prefetch(&stack->known.entries[sm_hash_u64(entry.hash) & stack->known.mask]);
+	return stack->fresh.count < SM_MAX_DEPTH ? sm_vec_push(&stack->fresh, entry) : sm_depth_limit_error();
+}
+
+static struct sm_error *look_up_fresh(struct sm_script_stack *stack, struct sm_chunk *chunk)
+{
+	sm_vec_each (entry, &stack->fresh) {
+		SM_TRY(look_up(stack, entry));
+		chunk->lines += entry->lines;
+	}
 	return NULL;
 }
 
@@ -181,7 +201,6 @@ static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 {
 	struct sm_stack_entry below = kept ? stack->entries.items[kept - 1] : (struct sm_stack_entry){ 0 };
 
-	stack->nodes_valid = SM_MIN(stack->nodes_valid, below.depth);
 	stack->entries.count = kept;
 	SM_TRY(sm_vec_reserve(&stack->entries, kept + stack->fresh.count));
 	for (size_t i = stack->fresh.count; i-- > 0;) {
@@ -192,11 +211,17 @@ static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 		if (entry.depth > SM_MAX_DEPTH)
 			return sm_depth_limit_error();
 		SM_TRY(sm_vec_reserve(&stack->path, entry.depth));
-		for (uint32_t frame = 0; frame < entry.count; frame++)
-			stack->path.items[entry.depth - 1 - frame] = stack->frames.items[entry.first + frame].id;
+		for (uint32_t depth = below.depth; depth < entry.depth; depth++) {
+			sm_frame_id frame = stack->frames.items[entry.first + entry.depth - 1 - depth].id;
+
+			if (depth < stack->nodes_valid && stack->path.items[depth] != frame)
+				stack->nodes_valid = depth;
+			stack->path.items[depth] = frame;
+		}
 		stack->entries.items[stack->entries.count++] = below = entry;
 	}
 	stack->path.count = below.depth;
+	stack->nodes_valid = SM_MIN(stack->nodes_valid, below.depth);
 	return NULL;
 }
 
@@ -213,27 +238,27 @@ static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_chun
 		while (kept && stack->entries.items[kept - 1].from_end > SM_MIN(entry.from_end, shared))
 			kept--;
 		if (kept && stack->entries.items[kept - 1].from_end == entry.from_end) {
-			chunk->lines += stack->entries.items[kept - 1].total_lines;
 			chunk->text.at = end;
 			break;
 		}
-		SM_TRY(look_up(stack, take_entry(stack, &chunk->text, &entry.lines, &next), &entry));
+		entry.text = take_entry(stack, &chunk->text, &entry.lines, &next);
 		if (next != SM_LINE_FRAME && chunk->text.at != end && skip_gap(stack, &chunk->text, &entry.lines))
 			next = SM_LINE_FRAME;
-		chunk->lines += entry.lines;
-		if (stack->fresh.count == SM_MAX_DEPTH)
-			return sm_depth_limit_error();
-		SM_TRY(sm_vec_push(&stack->fresh, entry));
+		SM_TRY(add_fresh(stack, entry));
 	}
+	SM_TRY(look_up_fresh(stack, chunk));
+	if (next != SM_LINE_FRAME)
+		kept = 0;
+	if (kept)
+		chunk->lines += stack->entries.items[kept - 1].total_lines;
 	stack->text = chunk->text.at == end ? (struct sm_slice){ start, end } : (struct sm_slice){ 0 };
-	return stack_up(stack, next == SM_LINE_FRAME ? kept : 0);
+	return stack_up(stack, kept);
 }
 
 struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk, struct sm_slice rest,
 				      bool *has_chain)
 {
 	enum sm_script_line next = peek(stack, chunk->text);
-	struct sm_stack_entry entry = { 0 };
 	uint32_t gap = 0;
 
 	stack->fresh.count = 0;
@@ -257,8 +282,8 @@ struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_c
 		SM_TRY(sm_buf_check(&stack->joined));
 		frame = sm_slice_of(stack->joined.data, stack->joined.size);
 	}
-	SM_TRY(look_up(stack, frame, &entry));
-	SM_TRY(sm_vec_push(&stack->fresh, entry));
+	SM_TRY(add_fresh(stack, (struct sm_stack_entry){ .text = frame }));
+	SM_TRY(look_up_fresh(stack, chunk));
 	return stack_up(stack, 0);
 }
 
@@ -317,16 +342,15 @@ void sm_script_stack_start(struct sm_script_stack *stack)
 {
 	stack->text = (struct sm_slice){ 0 };
 	stack->empty_line = NULL;
-	if (stack->known_bytes > KNOWN_BYTES_LIMIT) {
-		sm_intern_clear(&stack->known);
-		stack->known_first.count = stack->frames.count = stack->known_bytes = 0;
+	if (stack->frames.count > MOST_KNOWN_FRAMES) {
+		sm_map_clear(&stack->known);
+		stack->frames.count = 0;
 	}
 }
 
 void sm_script_stack_clear(struct sm_script_stack *stack)
 {
-	sm_intern_clear(&stack->known);
-	sm_vec_clear(&stack->known_first);
+	sm_map_clear(&stack->known);
 	sm_vec_clear(&stack->frames);
 	sm_vec_clear(&stack->parsed);
 	sm_buf_clear(&stack->name);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "base/buf.h"
+#include "base/hash.h"
 #include "import/text/chunks.h"
 #include "import/text/script_frame.h"
 #include "import/text/script_layout.h"
@@ -19,6 +20,8 @@ struct sm_stack_frame {
 };
 
 struct sm_stack_entry {
+	struct sm_slice text; /* until it is looked up */
+	uint64_t hash;
 	uint32_t first, count; /* in `frames`, innermost first */
 	uint32_t lines;
 	uint32_t depth, total_lines; /* with all the entries outside it */
@@ -32,9 +35,7 @@ struct sm_script_stack {
 	const struct sm_load_opts *opts;
 	enum sm_script_shape shape;
 
-	struct sm_intern known;	      /* the text of entries */
-	SM_VEC(uint32_t) known_first; /* by that number, the place in `frames`; one more marks the end */
-	size_t known_bytes;
+	struct sm_map known; /* from the hash of an entry's text to its first frame and their count */
 	SM_VEC(struct sm_stack_frame) frames;
 	SM_VEC(struct sm_script_frame) parsed;
 	struct sm_buf name, joined;

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "model/tree.h"
 
+/* The processor does not fetch ahead across pages by itself. */
+#define PREFETCH_DISTANCE 4096
 #define QUOTED_BYTES 60
 #define QUOTED_WIDTH 120
 
@@ -99,6 +101,8 @@ const char *sm_find_empty_line(struct sm_slice text)
 {
 	for (; sm_slice_size(text) > BLOCK; text.at += BLOCK) {
 		byte_vector pairs = { 0 };
+
+		__builtin_prefetch(text.at + SM_MIN(sm_slice_size(text), PREFETCH_DISTANCE));
 
 #pragma GCC unroll 4
 		for (size_t at = 0; at < BLOCK; at += sizeof(byte_vector))
