@@ -81,7 +81,8 @@ def test_csv(regression):
 
 
 @pytest.mark.parametrize("limit, status", [
-    ("cycles>+5%", 1), ("cycles > 20 %", 0), ("cycles<-5%", 0), ("instructions>+0%", 0), ("IPC<-5%", 1), ("ipc<-15%", 0),
+    ("cycles>+5%", 1), ("cycles > 20 %", 0), ("cycles<-5%", 0), ("instructions>+0%", 0), ("IPC<-5%", 1),
+    ("ipc<-15%", 0),
     ("cycles>+40% in scan", 1), ("cycles>+60% in scan", 0), ("cycles>+0% in sort", 0), ("cycles>+900% in new_way", 1),
     ("cycles>999", 1), ("cycles>1001", 0), ("cylces>+5%", 2), ("cycles>+5% in scna", 2), ("cycles", 2),
     ("cycles<5%", 2), ("cycles>+5%%", 2)])
@@ -152,7 +153,7 @@ def attr(rate):
     (script(), script("cycles:u"), "settings differ"),
     (script(comments=attr(99)), script(comments=attr(4000)), "same settings"),
     (script(), script() + script("instructions"), "instructions is left out"),
-])
+], ids=["cpu", "modifier", "rate", "event"])
 def test_other_machines_and_settings_get_a_warning(tmp_path, base, new, warning):
     document = diff(write(tmp_path, "a", base), write(tmp_path, "b", new))
     assert warning in " ".join(document["warnings"])
@@ -185,7 +186,8 @@ def table(name):
 
 def query_changes(document):
     counter = document["events"][0]["name"]
-    return {label: {"self": row["self"][counter]["change"], **{key: cell["change"] for key, cell in row["extra"].items()}}
+    return {label: {"self": row["self"][counter]["change"],
+                    **{key: cell["change"] for key, cell in row["extra"].items()}}
             for label, row in rows(document).items() if "extra" in row}
 
 
@@ -235,13 +237,14 @@ def test_directories_are_paired_by_crate(tmp_path):
 
 def test_compare_finds_more_faults_and_keeps_the_recordings(tmp_path):
     truth = f"{compiled('truth.c')} -r 2 -p 1000 -s 0"
-    document = json.loads(run("compare", "--runs", 3, "-e", "page-faults", "-c", 7, "--by", "function", "--format", "json",
-                              "--keep", tmp_path, "--fail-on", "page-faults>+10% in faulter", truth, truth + " -x 20",
-                              status=1).stdout)
+    document = json.loads(run("compare", "--runs", 3, "-e", "page-faults", "-c", 7, "--by", "function",
+                              "--format", "json", "--keep", tmp_path, "--fail-on", "page-faults>+10% in faulter",
+                              truth, truth + " -x 20", status=1).stdout)
     faults = document["rows"][0]["self"]["page-faults"]
     assert document["rows"][0]["frames"] == ["faulter"] and faults["verdict"] == "higher"
     assert (faults["base"], faults["new"]) == pytest.approx((6000, 7200), rel=0.02)
-    again = diff("--by", "function", "--base", *sorted(tmp_path.glob("base-*")), "--new", *sorted(tmp_path.glob("new-*")))
+    again = diff("--by", "function", "--base", *sorted(tmp_path.glob("base-*")),
+                 "--new", *sorted(tmp_path.glob("new-*")))
     assert again["base"]["runs"] == 3 and again["rows"][0] == document["rows"][0]
 
 

@@ -210,7 +210,8 @@ def test_text_that_starts_inside_a_sample():
     ("a;b 1\na;" + "f" * (17 << 20) + " 1\n", "line 2: longer than 16 MiB"),
     (TWO + sample("f" * (17 << 20)), "line 10: longer than 16 MiB"),
     ("Dear reader,\nthis is no profile.\nPage 1\n", "not a format that can be read"),
-], ids=range(11))
+    (FOLDED.replace("\n", "\r"), "line 1: lines end in a carriage return alone"),
+], ids=range(12))
 def test_bad_input_names_the_place_and_the_cause(text, message):
     error = refusal(text)
     assert "standard input" in error and message in error
@@ -218,7 +219,8 @@ def test_bad_input_names_the_place_and_the_cause(text, message):
 
 def test_missing_periods_losses_and_throttling_are_reported():
     text = (sample("f", head="app 1 1.000000: cpu-clock:") + "app 1 1.100000: PERF_RECORD_LOST lost 39\n"
-            "app 1 1.200000: PERF_RECORD_LOST lost 3\napp 1 1.300000: PERF_RECORD_THROTTLE\nPERF_RECORD_FINISHED_ROUND\n")
+            "app 1 1.200000: PERF_RECORD_LOST lost 3\napp 1 1.300000: PERF_RECORD_THROTTLE\n"
+            "PERF_RECORD_FINISHED_ROUND\n")
     document = read(text)
     warnings = " ".join(document["warnings"])
     assert "-F +period" in warnings and "42 samples were lost" in warnings and "throttled" in warnings
@@ -226,7 +228,8 @@ def test_missing_periods_losses_and_throttling_are_reported():
 
 
 def test_filters():
-    text = (sample("a", head="one 10/11 [000] 1.000000: 1 cycles:") + sample("b", head="two 10/12 [001] 2.000000: 2 cycles:")
+    text = (sample("a", head="one 10/11 [000] 1.000000: 1 cycles:")
+            + sample("b", head="two 10/12 [001] 2.000000: 2 cycles:")
             + sample("c", head="two 20/20 [001] 3.000000: 4 cycles:"))
     for option, value, total in [("--pid", 10, 3), ("--tid", "12,20", 6), ("--cpu", 0, 1), ("--comms", "two", 6),
                                  ("--time", "1.5,2.5", 2)]:

@@ -113,14 +113,21 @@ static struct sm_error *warn_of_missing(const struct pair *pair, const struct sm
 		       "%s is left out, as not every run has it. Record both sides with the same events.", event->name);
 }
 
+static bool same_settings(const struct sm_event *a, const struct sm_event *b)
+{
+	if (a->weight != b->weight ||
+	    (a->rate && b->rate && (a->rate != b->rate || a->by_frequency != b->by_frequency)))
+		return false;
+	return !a->has_encoding || !b->has_encoding ||
+	       (a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
+		a->precise == b->precise);
+}
+
 static struct sm_error *check_event(const struct pair *pair, struct sm_event *ours, const struct sm_event *theirs)
 {
 	if (strcmp(unit_of(ours), unit_of(theirs)) != 0)
 		return refuse(pair, ours, theirs);
-	if (ours->weight == theirs->weight &&
-	    (!ours->has_encoding || !theirs->has_encoding ||
-	     (ours->exclude_user == theirs->exclude_user && ours->exclude_kernel == theirs->exclude_kernel &&
-	      ours->precise == theirs->precise)))
+	if (same_settings(ours, theirs))
 		return NULL;
 	if (ours->weight == SM_WEIGHT_EXACT)
 		ours->weight = theirs->weight;

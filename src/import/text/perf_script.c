@@ -50,11 +50,19 @@ static struct sm_slice head_of(const struct sm_input *input)
 	return sm_slice_of(input->head, input->head_size);
 }
 
+/* Either text format would pass for one long line, so this reader, which is asked first, refuses both. */
+static bool has_only_carriage_returns(struct sm_slice head)
+{
+	return sm_slice_find(sm_slice_trim(head), "\r") && !sm_slice_find(head, "\n") &&
+	       !memchr(head.at, 0, sm_slice_size(head));
+}
+
 static bool recognise(const struct sm_input *input)
 {
 	struct sm_script_layout layout;
 
-	return !input->is_directory && sm_script_find_layout(head_of(input), &layout);
+	return !input->is_directory &&
+	       (has_only_carriage_returns(head_of(input)) || sm_script_find_layout(head_of(input), &layout));
 }
 
 static const char *split(void *context, struct sm_slice text)
@@ -310,6 +318,11 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 	struct sm_slice head = head_of(reading->input);
 	uint64_t lines;
 
+	if (has_only_carriage_returns(head))
+		return sm_error_new(
+			SM_ERROR_FORMAT,
+			"%s: line 1: lines end in a carriage return alone; convert them with tr '\\r' '\\n'",
+			reading->input->name);
 	sm_script_find_layout(head, &script.layout);
 	if (!visitor.visit && reading->input->head_size == SM_INPUT_HEAD)
 		job.workers =

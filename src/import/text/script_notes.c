@@ -109,6 +109,8 @@ static void read_encoding(struct sm_slice attr, struct sm_event *event)
 	event->config2 = number_after(attr, "config2 } = ");
 	event->exclude_user = number_after(attr, ", exclude_user = ");
 	event->exclude_kernel = number_after(attr, ", exclude_kernel = ");
+	event->rate = number_after(attr, "sample_freq } = ");
+	event->by_frequency = number_after(attr, ", freq = ");
 	event->precise = (uint8_t)number_after(attr, ", precise_ip = ");
 }
 
