@@ -10,21 +10,6 @@
 /* The groups of a hybrid CPU are not started or read in one instant, so their times differ a little. */
 enum { HANDOVER_NS = 1000000 };
 
-struct group_reading {
-	uint64_t count, enabled, running;
-	uint64_t values[SM_REGION_MAX_EVENTS];
-};
-
-static bool read_group(const struct sm_gauge *gauge, const struct sm_region_group *group, struct group_reading *into)
-{
-	size_t size = offsetof(struct group_reading, values) + group->count * sizeof(into->values[0]);
-	int saved = errno;
-	ssize_t got = gauge->counters->machine.kernel->read(gauge->fds[group->first], into, size);
-
-	errno = saved;
-	return got == (ssize_t)size;
-}
-
 static struct sm_error *open_event(struct sm_gauge *gauge, const struct sm_region_group *group)
 {
 	const struct sm_region_counters *counters = gauge->counters;
@@ -66,10 +51,22 @@ static struct sm_error *open_group(struct sm_gauge *gauge, const struct sm_regio
 			  : NULL;
 }
 
+static enum sm_gauge_way way_to_read(const struct sm_region_counters *counters)
+{
+	bool plain = counters->group_count == 1 && counters->groups[0].needs_syscall &&
+		     counters->event_count == counters->count;
+
+	if (counters->count == 1 && counters->list[0].tool == SM_TOOL_DURATION_TIME)
+		return SM_GAUGE_CLOCK;
+	for (uint32_t i = 0; i < counters->event_count; i++)
+		plain &= counters->events[i].counter == i && counters->events[i].sign == 1;
+	return plain ? SM_GAUGE_SYSCALL : SM_GAUGE_MIXED;
+}
+
 struct sm_error *sm_gauge_open(struct sm_gauge *gauge, const struct sm_region_counters *counters)
 {
 	gauge->counters = counters;
-	gauge->only_clock = counters->count == 1 && counters->list[0].tool == SM_TOOL_DURATION_TIME;
+	gauge->way = way_to_read(counters);
 	for (uint32_t i = 0; i < counters->group_count; i++)
 		SM_TRY(open_group(gauge, &counters->groups[i]));
 	return NULL;
@@ -100,10 +97,10 @@ static uint64_t read_tool(enum sm_tool_event tool)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
 }
 
-void sm_gauge_read_all(struct sm_gauge *gauge, uint64_t *values)
+void sm_gauge_read_mixed(struct sm_gauge *gauge, uint64_t *values)
 {
 	const struct sm_region_counters *counters = gauge->counters;
-	struct group_reading reading;
+	struct sm_group_reading reading;
 
 	for (uint32_t i = 0; i < counters->count; i++)
 		values[i] = read_tool(counters->list[i].tool);
@@ -111,7 +108,7 @@ void sm_gauge_read_all(struct sm_gauge *gauge, uint64_t *values)
 	     group++) {
 		const struct sm_region_event *events = &counters->events[group->first];
 
-		if (!read_in_user_space(gauge, group, reading.values) && !read_group(gauge, group, &reading)) {
+		if (!read_in_user_space(gauge, group, reading.values) && !sm_gauge_read_group(gauge, group, &reading)) {
 			gauge->failed = true;
 			return;
 		}
@@ -125,13 +122,13 @@ struct sm_error *sm_gauge_check(const struct sm_gauge *gauge)
 	const struct sm_region_counters *counters = gauge->counters;
 	uint64_t enabled[SM_REGION_MAX_COUNTERS] = { 0 }, running[SM_REGION_MAX_COUNTERS] = { 0 };
 	uint64_t slack[SM_REGION_MAX_COUNTERS] = { 0 };
-	struct group_reading reading;
+	struct sm_group_reading reading;
 
 	for (const struct sm_region_group *group = counters->groups; group < counters->groups + counters->group_count;
 	     group++) {
 		const struct sm_region_event *events = &counters->events[group->first];
 
-		if (!read_group(gauge, group, &reading))
+		if (!sm_gauge_read_group(gauge, group, &reading))
 			return sm_error_new(
 				SM_ERROR_UNSUPPORTED,
 				"%s cannot stay on the processor's counters, so regions go unrecorded; count "

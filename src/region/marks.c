@@ -13,7 +13,7 @@
 /* A thread forgets its labels when it has this many, so that endless distinct arguments cost no memory. */
 enum { MAX_REMEMBERED_LABELS = 65536, FIRST_STACK_SIZE = 32 };
 
-static inline void read_values(struct sm_region_thread *thread)
+SM_FLAT void read_values(struct sm_region_thread *thread)
 {
 	uint64_t readings[SM_REGION_MAX_COUNTERS];
 
@@ -23,6 +23,11 @@ static inline void read_values(struct sm_region_thread *thread)
 
 		thread->now[i] = (uint64_t)SM_MAX(value, before);
 	}
+}
+
+static inline uint64_t read_time(struct sm_region_thread *thread)
+{
+	return thread->now[0] = sm_gauge_clock() - thread->excluded[0];
 }
 
 /* Makes the values go on from `now` once @cost more has been counted. */
@@ -107,82 +112,115 @@ RARE static struct sm_region_thread *start_if_new(struct sm_regions *regions, co
 	return started ? pthread_getspecific(regions->key) : NULL;
 }
 
-static struct sm_error *make_room(struct sm_region_thread *thread, const char *key, size_t size, uint32_t *label)
+RARE static void grow_stack(struct sm_region_thread *thread)
 {
-	struct sm_region_process *process = thread->regions->process;
-	uint64_t id;
+	int saved_errno = stop(thread);
+	struct sm_error *error = sm_vec_resize(&thread->stack, SM_MAX(2 * thread->stack.count, FIRST_STACK_SIZE));
+
+	if (error)
+		give_up(thread, error);
+	sm_region_files_allow_depth(&thread->regions->process->files, (uint32_t)thread->stack.count);
+	resume(thread, saved_errno);
+}
+
+static struct sm_error *remember_label(struct sm_region_thread *thread, const char *key, size_t size, uint64_t id)
+{
+	uint32_t index;
 
 	SM_TRY(sm_buf_check(&thread->key));
-	if (thread->depth == thread->stack.count) {
-		SM_TRY(sm_vec_resize(&thread->stack, SM_MAX(2 * thread->stack.count, FIRST_STACK_SIZE)));
-		sm_region_files_allow_depth(&process->files, (uint32_t)thread->stack.count);
-	}
-	if (*label != SM_NONE)
-		return NULL;
 	if (thread->label_ids.count == MAX_REMEMBERED_LABELS) {
 		sm_intern_clear(&thread->labels);
 		thread->label_ids.count = 0;
 	}
-	sm_region_complain(process, SM_TROUBLE_WRITING, sm_region_files_add_label(&process->files, key, size, &id));
-	SM_TRY(sm_intern(&thread->labels, key, size, label));
+	SM_TRY(sm_intern(&thread->labels, key, size, &index));
 	return sm_vec_push(&thread->label_ids, id);
 }
 
-/* Returns @label, or its number if it was new; SM_NONE if the thread cannot go on. */
-RARE static uint32_t prepare(struct sm_region_thread *thread, const char *key, size_t size, uint32_t label)
+RARE static uint64_t add_label(struct sm_region_thread *thread, const char *key, size_t size)
 {
+	struct sm_region_process *process = thread->regions->process;
 	int saved_errno = stop(thread);
-	struct sm_error *error = make_room(thread, key, size, &label);
+	uint64_t id;
 
+	sm_region_complain(process, SM_TROUBLE_WRITING, sm_region_files_add_label(&process->files, key, size, &id));
+
+	struct sm_error *error = remember_label(thread, key, size, id);
 	if (error)
 		give_up(thread, error);
 	resume(thread, saved_errno);
-	return is_recording(thread) ? label : SM_NONE;
+	return id;
 }
 
-static const char *join(struct sm_buf *key, const char *label, const char *const *arguments, size_t *size)
+static uint64_t look_up(struct sm_region_thread *thread, const char *key, size_t size)
 {
+	uint32_t index = thread->key.failed ? SM_NONE : sm_intern_find(&thread->labels, key, size);
+
+	return index == SM_NONE ? add_label(thread, key, size) : thread->label_ids.items[index];
+}
+
+static uint64_t label_id_with(struct sm_region_thread *thread, const char *label, const char *const *arguments)
+{
+	struct sm_buf *key = &thread->key;
+
 	sm_buf_truncate(key, 0);
 	sm_buf_puts(key, label);
 	for (; *arguments; arguments++) {
 		sm_buf_putc(key, '\0');
 		sm_buf_puts(key, *arguments);
 	}
-	*size = key->size;
-	return sm_buf_text(key);
+	return look_up(thread, sm_buf_text(key), key->size);
 }
 
-/* Never inlined, nor is end(), so that calibration runs the very code that callers do. */
-__attribute__((noinline)) static void begin(struct sm_regions *regions, const char *key, const char *const *arguments)
+static inline uint64_t label_id(struct sm_region_thread *thread, const char *label)
 {
-	struct sm_region_thread *thread = pthread_getspecific(regions->key);
-	size_t size;
+	size_t size = strlen(label);
 
-	if (RARELY(!is_recording(thread)) && !(thread = start_if_new(regions, thread)))
-		return;
-	if (thread->subtracts)
-		read_values(thread);
-	key = key ? key : "";
-	if (arguments)
-		key = join(&thread->key, key, arguments, &size);
-	else
-		size = strlen(key);
+	if (size > SM_CACHED_LABEL_MAX)
+		return look_up(thread, label, size);
 
-	uint32_t label = sm_intern_find(&thread->labels, key, size);
-	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
-	if (RARELY(label == SM_NONE || depth == thread->stack.count || thread->key.failed) &&
-	    (label = prepare(thread, key, size, label)) == SM_NONE)
-		return;
+	uint64_t *id = sm_label_cache_claim(&thread->cache, label, size);
+	if (RARELY(!*id))
+		*id = look_up(thread, label, size);
+	return *id;
+}
 
-	struct sm_open_region *open = &thread->stack.items[depth];
-	open->label = thread->label_ids.items[label];
-	atomic_store_explicit(&thread->depth, depth + 1, memory_order_relaxed);
+SM_FLAT void note_start(struct sm_region_thread *thread, struct sm_open_region *open)
+{
 	if (!thread->subtracts)
 		read_values(thread);
 	for (uint32_t i = 0; i < thread->counter_count; i++)
 		((volatile uint64_t *)open->start)[i] = thread->now[i]; /* not worth a call of memcpy */
 	if (thread->subtracts)
-		skip_to_now(thread, regions->call_cost[SM_AFTER_BEGIN]);
+		skip_to_now(thread, thread->regions->call_cost[SM_AFTER_BEGIN]);
+}
+
+/* Never inlined, nor is end(), so that calibration runs the very code that callers do. */
+__attribute__((noinline)) static struct sm_regions *begin(struct sm_regions *regions, const char *label,
+							  const char *const *arguments)
+{
+	struct sm_region_thread *thread = pthread_getspecific(regions->key);
+
+	if (RARELY(!is_recording(thread)) && !(thread = start_if_new(regions, thread)))
+		return regions;
+	if (RARELY(thread->subtracts))
+		read_values(thread);
+	label = label ? label : "";
+
+	uint64_t id = arguments ? label_id_with(thread, label, arguments) : label_id(thread, label);
+	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
+	if (RARELY(depth == thread->stack.count))
+		grow_stack(thread);
+	if (RARELY(!is_recording(thread)))
+		return regions;
+
+	struct sm_open_region *open = &thread->stack.items[depth];
+	open->label = id;
+	atomic_store_explicit(&thread->depth, depth + 1, memory_order_relaxed);
+	if (thread->only_time)
+		open->start[0] = read_time(thread);
+	else
+		note_start(thread, open);
+	return regions;
 }
 
 RARE static void flush_own(struct sm_region_thread *thread)
@@ -209,18 +247,13 @@ RARE static void refuse_end(struct sm_region_thread *thread)
 	resume(thread, saved_errno);
 }
 
-__attribute__((noinline)) static void end(struct sm_regions *regions)
+SM_FLAT void close_region(struct sm_region_thread *thread, uint32_t counter_count)
 {
-	struct sm_region_thread *thread = pthread_getspecific(regions->key);
-
-	if (RARELY(!is_recording(thread)))
-		return;
-	read_values(thread);
-
 	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
 	uint32_t filled = atomic_load_explicit(&thread->filled, memory_order_relaxed);
 	bool valid = depth && !thread->gauge.failed;
-	for (uint32_t i = 0; valid && i < thread->counter_count; i++) {
+
+	for (uint32_t i = 0; valid && i < counter_count; i++) {
 		const struct sm_open_region *open = &thread->stack.items[depth - 1];
 
 		valid = thread->now[i] < SM_MM_INTEGER;
@@ -229,28 +262,39 @@ __attribute__((noinline)) static void end(struct sm_regions *regions)
 	}
 	if (RARELY(!valid)) {
 		refuse_end(thread);
-	} else {
-		atomic_store_explicit(&thread->depth, depth - 1, memory_order_relaxed);
-		atomic_store_explicit(&thread->filled, filled + 1, memory_order_release);
-		if (RARELY(filled + 1 >= thread->flush_at))
-			flush_own(thread);
+		return;
 	}
+	atomic_store_explicit(&thread->depth, depth - 1, memory_order_relaxed);
+	atomic_store_explicit(&thread->filled, filled + 1, memory_order_release);
+	if (RARELY(filled + 1 >= thread->flush_at))
+		flush_own(thread);
+}
+
+__attribute__((noinline)) static void end(struct sm_regions *regions)
+{
+	struct sm_region_thread *thread = pthread_getspecific(regions->key);
+
+	if (RARELY(!is_recording(thread)))
+		return;
+	if (thread->only_time) {
+		read_time(thread);
+		close_region(thread, 1);
+		return;
+	}
+	read_values(thread);
+	close_region(thread, thread->counter_count);
 	if (thread->subtracts)
 		skip_to_now(thread, regions->call_cost[SM_AFTER_END]);
 }
 
 struct sm_regions *sm_region_begin(struct sm_regions *regions, const char *label)
 {
-	if (regions)
-		begin(regions, label, NULL);
-	return regions;
+	return regions ? begin(regions, label, NULL) : NULL;
 }
 
 struct sm_regions *sm_region_begin_with(struct sm_regions *regions, const char *label, const char *const *arguments)
 {
-	if (regions)
-		begin(regions, label, arguments);
-	return regions;
+	return regions ? begin(regions, label, arguments) : NULL;
 }
 
 void sm_region_end(struct sm_regions *regions)

@@ -74,11 +74,13 @@ static struct sm_error *start_thread(struct sm_regions *regions, struct sm_regio
 	thread->id = (uint32_t)gettid() + (uint32_t)((*uses)++ << TID_BITS);
 
 	/* Touched now, so that no region is charged with their page faults. */
+	memset(&thread->cache, 0, sizeof(thread->cache));
 	memset(thread->records, 0, counters->count * sizeof(thread->records[0]));
 	sm_buf_repeat(&thread->key, 0, KEY_ROOM);
 	SM_TRY(sm_buf_check(&thread->key));
 
 	SM_TRY(sm_gauge_open(&thread->gauge, counters));
+	thread->only_time = thread->gauge.way == SM_GAUGE_CLOCK && !thread->subtracts;
 	sm_gauge_read(&thread->gauge, thread->excluded);
 	for (uint32_t i = 0; i < counters->count; i++)
 		if (counters->list[i].tool == SM_TOOL_DURATION_TIME)

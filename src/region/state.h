@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/intern.h"
 #include "region/gauge.h"
+#include "region/label_cache.h"
 #include "region/settings.h"
 
 /** The records that a thread holds per counter. With the thread's name they fill a page of the file. */
@@ -26,6 +27,7 @@ enum sm_thread_state { SM_THREAD_NEW, SM_THREAD_RECORDING, SM_THREAD_BROKEN };
 struct sm_region_thread {
 	enum sm_thread_state state;
 	bool subtracts;
+	bool only_time; /* and that as it is: the default, which has a shorter path */
 	uint32_t id, counter_count;
 	_Atomic uint32_t depth;
 	_Atomic uint32_t filled; /* records; those below it no longer change, so any thread may write them out */
@@ -46,6 +48,7 @@ struct sm_region_thread {
 	char name[16];
 	uint64_t name_id;
 
+	struct sm_label_cache cache; /* in front of `labels` */
 	struct sm_mm_record records[SM_REGION_MAX_COUNTERS][SM_REGION_BUFFER];
 };
 
