@@ -51,10 +51,10 @@ static struct sm_error *add_event(struct sm_region_counters *counters, const str
 
 static struct sm_error *parse_events(struct sm_region_counters *counters, const char *text, size_t *first)
 {
-	if (!counters->pmus)
-		SM_TRY(sm_pmus_load(counters->machine.kernel, &counters->pmus));
+	if (!counters->host)
+		SM_TRY(sm_host_new(counters->machine.kernel, NULL, &counters->host));
 	*first = counters->parsed.specs.count;
-	return sm_events_parse(counters->pmus, NULL, text, &counters->parsed);
+	return sm_events_parse(counters->host->pmus, &counters->host->resolver, text, &counters->parsed);
 }
 
 static struct sm_error *add_events(struct sm_region_counters *counters, const char *text, int sign)
@@ -172,7 +172,7 @@ static struct sm_error *arrange_topdown(struct sm_region_counters *counters, str
 	for (uint32_t i = 0; i < group->count && hardware_of(&events->spec); i++)
 		has_topdown |= events[i].spec.attr.type == events->spec.pmu->type &&
 			       (events[i].spec.attr.config & EVENT_AND_TOP_OF_MASK) == TOPDOWN;
-	if (!has_topdown || !sm_pmu_text(counters->pmus, events->spec.pmu, "events", "slots", &terms))
+	if (!has_topdown || !sm_pmu_text(counters->host->pmus, events->spec.pmu, "events", "slots", &terms))
 		return NULL;
 	while (slots < group->count && events[slots].spec.attr.config != SLOTS)
 		slots++;
@@ -216,5 +216,5 @@ void sm_region_counters_clear(struct sm_region_counters *counters)
 {
 	sm_warnings_clear(&counters->warnings);
 	sm_event_list_clear(&counters->parsed);
-	sm_pmus_free(counters->pmus);
+	sm_host_free(counters->host);
 }

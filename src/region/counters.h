@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "pmu/events.h"
+#include "pmu/count/host.h"
 
 #define SM_REGION_MAX_COUNTERS 8
 #define SM_REGION_MAX_EVENTS 40
@@ -38,7 +38,7 @@ struct sm_region_counters {
 	struct sm_region_event events[SM_REGION_MAX_EVENTS]; /* sorted by group */
 	struct sm_region_group groups[SM_REGION_MAX_EVENTS];
 	struct sm_warnings warnings;
-	struct sm_pmus *pmus; /* NULL if no counter needs the kernel */
+	struct sm_host *host; /* NULL if no counter needs the kernel */
 	struct sm_event_list parsed;
 };
 

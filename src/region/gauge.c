@@ -24,16 +24,16 @@ static struct sm_error *open_event(struct sm_gauge *gauge, const struct sm_regio
 	attr.sample_period = attr.freq = 0;
 	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (in_user_space) /* Arm wants to be asked; x86 has no such term */
-		sm_error_free(sm_pmu_set_term(counters->pmus, spec->pmu, "rdpmc", 1, &attr));
+		sm_error_free(sm_pmu_set_term(counters->host->pmus, spec->pmu, "rdpmc", 1, &attr));
 
 	int fd = kernel->open(&attr, 0, -1, leads ? -1 : gauge->fds[group->first], 0);
-	if (fd == -EINVAL && !leads && !sm_event_probe(counters->pmus, spec))
+	if (fd == -EINVAL && !leads && !sm_event_probe(counters->host->pmus, spec))
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "%s does not fit on the processor's counters beside the %u events before it, and "
 				    "regions cannot be multiplexed; count it in another run",
 				    spec->name, gauge->opened - group->first);
 	if (fd < 0)
-		return sm_event_explain(counters->pmus, spec, 0, -fd);
+		return sm_event_explain(counters->host->pmus, spec, 0, -fd);
 	gauge->fds[gauge->opened] = fd;
 	if (!in_user_space || kernel->map(fd, (size_t)getpagesize(), 0, false, &gauge->pages[gauge->opened]))
 		gauge->pages[gauge->opened] = NULL;

@@ -206,6 +206,12 @@ def test_thread_filter_applies_to_the_extra_columns(tmp_path):
     assert rows(document)["leaf"]["extra"]["invocations"] == 1
 
 
+def test_script_lists_intervals_in_order_with_their_self_values(tmp_path):
+    lines = run("script", "--format", "jsonl", small().save(tmp_path / "p")).stdout.splitlines()
+    assert [(sample["time"], sample["tid"], sample["period"], len(sample["callchain"]))
+            for sample in map(json.loads, lines)] == [(0, 1, 80, 1), (5, 2, 1, 1), (10, 1, 20, 2), (150, 1, 10, 1)]
+
+
 def test_file_cut_anywhere_is_refused_or_flagged(tmp_path):
     data = small().save(tmp_path / "p").read_bytes()
     for size in range(8, len(data), 13):

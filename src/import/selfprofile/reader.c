@@ -5,15 +5,17 @@
 
 #include "import/selfprofile/directory.h"
 #include "import/selfprofile/fill.h"
+#include "import/selfprofile/walk.h"
 
 /* The share of a counter from which the cost of the instrumentation is worth a warning. */
 #define NOTABLE_OVERHEAD 0.02
 
 struct loading {
 	struct sm_reading *reading;
-	const struct sm_mm_file *file; /* the current one */
-	struct sm_map processes;       /* to the number of their counters */
-	struct sm_map runs;	       /* commands to their start times */
+	struct sm_sample_visitor visitor; /* set when walking */
+	const struct sm_mm_file *file;	  /* the current one */
+	struct sm_map processes;	  /* to the number of their counters */
+	struct sm_map runs;		  /* commands to their start times */
 };
 
 static void loading_clear(struct loading *job)
@@ -90,7 +92,9 @@ static struct sm_error *load_file(struct loading *job, struct sm_input *input)
 {
 	struct sm_profile *profile = job->reading->profile;
 	SM_AUTO(sm_mm_file) *file = NULL;
-	SM_SCOPED(sm_mm_summary) summary = { .keeps_thread = keeps_thread, .context = job };
+	SM_SCOPED(sm_mm_summary) summary = { .keeps_thread = keeps_thread,
+					     .context = job,
+					     .lists_intervals = job->visitor.visit != NULL };
 	uint32_t event;
 
 	SM_TRY(sm_mm_file_open(input, job->reading->opts->by_argument, &file));
@@ -109,6 +113,8 @@ static struct sm_error *load_file(struct loading *job, struct sm_input *input)
 	sm_vec_each (label, &summary.warnings)
 		SM_TRY(sm_warn(&profile->warnings, "%s", sm_mm_label(file, *label)));
 	SM_TRY(warn_of_overhead(job, &summary));
+	if (job->visitor.visit)
+		return sm_mm_walk(file, &summary, job->visitor);
 	SM_TRY(sm_mm_fill_tree(profile, event, file, &summary));
 	/* The tables are in the unit of the first counter. The files of the others repeat its invocations. */
 	return event ? NULL : sm_mm_fill_tables(profile, file, &summary);
@@ -171,11 +177,16 @@ static struct sm_error *load_directory(struct loading *job)
 	return warn_of_unequal_counters(job);
 }
 
-static struct sm_error *load(struct sm_reading *reading)
+static struct sm_error *walk(struct sm_reading *reading, struct sm_sample_visitor visitor)
 {
-	SM_SCOPED(loading) job = { .reading = reading };
+	SM_SCOPED(loading) job = { .reading = reading, .visitor = visitor };
 
 	return reading->input->is_directory ? load_directory(&job) : load_file(&job, reading->input);
+}
+
+static struct sm_error *load(struct sm_reading *reading)
+{
+	return walk(reading, (struct sm_sample_visitor){ 0 });
 }
 
 static bool recognise(const struct sm_input *input)
@@ -188,4 +199,6 @@ static bool recognise(const struct sm_input *input)
 	return list.entries.count;
 }
 
-const struct sm_reader sm_reader_selfprofile = { .name = "selfprofile", .recognise = recognise, .load = load };
+const struct sm_reader sm_reader_selfprofile = {
+	.name = "selfprofile", .recognise = recognise, .load = load, .walk = walk
+};

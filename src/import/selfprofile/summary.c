@@ -68,7 +68,8 @@ static inline void add_to_columns(int64_t *columns, enum sm_mm_kind kind, int64_
 static inline struct sm_error *add_interval(struct sm_mm_summary *summary, struct sm_mm_thread *thread,
 					    const struct sm_mm_event *event)
 {
-	struct sm_mm_open_interval open = { event->start, event->end, 0, event->label, event->depth, event->kind };
+	struct sm_mm_open_interval open = { event->start, event->end,	summary->intervals, 0,
+					    event->label, event->depth, event->kind };
 	int64_t length = (int64_t)(event->end - event->start);
 	uint32_t parent = thread->root;
 
@@ -78,6 +79,8 @@ static inline struct sm_error *add_interval(struct sm_mm_summary *summary, struc
 		const struct sm_mm_open_interval *top = &sm_vec_last(&thread->stack);
 
 		parent = top->path;
+		if (summary->lists_intervals)
+			summary->listed.items[top->number].self -= length;
 		if (top->kind == SM_MM_KIND_LOAD)
 			summary->rows.items[top->label].columns[SM_MM_INCR_LOAD] -= length;
 		else if (top->kind == SM_MM_KIND_HASHING)
@@ -92,6 +95,9 @@ static inline struct sm_error *add_interval(struct sm_mm_summary *summary, struc
 	summary->paths.items[open.path].self += length;
 	summary->paths.items[open.path].intervals++;
 	summary->intervals++;
+	if (summary->lists_intervals)
+		SM_TRY(sm_vec_push(&summary->listed,
+				   (struct sm_mm_interval){ event->start, length, open.path, thread->id }));
 	summary->rows.items[event->label].has_interval = true;
 	add_to_columns(summary->rows.items[event->label].columns, event->kind, length);
 	thread->first = SM_MIN(thread->first, event->start);
@@ -172,6 +178,7 @@ void sm_mm_summary_clear(struct sm_mm_summary *summary)
 	sm_vec_clear(&summary->paths);
 	sm_vec_clear(&summary->rows);
 	sm_vec_clear(&summary->warnings);
+	sm_vec_clear(&summary->listed);
 	sm_map_clear(&summary->threads_by_id);
 	sm_map_clear(&summary->paths_by_step);
 }

@@ -31,8 +31,15 @@ struct sm_mm_row {
 	uint32_t hit_thread; /* 1 + a thread that had a cache hit, or 0 */
 };
 
+struct sm_mm_interval {
+	uint64_t start;
+	int64_t self;
+	uint32_t path, thread;
+};
+
 struct sm_mm_open_interval {
 	uint64_t start, end;
+	uint64_t number; /* of intervals met before it */
 	uint32_t path, label, depth;
 	enum sm_mm_kind kind;
 };
@@ -49,11 +56,13 @@ struct sm_mm_summary {
 	/** Set these, and zero the rest. @name is NULL if the thread has none. */
 	bool (*keeps_thread)(const void *context, uint32_t id, const char *name);
 	const void *context;
+	bool lists_intervals;
 
 	SM_VEC(struct sm_mm_thread) threads;
 	SM_VEC(struct sm_mm_path) paths;
 	SM_VEC(struct sm_mm_row) rows; /* by label */
 	SM_VEC(uint32_t) warnings;     /* labels */
+	SM_VEC(struct sm_mm_interval) listed;
 	uint64_t intervals, filtered_out;
 	bool too_deep;	 /* some intervals were moved up to SM_MM_MAX_DEPTH */
 	bool kinds_lost; /* so that the columns of `rows` mean nothing */
