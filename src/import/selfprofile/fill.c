@@ -89,7 +89,7 @@ static struct sm_error *warn_of_overlap(struct filling *job)
 		return NULL;
 	return sm_warn(&job->profile->warnings,
 		       "%s: intervals of one thread overlap without nesting, so a part is counted twice. Most is in "
-		       "'%s', whose self would be %" PRId64 " %s and is shown as 0.",
+		       "'%s', whose self there would be %" PRId64 " %s and counts as 0.",
 		       job->file->name,
 		       worst->parent == SM_NONE ? SM_MM_UNATTRIBUTED : sm_mm_label(job->file, worst->label),
 		       worst->self, job->file->metadata.unit);
