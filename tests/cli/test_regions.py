@@ -15,16 +15,17 @@ import profdata
 import standin
 from harness import BUILD, ROOT, compiled, report, rows
 
+LIBRARY = BUILD / "packaging"
 FAULTS = "page-faults:u"
 INSTRUCTIONS = "instructions:u"
 
 
 @functools.cache
 def program(source="regions.c", compiler="cc"):
-    needed = subprocess.run(["ldd", BUILD / "libstackmeter.so"], capture_output=True, text=True, check=True).stdout
+    needed = subprocess.run(["ldd", LIBRARY / "libstackmeter.so"], capture_output=True, text=True, check=True).stdout
     sanitizers = ["-fsanitize=address,undefined"] if "libasan" in needed else []
     return compiled(source, "-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror", *sanitizers,
-                    f"-I{ROOT / 'include'}", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lstackmeter", compiler=compiler)
+                    f"-I{ROOT / 'include'}", f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-lstackmeter", compiler=compiler)
 
 
 def record(directory, counters, *scene, status=0, env=os.environ, subtract="", **options):
@@ -199,7 +200,7 @@ def emulated(tmp_path_factory):
     """Reports by name, of runs on a machine with an IPC of exactly 0.5."""
     folder = tmp_path_factory.mktemp("guest")
     library = guest.build("stackmeter", "libcore.a") / "libcore.a"
-    guest.compile_into(folder, "regions.c", f"-I{ROOT / 'include'}", library, "-Wl,-z,now", "-ljson-c", "-lz", "-lm")
+    guest.compile_into(folder, "regions.c", f"-I{ROOT / 'include'}", library, "-ljson-c", "-lz", "-lzstd", "-lm")
     guest.run(folder, """
         record() { STACKMETER_REGION_OUTPUT=$1 STACKMETER_REGION_COUNTERS=$2 ./regions $3 $4; }
         for run in 0 1 2 3 4 5 6 7 8 9; do record run$run instructions:u spin 0; done
