@@ -41,8 +41,8 @@ class Region(_native.Region):
     def __call__(self, function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
         import inspect  # slow to load, and only decorators need it
 
-        if any(test(function) for test in (inspect.isgeneratorfunction, inspect.iscoroutinefunction,
-                                           inspect.isasyncgenfunction)):
+        if (inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function)
+                or inspect.isasyncgenfunction(function)):
             raise TypeError(f"{function!r} can be suspended, but regions must nest within their thread; "
                             "put `with region(...)` around its parts that neither yield nor await")
 

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "pmu/access.h"
-#include "region/user_read.h"
 
 /* The groups of a hybrid CPU are not started or read in one instant, so their times differ a little. */
 enum { HANDOVER_NS = 1000000 };
@@ -51,13 +50,16 @@ static struct sm_error *open_group(struct sm_gauge *gauge, const struct sm_regio
 			  : NULL;
 }
 
-static enum sm_gauge_way way_to_read(const struct sm_region_counters *counters)
+static enum sm_gauge_way way_to_read(const struct sm_gauge *gauge)
 {
+	const struct sm_region_counters *counters = gauge->counters;
 	bool plain = counters->group_count == 1 && counters->groups[0].needs_syscall &&
 		     counters->event_count == counters->count;
 
 	if (counters->count == 1 && counters->list[0].tool == SM_TOOL_DURATION_TIME)
 		return SM_GAUGE_CLOCK;
+	if (counters->count == 1 && counters->event_count == 1 && gauge->pages[0])
+		return SM_GAUGE_REGISTER;
 	for (uint32_t i = 0; i < counters->event_count; i++)
 		plain &= counters->events[i].counter == i && counters->events[i].sign == 1;
 	return plain ? SM_GAUGE_SYSCALL : SM_GAUGE_MIXED;
@@ -66,9 +68,9 @@ static enum sm_gauge_way way_to_read(const struct sm_region_counters *counters)
 struct sm_error *sm_gauge_open(struct sm_gauge *gauge, const struct sm_region_counters *counters)
 {
 	gauge->counters = counters;
-	gauge->way = way_to_read(counters);
 	for (uint32_t i = 0; i < counters->group_count; i++)
 		SM_TRY(open_group(gauge, &counters->groups[i]));
+	gauge->way = way_to_read(gauge);
 	return NULL;
 }
 

@@ -3,15 +3,16 @@
 
 #include <time.h>
 
-#include "region/counters.h"
+#include "region/user_read.h"
 
 /** Returns are mispredicted after a system call, so the usual ways are kept free of nested calls. */
 #define SM_FLAT static inline __attribute__((always_inline))
 
 enum sm_gauge_way {
 	SM_GAUGE_MIXED,
-	SM_GAUGE_CLOCK,	  /* wall time alone */
-	SM_GAUGE_SYSCALL, /* one group that the kernel reads, with an event for each counter, in order */
+	SM_GAUGE_CLOCK,	   /* wall time alone */
+	SM_GAUGE_REGISTER, /* one hardware event */
+	SM_GAUGE_SYSCALL,  /* one group that the kernel reads, with an event for each counter, in order */
 };
 
 struct sm_group_reading {
@@ -54,13 +55,15 @@ SM_FLAT void sm_gauge_read(struct sm_gauge *gauge, uint64_t *values)
 {
 	struct sm_group_reading reading;
 
+	if (gauge->way == SM_GAUGE_REGISTER && sm_user_read(&gauge->counters->machine, gauge->pages[0], values))
+		return;
 	if (gauge->way == SM_GAUGE_CLOCK)
 		values[0] = sm_gauge_clock();
-	else if (gauge->way == SM_GAUGE_MIXED || !sm_gauge_read_group(gauge, gauge->counters->groups, &reading))
-		sm_gauge_read_mixed(gauge, values);
-	else
+	else if (gauge->way == SM_GAUGE_SYSCALL && sm_gauge_read_group(gauge, gauge->counters->groups, &reading))
 		for (uint32_t i = 0; i < gauge->counters->count; i++)
 			values[i] = ((volatile uint64_t *)reading.values)[i]; /* not worth a call of memcpy */
+	else
+		sm_gauge_read_mixed(gauge, values);
 }
 
 /** An error if a counter has not been counting all the time. Any thread may ask. */

@@ -36,8 +36,8 @@ class Writer:
 
     def event(self, label, first, second, kind="Query", thread=1):
         label = self.string(label) if isinstance(label, str) else label
-        self.streams[0] += struct.pack(f"<2{self.id}4I", self.string(kind), label, thread, first % 2**32, second % 2**32,
-                                       first >> 32 << 16 | second >> 32)
+        self.streams[0] += struct.pack(f"<2{self.id}4I", self.string(kind), label, thread, first % 2**32,
+                                       second % 2**32, first >> 32 << 16 | second >> 32)
         return self
 
     def save(self, path, page=262144):

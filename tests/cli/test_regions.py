@@ -53,7 +53,8 @@ def test_page_faults_are_exact_on_every_thread(tmp_path, subtract):
     assert [(event["name"], event["unit"]) for event in document["events"]] == [(FAULTS, "count"), ("wall-time", "ns")]
     found = values(document, FAULTS)
     for thread in ("regions", "second"):
-        assert {path.split(";", 2)[2]: value for path, value in found.items() if path.startswith(f"{thread};outer;")} == {
+        prefix = f"{thread};outer;"
+        assert {path.removeprefix(prefix): value for path, value in found.items() if path.startswith(prefix)} == {
             "hundred": 100, "seven": 21, "odd": 0, "even": 0}
     assert invocations(tmp_path) == {"warm": 2, "outer": 2, "hundred": 2, "seven": 6, "odd": 20000, "even": 20000}
 

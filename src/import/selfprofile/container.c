@@ -28,8 +28,8 @@ void sm_mm_stream_copy(const struct sm_mm_stream *stream, uint64_t from, size_t 
 		size_t part = SM_MIN(size, end - from);
 
 		memcpy(into, bytes, part);
-		if (part >= RELEASE_FROM_SIZE)
-			sm_mapped_release(bytes, bytes + part);
+		if (bytes == page->bytes && end - from >= RELEASE_FROM_SIZE)
+			sm_mapped_release(bytes, bytes + (end - from));
 		into += part;
 		from += part;
 		size -= part;

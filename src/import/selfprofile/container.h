@@ -34,7 +34,7 @@ struct sm_error *sm_mm_container_parse(struct sm_mm_container *container, struct
 /** How many whole records of @size bytes follow the stream's header. */
 uint64_t sm_mm_stream_records(const struct sm_mm_stream *stream, size_t size);
 
-/** Copies a range, which must lie in the stream, and drops it from resident memory. */
+/** Copies a range, which must lie in the stream, and drops the pages that start in it from resident memory. */
 void sm_mm_stream_copy(const struct sm_mm_stream *stream, uint64_t from, size_t size, uint8_t *into);
 
 void sm_mm_container_clear(struct sm_mm_container *container);

@@ -8,7 +8,7 @@
 #include "import/selfprofile/string_table.h"
 
 /** The most events that one call decodes. */
-#define SM_MM_BATCH 4096
+#define SM_MM_BATCH 1024
 
 enum sm_mm_kind {
 	SM_MM_KIND_OTHER,

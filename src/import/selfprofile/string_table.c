@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_NESTING = 64, INDEX_BATCH = 8192 };
+enum { MAX_NESTING = 64, INDEX_BATCH = 32768 };
 
 static struct sm_error *add_mapping(struct sm_mm_strings *strings, uint64_t id, uint64_t offset, uint64_t dense_limit)
 {

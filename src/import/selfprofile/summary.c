@@ -3,12 +3,18 @@
 /* No sum can overflow while all lengths and integers together stay below this. */
 #define MAX_SUM (INT64_MAX / 2)
 
-static struct sm_error *add_path(struct sm_mm_summary *summary, struct sm_mm_path path, uint32_t *index)
+static struct sm_error *add_path(struct sm_mm_summary *summary, struct sm_mm_path path, uint64_t hash, uint32_t *index)
 {
 	if (summary->paths.count == SM_NONE)
 		return sm_error_new(SM_ERROR_LIMIT, "more than %u call paths, which is the limit", SM_NONE);
 	*index = (uint32_t)summary->paths.count;
+	SM_TRY(sm_map_put(&summary->paths_by_hash, hash, *index));
 	return sm_vec_push(&summary->paths, path);
+}
+
+static inline uint64_t root_hash(uint32_t thread)
+{
+	return sm_key(1, thread);
 }
 
 /* The region API ends each run of a thread's events with the thread's name, so going backwards it comes first. */
@@ -27,7 +33,8 @@ static struct sm_error *find_thread(struct sm_mm_summary *summary, const struct 
 			.first = UINT64_MAX,
 		};
 
-		SM_TRY(add_path(summary, (struct sm_mm_path){ SM_NONE, SM_NONE, index }, &thread.root));
+		SM_TRY(add_path(summary, (struct sm_mm_path){ SM_NONE, SM_NONE, index }, root_hash(thread.id),
+				&thread.root));
 		SM_TRY(sm_vec_push(&summary->threads, thread));
 		SM_TRY(sm_map_put(&summary->threads_by_id, event->thread, index));
 	}
@@ -35,13 +42,42 @@ static struct sm_error *find_thread(struct sm_mm_summary *summary, const struct 
 	return NULL;
 }
 
-static inline struct sm_error *find_path(struct sm_mm_summary *summary, uint32_t parent, uint32_t label, uint32_t *path)
+static uint32_t path_index(const struct sm_mm_summary *summary, uint64_t hash)
 {
-	*path = (uint32_t)sm_map_get(&summary->paths_by_step, sm_key(parent, label), SM_NONE);
-	if (*path != SM_NONE)
-		return NULL;
-	SM_TRY(add_path(summary, (struct sm_mm_path){ parent, label, summary->paths.items[parent].thread }, path));
-	return sm_map_put(&summary->paths_by_step, sm_key(parent, label), *path);
+	return (uint32_t)sm_map_get(&summary->paths_by_hash, hash, SM_NONE);
+}
+
+/* Paths go by 64-bit hashes so that no lookup waits for the one before, and their cache misses overlap. */
+static struct sm_error *apply_charges(struct sm_mm_summary *summary)
+{
+	uint64_t number = summary->intervals - summary->charges.count;
+
+	sm_vec_each (charge, &summary->charges)
+		__builtin_prefetch(
+			&summary->paths_by_hash.entries[sm_hash_u64(charge->path) & summary->paths_by_hash.mask]);
+	sm_vec_each (charge, &summary->charges) {
+		charge->index = path_index(summary, charge->path);
+		if (charge->index == SM_NONE) {
+			uint32_t parent = path_index(summary, charge->parent);
+			struct sm_mm_path path = { parent, charge->label, summary->paths.items[parent].thread };
+
+			SM_TRY(add_path(summary, path, charge->path, &charge->index));
+		}
+		__builtin_prefetch(&summary->paths.items[charge->index]);
+	}
+	sm_vec_each (charge, &summary->charges) {
+		struct sm_mm_path *path = &summary->paths.items[charge->index];
+		uint32_t enclosing =
+			charge->enclosing == charge->parent ? path->parent : path_index(summary, charge->enclosing);
+
+		path->self += charge->length;
+		path->intervals++;
+		summary->paths.items[enclosing].self -= charge->length;
+		if (summary->lists_intervals)
+			summary->listed.items[number++].path = charge->index;
+	}
+	summary->charges.count = 0;
+	return NULL;
 }
 
 static inline bool encloses(const struct sm_mm_open_interval *outer, const struct sm_mm_event *event)
@@ -65,44 +101,47 @@ static inline void add_to_columns(int64_t *columns, enum sm_mm_kind kind, int64_
 	}
 }
 
+static inline void take_from(struct sm_mm_summary *summary, const struct sm_mm_open_interval *outer, int64_t length)
+{
+	if (summary->lists_intervals)
+		summary->listed.items[outer->number].self -= length;
+	if (outer->kind == SM_MM_KIND_LOAD)
+		summary->rows.items[outer->label].columns[SM_MM_INCR_LOAD] -= length;
+	else if (outer->kind == SM_MM_KIND_HASHING)
+		summary->rows.items[outer->label].columns[SM_MM_INCR_HASHING] -= length;
+}
+
 static inline struct sm_error *add_interval(struct sm_mm_summary *summary, struct sm_mm_thread *thread,
 					    const struct sm_mm_event *event)
 {
-	struct sm_mm_open_interval open = { event->start, event->end,	summary->intervals, 0,
-					    event->label, event->depth, event->kind };
 	int64_t length = (int64_t)(event->end - event->start);
-	uint32_t parent = thread->root;
+	uint64_t enclosing = root_hash(thread->id);
 
 	while (thread->stack.count && !encloses(&sm_vec_last(&thread->stack), event))
 		thread->stack.count--;
 	if (thread->stack.count) {
-		const struct sm_mm_open_interval *top = &sm_vec_last(&thread->stack);
+		enclosing = sm_vec_last(&thread->stack).path;
+		take_from(summary, &sm_vec_last(&thread->stack), length);
+	}
 
-		parent = top->path;
-		if (summary->lists_intervals)
-			summary->listed.items[top->number].self -= length;
-		if (top->kind == SM_MM_KIND_LOAD)
-			summary->rows.items[top->label].columns[SM_MM_INCR_LOAD] -= length;
-		else if (top->kind == SM_MM_KIND_HASHING)
-			summary->rows.items[top->label].columns[SM_MM_INCR_HASHING] -= length;
-	}
-	summary->paths.items[parent].self -= length;
-	if (thread->stack.count >= SM_MM_MAX_DEPTH) {
-		parent = summary->paths.items[parent].parent;
-		summary->too_deep = true;
-	}
-	SM_TRY(find_path(summary, parent, event->label, &open.path));
-	summary->paths.items[open.path].self += length;
-	summary->paths.items[open.path].intervals++;
-	summary->intervals++;
+	bool too_deep = thread->stack.count >= SM_MM_MAX_DEPTH;
+	uint64_t parent = too_deep ? thread->stack.items[SM_MM_MAX_DEPTH - 2].path : enclosing;
+	uint64_t path = sm_hash_pair(parent, event->label);
+
+	summary->too_deep |= too_deep;
+	summary->charges.items[summary->charges.count++] =
+		(struct sm_mm_charge){ path, parent, enclosing, length, event->label };
 	if (summary->lists_intervals)
-		SM_TRY(sm_vec_push(&summary->listed,
-				   (struct sm_mm_interval){ event->start, length, open.path, thread->id }));
+		SM_TRY(sm_vec_push(&summary->listed, (struct sm_mm_interval){ event->start, length, 0, thread->id }));
 	summary->rows.items[event->label].has_interval = true;
 	add_to_columns(summary->rows.items[event->label].columns, event->kind, length);
 	thread->first = SM_MIN(thread->first, event->start);
 	thread->last = SM_MAX(thread->last, event->end);
-	return sm_vec_push(&thread->stack, open);
+	SM_TRY(sm_vec_reserve(&thread->stack, thread->stack.count + 1));
+	thread->stack.items[thread->stack.count++] = (struct sm_mm_open_interval){
+		event->start, event->end, summary->intervals++, path, event->label, event->depth, event->kind,
+	};
+	return NULL;
 }
 
 static void add_point(struct sm_mm_row *row, uint32_t thread, const struct sm_mm_event *event)
@@ -129,6 +168,7 @@ static struct sm_error *add_batch(struct sm_mm_summary *summary, const struct sm
 	struct sm_mm_thread *thread = NULL;
 
 	SM_TRY(sm_vec_resize(&summary->rows, sm_intern_count(&file->labels)));
+	SM_TRY(sm_vec_reserve(&summary->charges, count));
 	while (count--) {
 		const struct sm_mm_event *event = &file->events[count];
 
@@ -149,7 +189,7 @@ static struct sm_error *add_batch(struct sm_mm_summary *summary, const struct sm
 				  event);
 		}
 	}
-	return NULL;
+	return apply_charges(summary);
 }
 
 /* Intervals are stored as they end, so going backwards a parent comes before its children. */
@@ -179,6 +219,7 @@ void sm_mm_summary_clear(struct sm_mm_summary *summary)
 	sm_vec_clear(&summary->rows);
 	sm_vec_clear(&summary->warnings);
 	sm_vec_clear(&summary->listed);
+	sm_vec_clear(&summary->charges);
 	sm_map_clear(&summary->threads_by_id);
-	sm_map_clear(&summary->paths_by_step);
+	sm_map_clear(&summary->paths_by_hash);
 }

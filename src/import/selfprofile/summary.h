@@ -40,8 +40,17 @@ struct sm_mm_interval {
 struct sm_mm_open_interval {
 	uint64_t start, end;
 	uint64_t number; /* of intervals met before it */
-	uint32_t path, label, depth;
+	uint64_t path;	 /* its hash */
+	uint32_t label, depth;
 	enum sm_mm_kind kind;
+};
+
+/** An interval that has yet to be added to its path. All three paths are hashes. */
+struct sm_mm_charge {
+	uint64_t path, parent;
+	uint64_t enclosing; /* the parent, unless that would be too deep */
+	int64_t length;
+	uint32_t label, index;
 };
 
 struct sm_mm_thread {
@@ -66,7 +75,8 @@ struct sm_mm_summary {
 	uint64_t intervals, filtered_out;
 	bool too_deep;	 /* some intervals were moved up to SM_MM_MAX_DEPTH */
 	bool kinds_lost; /* so that the columns of `rows` mean nothing */
-	struct sm_map threads_by_id, paths_by_step;
+	SM_VEC(struct sm_mm_charge) charges;
+	struct sm_map threads_by_id, paths_by_hash;
 };
 
 #define SM_MM_MAX_DEPTH 65000
