@@ -126,6 +126,16 @@ def test_overlap_is_named_and_never_negative():
     assert "overlap" in document["warnings"][0] and "-40" in document["warnings"][0]
 
 
+@needs_shared
+@pytest.mark.parametrize("format", ["csv", "folded", "html", "svg", "pprof", "speedscope"])
+def test_every_export_works(tmp_path, format):
+    run("report", "--format", format, "-o", tmp_path / "out", fixture("v9-count-before"))
+    if format in ("folded", "pprof"):
+        assert values(report("--by", "function", tmp_path / "out"))["spin_changed"] == 10037
+    else:
+        assert "instructions:u" in (tmp_path / "out").read_text()
+
+
 def small(counter="wall-time", scale=1, **options):
     writer = Writer(counter, **options)
     for label, start, end, thread in [("leaf\x1ex\x1ey", 10, 30, 1), ("other", 5, 6, 2), ("root", 0, 100, 1),

@@ -126,7 +126,7 @@ static inline struct sm_error *add_interval(struct sm_mm_summary *summary, struc
 
 	bool too_deep = thread->stack.count >= SM_MM_MAX_DEPTH;
 	uint64_t parent = too_deep ? thread->stack.items[SM_MM_MAX_DEPTH - 2].path : enclosing;
-	uint64_t path = sm_hash_pair(parent, event->label);
+	uint64_t path = sm_hash_pair(parent, event->label) | UINT64_C(1) << 63; /* unlike any root */
 
 	summary->too_deep |= too_deep;
 	summary->charges.items[summary->charges.count++] =
