@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "expr/program.h"
 #include "options.h"
-#include "pmu/catalog/cpu.h"
+#include "pmu/count/host.h"
 #include "terminal.h"
 
 struct arguments {
@@ -25,7 +25,8 @@ typedef SM_VEC(struct setting) setting_list;
 struct evaluation {
 	setting_list values, source_counts;
 	double literals[SM_LITERAL_COUNT];
-	struct sm_cpu_model cpu;
+	const char *cpuid;
+	struct sm_host *host; /* loaded when the formula asks about the machine */
 	struct sm_linker linker;
 	struct sm_warnings warnings;
 	struct sm_arena arena;
@@ -47,6 +48,7 @@ static void evaluation_clear(struct evaluation *evaluation)
 {
 	sm_vec_clear(&evaluation->values);
 	sm_vec_clear(&evaluation->source_counts);
+	sm_host_free(evaluation->host);
 	sm_linker_clear(&evaluation->linker);
 	sm_warnings_clear(&evaluation->warnings);
 	sm_arena_clear(&evaluation->arena);
@@ -150,6 +152,24 @@ static struct sm_error *link_unset(struct evaluation *evaluation, const char *na
 	return sm_link_number(&evaluation->linker, NAN, step);
 }
 
+static struct sm_error *link_machine_fact(struct evaluation *evaluation, const struct sm_expr_node *leaf,
+					  uint32_t *step)
+{
+	if (!evaluation->host)
+		SM_TRY(sm_host_new(sm_kernel_host(), NULL, &evaluation->host));
+	if (leaf->op == SM_OP_CPUID) {
+		struct sm_cpu_model cpu = sm_cpu_identify(evaluation->cpuid ?: evaluation->host->catalog->cpu.id);
+
+		return sm_link_number(&evaluation->linker, sm_cpu_matches(&cpu, leaf->name), step);
+	}
+
+	double *value = &evaluation->literals[leaf->literal];
+	if (isnan(*value))
+		*value = sm_host_literal(evaluation->host, leaf->literal);
+	return isnan(*value) ? link_unset(evaluation, leaf->name, step)
+			     : sm_link_number(&evaluation->linker, *value, step);
+}
+
 static struct sm_error *resolve(struct sm_linker *linker, const struct sm_expr *expr, const struct sm_expr_node *leaf,
 				uint32_t *step)
 {
@@ -157,14 +177,11 @@ static struct sm_error *resolve(struct sm_linker *linker, const struct sm_expr *
 	struct setting *setting = find_setting(&evaluation->values, leaf->name);
 	const struct setting *sources = find_setting(&evaluation->source_counts, leaf->name);
 
-	if (leaf->op == SM_OP_CPUID && !*evaluation->cpu.id)
-		return sm_expr_point(sm_error_new(SM_ERROR_USAGE, "this needs --cpuid"), expr->text, leaf->offset);
-	if (leaf->op == SM_OP_CPUID)
-		return sm_link_number(linker, sm_cpu_matches(&evaluation->cpu, leaf->name), step);
+	(void)expr;
+	if (leaf->op == SM_OP_CPUID || leaf->op == SM_OP_LITERAL)
+		return link_machine_fact(evaluation, leaf, step);
 	if (leaf->op == SM_OP_HAS_EVENT)
 		return sm_link_number(linker, setting != NULL, step);
-	if (leaf->op == SM_OP_LITERAL && !isnan(evaluation->literals[leaf->literal]))
-		return sm_link_number(linker, evaluation->literals[leaf->literal], step);
 	if (!setting)
 		return link_unset(evaluation, leaf->name, step);
 	if (leaf->op != SM_OP_NAME)
@@ -185,7 +202,7 @@ static struct sm_error *print_value(double value)
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
 {
 	const struct arguments *arguments = untyped;
-	SM_SCOPED(evaluation) evaluation = { .cpu = sm_cpu_identify(arguments->cpuid),
+	SM_SCOPED(evaluation) evaluation = { .cpuid = arguments->cpuid,
 					     .linker = { .resolve = resolve, .context = &evaluation } };
 	struct sm_program program;
 	uint32_t step = 0;
@@ -195,7 +212,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 		return sm_error_new(SM_ERROR_USAGE,
 				    "eval takes one formula, in quotes: stackmeter eval 'a / 2' --set a=7");
 	for (size_t i = 0; i < SM_LITERAL_COUNT; i++)
-		evaluation.literals[i] = NAN;
+		evaluation.literals[i] = i == SM_LITERAL_CORE_WIDE || i == SM_LITERAL_TARGET_CPU ? 0 : NAN;
 	SM_TRY(sm_error_prefix(read_numbers(&evaluation, &arguments->values, &evaluation.values), "--set"));
 	SM_TRY(sm_error_prefix(read_numbers(&evaluation, &arguments->source_counts, &evaluation.source_counts),
 			       "--source-count"));
@@ -211,7 +228,7 @@ const struct cli_command cli_eval = {
 	.summary = "Print the value of one metric formula",
 	.usage = "FORMULA [--set NAME=VALUE]...",
 	.description = "Evaluates a formula in perf's metric language and prints its value in full precision, or nan. "
-		       "A name with no value is NaN.",
+		       "A name with no value is NaN. Literals and the CPU are this machine's unless they are set.",
 	.examples = "stackmeter eval 'instructions / cycles' --set instructions=3e6 --set cycles=2e6\n"
 		    "stackmeter eval 'page\\-faults / 2 if #smt_on else 0' --set page-faults=10 --set '#smt_on=1'",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 }, { 0 } },

@@ -255,7 +255,8 @@ static void put_bottleneck(const struct stat_printer *printer, const struct stat
 	}
 	if (!worst)
 		return;
-	sm_buf_printf(printer->out, "%sVerdict%s%s: ", pmu == figures->plan->host->pmus->list.items[0].name ? "\n" : "", figures->plan->host->pmus->core_count > 1 ? " on " : "",
+	sm_buf_printf(printer->out, "%sVerdict%s%s: ", pmu == figures->plan->host->pmus->list.items[0].name ? "\n" : "",
+		      figures->plan->host->pmus->core_count > 1 ? " on " : "",
 		      figures->plan->host->pmus->core_count > 1 ? pmu : "");
 	put_styled(printer, BOLD, worst->verdict);
 	sm_buf_printf(printer->out, " (%.0f%% of slots)\n", largest * 100);

@@ -298,6 +298,7 @@ static struct sm_error *choose(struct profile_binder *state, const struct sm_met
 	if (opts->paths.count)
 		SM_TRY(sm_catalog_load(state->binder.catalog, SM_CATALOG_METRICS));
 	SM_TRY(sm_formulas_select(&state->binder, &opts->definitions, &opts->selected, &state->formulas));
+	state->binder.catalog->closed = !opts->paths.count;
 	if (!state->formulas.count)
 		SM_TRY(add_defaults(state, SM_SHOWN_BY_DEFAULT));
 	return state->formulas.count ? NULL : add_defaults(state, SM_SHOWN_IF_NO_OTHER);

@@ -65,8 +65,9 @@ def p_core(model, dropping=None, clears=None, samples=True, **options):
         front, back = fe / total - drop / slots, be / total + 5 * clear / slots
         return front, max(1 - front - back - ret / total, 0), back, ret / total
 
-    def sampled_formula(slots, fe, be, ret, drop=0):
-        return (fe - drop) / slots, 1 - (fe - drop + be + ret) / slots, be / slots, ret / slots
+    def sampled_formula(slots, fe, be, ret, drop=0, clear=0):
+        front, back = (fe - drop) / slots, (be + 5 * clear) / slots
+        return front, 1 - front - back - ret / slots, back, ret / slots
 
     extra = {name: (event, 110, 230) for name, event in (("drop", dropping), ("clear", clears)) if event}
     events = {"slots": (x86(0, 4), 60000, 60100), "ret": (x86(0, 0x80), 14000, 15000),
@@ -121,9 +122,10 @@ FAMILIES = {
     "broadwell-smt": four_wide(0x4f, {"umask": 3, "cmask": 1}, smt=True),
     "skylake": four_wide(0x55, {"umask": 1}),
     "skylake-smt": four_wide(0x5e, {"umask": 1}, smt=True),
-    "icelake": p_core(0x6a, x86(0x0d, 0x10), x86(0x0d, 1, cmask=1, edge=1), samples=False),
+    "icelake": p_core(0x6a, x86(0x0d, 0x10), x86(0x0d, 1, cmask=1, edge=1)),
     "sapphirerapids": p_core(0x8f, x86(0xad, 0x10)),
     "alderlake-without-e-cores": p_core(0x97, x86(0xad, 0x10)),
+    "unknown-p-core": p_core(0xfe, samples=False),
     "gracemont": e_core(0xbe, *GRACEMONT),
     "sierraforest": e_core(0xaf, *CRESTMONT),
     "zen4": zen(25, 0x11, 6),

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -40,6 +41,10 @@ def test_agrees_with_perf_on_every_vector():
 ])
 def test_perfs_accidents_are_fixed(formula, expected):
     assert value(formula, "--set", "#num_cores=16") == expected
+
+
+def test_a_literal_that_is_not_set_is_this_machines():
+    assert value("#num_cpus_online") == os.cpu_count()
 
 
 def test_a_remainder_by_a_fraction_is_nan():

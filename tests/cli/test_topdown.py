@@ -1,13 +1,16 @@
 """TopdownL1 on a stand-in for each family of cores, for a whole program and by call path."""
 
 import json
+import os
+import platform
 import re
+import subprocess
 
 import pytest
 
 import standin
 from families import FAMILIES, HYBRIDS, NAMES, hybrid_machine, stat, values, x86
-from harness import rows, run
+from harness import needs_perf, rows, run
 
 SLOTS = x86(0, 4)
 PATHS = ("main;chase", "main;parse")
@@ -61,7 +64,7 @@ def test_run_gives_each_call_path_its_own_shares(tmp_path, name):
     opened = machine.groups()
     assert {event for group in opened for event in group} >= set(family.counts())
     assert all(len(group) == 1 or group[0] == SLOTS for group in opened)
-    assert any(SLOTS in group for group in opened) == (name == "icelake")
+    assert any(SLOTS in group for group in opened) == (name == "unknown-p-core")
 
 
 def test_run_keeps_core_types_apart(tmp_path):
@@ -122,10 +125,24 @@ def test_slots_is_put_at_the_head_of_the_users_events(tmp_path, events):
     assert machine.groups() == [[SLOTS, x86(0, 0x80), x86(0, 0x83)]]
 
 
-def test_a_future_p_core_gets_the_plain_shares(tmp_path):
-    machine = HYBRIDS["lunarlake"]["cpu_core"].machine(tmp_path)
-    machine.x86("GenuineIntel", 19, 1, 0)
-    assert values(stat(machine, "-M", "TopdownL1"))["tma_retiring"] == 14000 / 59900
+@needs_perf
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="perf has only its own architecture's tables")
+@pytest.mark.parametrize("model", [0x2d, 0x3e, 0x3f, 0x4f, 0x55, 0x5e, 0x6a, 0x7e, 0x8c, 0x8f])
+def test_built_in_encodings_are_those_of_perfs_tables(tmp_path, model):
+    def numbers(terms):
+        pairs = (term.split("=") for term in terms.split(","))
+        return {key: int(value, 0) for key, value in pairs if key != "period" and int(value, 0)}
+
+    machine = standin.intel(tmp_path, model)
+    env = os.environ | {"PERF_CPUID": f"GenuineIntel-6-{model:X}-4"}
+    text = subprocess.run(["perf", "list", "--details"], capture_output=True, text=True,
+                          env=env | {"SYSFS_PATH": str(machine.folder / "root/sys")}).stdout
+    perfs = dict(re.findall(r"^  ([a-z0-9_.]+) *\n(?:   .*\n)*? +(?:cpu|default_core)/(event=[^/]*)/", text, re.M))
+    ours = json.loads(run("list", "--format", "json", "vendor", env=env).stdout)["events"]
+    both = [event for event in ours if event["name"].lower() in perfs]
+    assert len(both) >= len(ours) - 1 >= 4
+    for event in both:
+        assert numbers(event["encoding"]) == numbers(perfs[event["name"].lower()]), event["name"]
 
 
 @pytest.mark.parametrize("make", [lambda folder: standin.amd(folder, 25, 0x21),

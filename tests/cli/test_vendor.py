@@ -96,6 +96,7 @@ def test_the_environment_and_configuration_are_read_only_when_a_name_needs_them(
         assert "400" in run("stat", "-e", "l2.miss", "true", env=machine.env() | setting).stdout
     write(path, "broken")
     run("stat", "true", env=machine.env() | setting)
+    assert str(path) not in run("report", "-", input="main 1\n", env=machine.env() | setting).stderr
     assert str(path) in run("stat", "-M", "stall", "true", env=machine.env() | setting, status=2).stderr
 
 

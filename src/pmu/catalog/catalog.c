@@ -2,11 +2,12 @@
 
 #include "expr/expr.h"
 
-enum { LONGEST_NAME = 255 };
+enum { LONGEST_NAME = 255, LONGEST_GROUPS = 4096, MOST_OF_ONE_NAME = 64 };
 
 struct sm_catalog_entry {
 	const struct sm_metric_def *metric;
 	const struct sm_event_def *event;
+	unsigned metric_count, event_count;
 };
 
 static size_t fold_case(const char *name, char folded[LONGEST_NAME + 1])
@@ -50,12 +51,22 @@ static struct sm_error *add_groups(struct sm_catalog *catalog, struct sm_metric_
 {
 	if (!groups || !strcmp(metric->groups, groups) || sm_groups_contain(metric->groups, groups))
 		return NULL;
+	if (strlen(metric->groups) > LONGEST_GROUPS)
+		return sm_error_new(SM_ERROR_LIMIT, "metric '%s' is in too many groups", metric->name);
 
 	const char *both =
 		sm_arena_printf(&catalog->arena, "%s%s%s", metric->groups, *metric->groups ? ";" : "", groups);
 	SM_TRY_ALLOC(both);
 	metric->groups = both;
 	return NULL;
+}
+
+static struct sm_error *check_room(const char *name, size_t of_that_name, size_t count, size_t most)
+{
+	if (of_that_name >= MOST_OF_ONE_NAME)
+		return sm_error_new(SM_ERROR_LIMIT, "'%s' has more than %d definitions", name, MOST_OF_ONE_NAME);
+	return count < most ? NULL
+			    : sm_error_new(SM_ERROR_LIMIT, "'%s' is past the limit of %zu definitions", name, most);
 }
 
 struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_metric_def metric)
@@ -68,6 +79,7 @@ struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_met
 		if (metric.file && (*link)->rank == metric.rank && sm_same_pmu((*link)->pmu, metric.pmu) &&
 		    !strcmp((*link)->expr, metric.expr))
 			return add_groups(catalog, (struct sm_metric_def *)*link, metric.groups);
+	SM_TRY(check_room(metric.name, entry->metric_count++, catalog->metrics.count, SM_CATALOG_MAX_METRICS));
 
 	struct sm_metric_def *copy = sm_arena_alloc(&catalog->arena, sizeof(*copy));
 	SM_TRY_ALLOC(copy);
@@ -91,6 +103,7 @@ struct sm_error *sm_catalog_add_event(struct sm_catalog *catalog, struct sm_even
 	for (; *link && (*link)->rank <= event.rank; link = (const struct sm_event_def **)&(*link)->next)
 		if (sm_same_pmu((*link)->pmu, event.pmu))
 			return NULL;
+	SM_TRY(check_room(event.name, entry->event_count++, catalog->events.count, SM_CATALOG_MAX_EVENTS));
 
 	struct sm_event_def *copy = sm_arena_alloc(&catalog->arena, sizeof(*copy));
 	SM_TRY_ALLOC(copy);

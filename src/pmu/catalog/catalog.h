@@ -5,6 +5,9 @@
 #include "base/warnings.h"
 #include "pmu/catalog/cpu.h"
 
+#define SM_CATALOG_MAX_METRICS 10000
+#define SM_CATALOG_MAX_EVENTS 65536
+
 enum sm_better { SM_BETTER_UNKNOWN, SM_BETTER_HIGHER, SM_BETTER_LOWER };
 
 /** Whether a metric appears when none was asked for. */
@@ -52,6 +55,7 @@ enum sm_catalog_part { SM_CATALOG_METRICS = 1, SM_CATALOG_EVENTS = 2 };
 struct sm_catalog {
 	struct sm_cpu_model cpu;
 	bool knows_topdown; /* formulas for this very CPU are built in */
+	bool closed;	    /* while set, no name makes it read a file */
 	bool failed;	    /* the last loading met a bad file */
 	SM_VEC(const struct sm_metric_def *) metrics;
 	SM_VEC(const struct sm_event_def *) events;

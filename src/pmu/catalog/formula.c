@@ -153,7 +153,10 @@ static const struct sm_metric_def *find_reference(const struct binding *binding,
 
 	for (const struct sm_metric_def *metric = sm_catalog_metric(binding->binder->catalog, name); metric;
 	     metric = metric->next) {
-		if (sibling && (metric->rank != user->rank || strcmp(metric->name, name) != 0))
+		/* Only a person's formula may get the case wrong: vendors have both a metric SLOTS and an event slots.
+		 */
+		if ((sibling && metric->rank != user->rank) ||
+		    ((sibling || user->rank != SM_RANK_USER) && strcmp(metric->name, name) != 0))
 			continue;
 		if (!metric->pmu || sm_same_pmu(metric->pmu, binding->pmu))
 			return metric;

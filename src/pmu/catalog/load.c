@@ -71,7 +71,7 @@ static struct sm_error *read_files(struct sm_catalog *catalog, unsigned parts)
 
 struct sm_error *sm_catalog_load(struct sm_catalog *catalog, unsigned parts)
 {
-	if (!(parts & ~catalog->loaded))
+	if (catalog->closed || !(parts & ~catalog->loaded))
 		return NULL;
 
 	struct sm_error *error = read_files(catalog, parts);

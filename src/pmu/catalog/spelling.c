@@ -271,7 +271,7 @@ struct sm_error *sm_spelling_of_name(struct sm_catalog *catalog, const char *nam
 
 struct sm_error *sm_spelling_of_event(struct sm_catalog *catalog, const struct sm_event *event, struct sm_spelling *out)
 {
-	SM_TRY(spell(catalog, event->name, event->has_encoding ? NULL : "", out));
+	SM_TRY(spell(catalog, event->name, NULL, out));
 	out->modes = out->modes ?: SM_MODE_BOTH;
 	if (!event->has_encoding)
 		return NULL;

@@ -77,6 +77,12 @@ static formula_set ice_lake = {
 	SHARE_OF("be\\-bound") " + 5 * INT_MISC.CLEARS_COUNT / slots",
 	SHARE_OF("retiring"),
 };
+static formula_set ice_lake_sampled = {
+	REMAINDER,
+	"(IDQ_UOPS_NOT_DELIVERED.CORE - INT_MISC.UOP_DROPPING) / TOPDOWN.SLOTS_P",
+	"(TOPDOWN.BACKEND_BOUND_SLOTS + 5 * INT_MISC.CLEARS_COUNT) / TOPDOWN.SLOTS_P",
+	"UOPS_RETIRED.SLOTS / TOPDOWN.SLOTS_P",
+};
 static formula_set golden_cove = {
 	REMAINDER,
 	SHARE_OF("fe\\-bound") " - INT_MISC.UOP_DROPPING / slots",
@@ -96,18 +102,21 @@ static formula_set lion_cove_sampled = {
 	"UOPS_RETIRED.SLOTS / TOPDOWN.SLOTS_P",
 };
 
-#define SLOT_EVENTS                                                \
+#define SLOT_EVENTS(bubbles)                                       \
 	{ "TOPDOWN.SLOTS_P", "event=0xa4,umask=0x1" },             \
 	{ "TOPDOWN.BACKEND_BOUND_SLOTS", "event=0xa4,umask=0x2" }, \
-	{ "IDQ_BUBBLES.CORE", "event=0x9c,umask=0x1" },            \
+	{ bubbles, "event=0x9c,umask=0x1" },                       \
 	{ "UOPS_RETIRED.SLOTS", "event=0xc2,umask=0x2" }
 static const struct named_event ice_lake_events[] = {
+	SLOT_EVENTS("IDQ_UOPS_NOT_DELIVERED.CORE"),
 	{ "INT_MISC.UOP_DROPPING", "event=0xd,umask=0x10" },
 	{ "INT_MISC.CLEARS_COUNT", "event=0xd,umask=0x1,cmask=1,edge=1" },
 	{ 0 },
 };
-static const struct named_event golden_cove_events[] = { SLOT_EVENTS, { "INT_MISC.UOP_DROPPING", "event=0xad,umask=0x10" }, { 0 } };
-static const struct named_event lion_cove_events[] = { SLOT_EVENTS, { 0 } };
+static const struct named_event golden_cove_events[] = {
+	SLOT_EVENTS("IDQ_BUBBLES.CORE"), { "INT_MISC.UOP_DROPPING", "event=0xad,umask=0x10" }, { 0 },
+};
+static const struct named_event lion_cove_events[] = { SLOT_EVENTS("IDQ_BUBBLES.CORE"), { 0 } };
 
 /* E-cores. */
 #define OF_SLOTS(event, width) "TOPDOWN_" event " / (" #width " * CPU_CLK_UNHALTED.CORE)"
@@ -182,7 +191,7 @@ static const struct core {
 #define LUNAR_LAKE "BD|C5|C6|CC|D5|E5"
 	{ INTEL("2A|2D|3A|3E|3C|3F|45|46|3D|47|4F|56"), NULL, sandy_bridge_events, four_wide, NULL, four_wide_unprivileged },
 	{ INTEL("4E|5E|8E|9E|A5|A6|55"), NULL, skylake_events, four_wide, NULL, four_wide_unprivileged },
-	{ INTEL("7D|7E|A7|8C|8D|6A|6C"), NULL, ice_lake_events, ice_lake, NULL, plain_shares },
+	{ INTEL("7D|7E|A7|8C|8D|6A|6C"), NULL, ice_lake_events, ice_lake, ice_lake_sampled, plain_shares },
 	{ INTEL("8F|CF|AD|AE"), NULL, golden_cove_events, golden_cove, golden_cove_sampled, plain_shares },
 	{ INTEL(ALDER_LAKE "|" METEOR_LAKE), "cpu_core", golden_cove_events, golden_cove, golden_cove_sampled, plain_shares },
 	{ INTEL(LUNAR_LAKE), "cpu_core", lion_cove_events, plain_shares, lion_cove_sampled },

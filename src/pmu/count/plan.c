@@ -36,15 +36,12 @@ static struct sm_error *ask_for_usual(struct sm_pool *pool)
 	return NULL;
 }
 
-static struct sm_error *add_default_metrics(struct planner *planner)
+static struct sm_error *bind_default_metrics(struct planner *planner)
 {
 	static const char *const modifiers[] = { "", "u", "k" };
 	struct sm_pool *pool = &planner->pool;
 	const struct sm_catalog *catalog = pool->host->catalog;
-	struct sm_operand duration;
 
-	SM_TRY(pool->binder.find(pool, "duration_time", NULL, &duration));
-	pool->closed = true;
 	for (size_t i = 0; i < catalog->metrics.count; i++) {
 		const struct sm_metric_def *def = catalog->metrics.items[i];
 		size_t before = planner->formulas.count;
@@ -61,7 +58,23 @@ static struct sm_error *add_default_metrics(struct planner *planner)
 		if (planner->formulas.count == before + 1)
 			planner->formulas.items[before].name = def->name;
 	}
-	pool->closed = false;
+	return NULL;
+}
+
+/* These add no counter, and read no vendor file. */
+static struct sm_error *add_default_metrics(struct planner *planner)
+{
+	struct sm_pool *pool = &planner->pool;
+	struct sm_operand duration;
+
+	SM_TRY(pool->binder.find(pool, "duration_time", NULL, &duration));
+	pool->closed = pool->host->catalog->closed = true;
+
+	struct sm_error *error = bind_default_metrics(planner);
+	pool->closed = pool->host->catalog->closed = false;
+	SM_TRY(error);
+	sm_vec_each (formula, &planner->formulas)
+		SM_TRY(sm_groups_add_formula(&planner->groups, formula, false));
 	return NULL;
 }
 
@@ -216,11 +229,8 @@ struct sm_error *sm_plan_new(struct sm_host *host, const struct sm_plan_opts *op
 		SM_TRY(ask_for_usual(&planner.pool));
 	SM_TRY(sm_groups_add_asked(&planner.groups));
 	SM_TRY(group_formulas(&planner));
-	if (!planner.formulas.count && opts->default_metrics) {
+	if (!planner.formulas.count && opts->default_metrics)
 		SM_TRY(add_default_metrics(&planner));
-		sm_vec_each (formula, &planner.formulas)
-			SM_TRY(sm_groups_add_formula(&planner.groups, formula, false));
-	}
 	drop_covered(&planner.groups);
 
 	/* The plan keeps the events' names. */

@@ -86,6 +86,8 @@ static struct sm_error *check_countable(const struct sm_pool *pool, const struct
 	if (is_uncore && !pool->opts->system_wide)
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "cannot count %s for a process, as its PMU counts whole CPUs; add -a", spec->name);
+	if (spec->tracepoint) /* closing one takes the kernel tens of milliseconds */
+		return NULL;
 	if (sm_event_needs_slots(pool, spec)) {
 		struct perf_event_attr attrs[] = { spec->attr, spec->attr };
 

@@ -60,7 +60,8 @@ static struct sm_error *add_lone_events(struct choice *choice, bool only_times)
 			if (choice->taken.items[*event] || pool->events.specs.items[*event].tool)
 				continue;
 			SM_TRY(sm_spelling_of_name(pool->host->catalog, text, NULL, &spelling));
-			if (!only_times || sm_groups_contain("cycles;topdown.slots_p;task-clock;cpu-clock", spelling.base))
+			if (!only_times ||
+			    sm_groups_contain("cycles;topdown.slots_p;task-clock;cpu-clock", spelling.base))
 				SM_TRY(add_text(choice, text));
 		}
 	}

@@ -45,8 +45,7 @@ static struct sm_error *add_event(struct surveyor *surveyor, struct sm_surveyed_
 
 	if (!surveyor->opts->wanted(surveyor->opts->context, event.name, texts))
 		return NULL;
-	/* Closing a tracepoint takes the kernel tens of milliseconds, so being listed has to do. */
-	if (strcmp(event.kind, "tracepoint") != 0)
+	if (strcmp(event.kind, "tracepoint") != 0) /* being listed is all there is to know of those */
 		SM_TRY(note_obstacle(surveyor, binder->find(binder->context, event.name, core, &operand),
 				     &event.obstacle));
 	return sm_vec_push(&surveyor->survey->events, event);
