@@ -13,8 +13,9 @@
 
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
-#define LOOK_AGAIN_NS (50 * NS_PER_MS) /* for the end of processes that are not our children */
-#define GRACE_NS (5 * NS_PER_SECOND)   /* between asking a command to end and killing it */
+#define LOOK_AGAIN_NS (50 * NS_PER_MS)	   /* for the end of processes that are not our children */
+#define SHORT_GRACE_NS (2 * NS_PER_SECOND) /* between Ctrl-C and SIGTERM */
+#define LONG_GRACE_NS (10 * NS_PER_SECOND) /* between that and SIGKILL */
 
 #define FIELD(name) offsetof(struct cli_target, name)
 
@@ -307,29 +308,39 @@ struct sm_error *cli_workload_wait(struct cli_workload *workload, int timeout_ms
 	return NULL;
 }
 
+/* Sends @signal, unless it is 0, and waits. False if the user has no more patience. */
+static bool ask_to_end(struct cli_workload *workload, int signal, uint64_t grace_ns)
+{
+	uint64_t deadline = sm_monotonic_ns() + grace_ns;
+
+	if (workload->child && signal)
+		kill(workload->child, signal);
+	while (workload->child && sm_monotonic_ns() < deadline) {
+		doze(workload, deadline);
+		if (take_signals(workload))
+			return false;
+	}
+	return true;
+}
+
 static void end_command(struct cli_workload *workload)
 {
-	uint64_t deadline = sm_monotonic_ns() + GRACE_NS;
-	bool told_again = false;
-
 	reap(workload, WNOHANG);
 	if (!workload->child)
 		return;
+
+	int first = workload->stop_signal;
 	workload->ended_by_us = !workload->result.interrupted;
-	if (!workload->started)
-		kill(workload->child, SIGKILL);
-	else if (workload->ended_by_us || workload->stop_signal)
-		kill(workload->child, workload->ended_by_us ? SIGTERM : workload->stop_signal);
 	wake_at(workload, 0);
-	while (workload->child && !told_again && sm_monotonic_ns() < deadline) {
-		doze(workload, deadline);
-		told_again = take_signals(workload);
-	}
-	if (workload->child) {
-		cli_say("note", "%s did not end when it was told to, so it was killed", workload->program);
-		kill(workload->child, SIGKILL);
-		reap(workload, 0);
-	}
+	if (workload->started &&
+	    (workload->ended_by_us || first == SIGTERM || ask_to_end(workload, first, SHORT_GRACE_NS)))
+		ask_to_end(workload, SIGTERM, LONG_GRACE_NS);
+	if (!workload->child)
+		return;
+	if (workload->started)
+		cli_say("warning", "%s did not end when it was told to, so it was killed", workload->program);
+	kill(workload->child, SIGKILL);
+	reap(workload, 0);
 }
 
 void cli_workload_finish(struct cli_workload *workload, struct cli_workload_result *result)

@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "presenting.h"
 #include "recording.h"
 
@@ -19,6 +21,7 @@ static const struct cli_option options[] = {
 /* A recording that is removed with its scope. */
 struct scratch {
 	struct sm_buf path;
+	int fd; /* once it has no name; else -1 */
 };
 
 static struct sm_error *scratch_make(struct scratch *scratch)
@@ -36,18 +39,38 @@ static struct sm_error *scratch_make(struct scratch *scratch)
 	return sm_error_system(errno, "cannot make a temporary file in %s (set TMPDIR, or use --data FILE)", directory);
 }
 
+/* Leaves it reachable through a descriptor only, so that a signal during the report leaves nothing behind. */
+static struct sm_error *scratch_disown(struct scratch *scratch)
+{
+	SM_TRY(sm_file_open_regular(scratch->path.data, &scratch->fd));
+	unlink(scratch->path.data);
+	sm_buf_truncate(&scratch->path, 0);
+	sm_buf_printf(&scratch->path, "/proc/self/fd/%d", scratch->fd);
+	return sm_buf_check(&scratch->path);
+}
+
 static void scratch_clear(struct scratch *scratch)
 {
-	if (scratch->path.size)
+	if (scratch->path.size && scratch->fd < 0)
 		unlink(scratch->path.data);
+	sm_close_at(&scratch->fd);
 	sm_buf_clear(&scratch->path);
+}
+
+/* A long recording must not be lost to a mistyped folder. Opening a FIFO would use up its reader. */
+static struct sm_error *check_writable(const char *path)
+{
+	SM_AUTO(sm_output) *trial = NULL;
+	struct stat status;
+
+	return !path || (!stat(path, &status) && S_ISFIFO(status.st_mode)) ? NULL : sm_output_open(path, &trial);
 }
 
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = untyped;
 	struct cli_presenting *presenting = &arguments->presenting;
-	SM_SCOPED(scratch) scratch = { 0 };
+	SM_SCOPED(scratch) scratch = { .fd = -1 };
 	struct cli_workload_result result;
 	bool is_machine_stdout;
 
@@ -55,6 +78,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	    (!strcmp(arguments->data, "-") || (presenting->output && !strcmp(arguments->data, presenting->output))))
 		return sm_error_new(SM_ERROR_USAGE, "--data needs a file of its own, as the report is made from it");
 	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
+	SM_TRY(check_writable(presenting->output));
 	if (!arguments->data)
 		SM_TRY(scratch_make(&scratch));
 
@@ -64,9 +88,11 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 				      .output = is_machine_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT,
 				      .is_temporary = !arguments->data };
 	SM_TRY(cli_record_to_file(&arguments->recording, &job, &result));
+	if (!arguments->data)
+		SM_TRY(scratch_disown(&scratch));
 
 	SM_AUTO_FREE sm_names inputs = { 0 };
-	SM_TRY(sm_vec_push(&inputs, job.path));
+	SM_TRY(sm_vec_push(&inputs, arguments->data ? arguments->data : scratch.path.data));
 	presenting->report.inputs = inputs;
 	if (!presenting->report.title)
 		presenting->report.title = operands->count ? operands->items[0] : "stackmeter run";

@@ -26,9 +26,10 @@ static int host_open(const struct perf_event_attr *attr, int pid, int cpu, int g
 	return (int)or_errno(syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC));
 }
 
+/* Not read(), which is a cancellation point, and costs more instructions once a process has a second thread. */
 static ssize_t host_read(int fd, void *into, size_t size)
 {
-	return or_errno(TEMP_FAILURE_RETRY(read(fd, into, size)));
+	return or_errno(TEMP_FAILURE_RETRY(syscall(SYS_read, fd, into, size)));
 }
 
 static int host_ioctl(int fd, unsigned long request, unsigned long argument)

@@ -153,6 +153,20 @@ static struct sm_error *describe_mapping(const struct sm_existing *existing, int
 	return emit(existing, &record, pid, pid);
 }
 
+/* It has inherited the events only if its creator had them by then, and there is no telling. */
+static struct sm_error *check_known(const struct sm_existing *existing, int pid, int tid)
+{
+	const struct sm_target *target = existing->request->target;
+
+	if (!target->whole_processes)
+		return NULL;
+	sm_vec_each (thread, &target->threads)
+		if (thread->tid == tid)
+			return NULL;
+	return sm_warn(existing->request->notes,
+		       "process %d started threads while it was being attached to, and they may be missing", pid);
+}
+
 static struct sm_error *describe_process(const struct sm_existing *existing, int pid)
 {
 	const struct sm_kernel *kernel = kernel_of(existing);
@@ -164,7 +178,10 @@ static struct sm_error *describe_process(const struct sm_existing *existing, int
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	kernel->list(path, &arena, &tids);
 	sm_vec_each (tid, &tids) {
-		SM_TRY(describe_thread(existing, pid, (int)strtol(*tid, NULL, 10)));
+		int number = (int)strtol(*tid, NULL, 10);
+
+		SM_TRY(check_known(existing, pid, number));
+		SM_TRY(describe_thread(existing, pid, number));
 
 		/* The first thread has no maps once it has ended. */
 		snprintf(path, sizeof(path), "/proc/%d/task/%s/maps", pid, *tid);

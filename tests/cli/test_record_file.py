@@ -261,3 +261,15 @@ def test_children_can_be_left_out(tmp_path):
 def test_another_users_process_and_the_whole_system_are_refused_with_the_reason():
     assert "ptrace" in run_as_nobody("record", "-p", os.getpid(), status=2).stderr
     assert "perf_event_paranoid=0" in run_as_nobody("record", "-a", "true", status=2).stderr
+
+
+def test_run_leaves_no_recording_behind_when_its_reader_goes_away(tmp_path):
+    with started(STACKMETER, "run", "true", stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}) as tool:
+        tool.stdout.close()
+        tool.wait(60)
+    assert not list(tmp_path.iterdir())
+
+
+def test_run_checks_its_report_before_the_command_starts(tmp_path):
+    for options in (["-o", tmp_path / "absent" / "report.html"], ["-m", "broken=1+"], ["--format", "punch-cards"]):
+        assert "it ran" not in run("run", *options, "echo", "it ran", status=2).stdout

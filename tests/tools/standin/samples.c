@@ -195,8 +195,13 @@ static bool is_ready(const struct event *event)
 {
 	const struct event *leader = &events[event->leader];
 
-	return event->is_open && !event->has_played && event->is_enabled && leader->is_enabled &&
-	       events[leader->output].page && events[leader->output].page->data_size;
+	if (!event->is_open || event->has_played || !event->is_enabled || !leader->is_enabled)
+		return false;
+	for (const struct event *member = events; member < events + MOST_FDS; member++)
+		if (member->is_open && member->leader == event->leader && events[member->output].page &&
+		    events[member->output].page->data_size)
+			return true;
+	return false;
 }
 
 static bool group_plays(int leader)

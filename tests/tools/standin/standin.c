@@ -182,20 +182,6 @@ static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int
 	return errnum ? -1 : fd;
 }
 
-long syscall(long number, ...)
-{
-	long a[6];
-	va_list args;
-
-	va_start(args, number);
-	for (int i = 0; i < 6; i++)
-		a[i] = va_arg(args, long);
-	va_end(args);
-	if (number == SYS_perf_event_open)
-		return open_event((const void *)a[0], (int)a[1], (int)a[2], (int)a[3]);
-	return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-}
-
 /* Time passes when a running counter is read or stopped. In a recording the samples do the counting. */
 static void advance(int fd)
 {
@@ -263,12 +249,10 @@ size_t put_reading(int fd, uint64_t *words)
 	}
 }
 
-ssize_t read(int fd, void *into, size_t size)
+static ssize_t read_event(int fd, void *into, size_t size)
 {
 	uint64_t words[1024];
 
-	if (!is_event(fd))
-		return REAL(read)(fd, into, size);
 	pthread_mutex_lock(&lock);
 	if (events[fd].attr.read_format & PERF_FORMAT_GROUP)
 		advance_group(events[fd].leader);
@@ -281,6 +265,22 @@ ssize_t read(int fd, void *into, size_t size)
 		return errno = ENOSPC, -1;
 	memcpy(into, words, needed);
 	return (ssize_t)needed;
+}
+
+long syscall(long number, ...)
+{
+	long a[6];
+	va_list args;
+
+	va_start(args, number);
+	for (int i = 0; i < 6; i++)
+		a[i] = va_arg(args, long);
+	va_end(args);
+	if (number == SYS_read && is_event((int)a[0]))
+		return read_event((int)a[0], (void *)a[1], (size_t)a[2]);
+	if (number == SYS_perf_event_open)
+		return open_event((const void *)a[0], (int)a[1], (int)a[2], (int)a[3]);
+	return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 static void control(int fd, unsigned long request, unsigned long argument)
