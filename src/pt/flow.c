@@ -58,18 +58,25 @@ struct sm_error *sm_pt_flow_new(const struct sm_pt_container *container, const s
 	return NULL;
 }
 
-static inline void add_edge(struct sm_pt_flow *flow, enum sm_pt_kind kind, uint64_t from, uint8_t size, uint64_t to)
+static inline void set_edge(struct sm_pt_flow *flow, enum sm_pt_kind kind, uint64_t from, uint8_t size, uint64_t to)
 {
-	flow->edges[flow->count++] = (struct sm_pt_edge){
+	flow->edges[flow->count] = (struct sm_pt_edge){
 		.start = flow->run.start,
 		.from = from,
 		.to = to,
+		.time = flow->certain_time,
 		.instructions = flow->run.instructions,
 		.kind = kind,
 		.flags = flow->flags,
 		.size = size,
 		.bits = (uint8_t)flow->bits,
 	};
+}
+
+static inline void add_edge(struct sm_pt_flow *flow, enum sm_pt_kind kind, uint64_t from, uint8_t size, uint64_t to)
+{
+	set_edge(flow, kind, from, size, to);
+	flow->count++;
 	flow->flags &= ~SM_PT_NEW_TRANSACTION;
 	flow->run = (struct run){ .start = to };
 	flow->ip = to;
@@ -77,9 +84,12 @@ static inline void add_edge(struct sm_pt_flow *flow, enum sm_pt_kind kind, uint6
 
 static inline void confirm_at(struct sm_pt_flow *flow, uint64_t time)
 {
-	while (flow->certain < flow->count)
-		flow->edges[flow->certain++].time = time;
-	flow->certain_run = flow->run;
+	/* Edges are made with the time of the last packet, which seldom differs from that of the next. */
+	for (size_t i = flow->certain; time != flow->certain_time && i < flow->count; i++)
+		flow->edges[i].time = time;
+	flow->certain = flow->count;
+	flow->certain_run.start = flow->run.start;
+	flow->certain_run.instructions = flow->run.instructions;
 	flow->certain_time = time;
 	flow->uncertain_steps = flow->loop_mark = 0;
 }
@@ -315,37 +325,45 @@ static inline void follow_indirect(struct sm_pt_flow *flow, const struct sm_pt_b
 	}
 }
 
-/* Runs a block. Returns where the next one is remembered, if the code alone says which that is. */
-static inline struct sm_pt_block **run_block(struct sm_pt_flow *flow, struct sm_pt_block *block)
+/* Half of all edges, and the outcome is as good as random, so nothing here branches on it. */
+static inline struct sm_pt_block **follow_conditional(struct sm_pt_flow *flow, struct sm_pt_block *block, uint64_t end)
 {
-	uint64_t end = flow->ip + block->size;
-	int taken, status;
+	int taken, status = sm_pt_packets_taken(&flow->packets, &taken);
 
-	flow->run.instructions += block->count;
-	if (block->exit == SM_PT_INDIRECT) {
-		follow_indirect(flow, block, end);
-		return NULL;
-	}
-	if (block->exit == SM_PT_FALLS_THROUGH) {
-		flow->ip = end;
-		return &block->next[0];
-	}
-	if (block->kind != SM_PT_CONDITIONAL) {
-		follow_direct(flow, block, end);
-		return &block->next[1];
-	}
-	status = sm_pt_packets_taken(&flow->packets, &taken);
 	if (status < 0) {
 		fail(flow, status);
 		return NULL;
 	}
-	if (taken)
-		add_edge(flow, SM_PT_CONDITIONAL, end - block->last_size, block->last_size,
-			 direct_target(flow, block, end));
-	else
-		flow->ip = end;
+
+	uint64_t if_taken = -(uint64_t)taken, target = direct_target(flow, block, end);
+	set_edge(flow, SM_PT_CONDITIONAL, end - block->last_size, block->last_size, target);
+	flow->count += (size_t)taken;
+	flow->flags &= (uint8_t)~(if_taken & SM_PT_NEW_TRANSACTION);
+	flow->ip = (target & if_taken) | (end & ~if_taken);
+	flow->run.start = (target & if_taken) | (flow->run.start & ~if_taken);
+	flow->run.instructions &= (uint32_t)~if_taken;
 	confirm(flow);
 	return &block->next[taken];
+}
+
+/* Runs a block. Returns where the next one is remembered, if the code alone says which that is. */
+static inline __attribute__((always_inline)) struct sm_pt_block **run_block(struct sm_pt_flow *flow, struct sm_pt_block *block)
+{
+	uint64_t end = flow->ip + block->size;
+
+	flow->run.instructions += block->count;
+	if (block->exit == SM_PT_BY_OUTCOME)
+		return follow_conditional(flow, block, end);
+	if (block->exit == SM_PT_INDIRECT) {
+		follow_indirect(flow, block, end);
+		return NULL;
+	}
+	if (block->exit == SM_PT_DIRECT) {
+		follow_direct(flow, block, end);
+		return &block->next[1];
+	}
+	flow->ip = end;
+	return &block->next[0];
 }
 
 /* Runs a block while a cue waits, so that there are no outcomes to be had. */
@@ -354,7 +372,7 @@ static void approach_cue(struct sm_pt_flow *flow, struct sm_pt_block *block)
 	const struct sm_pt_cue *cue = &flow->cue;
 	uint64_t end = flow->ip + block->size;
 	bool branches = block->exit != SM_PT_FALLS_THROUGH;
-	bool needs_packet = branches && (block->exit == SM_PT_INDIRECT || block->kind == SM_PT_CONDITIONAL);
+	bool needs_packet = branches && block->exit != SM_PT_DIRECT;
 
 	if (cue->type != SM_PT_CUE_DISABLE && reach_cue(flow, block))
 		return;
@@ -373,9 +391,9 @@ static void approach_cue(struct sm_pt_flow *flow, struct sm_pt_block *block)
 
 static inline bool batch_is_done(const struct sm_pt_flow *flow, uint64_t horizon)
 {
-	if (flow->count != flow->certain)
-		return flow->count >= CAPACITY;
-	return flow->must_yield || flow->count >= BATCH || (flow->count && flow->certain_time >= horizon);
+	if (!(flow->must_yield | (flow->count >= BATCH) | (flow->certain_time >= horizon)))
+		return false;
+	return flow->count != flow->certain ? flow->count >= CAPACITY : flow->count || flow->must_yield;
 }
 
 /* Runs blocks until a cue needs attention or the batch is done. */
@@ -429,8 +447,6 @@ struct sm_error *sm_pt_flow_next(struct sm_pt_flow *flow, struct sm_pt_place *pl
 	/* A chain of direct branches that fills the batch is taken on trust. */
 	if (flow->certain < flow->count)
 		flow->certain_run = flow->run;
-	for (size_t i = flow->certain; i < flow->count; i++)
-		flow->edges[i].time = flow->certain_time;
 	*edges = (struct sm_pt_edges){ flow->edges, flow->edges + flow->count };
 	return NULL;
 }

@@ -100,7 +100,7 @@ static void roll_back(struct sm_pt_history *history)
 	history->first_undoable = history->steps;
 }
 
-struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct sm_pt_edge *edge)
+static inline struct sm_error *add(struct sm_pt_history *history, const struct sm_pt_edge *edge)
 {
 	struct sm_pt_step *step = &history->ring[history->steps++ & history->mask];
 
@@ -115,6 +115,8 @@ struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct s
 	};
 	if (edge->flags & SM_PT_NEW_TRANSACTION)
 		SM_TRY(begin_transaction(history));
+	if (edge->kind < SM_PT_CALL)
+		return NULL;
 	switch (edge->kind) {
 	case SM_PT_CALL:
 	case SM_PT_FAR_CALL:
@@ -130,6 +132,13 @@ struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct s
 	default:
 		return NULL;
 	}
+}
+
+struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct sm_pt_edge *edges, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		SM_TRY(add(history, &edges[i]));
+	return NULL;
 }
 
 void sm_pt_history_forget(struct sm_pt_history *history)

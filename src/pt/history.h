@@ -30,8 +30,8 @@ struct sm_pt_history {
 /** Makes room for branch stacks of @branches entries. */
 struct sm_error *sm_pt_history_reserve(struct sm_pt_history *history, size_t branches);
 
-/** @edge is a branch or SM_PT_SYNC. */
-struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct sm_pt_edge *edge);
+/** None of @edges is a gap. */
+struct sm_error *sm_pt_history_add(struct sm_pt_history *history, const struct sm_pt_edge *edges, size_t count);
 
 /** After a gap. */
 void sm_pt_history_forget(struct sm_pt_history *history);

@@ -124,7 +124,7 @@ static struct sm_error *play_edge(struct sm_pt_replay *replay, struct sm_pt_stre
 	}
 	if (!thread->history.ring)
 		SM_TRY(sm_pt_history_reserve(&thread->history, replay->branches));
-	SM_TRY(sm_pt_history_add(&thread->history, edge));
+	SM_TRY(sm_pt_history_add(&thread->history, edge, 1));
 	if (edge->to == replay->code->kernel.switch_address && switches_late(replay, stream)) {
 		stream->at_switch = true;
 		if (stream->next_thread)
@@ -141,14 +141,28 @@ static bool must_wait(const struct sm_pt_replay *replay, const struct sm_pt_stre
 	       (stream->at_switch || (!stream->running && (edge->kind == SM_PT_BEGIN || edge->kind == SM_PT_SYNC)));
 }
 
+/* How many of the next edges, up to @last, change nothing but their thread's history. */
+static size_t count_plain(const struct sm_pt_replay *replay, const struct sm_pt_stream *stream, uint64_t last)
+{
+	const struct sm_pt_edge *edge = stream->edges.next;
+	uint64_t switch_address = replay->code->kernel.switch_address;
+
+	if (replay->synth || stream->at_switch || !stream->source.thread->history.ring)
+		return 0;
+	while (edge < stream->edges.end && edge->time <= last && edge->kind < SM_PT_BEGIN && edge->to != switch_address)
+		edge++;
+	return (size_t)(edge - stream->edges.next);
+}
+
 /* Plays edges up to @last, included, and leaves the stream with an edge to play or no flow. */
 static struct sm_error *play(struct sm_pt_replay *replay, struct sm_pt_stream *stream, uint64_t last, uint64_t horizon,
 			     struct sm_trace_sink sink)
 {
 	while (stream->flow) {
-		const struct sm_pt_edge *edge = stream->edges.next;
+		size_t plain = count_plain(replay, stream, last);
 
-		for (; edge < stream->edges.end; edge++) {
+		SM_TRY(sm_pt_history_add(&stream->source.thread->history, stream->edges.next, plain));
+		for (const struct sm_pt_edge *edge = stream->edges.next + plain; edge < stream->edges.end; edge++) {
 			if (edge->time > last || (stream->waiting = must_wait(replay, stream, edge))) {
 				stream->edges.next = edge;
 				return NULL;

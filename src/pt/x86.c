@@ -86,7 +86,7 @@ static void read_target(const struct pt_insn *insn, struct sm_pt_block *block)
 	if (*at == 0xff)
 		return;
 	at += *at == 0x0f ? 2 : 1;
-	block->exit = SM_PT_DIRECT;
+	block->exit = block->kind == SM_PT_CONDITIONAL ? SM_PT_BY_OUTCOME : SM_PT_DIRECT;
 	block->displacement = end - at == 4   ? (int32_t)sm_load32(at)
 			      : end - at == 2 ? (int16_t)sm_load16(at)
 					      : (int8_t)end[-1];

@@ -6,7 +6,7 @@ static void add(struct sm_pt_history *history, enum sm_pt_kind kind, uint64_t st
 	struct sm_pt_edge edge = { .start = start, .from = from, .to = to, .kind = kind };
 
 	edge.size = kind == SM_PT_INTERRUPT ? 0 : 5;
-	assert_ok(sm_pt_history_add(history, &edge));
+	assert_ok(sm_pt_history_add(history, &edge, 1));
 }
 
 UNIT_TEST(a_retpoline_leaves_no_frame)
