@@ -1,9 +1,70 @@
 #include "export/samples.h"
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/profile.h"
+
+struct key {
+	uint64_t numbers[4];
+	const char *first_name, *second_name;
+};
+
+static inline __attribute__((always_inline)) bool recall(const struct sm_printed *printed, const struct key *key,
+							 struct sm_buf *out)
+{
+	/* One by one: a vector load of numbers that were just stored would have to wait for them. */
+	if (printed->numbers[0] != key->numbers[0] || printed->numbers[1] != key->numbers[1] ||
+	    printed->numbers[2] != key->numbers[2] || printed->numbers[3] != key->numbers[3])
+		return false;
+	/* Names are compared in full, as they are only lent. */
+	if (!printed->text_size || strcmp(printed->bytes, key->first_name) != 0 ||
+	    strcmp(printed->bytes + printed->second_name_at, key->second_name) != 0)
+		return false;
+	sm_buf_add(out, printed->bytes + printed->text_at, printed->text_size);
+	return true;
+}
+
+/* Keeps what @out has from @start on, if it fits. */
+static void remember(struct sm_printed *printed, struct key key, const struct sm_buf *out, size_t start)
+{
+	size_t first = strlen(key.first_name) + 1, second = strlen(key.second_name) + 1, size = out->size - start;
+
+	if (out->failed || first + second + size > sizeof(printed->bytes))
+		return;
+	memcpy(printed->numbers, key.numbers, sizeof(key.numbers));
+	memcpy(printed->bytes, key.first_name, first);
+	memcpy(printed->bytes + first, key.second_name, second);
+	memcpy(printed->bytes + first + second, out->data + start, size);
+	printed->second_name_at = (uint16_t)first;
+	printed->text_at = (uint16_t)(first + second);
+	printed->text_size = (uint16_t)size;
+}
+
+static inline struct key header_key(const struct sm_sample *sample, uint64_t time)
+{
+	return (struct key){ { sm_key((uint32_t)sample->pid, (uint32_t)sample->tid),
+			       sm_key((uint32_t)sample->cpu, (uint32_t)sample->has_time << 1 | sample->has_period),
+			       time, sample->period },
+			     sample->thread_name,
+			     sample->event };
+}
+
+/* @more is whatever else the text depends on. */
+static inline struct key place_key(const struct sm_sample_frame *frame, uint64_t more, bool flag)
+{
+	uint64_t flags = frame->flags << 3 | (uint64_t)!frame->symbol << 2 | (uint64_t)!frame->module << 1 | flag;
+
+	return (struct key){ { frame->address, more, frame->symbol_offset, flags },
+			     frame->symbol ? frame->symbol : "",
+			     frame->module ? frame->module : "" };
+}
+
+static inline struct sm_printed *place_of(struct sm_sample_printer *printer, const struct key *key)
+{
+	return &printer->places[sm_hash_u64(key->numbers[0] + 3 * key->numbers[1]) % SM_COUNT(printer->places)];
+}
 
 /* Traces make hundreds of millions of samples, which printf is too slow for. */
 static inline void add_padded(struct sm_buf *out, uint64_t value, unsigned base, size_t width, char padding)
@@ -25,7 +86,7 @@ static void add_id(struct sm_buf *out, int32_t id)
 	sm_number_unsigned(out, id < 0 ? -(uint64_t)id : (uint64_t)id);
 }
 
-static void add_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
+static void format_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
 {
 	add_padded(out, frame->address, 16, 16, ' ');
 	sm_buf_putc(out, ' ');
@@ -39,6 +100,19 @@ static void add_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
 			       : frame->module		       ? frame->module
 							       : "[unknown]");
 	sm_buf_putc(out, ')');
+}
+
+static inline void add_frame(struct sm_sample_printer *printer, const struct sm_sample_frame *frame, bool is_target)
+{
+	struct sm_buf *out = &printer->output->buf;
+	struct key key = place_key(frame, is_target, false);
+	size_t start = out->size;
+
+	if (recall(place_of(printer, &key), &key, out))
+		return;
+	sm_buf_puts(out, is_target ? " => " : "");
+	format_frame(out, frame);
+	remember(place_of(printer, &key), key, out, start);
 }
 
 static void add_header(struct sm_buf *out, const struct sm_sample *sample, bool nanoseconds)
@@ -93,21 +167,24 @@ static void add_branches(struct sm_buf *out, const struct sm_sample *sample)
 
 struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample)
 {
-	const struct sm_sample_printer *printer = context;
+	struct sm_sample_printer *printer = context;
 	struct sm_buf *out = &printer->output->buf;
+	struct key key = header_key(sample, printer->nanoseconds ? sample->time : sample->time / 1000);
+	size_t start = out->size;
 
-	add_header(out, sample, printer->nanoseconds);
-	if (!sample->has_call_path && sample->frame_count)
-		add_frame(out, &sample->frames[sample->frame_count - 1]);
-	if (sample->has_addr && sm_starts_with(sample->event, "branches")) {
-		sm_buf_add(out, " => ", 4);
-		add_frame(out, &sample->addr);
+	if (!recall(&printer->header, &key, out)) {
+		add_header(out, sample, printer->nanoseconds);
+		remember(&printer->header, key, out, start);
 	}
+	if (!sample->has_call_path && sample->frame_count)
+		add_frame(printer, &sample->frames[sample->frame_count - 1], false);
+	if (sample->has_addr && sm_starts_with(sample->event, "branches"))
+		add_frame(printer, &sample->addr, true);
 	if (sample->branch_count)
 		add_branches(out, sample);
 	for (size_t i = 0; sample->has_call_path && i < sample->frame_count; i++) {
 		sm_buf_add(out, "\n\t", 2);
-		add_frame(out, &sample->frames[i]);
+		add_frame(printer, &sample->frames[i], false);
 	}
 	sm_buf_add(out, "\n\n", 1 + sample->has_call_path);
 	return sm_output_drain(printer->output);
@@ -169,10 +246,9 @@ static void write_branches(struct sm_json *json, const struct sm_sample *sample)
 	sm_json_end_array(json);
 }
 
-struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample)
+static void write_header(struct sm_buf *out, const struct sm_sample *sample)
 {
-	const struct sm_sample_printer *printer = context;
-	struct sm_json json = { .out = &printer->output->buf };
+	struct sm_json json = { .out = out };
 
 	sm_json_begin_object(&json, NULL);
 	sm_json_string(&json, "event", sample->event);
@@ -182,6 +258,12 @@ struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sam
 	write_known(&json, "cpu", sample->cpu >= 0, (uint64_t)sample->cpu);
 	write_known(&json, "time", sample->has_time, sample->time);
 	write_known(&json, "period", sample->has_period, sample->period);
+}
+
+static void write_rest(struct sm_buf *out, const struct sm_sample *sample)
+{
+	struct sm_json json = { .out = out, .needs_comma = true };
+
 	if (sample->frame_count)
 		write_address(&json, "ip", sample->frames[0].address);
 	else
@@ -192,5 +274,28 @@ struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sam
 	write_branches(&json, sample);
 	sm_json_end_object(&json);
 	sm_buf_putc(json.out, '\n');
+}
+
+struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample)
+{
+	struct sm_sample_printer *printer = context;
+	struct sm_buf *out = &printer->output->buf;
+	struct key key = header_key(sample, sample->time);
+	size_t start = out->size;
+
+	if (!recall(&printer->header, &key, out)) {
+		write_header(out, sample);
+		remember(&printer->header, key, out, start);
+	}
+	if (sample->frame_count != 1 || sample->branch_count) {
+		write_rest(out, sample);
+		return sm_output_drain(printer->output);
+	}
+	key = place_key(sample->frames, sample->addr.address, sample->has_addr);
+	start = out->size;
+	if (!recall(place_of(printer, &key), &key, out)) {
+		write_rest(out, sample);
+		remember(place_of(printer, &key), key, out, start);
+	}
 	return sm_output_drain(printer->output);
 }

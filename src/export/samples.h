@@ -4,9 +4,18 @@
 #include "base/output.h"
 #include "model/sample.h"
 
+/** A piece of output, and the numbers and names that it was made from. */
+struct sm_printed {
+	uint64_t numbers[4];
+	uint16_t second_name_at, text_at, text_size;
+	char bytes[346];
+};
+
+/** Zero all but the first two fields. A trace repeats itself, so most pieces are copied and not formatted again. */
 struct sm_sample_printer {
 	struct sm_output *output;
 	bool nanoseconds; /* in text; else microseconds, as perf prints them */
+	struct sm_printed header, places[1024];
 };
 
 /** As `perf script` does. @printer is a struct sm_sample_printer; both functions fit sm_sample_visitor. */

@@ -338,7 +338,7 @@ static inline struct sm_pt_block **follow_conditional(struct sm_pt_flow *flow, s
 	uint64_t if_taken = -(uint64_t)taken, target = direct_target(flow, block, end);
 	set_edge(flow, SM_PT_CONDITIONAL, end - block->last_size, block->last_size, target);
 	flow->count += (size_t)taken;
-	flow->flags &= (uint8_t)~(if_taken & SM_PT_NEW_TRANSACTION);
+	flow->flags &= (uint8_t) ~(if_taken & SM_PT_NEW_TRANSACTION);
 	flow->ip = (target & if_taken) | (end & ~if_taken);
 	flow->run.start = (target & if_taken) | (flow->run.start & ~if_taken);
 	flow->run.instructions &= (uint32_t)~if_taken;
@@ -347,7 +347,8 @@ static inline struct sm_pt_block **follow_conditional(struct sm_pt_flow *flow, s
 }
 
 /* Runs a block. Returns where the next one is remembered, if the code alone says which that is. */
-static inline __attribute__((always_inline)) struct sm_pt_block **run_block(struct sm_pt_flow *flow, struct sm_pt_block *block)
+static inline __attribute__((always_inline)) struct sm_pt_block **run_block(struct sm_pt_flow *flow,
+									    struct sm_pt_block *block)
 {
 	uint64_t end = flow->ip + block->size;
 

@@ -110,9 +110,12 @@ struct sm_error *sm_pt_synth_init(struct sm_pt_synth *synth, const struct sm_itr
 	return itrace->branches ? init_branches(synth, container, file) : NULL;
 }
 
-static struct sm_perf_stamp stamp_of(const struct sm_pt_source *source, const struct sm_pt_edge *edge)
+static void set_stamp(struct sm_perf_stamp *stamp, const struct sm_pt_source *source, const struct sm_pt_edge *edge)
 {
-	return (struct sm_perf_stamp){ source->thread->pid, source->thread->tid, source->cpu, edge->time };
+	stamp->pid = source->thread->pid;
+	stamp->tid = source->thread->tid;
+	stamp->cpu = source->cpu;
+	stamp->time = edge->time;
 }
 
 static void set_ip(struct sm_perf_sample *sample, uint64_t ip)
@@ -133,7 +136,7 @@ static struct sm_error *emit_branch(struct sm_pt_synth *synth, const struct sm_p
 
 	if (skips(synth))
 		return NULL;
-	sample->stamp = stamp_of(source, edge);
+	set_stamp(&sample->stamp, source, edge);
 	set_ip(sample, edge->from ? edge->from : edge->to);
 	sample->ip = edge->from;
 	sample->addr = edge->to;
@@ -155,7 +158,7 @@ static struct sm_error *emit_instruction(struct sm_pt_synth *synth, const struct
 
 	if (skips(synth))
 		return NULL;
-	sample->stamp = stamp_of(source, edge);
+	set_stamp(&sample->stamp, source, edge);
 	sample->period = period;
 	set_ip(sample, ip);
 	if (synth->itrace->made_chain)
@@ -237,8 +240,9 @@ static void start_slice(struct sm_pt_census *census, uint64_t time)
 static struct sm_error *add_run(struct sm_pt_synth *synth, struct sm_pt_source *source, const struct sm_pt_edge *edge)
 {
 	struct sm_pt_census *census = &synth->census;
-	struct sm_pt_counted_run run = { stamp_of(source, edge), 0, census->words.count, 0, edge->instructions };
+	struct sm_pt_counted_run run = { .at = census->words.count, .instructions = edge->instructions };
 
+	set_stamp(&run.stamp, source, edge);
 	SM_TRY(sm_vec_reserve(&census->words, run.at + SM_ITRACE_MAX_STACK));
 	run.callers = (uint32_t)sm_pt_history_callers(&source->thread->history, 0, census->words.items + run.at,
 						      callers_wanted(synth->itrace));

@@ -10,7 +10,7 @@
 enum sm_pt_exit {
 	SM_PT_FALLS_THROUGH, /* the block is full, or what follows cannot be read */
 	SM_PT_DIRECT,	     /* the target is in the instruction */
-	SM_PT_BY_OUTCOME, /* likewise, and the trace says whether it is taken */
+	SM_PT_BY_OUTCOME,    /* likewise, and the trace says whether it is taken */
 	SM_PT_INDIRECT,	     /* the target is in the trace */
 };
 

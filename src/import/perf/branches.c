@@ -24,12 +24,12 @@ static void branches_clear(struct branches *branches)
 	sm_map_clear(&branches->node_of_pair);
 }
 
-static struct sm_error *add_column(struct branches *branches, const char *name, uint32_t *index)
+static struct sm_error *add_column(struct branches *branches, const char *name, enum sm_weight weight, uint32_t *index)
 {
 	struct sm_event event = {
 		.name = name,
 		.unit = "count",
-		.weight = branches->is_traced ? SM_WEIGHT_EXACT : SM_WEIGHT_PERIOD,
+		.weight = weight,
 	};
 
 	return sm_profile_add_event(branches->session->reading->profile, event, index);
@@ -71,9 +71,9 @@ static struct sm_error *find_node(struct branches *branches, int32_t pid, const 
 }
 
 static struct sm_error *count(struct branches *branches, const struct sm_perf_sample *sample, sm_node_id node,
-			      uint32_t event)
+			      uint32_t event, bool value)
 {
-	struct sm_cell cell = { .node = node, .task = branches->task, .event = event, .samples = 1, .value = 1 };
+	struct sm_cell cell = { .node = node, .task = branches->task, .event = event, .samples = 1, .value = value };
 
 	return sample->stamp.time ? sm_tally_add_at(&branches->tally, cell, sample->stamp.time)
 				  : sm_tally_add(&branches->tally, cell);
@@ -85,10 +85,13 @@ static struct sm_error *add_branch(struct branches *branches, const struct sm_pe
 	sm_node_id node;
 
 	SM_TRY(find_node(branches, sample->stamp.pid, ends, moment, &node));
-	SM_TRY(count(branches, sample, node, branches->taken));
-	if (flags & (SM_BRANCH_MISPREDICTED | SM_BRANCH_PREDICTED) && branches->mispredicts == SM_NONE)
-		SM_TRY(add_column(branches, "mispredicts", &branches->mispredicts));
-	return flags & SM_BRANCH_MISPREDICTED ? count(branches, sample, node, branches->mispredicts) : NULL;
+	SM_TRY(count(branches, sample, node, branches->taken, true));
+	if (!(flags & (SM_BRANCH_MISPREDICTED | SM_BRANCH_PREDICTED)))
+		return NULL;
+	/* Like a counter that is read with each branch: one that was predicted adds a known 0. */
+	if (branches->mispredicts == SM_NONE)
+		SM_TRY(add_column(branches, "mispredicts", SM_WEIGHT_DELTA, &branches->mispredicts));
+	return count(branches, sample, node, branches->mispredicts, flags & SM_BRANCH_MISPREDICTED);
 }
 
 static void note_source(struct branches *branches, uint32_t event)
@@ -159,7 +162,8 @@ struct sm_error *sm_build_branches(struct sm_session *session)
 
 	SM_TRY(check_has_branches(session));
 	profile->has_call_paths = true;
-	SM_TRY(add_column(&branches, "branches", &branches.taken));
+	SM_TRY(add_column(&branches, "branches", branches.is_traced ? SM_WEIGHT_EXACT : SM_WEIGHT_PERIOD,
+			  &branches.taken));
 	SM_TRY(sm_resolver_new(session, NULL, &branches.resolver));
 	SM_TRY(sm_session_in_order(session, (struct sm_ordered_visitor){ .visit = add_sample, .context = &branches }));
 	if (branches.source != SM_NONE && branches.mispredicts == SM_NONE)
