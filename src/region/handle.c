@@ -94,12 +94,10 @@ static struct sm_error *start(struct sm_regions *regions, const struct sm_region
 	return __cxa_atexit(finish, regions, regions) ? sm_error_no_memory() : NULL;
 }
 
-static struct sm_error *new_handle(struct sm_regions **out)
+static struct sm_error *prepare_handle(struct sm_regions *regions)
 {
-	SM_AUTO_FREE struct sm_regions *regions = calloc(1, sizeof(*regions));
 	void *process = NULL;
 
-	SM_TRY_ALLOC(regions);
 	SM_TRY(sm_region_private_memory(sizeof(*regions->process), &process));
 
 	int status = pthread_key_create(&regions->key, at_thread_exit);
@@ -108,24 +106,25 @@ static struct sm_error *new_handle(struct sm_regions **out)
 		return sm_error_system(status, "cannot keep regions per thread");
 	}
 	regions->process = process;
-	*out = SM_TAKE(regions);
+	regions->run.counters.machine.kernel = sm_kernel_host();
 	return NULL;
 }
 
-struct sm_error *sm_regions_open_on(struct sm_region_machine machine, const struct sm_regions_opts *given,
-				    struct sm_regions **out)
+struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_regions **out)
 {
-	struct sm_regions_opts opts;
-	struct sm_regions *regions = NULL;
+	struct sm_regions_opts settings;
 
 	*out = NULL;
-	SM_TRY(sm_region_settings(given, &opts));
-	if (!opts.directory)
+	SM_TRY(sm_region_settings(opts, &settings));
+	if (!settings.directory)
 		return NULL;
-	SM_TRY(new_handle(&regions));
-	regions->run.counters.machine = machine;
 
-	struct sm_error *error = start(regions, &opts);
+	SM_AUTO_FREE struct sm_regions *fresh = calloc(1, sizeof(*fresh));
+	SM_TRY_ALLOC(fresh);
+	SM_TRY(prepare_handle(fresh));
+
+	struct sm_regions *regions = SM_TAKE(fresh);
+	struct sm_error *error = start(regions, &settings);
 	if (error) {
 		sm_region_files_discard(&regions->process->files);
 		release(regions, pthread_getspecific(regions->key), true);
@@ -133,11 +132,6 @@ struct sm_error *sm_regions_open_on(struct sm_region_machine machine, const stru
 		*out = regions;
 	}
 	return error;
-}
-
-struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_regions **out)
-{
-	return sm_regions_open_on((struct sm_region_machine){ .kernel = sm_kernel_host() }, opts, out);
 }
 
 struct sm_error *sm_regions_close(struct sm_regions *regions)

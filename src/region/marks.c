@@ -15,7 +15,7 @@ enum { MAX_REMEMBERED_LABELS = 65536, FIRST_STACK_SIZE = 32 };
 
 SM_FLAT void read_values(struct sm_region_thread *thread)
 {
-	uint64_t readings[SM_REGION_MAX_COUNTERS];
+	uint64_t *readings = thread->readings;
 
 	sm_gauge_read(&thread->gauge, readings);
 	for (uint32_t i = 0; i < thread->counter_count; i++) {
@@ -33,7 +33,7 @@ static inline uint64_t read_time(struct sm_region_thread *thread)
 /* Makes the values go on from `now` once @cost more has been counted. */
 static inline void skip_to_now(struct sm_region_thread *thread, const uint64_t *cost)
 {
-	uint64_t readings[SM_REGION_MAX_COUNTERS];
+	uint64_t *readings = thread->readings;
 
 	sm_gauge_read(&thread->gauge, readings);
 	for (uint32_t i = 0; i < thread->counter_count; i++)
@@ -52,7 +52,7 @@ static int stop(struct sm_region_thread *thread)
 /* The clock runs on, so that threads stay in line with each other. */
 static void resume(struct sm_region_thread *thread, int saved_errno)
 {
-	uint64_t readings[SM_REGION_MAX_COUNTERS];
+	uint64_t *readings = thread->readings;
 
 	sm_region_unlock(thread->regions->process);
 	errno = saved_errno;

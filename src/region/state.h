@@ -32,6 +32,7 @@ struct sm_region_thread {
 	_Atomic uint32_t depth;
 	_Atomic uint32_t filled; /* records; those below it no longer change, so any thread may write them out */
 	uint32_t flush_at;
+	uint64_t readings[SM_REGION_MAX_COUNTERS];
 	uint64_t now[SM_REGION_MAX_COUNTERS];	   /* the latest values, which never fall */
 	uint64_t excluded[SM_REGION_MAX_COUNTERS]; /* a reading less this is a value */
 	SM_VEC(struct sm_open_region) stack;	   /* `depth` of them are in use */
@@ -83,10 +84,6 @@ struct sm_regions {
 	uint64_t call_cost[SM_EDGES][SM_REGION_MAX_COUNTERS];
 	struct sm_region_run run;
 };
-
-/** sm_regions_open() on any machine. */
-struct sm_error *sm_regions_open_on(struct sm_region_machine machine, const struct sm_regions_opts *opts,
-				    struct sm_regions **out);
 
 /* process.c: what threads share. All but the first three need the lock. */
 

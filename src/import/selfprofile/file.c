@@ -199,11 +199,6 @@ struct sm_error *sm_mm_file_warn(const struct sm_mm_file *file, struct sm_warnin
 	if (file->strings.some_missing)
 		return sm_warn(warnings, "%s: some names are missing and shown as <unknown>; was the process killed?",
 			       file->name);
-	if (file->metadata.from_region_api && !file->finished)
-		return sm_warn(warnings,
-			       "%s: the process is still running, was killed, or left by _exit() or exec(). Regions "
-			       "that were open, or ended after its last flush, are missing.",
-			       file->name);
 	return NULL;
 }
 

@@ -39,6 +39,7 @@ struct sm_mm_file {
 	struct sm_mm_metadata metadata;
 	uint64_t event_count;
 	bool with_arguments; /* labels read "label(first, second)" */
+	bool finished;	     /* a note of that was decoded */
 	struct sm_intern labels, kind_names;
 	struct sm_mm_event events[SM_MM_BATCH];
 
@@ -47,7 +48,6 @@ struct sm_mm_file {
 	struct sm_map labels_by_offset, kinds_by_id;
 	struct sm_buf text, label;
 	struct sm_arena arena;
-	bool finished;
 	uint8_t records[SM_MM_BATCH * sizeof(struct sm_mm_record)];
 };
 

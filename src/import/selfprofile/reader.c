@@ -1,8 +1,6 @@
 /* Reads rustc's self-profiles and the region API's files: one, or a directory of them with a column per counter. */
 #include "import/reader.h"
 
-#include <inttypes.h>
-
 #include "import/selfprofile/directory.h"
 #include "import/selfprofile/fill.h"
 #include "import/selfprofile/walk.h"
@@ -10,18 +8,27 @@
 /* The share of a counter from which the cost of the instrumentation is worth a warning. */
 #define NOTABLE_OVERHEAD 0.02
 
+/* Over the files of one counter that include the cost of their instrumentation. */
+struct overhead {
+	double cost, regions, spans;
+};
+
 struct loading {
 	struct sm_reading *reading;
-	struct sm_sample_visitor visitor; /* set when walking */
-	const struct sm_mm_file *file;	  /* the current one */
-	struct sm_map processes;	  /* to the number of their counters */
-	struct sm_map runs;		  /* commands to their start times */
+	struct sm_sample_visitor visitor;  /* set when walking */
+	const struct sm_mm_file *file;	   /* the current one */
+	struct sm_map processes;	   /* to the number of their counters */
+	struct sm_map runs;		   /* commands to their start times */
+	struct sm_map unfinished;	   /* process ids */
+	SM_VEC(struct overhead) overheads; /* by event */
 };
 
 static void loading_clear(struct loading *job)
 {
 	sm_map_clear(&job->processes);
 	sm_map_clear(&job->runs);
+	sm_map_clear(&job->unfinished);
+	sm_vec_clear(&job->overheads);
 }
 
 static bool keeps_thread(const void *context, uint32_t id, const char *name)
@@ -71,21 +78,55 @@ static struct sm_error *note_origin(struct loading *job)
 	return sm_profile_keep(profile, &profile->origin.command);
 }
 
-static struct sm_error *warn_of_overhead(struct loading *job, const struct sm_mm_summary *summary)
+static struct sm_error *note_instrumentation(struct loading *job, uint32_t event, const struct sm_mm_summary *summary)
 {
 	const struct sm_mm_metadata *metadata = &job->file->metadata;
-	double spans = 0, cost = (double)metadata->overhead * (double)summary->intervals;
 
-	sm_vec_each (thread, &summary->threads)
-		spans += thread->first <= thread->last ? (double)(thread->last - thread->first) : 0;
-	if (metadata->overhead_subtracted || cost <= NOTABLE_OVERHEAD * spans)
+	if (metadata->from_region_api && !job->file->finished)
+		SM_TRY(sm_map_put(&job->unfinished, sm_key(1, (uint32_t)metadata->pid), true));
+	if (!metadata->from_region_api || metadata->overhead_subtracted)
 		return NULL;
-	return sm_warn(&job->reading->profile->warnings,
-		       "%s: measuring adds about %" PRIu64 " %s a region, which is %.0f%% of the total. Run with "
-		       "STACKMETER_REGION_SUBTRACT=1 to leave it out.",
-		       job->file->name, metadata->overhead,
-		       strcmp(metadata->unit, "count") ? metadata->unit : metadata->counter,
-		       100 * cost / SM_MAX(spans, cost));
+	SM_TRY(sm_vec_resize(&job->overheads, job->reading->profile->events.count));
+
+	struct overhead *overhead = &job->overheads.items[event];
+	overhead->cost += (double)metadata->overhead * (double)summary->intervals;
+	overhead->regions += (double)summary->intervals;
+	sm_vec_each (thread, &summary->threads)
+		overhead->spans += thread->first <= thread->last ? (double)(thread->last - thread->first) : 0;
+	return NULL;
+}
+
+static struct sm_error *warn_of_unfinished(struct loading *job)
+{
+	size_t count = job->unfinished.count;
+
+	if (!count)
+		return NULL;
+	return sm_warn(
+		&job->reading->profile->warnings,
+		"%s: %zu process%s did not finish: still running, killed, or gone by _exit() or exec(). Regions that "
+		"were open, or ended after the last flush, are missing.",
+		job->reading->input->name, count, count == 1 ? "" : "es");
+}
+
+static struct sm_error *warn_of_overhead(struct loading *job)
+{
+	struct sm_profile *profile = job->reading->profile;
+
+	for (size_t i = 0; i < job->overheads.count; i++) {
+		const struct overhead *overhead = &job->overheads.items[i];
+		const struct sm_event *event = &profile->events.items[i];
+
+		if (overhead->cost > NOTABLE_OVERHEAD * overhead->spans)
+			SM_TRY(sm_warn(
+				&profile->warnings,
+				"%s: measuring adds about %.0f%s to %s for each region, %.0f%% of the total. Run with "
+				"STACKMETER_REGION_SUBTRACT=1 to leave it out.",
+				job->reading->input->name, overhead->cost / overhead->regions,
+				strcmp(event->unit, "ns") ? "" : " ns", event->name,
+				100 * overhead->cost / SM_MAX(overhead->spans, overhead->cost)));
+	}
+	return NULL;
 }
 
 static struct sm_error *load_file(struct loading *job, struct sm_input *input)
@@ -112,7 +153,7 @@ static struct sm_error *load_file(struct loading *job, struct sm_input *input)
 	SM_TRY(sm_mm_file_warn(file, &profile->warnings));
 	sm_vec_each (label, &summary.warnings)
 		SM_TRY(sm_warn(&profile->warnings, "%s", sm_mm_label(file, *label)));
-	SM_TRY(warn_of_overhead(job, &summary));
+	SM_TRY(note_instrumentation(job, event, &summary));
 	if (job->visitor.visit)
 		return sm_mm_walk(file, &summary, job->visitor);
 	SM_TRY(sm_mm_fill_tree(profile, event, file, &summary));
@@ -181,7 +222,9 @@ static struct sm_error *walk(struct sm_reading *reading, struct sm_sample_visito
 {
 	SM_SCOPED(loading) job = { .reading = reading, .visitor = visitor };
 
-	return reading->input->is_directory ? load_directory(&job) : load_file(&job, reading->input);
+	SM_TRY(reading->input->is_directory ? load_directory(&job) : load_file(&job, reading->input));
+	SM_TRY(warn_of_unfinished(&job));
+	return warn_of_overhead(&job);
 }
 
 static struct sm_error *load(struct sm_reading *reading)
