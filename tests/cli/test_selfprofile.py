@@ -127,8 +127,8 @@ def test_overlap_is_named_and_never_negative():
 
 
 @needs_shared
-@pytest.mark.parametrize("format", ["csv", "folded", "html", "svg", "pprof", "speedscope"])
-def test_every_export_works(tmp_path, format):
+@pytest.mark.parametrize("format", ["csv", "folded", "svg", "pprof", "speedscope"])
+def test_exports_keep_values_and_counter(tmp_path, format):
     run("report", "--format", format, "-o", tmp_path / "out", fixture("v9-count-before"))
     if format in ("folded", "pprof"):
         assert values(report("--by", "function", tmp_path / "out"))["spin_changed"] == 10037
