@@ -2,17 +2,20 @@
 
 .DEFAULT_GOAL := all
 MAKEFLAGS += --no-print-directory
+SANITIZE := -Dtests=true -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+# clang's pointer-overflow check objects to NULL + 0, as in a loop over an empty list.
+FUZZ_CFLAGS := -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
 SOURCES := $(shell scripts/list-sources . src cli tests; find . -name meson.build -not -path './build*' | sort)
 
-# $(call compile,FOLDER,MESON OPTIONS). Sources are found when meson runs, so it runs again when their list changes.
+# $(call compile,FOLDER,MESON OPTIONS,TARGETS). Sources are found when meson runs, so it runs again when their list changes.
 define compile
 	@[ -f $(1)/build.ninja ] || meson setup $(1) $(2) >/dev/null || { cat $(1)/meson-logs/meson-log.txt; exit 1; }
 	@echo '$(SOURCES)' | cmp -s - $(1)/sources || { \
 		[ ! -f $(1)/sources ] || meson setup --reconfigure $(1) >/dev/null && echo '$(SOURCES)' >$(1)/sources; }
-	@ninja -C $(1) $(NINJA_FLAGS)
+	@ninja -C $(1) $(NINJA_FLAGS) $(3)
 endef
 
-.PHONY: all sanitized demo test lint bench clean help
+.PHONY: all sanitized demo test lint fuzz bench clean help
 
 all: ## build build/stackmeter
 	@[ -f build/build.ninja ] || scripts/install-packages build
@@ -33,14 +36,20 @@ lint: ## check format, lint, types and layers
 	@$(MAKE) sanitized NINJA_FLAGS=--quiet
 	scripts/lint
 
+fuzz: export CC := clang
+fuzz: ## fuzz the parsers with libFuzzer for SECONDS (600); ONLY=NAME picks some
+	@scripts/install-packages test
+	@$(MAKE) all CC=cc NINJA_FLAGS=--quiet
+	$(call compile,build-fuzz,$(SANITIZE) -Dpython=disabled -Dc_args='$(FUZZ_CFLAGS)',tests/fuzz/fuzz)
+	STACKMETER_BUILD=build tests/fuzz/run $(or $(SECONDS),600) $(ONLY)
+
 bench: ## measure speed and memory beside the peers; ONLY=NAME picks benchmarks
 	@scripts/install-packages bench
 	@$(MAKE) all NINJA_FLAGS=--quiet
 	@/usr/bin/python3 bench/run.py $(ONLY)
 
 sanitized: ## build the command and the tests in build-test/, under ASan and UBSan, with warnings as errors
-	$(call compile,build-test,-Dtests=true -Db_sanitize=address$(comma)undefined -Db_lundef=false -Doptimization=1 \
-		-Dwerror=true -Dc_args=-fno-sanitize-recover=all)
+	$(call compile,build-test,$(SANITIZE) -Dwerror=true -Dc_args=-fno-sanitize-recover=all)
 
 clean: ## remove what was built
 	rm -rf build build-*/
@@ -48,5 +57,4 @@ clean: ## remove what was built
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
 
-comma := ,
 -include packaging/targets.mk

@@ -1,0 +1,203 @@
+#include "targets.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "export/report.h"
+#include "export/samples.h"
+#include "object/jitdump.h"
+#include "object/kallsyms.h"
+#include "object/perf_map.h"
+#include "pmu/events.h"
+
+enum { MOST_SAMPLES = 20000 };
+
+/* The input, both as a file and as a string. */
+static struct {
+	struct sm_error *(*parse)(void);
+	int fd;
+	char path[32];
+	const char *text;
+	size_t size;
+} input;
+
+static void require(bool condition, const char *what)
+{
+	if (!condition) {
+		fprintf(stderr, "broken promise: %s\n", what);
+		abort();
+	}
+}
+
+static void check_totals(const struct sm_view *view)
+{
+	for (uint32_t event = 0; event < view->profile->events.count; event++) {
+		uint64_t sum = 0;
+
+		for (sm_row_id row = 1; row < view->rows.count; row++)
+			sum += sm_view_amount(view, row, SM_SELF, event).value;
+		require(sum == view->profile->events.items[event].total, "the rows add up to the total");
+	}
+}
+
+static struct sm_error *print_sample(void *context, const struct sm_sample *sample)
+{
+	struct sm_sample_printer *printer = context;
+
+	if (printer->output->buf.size > 100 * (size_t)MOST_SAMPLES)
+		return sm_error_new(SM_ERROR_LIMIT, "enough");
+	return (input.size % 2 ? sm_print_sample_text : sm_print_sample_json)(printer, sample);
+}
+
+/* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
+static struct sm_error *parse_profile(void)
+{
+	static const char *const formats[] = { "table", "json",	 "csv",	       "folded", "html",
+					       "svg",	"pprof", "speedscope", "table" };
+	static const char *const letters[] = { NULL, "G4L4", "i100il4g4", "bcre", NULL };
+	const char *symfs = getenv("FUZZ_SYMFS"), *path = input.path;
+	struct sm_report_opts opts = { .view.by = (enum sm_by)(input.size / 8 % SM_BY_THREAD), .top = 50 };
+	struct sm_load_opts load = { .symfs = symfs ? symfs : "/absent",
+				     .build_id_dir = "/absent",
+				     .threads = 1,
+				     .itrace = letters[input.size / 8 % SM_COUNT(letters)],
+				     .timeline = input.size % 2 };
+	SM_AUTO(sm_profile) *profile = NULL;
+	SM_AUTO(sm_report) *report = NULL;
+	SM_AUTO(sm_output) *output = NULL;
+	SM_SCOPED(sm_warnings) warnings = { 0 };
+	const struct sm_writer *writer;
+
+	opts.tree = !opts.view.by && input.size % 3 == 0;
+	SM_TRY(sm_output_in_memory(&output));
+	SM_TRY(sm_load((const char *[]){ path, path }, 1 + (input.size % 7 == 0), &load, &profile));
+	SM_TRY(sm_report_new(profile, &opts, &report));
+	check_totals(report->view);
+	SM_TRY(sm_writer_find(formats[input.size % SM_COUNT(formats)], NULL, &writer));
+	SM_TRY(writer->write(report, output));
+	return sm_walk(path, &load, (struct sm_sample_visitor){ print_sample, &(struct sm_sample_printer){ output } },
+		       &warnings);
+}
+
+static struct sm_error *bind_metrics(const struct sm_metric_opts *opts)
+{
+	static const char *const names[] = { "cycles:u", "instructions", "cpu_core/branches/", "a", "b" };
+	SM_AUTO(sm_profile) *profile = NULL;
+	SM_AUTO(sm_metrics) *metrics = NULL;
+	SM_SCOPED(sm_buf) flat = { 0 };
+	uint32_t index;
+
+	SM_TRY(sm_profile_new(&profile));
+	profile->origin = (struct sm_origin){ .cpuid = "GenuineIntel-6-8F-4", .cpus = 4, .cpus_online = 4, .cores = 2 };
+	for (size_t i = 0; i < SM_COUNT(names); i++)
+		SM_TRY(sm_profile_add_event(profile, (struct sm_event){ .name = names[i] }, &index));
+	SM_TRY(sm_metrics_bind(profile, opts, &metrics));
+	sm_vec_each (metric, &metrics->list) {
+		SM_AUTO_FREE double *values = calloc(metric->input_count + 1, sizeof(*values));
+
+		SM_TRY_ALLOC(values);
+		for (size_t i = 0; i < metric->input_count; i++)
+			values[i] = (double)i * 1e17 - 0.5;
+		sm_metric_evaluate(metric, values);
+		sm_metric_flat_formula(metric, &flat);
+	}
+	return NULL;
+}
+
+static struct sm_error *parse_formula(void)
+{
+	return bind_metrics(&(struct sm_metric_opts){ .definitions = { &input.text, 1 } });
+}
+
+static struct sm_error *parse_metric_file(void)
+{
+	const char *path = input.path, *name = input.size % 2 ? "m" : "g";
+	struct sm_metric_opts opts = { .selected = { &name, 1 }, .paths = { &path, 1 } };
+	SM_AUTO(sm_catalog) *catalog = NULL;
+
+	sm_error_free(bind_metrics(&opts));
+	SM_TRY(sm_catalog_new("GenuineIntel-6-8F-4", &opts.paths, &catalog));
+	return sm_catalog_load(catalog, SM_CATALOG_METRICS | SM_CATALOG_EVENTS);
+}
+
+static struct sm_error *parse_events(void)
+{
+	static struct sm_pmus *pmus;
+	SM_SCOPED(sm_event_list) list = { 0 };
+
+	if (!pmus)
+		SM_TRY(sm_pmus_load(sm_kernel_host(), &pmus));
+	return sm_events_parse(pmus, NULL, input.text, &list);
+}
+
+static struct sm_error *parse_jitdump(void)
+{
+	SM_SCOPED(sm_jitdump) dump = { 0 };
+	struct sm_error *error = sm_jitdump_read(input.path, &dump);
+
+	sm_vec_each (code, &dump.codes) {
+		uint64_t from = 0, to = UINT64_MAX;
+		const struct sm_jit_code *found = sm_jitdump_find(&dump, code->symbol.start, code->time, &from, &to);
+
+		require(from <= code->time && code->time <= to && (!found || strlen(found->symbol.name) < input.size),
+			"generated code is found at its time");
+	}
+	return error;
+}
+
+static struct sm_error *parse_symbol_list(void)
+{
+	SM_SCOPED(sm_perf_map) map = { 0 };
+	SM_SCOPED(sm_kallsyms) kallsyms = { 0 };
+
+	sm_error_free(sm_kallsyms_read(input.path, true, &kallsyms));
+	SM_TRY(sm_perf_map_read(input.path, &map));
+	sm_perf_map_find(&map, 0x1010);
+	return NULL;
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	static const struct {
+		const char *name;
+		struct sm_error *(*parse)(void);
+	} targets[] = {
+		{ "perf_data", parse_profile },
+		{ "trace", parse_profile },
+		{ "text", parse_profile },
+		{ "folded", parse_profile },
+		{ "pprof", parse_profile },
+		{ "self_profile", parse_profile },
+		{ "formula", parse_formula },
+		{ "events", parse_events },
+		{ "metric_file", parse_metric_file },
+		{ "jitdump", parse_jitdump },
+		{ "symbol_list", parse_symbol_list },
+	};
+	const char *name = getenv("FUZZ_TARGET");
+
+	(void)argc, (void)argv;
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; name && i < SM_COUNT(targets); i++)
+		if (!strcmp(name, targets[i].name))
+			input.parse = targets[i].parse;
+	input.fd = memfd_create("input", MFD_CLOEXEC);
+	require(input.parse && input.fd >= 0, "FUZZ_TARGET names a target");
+	snprintf(input.path, sizeof(input.path), "/proc/self/fd/%d", input.fd);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	SM_AUTO_FREE char *text = strndup(size ? (const char *)bytes : "", size);
+
+	require(text && !ftruncate(input.fd, (off_t)size) && pwrite(input.fd, bytes, size, 0) == (ssize_t)size,
+		"the input is stored");
+	input.text = text;
+	input.size = size;
+
+	SM_AUTO(sm_error) *error = input.parse();
+	require(!error || *sm_error_message(error), "an error says something");
+	return 0;
+}
