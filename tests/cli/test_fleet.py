@@ -204,6 +204,30 @@ def test_real_recordings_keep_their_labels_and_their_smear(on_cluster, tmp_path,
     assert (rows(fleet)["computer"]["total"]["metrics"]["faults"]["trust"] == "smeared") == ("{" in events)
 
 
+def test_the_documented_query_runs(small):
+    query = (ROOT / "docs" / "fleet.md").read_text().partition("```sql")[2].partition("```")[0]
+    service, function, cycles, ipc = python(
+        "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchone()))",
+        query.replace("'fleet/", f"'{small[0]}/set/"))
+    own = Counter()
+    for (path, event), value in total(small[1]).items():
+        own[event] += value * path.endswith(";" + function)
+    assert (service, cycles, ipc) == ("web", own["cycles"], own["instructions"] / own["cycles"])
+
+
+@needs_perf
+def test_workers_take_binaries_from_a_bundle(on_cluster, tmp_path):
+    program, folder = shutil.copy(compiled("truth.c", "-O2"), tmp_path / "gone"), tmp_path / "in"
+    folder.mkdir()
+    command("record", "--bundle", "-e", "cpu-clock", "-o", folder / "one.data", "--", program, "-r", "3")
+    os.remove(program)
+    archive = shutil.make_archive(tmp_path / "all", "zip", folder)
+    for number, source in enumerate([folder, f"zip://*.data::{archive}"]):
+        dataset = tmp_path / f"set{number}"
+        command("fleet", "ingest", source, "-o", dataset, "--buildid-dir", tmp_path / "empty", *on_cluster)
+        assert "faulter" in rows(document("fleet", "report", dataset, "--by", "function", *on_cluster))
+
+
 def test_to_arrow_gives_the_stored_table(small):
     assert python("""
 import glob, json, sys, pyarrow.parquet as pq, stackmeter

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import standin
+from families import FAMILIES, HYBRIDS, NAMES, hybrid_machine
 from harness import ROOT, compiled, needs_perf, report
 from python_harness import python_environment, python_json, run_python
 
@@ -196,9 +197,36 @@ def test_multiplexed_counts_are_scaled_and_what_never_ran_is_nan(tmp_path):
     """, env=machine.env({}))
 
 
+def topdown_example(machine, *arguments):
+    return subprocess.run([sys.executable, ROOT / "examples" / "topdown.py", *arguments], capture_output=True,
+                          text=True, env=python_environment(**machine.env({})))
+
+
+def shares_by_cpu(result):
+    assert result.returncode == 0, result.stderr
+    shares = {}
+    for cpu, name, percent in map(str.split, result.stdout.splitlines()):
+        if name in NAMES:
+            shares.setdefault(int(cpu), {})[name] = pytest.approx(float(percent.rstrip("%")) / 100, abs=6e-5)
+    return shares
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_example_follows_each_family_s_events_and_formulas(tmp_path, name):
+    family = FAMILIES[name]
+    machine = family.machine(tmp_path)
+    assert shares_by_cpu(topdown_example(machine)) == {-1: family.shares(family.counts())}
+    assert [sorted(group) for group in machine.groups()] == [sorted(family.counts())]
+
+
+@pytest.mark.parametrize("name", HYBRIDS)
+def test_the_example_gives_each_core_type_its_own_shares(tmp_path, name):
+    assert shares_by_cpu(topdown_example(hybrid_machine(tmp_path, HYBRIDS[name]), "--all-cpus")) == {
+        cpu: family.shares(family.counts()) for cpu, family in enumerate(HYBRIDS[name].values())}
+
+
 def test_a_machine_without_the_events_says_what_works(tmp_path):
-    result = subprocess.run([sys.executable, ROOT / "examples" / "topdown.py"], capture_output=True, text=True,
-                            env=python_environment(**standin.Machine(tmp_path).env({})))
+    result = topdown_example(standin.Machine(tmp_path))
     assert result.returncode == 1 and "TopdownL1" in result.stderr.partition("Error: [Errno")[2]
 
 

@@ -4,8 +4,8 @@ import contextlib
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import distributed
 
@@ -13,7 +13,17 @@ from .. import __version__
 from . import FleetError
 from .console import say
 
+Item = TypeVar("Item")
+
 CONNECT_SECONDS = 10
+
+
+def batches(items: Sequence[Item], size: int) -> list[list[Item]]:
+    return [list(items[start:start + size]) for start in range(0, len(items), size)]
+
+
+def worker_count(client: Any) -> int:
+    return max(len(client.nthreads()), 1)
 
 
 def _local(stack: contextlib.ExitStack, workers: int) -> Any:

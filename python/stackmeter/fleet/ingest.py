@@ -1,4 +1,4 @@
-"""Recordings into a dataset: one task a file, which any worker may run any number of times."""
+"""Recordings into a dataset, by tasks that any worker may run any number of times."""
 
 import contextlib
 import glob
@@ -17,11 +17,12 @@ from fsspec.implementations.local import LocalFileSystem
 from .. import load
 from .._arrow import to_arrow
 from . import FleetError
-from .cluster import connect
+from .cluster import batches, connect, worker_count
 from .console import counted, say, show_progress
 from .dataset import Dataset, locate
 
 LABEL = re.compile(r"([A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
+FILES_PER_TASK, TASKS_PER_WORKER = 8, 16
 BUNDLE_SUFFIX = ".symbols"
 FOLDER_RECORDING = re.compile(r"(.*)/(data\.0|kcore_dir/kcore)", re.DOTALL)
 RESERVED_LABELS = ("recording", "time")
@@ -44,7 +45,6 @@ class Source(NamedTuple):
 
 class Outcome(NamedTuple):
     recording: str = ""
-    is_new: bool = False
     has_other_labels: bool = False
     has_warnings: bool = False
     error: str = ""
@@ -141,17 +141,16 @@ def store(job: Job, source: Source, path: str) -> Outcome:
     before = sizes(path)
     recording, labels = content_id(path), folder_labels(source.path) | job.labels
     if job.dataset.fs.exists(job.dataset.path_of(recording)):
-        stored = job.dataset.read(job.dataset.path_of(recording), [])[0]["labels"]
-        return Outcome(recording, has_other_labels=not labels.items() <= stored.items())
+        stored = job.dataset.read(job.dataset.path_of(recording), [])[0]
+        return Outcome(recording, not labels.items() <= stored["labels"].items(), bool(stored["notes"]["warnings"]))
     profile = load(path, threads=1, **job.load_options)
     if sizes(path) != before:
         raise ValueError("it is still being written")
     job.dataset.add(recording, to_arrow(profile, labels, recording, source.name))
-    return Outcome(recording, is_new=True, has_warnings=bool(profile.warnings))
+    return Outcome(recording, has_warnings=bool(profile.warnings))
 
 
 def ingest_file(source: Source, job: Job) -> Outcome:
-    """Runs on a worker."""
     path = source.path
     try:
         with local_copy(source) as path:
@@ -160,17 +159,31 @@ def ingest_file(source: Source, job: Job) -> Outcome:
         return Outcome(error=str(error).replace(f"{path}: ", "", 1) or "out of memory")
 
 
+def ingest_files(sources: list[Source], job: Job) -> list[Outcome]:
+    """Runs on a worker."""
+    return [ingest_file(source, job) for source in sources]
+
+
 def outcomes(client: Any, sources: list[Source], job: Job) -> Iterator[tuple[Source, Outcome]]:
-    futures = client.map(ingest_file, sources, job=job, pure=False, batch_size=1000)
-    by_key = {future.key: source for future, source in zip(futures, sources)}
-    finished = distributed.as_completed(futures, with_results=True, raise_errors=False)
-    del futures  # so that the cluster forgets each task once it is reported
+    """A task that keeps killing workers is tried again file by file, so that only the culprit is skipped."""
+    running, finished = {}, distributed.as_completed(with_results=True, raise_errors=False)
+
+    def submit(tasks: list[list[Source]]) -> None:
+        for future, task in zip(client.map(ingest_files, tasks, job=job, pure=False, batch_size=1000), tasks):
+            running[future.key] = task
+            finished.add(future)
+
+    submit(batches(sources, min(FILES_PER_TASK, len(sources) // (TASKS_PER_WORKER * worker_count(client)) + 1)))
     for future, result in finished:
-        if future.status == "error":
-            result = Outcome(error=str(result[1]))
-        elif not isinstance(result, Outcome):
+        task = running.pop(future.key)
+        if isinstance(result, list):
+            yield from zip(task, result)
+        elif future.status != "error":
             raise FleetError("lost the scheduler; run the same command again to go on where this one stopped")
-        yield by_key[future.key], result
+        elif len(task) > 1:
+            submit(batches(task, 1))
+        else:
+            yield task[0], Outcome(error=str(result[1]))
 
 
 def run(request: dict[str, Any], inputs: list[str]) -> bool:
@@ -184,6 +197,7 @@ def run(request: dict[str, Any], inputs: list[str]) -> bool:
     if not sources:
         raise FleetError(f"no files in {', '.join(inputs)}")
     job.dataset.create()
+    known = set(job.dataset.files())
     added: set[str] = set()
     warned: set[str] = set()
     failed = relabelled = 0
@@ -192,10 +206,10 @@ def run(request: dict[str, Any], inputs: list[str]) -> bool:
             if outcome.error:
                 failed += 1
                 say(f"skipped {source.name}: {outcome.error}")
-            if outcome.is_new:
+            elif job.dataset.path_of(outcome.recording) not in known:
                 added.add(outcome.recording)
-            if outcome.has_warnings:
-                warned.add(outcome.recording)
+                if outcome.has_warnings:
+                    warned.add(outcome.recording)
             relabelled += outcome.has_other_labels
             show_progress(f"{done:,} of {len(sources):,} files")
     if relabelled:

@@ -2,18 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from . import FleetError, sums
-from .cluster import connect
+from .cluster import batches, connect, worker_count
 from .conditions import Condition, Labels, label_text
 from .console import counted, say
 from .dataset import Dataset
 from .output import Bucket, Output, write_outputs
 
-Item = TypeVar("Item")
 Recording = tuple[str, Labels]
 
 MAX_BLOCKS = 48
@@ -31,10 +30,6 @@ class Plan:
     def add(self, paths: list[str], group: str, block: int) -> None:
         self.files += [(path, len(self.outputs) - 1, len(self.buckets)) for path in paths]
         self.buckets.append(Bucket(len(self.outputs) - 1, group, block))
-
-
-def batches(items: Sequence[Item], size: int) -> list[list[Item]]:
-    return [list(items[start:start + size]) for start in range(0, len(items), size)]
 
 
 def check_keys(keys: list[str], recordings: list[Recording]) -> None:
@@ -101,7 +96,7 @@ def plan_diff(sides: list[list[Recording]], descriptors: list[list[int]]) -> Pla
 
 
 def add_up(client: Any, dataset: Dataset, files: list[tuple[str, int, int]]) -> sums.Sums:
-    size = min(FILES_PER_TASK, math.ceil(len(files) / max(len(client.nthreads()), 1)))
+    size = min(FILES_PER_TASK, math.ceil(len(files) / worker_count(client)))
     parts = [client.submit(sums.of_files, dataset, batch, pure=False) for batch in batches(files, size)]
     while len(parts) > 1:
         parts = [client.submit(sums.merge, *batch, pure=False) for batch in batches(parts, MERGES_PER_TASK)]

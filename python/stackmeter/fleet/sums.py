@@ -6,9 +6,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .cluster import batches
 from .dataset import Dataset
 from .notes import Notes
 
+FILES_IN_MEMORY = 4
 PATH_COLUMNS = ["path_hash", "frames", "modules", "flags"]
 COUNT_KEYS = ["bucket", "path_hash", "event"]
 MOVE_KEYS = ["bucket", "path_hash", "event", "source"]
@@ -46,6 +48,7 @@ def merge(*parts: Sums) -> Sums:
     for part in parts:
         for output, notes in part.notes.items():
             total.notes.setdefault(output, Notes()).add(notes)
+    pa.default_memory_pool().release_unused()  # or a worker keeps several times what it holds
     return total
 
 
@@ -62,8 +65,8 @@ def _of_file(dataset: Dataset, path: str, output: int, bucket: int) -> Sums:
 def of_files(dataset: Dataset, files: list[tuple[str, int, int]]) -> Sums:
     """Each file comes with the number of its output and that of its bucket."""
     total = merge(_of_file(dataset, *files[0]))
-    for start in range(1, len(files), 4):
-        total = merge(total, *(_of_file(dataset, *file) for file in files[start:start + 4]))
+    for batch in batches(files[1:], FILES_IN_MEMORY):
+        total = merge(total, *(_of_file(dataset, *file) for file in batch))
     return total
 
 
