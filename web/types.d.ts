@@ -79,10 +79,12 @@ interface ProfileHeader extends Header {
 }
 
 interface ComparisonHeader extends Header {
+  /** Otherwise rows lie side by side, and a frame stands for its self amounts. */
+  isTree: boolean;
   columns: (MetricInfo & { isEvent: boolean })[];
 }
 
-/** Some stacks: those that end in one of the sorted nodes or, if inclusive, below one. No stack is in it twice. */
+/** Some stacks: those that end in one of the nodes or, if inclusive, below one. No stack is in it twice. */
 interface Region {
   nodes: Uint32Array;
   inclusive: boolean;

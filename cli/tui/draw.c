@@ -10,10 +10,11 @@ enum {
 	FIRST_ROW = 3, /* below the tabs and two lines of heads */
 	GAP = 2,
 	LEAST_COLUMN = 7,
-	MOST_COLUMN = 22,
+	MOST_COLUMN = 14,
+	MOST_FIGURE_NAME = 24,
 	LEAST_NAME = 30,
 	MOST_FIGURE_LINES = 6,
-	FIGURE_WIDTH = 40,
+	FIGURE_WIDTH = 46,
 };
 
 static const char *column_name(const struct cli_pane *pane, const struct cli_column *column)
@@ -26,7 +27,8 @@ static const char *column_name(const struct cli_pane *pane, const struct cli_col
 
 static int column_width(const struct cli_pane *pane, size_t at)
 {
-	int width = at == 1 ? 0 : (int)sm_text_width(column_name(pane, &pane->columns.items[at]));
+	bool shares_head = at < 2 && pane->main_columns == 2;
+	int width = shares_head ? 0 : (int)sm_text_width(column_name(pane, &pane->columns.items[at]));
 
 	return SM_MAX(LEAST_COLUMN, SM_MIN(width, MOST_COLUMN));
 }
@@ -44,10 +46,12 @@ static size_t columns_end(const struct cli_pane *pane)
 	return end;
 }
 
-/* A line for each column but the second, and one for the name. None on a low screen. */
+/* A line for each event and metric, and one for the name. None on a low screen. */
 static int figure_lines(const struct cli_pane *pane)
 {
-	return LINES < 16 ? 0 : 1 + SM_MIN((int)pane->columns.count - 1, SM_MIN(MOST_FIGURE_LINES, LINES / 6));
+	return LINES < 16 ? 0
+			  : 1 + SM_MIN((int)(pane->columns.count - pane->main_columns + 1),
+				       SM_MIN(MOST_FIGURE_LINES, LINES / 6));
 }
 
 size_t cli_draw_rows(const struct cli_pane *pane)
@@ -80,8 +84,10 @@ static void draw_heads(const struct cli_pane *pane)
 		const struct cli_column *column = &pane->columns.items[at];
 		attr_t style = at == pane->sort ? sorted : A_BOLD;
 
-		if (at != 1 || at == pane->first_column)
+		if (at >= pane->main_columns)
 			cli_screen_put_right(1, x, column_width(pane, at), style, column_name(pane, column));
+		else if (at + 1 == SM_MIN(end, pane->main_columns))
+			cli_screen_put_right(1, 0, x + column_width(pane, at), A_BOLD, column_name(pane, column));
 		sm_buf_truncate(&text, 0);
 		sm_buf_printf(&text, "%s%s", at == pane->sort ? arrow : "",
 			      column->scope == SM_SELF ? "self" : "total");
@@ -133,9 +139,12 @@ static attr_t add_cell(struct sm_buf *out, const struct sm_report *report, sm_ro
 
 	const struct sm_metric *metric = &report->metrics->list.items[column.index];
 	struct sm_estimate estimate = sm_estimate(report->estimator, row, column.scope, column.index);
-	if (!isnan(estimate.value) && (estimate.trust == SM_TRUST_FEW || estimate.trust == SM_TRUST_SMEARED))
+	bool is_bound = isnan(estimate.value) && estimate.high > 0;
+	if (is_bound)
+		sm_buf_putc(out, '<');
+	else if (!isnan(estimate.value) && (estimate.trust == SM_TRUST_FEW || estimate.trust == SM_TRUST_SMEARED))
 		sm_buf_putc(out, estimate.trust == SM_TRUST_FEW ? '?' : '~');
-	sm_figure(out, estimate.value * metric->scale, metric->unit);
+	sm_figure(out, (is_bound ? estimate.high : estimate.value) * metric->scale, metric->unit);
 	return metric_style(report, column.index, estimate);
 }
 
@@ -196,21 +205,23 @@ static void add_amount(struct sm_buf *out, const struct sm_report *report, sm_ro
 static void draw_figures(const struct cli_pane *pane)
 {
 	const struct sm_report *report = pane->report;
+	enum sm_scope first_scope = report->view->is_inverted ? SM_TOTAL : SM_SELF;
 	sm_row_id row = cli_pane_row(pane);
-	int y = LINES - 1 - figure_lines(pane), left = SM_MIN(MOST_COLUMN, COLS / 5) + GAP;
-	int width = SM_MIN(FIGURE_WIDTH + 6, (COLS - left) / 2);
+	int y = LINES - 1 - figure_lines(pane), left = SM_MIN(MOST_FIGURE_NAME, COLS / 5) + GAP;
+	int width = SM_MIN(FIGURE_WIDTH, (COLS - left) / 2);
 	SM_SCOPED(sm_buf) text = { 0 };
 
 	attrset(A_DIM);
 	mvhline(y, 0, ACS_HLINE, COLS);
 	sm_buf_printf(&text, " %s ", sm_view_label(report->view, row)->name);
 	cli_screen_put(y++, 1, COLS - 2, A_BOLD, sm_buf_text(&text));
-	for (size_t at = SM_MAX(1, pane->first_column); at < pane->columns.count && y < LINES - 1; at++, y++) {
+	for (size_t at = SM_MAX(pane->main_columns - 1, pane->first_column); at < pane->columns.count && y < LINES - 1;
+	     at++, y++) {
 		struct cli_column column = pane->columns.items[at];
 
 		cli_screen_put(y, 0, left - 1, A_NORMAL, column_name(pane, &column));
-		for (column.scope = SM_SELF; column.scope <= SM_TOTAL; column.scope++) {
-			int start = left + (column.scope == SM_TOTAL ? width : 0);
+		for (column.scope = first_scope; column.scope <= SM_TOTAL; column.scope++) {
+			int start = left + (column.scope == first_scope ? 0 : width);
 			int x = cli_screen_put(y, start, width, A_DIM, column.scope == SM_SELF ? "self " : "total ");
 
 			sm_buf_truncate(&text, 0);

@@ -124,7 +124,7 @@ void cli_pane_sort_by(struct cli_pane *pane, size_t column)
 
 void cli_pane_flip_scope(struct cli_pane *pane)
 {
-	for (size_t i = 2; i < pane->columns.count; i++)
+	for (size_t i = pane->main_columns; i < pane->columns.count && !pane->report->view->is_inverted; i++)
 		pane->columns.items[i].scope = pane->columns.items[i].scope == SM_SELF ? SM_TOTAL : SM_SELF;
 }
 
@@ -190,7 +190,9 @@ static struct sm_error *add_columns(struct cli_pane *pane, enum sm_scope scope)
 	enum sm_scope other = scope == SM_SELF ? SM_TOTAL : SM_SELF;
 
 	SM_TRY(sm_vec_push(&pane->columns, (struct cli_column){ false, report->main_event, scope }));
-	SM_TRY(sm_vec_push(&pane->columns, (struct cli_column){ false, report->main_event, other }));
+	if (!report->view->is_inverted)
+		SM_TRY(sm_vec_push(&pane->columns, (struct cli_column){ false, report->main_event, other }));
+	pane->main_columns = pane->columns.count;
 	for (uint32_t i = 0; i < report->metrics->list.count; i++) {
 		if (report->metrics->list.items[i].whole_run_only)
 			continue;

@@ -23,7 +23,8 @@ struct cli_pane {
 	struct sm_report *report;
 	struct sm_buf function; /* whose callers these are; empty for those of every function */
 	SM_VEC(struct cli_column) columns;
-	size_t sort; /* a column; their count stands for the name */
+	size_t main_columns; /* the first ones, of the main event: self and total, or for callers only total */
+	size_t sort;	     /* a column; their count stands for the name */
 	bool ascending;
 	bool *is_open; /* by row */
 	cli_line_list lines;
@@ -54,7 +55,7 @@ void cli_pane_open_hot_path(struct cli_pane *pane, sm_row_id row);
 /** Sorts by a column, the worst or largest first. */
 void cli_pane_sort_by(struct cli_pane *pane, size_t column);
 
-/** Switches all but the first two columns between self and total. */
+/** Switches all but the main columns between self and total. */
 void cli_pane_flip_scope(struct cli_pane *pane);
 
 /** Goes to the next or previous row whose name holds @text, open or not. Its @place among @count counts from 1. */

@@ -32,6 +32,7 @@ static const char help[] = "Views\n"
 			   "\n"
 			   "Ranges are 95% intervals. Doubtful figures sort last:\n"
 			   "  ?1.23        too few samples\n"
+			   "  <1.23        no samples of the event, so only an upper limit\n"
 			   "  ~1.23        smeared: visits were shorter than the sampling period\n"
 			   "\n"
 			   "  q            quit\n";

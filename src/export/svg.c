@@ -27,7 +27,14 @@ static double weigh(void *context, sm_row_id row)
 {
 	const struct sm_report *report = ((struct picture *)context)->report;
 
-	return (double)sm_view_amount(report->view, row, SM_TOTAL, report->main_event).value;
+	return (double)sm_view_amount(report->view, row, sm_drawing_scope(report->view, row), report->main_event).value;
+}
+
+static struct sm_estimate estimate_of(const struct picture *picture, sm_row_id row)
+{
+	const struct sm_report *report = picture->report;
+
+	return sm_estimate(report->estimator, row, sm_drawing_scope(report->view, row), picture->metric);
 }
 
 static bool is_sampled(const struct sm_event *event)
@@ -63,6 +70,7 @@ static enum sm_mark mark_of(struct sm_estimate estimate)
 static bool is_surely_low(const struct picture *picture, sm_row_id row, struct sm_estimate estimate)
 {
 	const struct sm_metric *metric = &picture->report->metrics->list.items[picture->metric];
+	const struct sm_view *view = picture->report->view;
 	uint64_t samples = 0;
 
 	if (estimate.trust != SM_TRUST_FEW || metric->denominator == SM_NONE)
@@ -70,7 +78,7 @@ static bool is_surely_low(const struct picture *picture, sm_row_id row, struct s
 
 	const struct sm_metric_input *divisor = &metric->inputs[metric->denominator];
 	for (size_t i = 0; i < divisor->event_count; i++)
-		samples += sm_view_amount(picture->report->view, row, SM_TOTAL, divisor->events[i]).samples;
+		samples += sm_view_amount(view, row, sm_drawing_scope(view, row), divisor->events[i]).samples;
 	return samples >= SM_FEW_SAMPLES && estimate.high < picture->scale.middle;
 }
 
@@ -87,7 +95,7 @@ static struct sm_look describe(void *context, sm_row_id row, struct sm_buf *out)
 		return (struct sm_look){ sm_family_color(row ? picture->families.of_label[label] : SM_FAMILY_NONE) };
 	}
 
-	struct sm_estimate estimate = sm_estimate(report->estimator, row, SM_TOTAL, picture->metric);
+	struct sm_estimate estimate = estimate_of(picture, row);
 	const struct sm_metric *metric = &report->metrics->list.items[picture->metric];
 	sm_buf_printf(out, "\n%s: ", metric->name);
 	sm_figure_estimate(out, metric, estimate);
@@ -112,7 +120,7 @@ static void fit_scale(struct picture *picture, const struct sm_metric *metric)
 			continue;
 		}
 
-		struct sm_estimate estimate = sm_estimate(report->estimator, row++, SM_TOTAL, picture->metric);
+		struct sm_estimate estimate = estimate_of(picture, row++);
 		if (isfinite(estimate.value) && !mark_of(estimate))
 			sm_scale_reach(&picture->scale, estimate.value);
 	}

@@ -328,6 +328,23 @@ def test_warnings_are_on_top(page):
     assert warnings and shown == warnings
 
 
+@needs_shared
+def test_a_self_profile_has_its_own_units_and_columns(page):
+    source = SHARED / "selfprofile/profiles/v9-hello.mm_profdata.zst"
+    page.open(source)
+    assert_agrees(page.figures(), rows(report(source, "--by", "path")))
+    page.find("th button[name='invocations']").click()
+    most = max(report(source, "--by", "function")["rows"], key=lambda row: row.get("extra", {}).get("invocations", 0))
+    assert page.names()[0] == most["frames"][0]
+    assert " ms" in page.text("#details") and "sample" not in page.text("#details")
+
+
+def test_no_samples_is_said(page, shop):
+    page.open(shop, "--focus", "absent")
+    page.press("b", Keys.DOWN, Keys.ENTER, "+", "/", "x", Keys.ENTER)
+    assert page.find("#empty").is_displayed() and page.names() == []
+
+
 def test_the_differential_graph_colours_only_clear_changes(page, tmp_path):
     page.open(*write_runs(tmp_path), command="diff", fragment="theme=light")
     assert page.warmth("main;slower") > 120 and page.warmth("main;faster") < -100

@@ -37,6 +37,12 @@ def test_svg_has_widths_colours_and_numbers(tmp_path):
     assert drawn["rare"][1][1].get("fill") == "url(#few)" and "too few samples" in drawn["rare"][0]
 
 
+def test_svg_of_a_flat_view_puts_self_amounts_side_by_side():
+    drawn = frames("report", "-", "--by", "function", input="main;a 30\nmain;a;b 10\n")
+    widths = {name: float(rectangles[0].get("width")) for name, _, rectangles in drawn}
+    assert widths == pytest.approx({"all": widths["all"], "a": widths["all"] * 0.75, "b": widths["all"] / 4}, 0.01)
+
+
 def test_svg_names_stay_text():
     drawn = frames("report", "-", input=f"{HOSTILE};a\x1b[2J\uffff;漢字 5\n".encode().replace(b"a\x1b", b"\xff\x1b"))
     assert [frame[0] for frame in drawn] == ["all", HOSTILE, "\\xff\\x1b[2J\ufffd", "漢字"]

@@ -72,6 +72,7 @@ function changeText(column, { base, now }, amount, absolute = false) {
  */
 function changeFigure(column, change, absolute = false) {
   const { base, now, low, high, verdict } = change;
+  if (!base && !now) return { text: changeText(column, change, now - base), style: "unclear" };
   const ends = low < high ? [low, high].map(end => changeText(column, change, end, absolute)) : [];
   const isGood = (verdict === 1) === (column.better > 0);
   return {
@@ -126,7 +127,7 @@ class ComparisonScene {
    * @returns {Look}
    */
   look({ nodes: [node] }) {
-    const { base, now, verdict } = this.comparison.change(node, true, this.column);
+    const { base, now, verdict } = this.comparison.change(node, this.comparison.header.isTree || !node, this.column);
     const mark = PRESENCE_MARKS[this.comparison.presence[node]];
     if (Number.isNaN(now - base)) return { mark };
     if (now === base || !(verdict || this.untested)) return { tone: 0, mark };
@@ -147,7 +148,7 @@ class ComparisonScene {
       const figures = parts.map(([, { nodes, inclusive }]) => {
         const change = this.comparison.change(nodes[0], inclusive, index), figure = changeFigure(column, change);
         const sides = `${valueText(column, change.base)} → ${valueText(column, change.now)}`;
-        return { ...figure, note: `${sides}\n${figure.note}` };
+        return figure.note ? { ...figure, note: `${sides}\n${figure.note}` } : figure;
       });
       return { name: column.isEvent ? column.name : metricTitle(column), hint: column.expr, figures };
     });
@@ -164,7 +165,7 @@ class ComparisonScene {
   summary({ nodes }) {
     const column = this.columns[this.event], sum = { base: 0, now: 0 };
     for (const node of nodes) {
-      const { base, now } = this.comparison.change(node, true, this.event);
+      const { base, now } = this.comparison.change(node, this.comparison.header.isTree, this.event);
       sum.base += base;
       sum.now += now;
     }
@@ -181,7 +182,7 @@ class ComparisonScene {
     const changes = [false, true].map(inclusive => {
       const key = inclusive ? "total" : "self";
       return {
-        key, title: column.name, note: `${key} change`, width: 240,
+        key, title: column.name, note: `${key} change`, width: 270,
         value: node => Math.abs(change(node, inclusive).now - change(node, inclusive).base),
         isDoubtful: node => !change(node, inclusive).verdict,
         figure: node => changeFigure(column, change(node, inclusive), true),

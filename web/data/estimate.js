@@ -56,13 +56,15 @@ function sensitivity(metric, values, input) {
 }
 
 /**
- * The input whose blocks say when the region was running.
+ * The input whose blocks say when the region was running: the one most like a denominator.
  * @param {Metric} metric
  * @param {Input[]} inputs
+ * @param {number[]} slopes
  */
-function referenceInput(metric, inputs) {
+function referenceInput(metric, inputs, slopes) {
   if (metric.denominator >= 0) return metric.denominator;
-  return inputs.reduce((best, { samples }, at) => samples > inputs[best].samples || !inputs[best].value ? at : best, 0);
+  const ranks = slopes.map((slope, at) => inputs[at].value > 0 && !Number.isNaN(slope) ? slope : Infinity);
+  return ranks.indexOf(Math.min(...ranks));
 }
 
 export class Estimator {
@@ -224,19 +226,23 @@ export class Estimator {
    * @param {Tally} tally
    */
   blockBounds(metric, inputs, tally) {
-    const values = valuesOf(inputs), value = metric.evaluate(values), reference = referenceInput(metric, inputs);
+    const values = valuesOf(inputs), value = metric.evaluate(values);
+    const slopes = inputs.map((input, at) => input.value > 0 ? sensitivity(metric, values, at) : 0);
+    const reference = referenceInput(metric, inputs, slopes);
     const shares = inputs.map((input, at) => this.blockShares(metric.inputs[at], input.value, tally));
     const blocks = 1 / shares[reference].reduce((sum, share) => sum + share * share, 0);
     const isTimed = this.subset.profile.header.slices > 0;
     if (Number.isNaN(value) || (isTimed && !(blocks >= 2))) return [NaN, NaN];
-    const slopes = inputs.map((input, at) => input.value > 0 ? sensitivity(metric, values, at) : 0);
     let half;
     if (isTimed) {
       const variance = shares[reference].reduce((sum, share, block) => sum + slopes.reduce(
         (residual, slope, at) => residual + (slope === 0 ? 0 : slope * (shares[at][block] - share)), 0) ** 2, 0);
       // A formula that grows with the region's size also has the error of that size.
       const sizeVariance = slopes.reduce((a, b) => a + b) ** 2 / Math.max(inputs[reference].samples, 1);
-      half = tQuantile(blocks - 1) * Math.sqrt(variance * blocks / (blocks - 1) + sizeVariance);
+      // Large blocks have large residuals, so a few of them decide the variance (Satterthwaite).
+      const fourths = shares[reference].reduce((sum, share) => sum + share ** 4, 0);
+      const freedom = Math.max(1, Math.min(blocks - 1, 1 / (blocks * blocks * fourths)));
+      half = tQuantile(freedom) * Math.sqrt(variance * blocks / (blocks - 1) + sizeVariance);
     } else {
       half = 1.96 * Math.sqrt(inputs.reduce(
         (sum, { samples, weight }, at) => sum + (samples && weight !== "exact" ? slopes[at] ** 2 / samples : 0), 0));

@@ -1,6 +1,6 @@
 // The columns of the function table.
 
-import { exactText, metricTitle, percentText, quantityText, UNKNOWN } from "./format.js";
+import { exactText, metricText, metricTitle, percentText, quantityText, UNKNOWN } from "./format.js";
 
 /** @typedef {import("./profile_scene.js").ProfileScene} ProfileScene */
 
@@ -10,7 +10,7 @@ import { exactText, metricTitle, percentText, quantityText, UNKNOWN } from "./fo
  * @param {number} least
  */
 function columnWidth(title, least) {
-  return Math.max(least, Math.min(130, 22 + 6.4 * title.length));
+  return Math.max(least, Math.min(160, 22 + 6.4 * title.length));
 }
 
 /**
@@ -48,7 +48,9 @@ function metricColumn(scene, metric, inclusive) {
     figure: label => {
       const estimate = glance(label);
       const { note, ...figure } = scene.metricFigure(metric, estimate);
-      if (figure.text === UNKNOWN) return figure;
+      if (figure.text === UNKNOWN) {
+        return estimate.high > 0 ? { ...figure, text: `<${metricText(metric, estimate.high)}`, hint: note } : figure;
+      }
       if (figure.style) return { ...figure, text: `${figure.text} ${figure.style === "few" ? "?" : "~"}`, hint: note };
       return metric === scene.metric ? { ...figure, look: scene.lookOf(estimate) } : figure;
     },
@@ -56,12 +58,13 @@ function metricColumn(scene, metric, inclusive) {
 }
 
 /**
- * These are totals of the whole input, so they make no sense under a filter.
+ * These are totals of the whole input, so they make no sense under a filter. The table has its own "total".
  * @param {ProfileScene} scene
  * @returns {Column[]}
  */
 function extraColumns({ header, subset }) {
-  return (subset.tasks || subset.time ? [] : header.extra).map(({ name, isCounter, values }) => {
+  const columns = subset.tasks || subset.time ? [] : header.extra.filter(column => column.name !== "total");
+  return columns.map(({ name, isCounter, values }) => {
     const value = (/** @type {number} */ label) => values[label] === null ? NaN : Number(values[label]);
     const unit = isCounter ? header.events[0].unit : "count";
     return {

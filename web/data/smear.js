@@ -8,7 +8,8 @@ export class Smear {
   constructor(subset) {
     const { header } = subset.profile;
     this.subset = subset;
-    /** By thread; zero between calls. */
+    /** By node and by thread; zero between calls. The last node is for stacks that the page does not hold. */
+    this.inside = new Uint8Array(header.nodes + 1);
     this.arrivals = new Float64Array(header.tasks.length);
     /** @type {Float64Array[]} by group and thread, whatever stacks the page was filtered to */
     this.taskMoves = [];
@@ -25,19 +26,22 @@ export class Smear {
    */
   persistence(region, group) {
     const { keepsTask, profile: { tree, moves } } = this.subset, { nodes, inclusive } = region, { arrivals } = this;
-    const tasks = [];
+    const tasks = [], { inside } = this, endOf = (/** @type {number} */ node) => inclusive ? tree.end[node] : node + 1;
+    const isScattered = nodes.length > 1;
+    if (isScattered) nodes.forEach(node => inside.fill(1, node, endOf(node)));
     let arrived = 0, stayed = 0, byChance = 0;
     for (let i = 0; i < nodes.length; i++) {
-      const first = nodes[i], end = inclusive ? tree.end[first] : first + 1;
+      const first = nodes[i], end = endOf(first);
       for (let move = moves.starts[first]; move < moves.starts[end]; move++) {
         const task = moves.task[move], from = moves.from[move], count = moves.count[move];
         if (moves.group[move] !== group || !keepsTask[task] || !count) continue;
         if (!arrivals[task]) tasks.push(task);
         arrivals[task] += count;
         arrived += count;
-        if ((from >= first && from < end) || (nodes.length > 1 && tree.holds(region, from))) stayed += count;
+        if ((from >= first && from < end) || inside[from]) stayed += count;
       }
     }
+    if (isScattered) nodes.forEach(node => inside.fill(0, node, endOf(node)));
     // By chance alone a sample follows one in the region as often as the region occurs in that thread.
     for (const task of tasks) {
       byChance += Math.floor(1024 * arrivals[task] * arrivals[task] / this.taskMoves[group][task]) / 1024;

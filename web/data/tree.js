@@ -112,18 +112,4 @@ export class CallTree {
     for (; node; node = this.parent[node]) labels.push(this.label[node]);
     return labels.reverse();
   }
-
-  /**
-   * @param {Region} region
-   * @param {number} node
-   */
-  holds({ nodes, inclusive }, node) {
-    let low = 0, high = nodes.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (nodes[middle] <= node) low = middle + 1;
-      else high = middle;
-    }
-    return low > 0 && (inclusive ? node < this.end[nodes[low - 1]] : node === nodes[low - 1]);
-  }
 }

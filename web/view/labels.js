@@ -8,7 +8,7 @@ function withoutArguments(name) {
   let kept = "", depth = 0;
   for (const part of name.match(/operator ?(?:\(\)|[<>=-]+)|->|[<>()]|\w+|[^<>()\w-]+|-/g) || []) {
     const opens = part === "<" || part === "(";
-    if (opens && (depth || /\w$|\)$/.test(kept))) depth++;
+    if (opens && (depth || /[\w)]/.test(kept.slice(-1)))) depth++;
     else if (depth && (part === ">" || part === ")")) depth--;
     else if (!depth) kept += part;
   }
@@ -20,8 +20,8 @@ function withoutArguments(name) {
  * @param {string} name
  */
 export function shortForms(name) {
-  const script = /^(?:JS|LazyCompile|Function|Script|Eval):[*~^+]?'?(\S+) (?:\S*\/)?(\S+)$/.exec(name);
-  if (script) return [name, `${script[1]} ${script[2]}`, script[1]];
+  const script = /^(?:JS|LazyCompile|Function|Script|Eval):[*~^+]?'?(\S*) (?:\S*\/)?(\S+)$/.exec(name);
+  if (script) return [`${script[1] || "(anonymous)"} ${script[2]}`, script[1] || script[2]];
   const java = /^L?((?:[a-z]\w*\/)+)([\w$]+)(?:;\.|;?:{1,3}\.?|\.(?=[\w$<>]+(?:$|\(|_\[)))([\w$<>]+)/.exec(name);
   if (java) {
     const [, path, type, method] = java;

@@ -59,7 +59,7 @@ export class Palette {
     const stripes = new Path2D("M-1 7L7-1M-1 1L1-1M5 7L7 5"), veil = `${theme.ink}50`;
     this.marks = {
       few: makePattern(`${theme.faint}58`, tile => tile.stroke(stripes)),
-      smeared: makePattern(`${theme.faint}90`, tile => tile.fill(new Path2D("M1 1h1.4v1.4H1zM4 4h1.4v1.4H4z"))),
+      smeared: makePattern(`${theme.faint}70`, tile => tile.fill(new Path2D("M1 1h1.4v1.4H1zM4 4h1.4v1.4H4z"))),
       new: makePattern(veil, tile => tile.fillRect(2, 2, 1.6, 1.6)),
       vanished: makePattern(veil, tile => tile.stroke(stripes)),
     };

@@ -37,9 +37,10 @@ export class TableView {
     this.listing = scene.listing();
     const { rows, columns } = this.listing, column = columns.find(each => each.key === state.sort) || columns[0];
     const keys = new Float64Array(this.listing.byPath ? tree.size : tree.names.length);
+    const total = columns.find(each => each.key === "total") || column; // breaks ties
     const doubts = new Uint8Array(keys.length), weights = keys.slice();
     for (const row of rows) {
-      weights[row] = columns[1].value(row); // breaks ties
+      weights[row] = total.value(row) || 0;
       doubts[row] = column.isDoubtful && column.isDoubtful(row) ? 1 : 0;
       const value = state.sort === "name" ? this.labelOf(row) : column.value(row); // labels are in name order
       keys[row] = Number.isNaN(value) ? Infinity : sign * value;

@@ -37,10 +37,15 @@ static struct picture picture_of(const struct sm_diff *diff)
 	return picture;
 }
 
+static const struct sm_change *changes_of(const struct picture *picture, sm_row_id row)
+{
+	return sm_comparison_row(picture->comparison, row, sm_drawing_scope(picture->comparison->view, row));
+}
+
 static double weigh(void *context, sm_row_id row)
 {
 	struct picture *picture = context;
-	const struct sm_change *change = sm_comparison_row(picture->comparison, row, SM_TOTAL) + picture->width_column;
+	const struct sm_change *change = changes_of(picture, row) + picture->width_column;
 
 	return change->mean[SM_BASE] + change->mean[SM_NEW];
 }
@@ -85,7 +90,7 @@ static struct sm_look describe(void *context, sm_row_id row, struct sm_buf *out)
 	static const enum sm_mark marks[] = { [SM_ONLY_NEW] = SM_MARK_NEW, [SM_ONLY_BASE] = SM_MARK_VANISHED };
 	struct picture *picture = context;
 	const struct sm_column *columns = picture->comparison->columns.items;
-	const struct sm_change *changes = sm_comparison_row(picture->comparison, row, SM_TOTAL);
+	const struct sm_change *changes = changes_of(picture, row);
 	enum sm_mark mark = marks[sm_comparison_presence(picture->comparison)];
 
 	if (mark)
@@ -183,6 +188,7 @@ static struct sm_error *write_html(struct sm_diff *diff, struct sm_output *outpu
 	sm_json_string(&packer.json, "width", sm_buf_text(&width));
 	sm_json_string(&packer.json, "color", columns[picture.color_column].name);
 	sm_json_end_object(&packer.json);
+	sm_json_bool(&packer.json, "isTree", diff->comparison->view->is_tree);
 	pack_columns(&packer.json, diff->comparison);
 	SM_TRY(pack_changes(&packer.columns, diff->comparison));
 	return sm_packer_write(&packer, output);

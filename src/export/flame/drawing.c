@@ -6,6 +6,7 @@
 enum { PAGE_WIDTH = 1200, MARGIN = 12, ROW = 18, LINE = 16, RAMP_WIDTH = 320, GRAPH_WIDTH = PAGE_WIDTH - 2 * MARGIN };
 #define LETTER 6.65
 #define MIN_WIDTH 1
+#define SHORT_LABEL 16 /* letters */
 #define LINE_COLUMNS ((size_t)(GRAPH_WIDTH / LETTER))
 
 static const char *const mark_names[] = { NULL, "few", "smeared", "new", "vanished" };
@@ -106,6 +107,24 @@ static struct sm_error *lay_out(const struct sm_drawing *drawing, box_list *boxe
 	return NULL;
 }
 
+/* With little room, the start of the function's own name says more than both its ends. */
+static void add_start(struct sm_buf *out, const char *name, size_t columns)
+{
+	const char *scope_end = memrchr(name, ':', strcspn(name, "(<"));
+	const char *start = scope_end && scope_end > name && scope_end[-1] == ':' ? scope_end + 1 : name, *end = start;
+
+	for (size_t count = 0; *end && count < columns; count++) {
+		const char *next = end;
+
+		sm_utf8_next(&next);
+		if (*next && count + 1 == columns)
+			break;
+		end = next;
+	}
+	sm_buf_add(out, start, (size_t)(end - start));
+	sm_buf_puts(out, *end ? "…" : "");
+}
+
 /* A JavaScript name loses its tier and place, and a Java one its package and signature. */
 static void fit_name(struct sm_buf *out, const char *name, size_t columns)
 {
@@ -119,7 +138,11 @@ static void fit_name(struct sm_buf *out, const char *name, size_t columns)
 	} else if (strlen(name) > columns && package_end) {
 		sm_buf_add(&plain, package_end + 1, strcspn(package_end + 1, "(") ?: strlen(package_end + 1));
 	}
-	sm_text_fit_symbol(out, plain.size ? plain.data : name, columns);
+	name = plain.size ? plain.data : name;
+	if (columns < SHORT_LABEL)
+		add_start(out, name, columns);
+	else
+		sm_text_fit_symbol(out, name, columns);
 }
 
 static void add_frame(const struct sm_drawing *drawing, const struct box *box, unsigned top, struct sm_buf *out)

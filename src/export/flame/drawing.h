@@ -20,18 +20,24 @@ struct sm_legend_key {
 
 /** Everything is borrowed. */
 struct sm_drawing {
-	const struct sm_view *view; /* a tree */
+	const struct sm_view *view;
 	const struct sm_warnings *warnings;
 	const char *title, *subtitle;
 	const char *ramp_title; /* NULL: no ramp */
 	const char *ramp_ends[2], *ramp_ticks[SM_RAMP_STOPS];
 	struct sm_legend_key keys[8];
 	size_t key_count;
-	/** A row's width, callees included. */
+	/** A row's width, in sm_drawing_scope(). */
 	double (*weigh)(void *context, sm_row_id row);
 	/** Appends the lines that follow the name in the row's tooltip, each after a newline. */
 	struct sm_look (*describe)(void *context, sm_row_id row, struct sm_buf *out);
 	void *context;
 };
+
+/** The rows of a flat view lie side by side, so only their self amounts fit. */
+static inline enum sm_scope sm_drawing_scope(const struct sm_view *view, sm_row_id row)
+{
+	return view->is_tree || row == SM_ALL ? SM_TOTAL : SM_SELF;
+}
 
 struct sm_error *sm_drawing_write(const struct sm_drawing *drawing, struct sm_output *output);

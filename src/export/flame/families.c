@@ -27,6 +27,8 @@ static struct sm_error *intern_family(struct sm_intern *all, const struct sm_lab
 		return sm_intern(all, symbol, package_length(symbol), id);
 	else if (is_jit)
 		name = "JIT code";
+	else if (!*name)
+		return sm_intern(all, symbol, strcspn(symbol, "_ (<"), id);
 	return sm_intern(all, name, strlen(name), id);
 }
 

@@ -1,4 +1,4 @@
-/* Sorts names into a few families of code, by module or else by package, to colour a graph that has no metric. */
+/* Sorts names into a few families of code, by module, else package, else first word, to colour a graph by. */
 #pragma once
 
 #include "analysis/view.h"

@@ -26,6 +26,8 @@ void sm_figure_estimate(struct sm_buf *out, const struct sm_metric *metric, stru
 		sm_figure(out, estimate.high * metric->scale, metric->unit);
 		sm_buf_putc(out, ')');
 	}
+	if (isnan(estimate.value) && isnan(estimate.low))
+		return;
 	if (estimate.trust == SM_TRUST_FEW || estimate.trust == SM_TRUST_SMEARED)
 		sm_buf_puts(out, estimate.trust == SM_TRUST_FEW ? ", too few samples" : ", smeared");
 }

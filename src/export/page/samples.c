@@ -139,7 +139,8 @@ static size_t pack_moves(struct sample_packer *state, sm_row_id row)
 
 		for (uint32_t at = places.first; at < places.end; at++, count++) {
 			const struct sm_move *move = &state->view->moves.items[at];
-			sm_row_id from = move->from_node == SM_NONE ? SM_NONE : state->leaf_rows.items[move->from_node];
+			sm_row_id from = move->from_node == SM_NONE ? (sm_row_id)state->view->rows.count
+								    : state->leaf_rows.items[move->from_node];
 			uint64_t fields[MOVE_FIELDS] = { move->group, state->task_places[move->task], from,
 							 move->count };
 
