@@ -186,7 +186,8 @@ static struct sm_error *add_metric_events(struct session *session, const struct 
 				       .definitions = metrics->definitions,
 				       .selected = metrics->selected };
 
-	if (!metrics->definitions.count && !metrics->selected.count)
+	session->request.has_metrics = metrics->definitions.count || metrics->selected.count;
+	if (!session->request.has_metrics)
 		return NULL;
 	return sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events);
 }

@@ -9,7 +9,10 @@
 #include "object/build_id.h"
 #include "record/cache.h"
 
-enum { MOST_HELD = 128 };
+enum {
+	MOST_HELD = 128,
+	WORTH_KALLSYMS = 50, /* kernel samples. Reading the symbols takes longer than all else in a short recording. */
+};
 
 static bool is_jitdump(const char *path)
 {
@@ -139,7 +142,7 @@ static struct sm_error *keep_binary(const char *cache, enum keeping keeping, con
 	return keeping == KEEP_BUNDLED ? keep_debug_file(cache, binary) : NULL;
 }
 
-static struct sm_error *keep_kernel(const struct sm_binaries *binaries, const char *cache)
+static struct sm_error *keep_kernel(const char *cache, bool with_symbols)
 {
 	struct sm_build_id vdso_id = sm_build_id_of_vdso(), kernel_id = sm_build_id_of_kernel();
 	struct sm_cache_source vdso = { .fd = -1 };
@@ -148,7 +151,7 @@ static struct sm_error *keep_kernel(const struct sm_binaries *binaries, const ch
 	vdso.bytes = sm_vdso_image(&vdso.size);
 	if (vdso_id.size)
 		SM_TRY(sm_cache_store(cache, "/[vdso]", &vdso_id, "vdso", &vdso));
-	if (!binaries->sampled_kernel || !kernel_id.size || sm_cache_has(cache, &kernel_id, "kallsyms"))
+	if (!with_symbols || !kernel_id.size || sm_cache_has(cache, &kernel_id, "kallsyms"))
 		return NULL;
 
 	/* Without privilege every address reads as zero, which is not worth keeping. */
@@ -181,7 +184,7 @@ static struct sm_error *keep_all(const struct sm_binaries *binaries, const char 
 	sm_vec_each (binary, &binaries->list)
 		SM_TRY(keep_binary(cache, keeping, binary));
 	if (keeping != KEEP_DELETED)
-		SM_TRY(keep_kernel(binaries, cache));
+		SM_TRY(keep_kernel(cache, binaries->kernel_samples >= (keeping == KEEP_BUNDLED ? 1 : WORTH_KALLSYMS)));
 	return keeping == KEEP_BUNDLED ? keep_perf_maps(binaries, cache) : NULL;
 }
 

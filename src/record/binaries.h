@@ -26,7 +26,7 @@ struct sm_binaries {
 	struct sm_map known;		       /* by a hash of path and identity: places in `list`, counted from 1 */
 	SM_VEC(struct sm_binary_use) old_uses; /* from before the recording: wanted only if the process is sampled */
 	struct sm_map sampled_pids;
-	bool sampled_kernel;
+	uint64_t kernel_samples;
 	size_t held;
 	struct sm_arena arena;
 };

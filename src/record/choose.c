@@ -94,6 +94,8 @@ static struct sm_error *add_named(const struct sm_record_request *request, struc
 		if (spec->tool)
 			return sm_error_new(SM_ERROR_USAGE, "%s has no samples; 'stackmeter stat' measures it",
 					    spec->name);
+		if (result && request->has_metrics)
+			return sm_event_explain(request->pmus, spec, 0, -result);
 		if (result == -ENOENT || result == -ENODEV || result == -ENXIO || result == -EOPNOTSUPP)
 			SM_TRY(replace_cycles(request, plan, i));
 	}

@@ -11,7 +11,8 @@ struct sm_record_request {
 	const struct sm_pmus *pmus;
 	const struct sm_event_resolver *resolver; /* may be NULL */
 	const struct sm_record_opts *opts;
-	sm_names metric_events; /* what metrics need besides `opts->events`; nothing may stand in for these */
+	sm_names metric_events; /* what metrics need besides `opts->events` */
+	bool has_metrics;	/* some were asked for, so no event may stand in for another */
 	const struct sm_target *target;
 	struct sm_warnings *notes; /* gets each fallback, and what was lost */
 };

@@ -138,7 +138,7 @@ static struct sm_error *tidy_sample(struct sm_tidier *tidier, const struct sm_pe
 	if (!feed || !sm_perf_decode_sample(attr, record, &sample))
 		return NULL;
 	store(record->body.at, feed->stored_id);
-	tidier->binaries->sampled_kernel |= (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	tidier->binaries->kernel_samples += (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	SM_TRY(sm_map_put(&tidier->binaries->sampled_pids, (uint32_t)sample.stamp.pid, 1));
 
 	bool is_original = sample.stamp.stream_id == feed->id;

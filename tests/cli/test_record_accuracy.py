@@ -10,35 +10,40 @@ from recording import (event_named, needs_counting, needs_no_pmu, needs_nobody, 
 
 pytestmark = needs_counting
 
-LOOPS = ["", "-p 250 -r 200 -s 500000", "-p 50 -r 1000 -s 100000", "-p 5 -r 10000 -s 10000"]
-FAULTS = 200_000  # of each thread, in every loop
+PAGES = [2500, 250, 50, 5]  # loops from 63 ms down to 0.12 ms
+FAULTS = 200_000
+
+
+def loop(pages, threads=1):
+    """Arguments for truth. The threads share the work, which keeps the test short and is no easier to get right."""
+    return ["-t", threads, "-p", pages, "-s", 2000 * pages, "-r", FAULTS // (4 * pages * threads)]
 
 
 def run_json(*arguments, runner=run):
     return json.loads(runner("run", "--format", "json", *arguments).stdout)
 
 
-def assert_faults_are_placed(document, threads):
+def assert_faults_are_placed(document):
     faults = event_named(document, "page-faults")
     shares = [self_sum(document, faults["name"], *path) / faults["total"]
               for path in (["faulter"], ["faulter", "shared"])]
     assert 1 - min(shares[0], 0.75) - min(shares[1], 0.25) <= 0.03
-    assert faults["total"] == pytest.approx(threads * FAULTS, rel=0.03)
+    assert faults["total"] == pytest.approx(FAULTS, rel=0.03)
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize("loop", LOOPS)
-def test_faults_land_on_their_paths(loop, threads):
-    document = run_json("-e", "cpu-clock,page-faults", truth(), "-t", threads, *loop.split())
-    assert_faults_are_placed(document, threads)
+@pytest.mark.parametrize("pages", PAGES)
+def test_faults_land_on_their_paths(pages, threads):
+    document = run_json("-e", "cpu-clock,page-faults", truth(), *loop(pages, threads))
+    assert_faults_are_placed(document)
 
 
 @needs_nobody
-@pytest.mark.parametrize("loop, threads", list(zip(LOOPS, [4, 1, 1, 4])))
-def test_faults_land_on_their_paths_without_privilege(loop, threads):
-    document = run_json("-e", "cpu-clock,page-faults", "./truth", "-t", threads, *loop.split(), runner=run_as_nobody)
+@pytest.mark.parametrize("pages, threads", list(zip(PAGES, [4, 1, 1, 4])))
+def test_faults_land_on_their_paths_without_privilege(pages, threads):
+    document = run_json("-e", "cpu-clock,page-faults", "./truth", *loop(pages, threads), runner=run_as_nobody)
     assert [event["name"] for event in document["events"]] == ["cpu-clock:u", "page-faults:u"]
-    assert_faults_are_placed(document, threads)
+    assert_faults_are_placed(document)
 
 
 def leader_report(*workload):
@@ -58,7 +63,7 @@ def test_a_leader_finds_each_counter_in_its_function():
 
 
 def test_a_leader_marks_short_phases_as_smeared():
-    functions = rows(leader_report("-w", 1, *LOOPS[-1].split()))
+    functions = rows(leader_report("-w", 1, *loop(PAGES[-1])))
     assert functions["faulter"]["total"]["metrics"]["faulting"]["trust"] == "smeared"
     assert functions["computer"]["total"]["metrics"]["storing"]["trust"] == "smeared"
 
@@ -148,7 +153,8 @@ def test_the_report_is_alone_on_standard_output():
 def test_stack_copies_unwind_and_hold_only_the_used_part(tmp_path, threads):
     data = tmp_path / "perf.data"
     program = compiled("truth.c", "-fomit-frame-pointer")
-    document = run_json("--data", data, "--call-graph", "dwarf,32768", "-e", "cpu-clock:u", program, "-t", threads)
+    document = run_json("--data", data, "--call-graph", "dwarf,32768", "-e", "cpu-clock:u", program, "-t", threads,
+                        "-r", 6)
     clock = document["events"][0]
     assert self_sum(document, clock["name"], "worker", "computer", "shared") > 0.15 * clock["total"]
     assert not [warning for warning in document["warnings"] if "cut" in warning]

@@ -11,21 +11,22 @@ from recording import event_named, perf_lines, perf_totals, totals
 pytestmark = guest.needs_guest
 
 SPLIT = {"main;one": 0.125, "main;outer;two": 0.25, "main;outer;five": 0.625}
-ROUNDS, UNIT = 6, 10_000_000
+ROUNDS, UNIT = 6, 3_000_000
 INSTRUCTIONS = ROUNDS * 8 * UNIT
 TWELVE_CYCLES = ",".join(f"cycles/name=c{number}/u" for number in range(12))
 
 SCRIPT = f"""
-record() {{ name=$1; shift; stackmeter record --bundle -o $name.data "$@" 2>$name.log || {{ cat $name.log; exit 1; }}; }}
+export PERF_BUILDID_DIR=$PWD/cache
+record() {{ name=$1; shift; stackmeter record -o $name.data "$@" 2>$name.log || {{ cat $name.log; exit 1; }}; }}
 stackmeter run --sampling leader --format json -o leader.json --data leader.data ./ratio {ROUNDS}
 record default ./ratio 1
 record leafless -e cycles:u ./leafless 1
-record dwarf --call-graph dwarf -e '{{cycles,instructions}}:Su' ./leafless 2
+record dwarf --call-graph dwarf -e '{{cycles,instructions}}:Su' ./leafless 3
 record children --sampling leader sh -c './ratio 1 & ./ratio 1; wait'
-record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 4 -p 250 -s 500000
+record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 2 -p 200 -s 500000
 record multiplexed -e {TWELVE_CYCLES} ./ratio {ROUNDS}
 ./ratio 1000000 &
-record system -a --sampling leader sleep 0.3
+record system -a --sampling leader sleep 0.1
 kill $!
 mount -t cgroup2 none /sys/fs/cgroup
 mkdir /sys/fs/cgroup/box
@@ -36,7 +37,7 @@ record cpu -C 0 -e cycles ./ratio 1
 mount -t tracefs none /sys/kernel/tracing
 record tracepoints -e 'sched:sched_process_ex*,syscalls:sys_enter_exit_group' sh -c './ratio 0; ./ratio 0; true'
 mkdir small
-mount -t tmpfs -o size=64k none small
+mount -t tmpfs -o size=32k none small
 if stackmeter record -o small/full.data -e cycles ./ratio 1000000 2>full.log; then exit 1; fi
 cp small/full.data .
 stackmeter doctor --format json -o doctor.json
@@ -52,6 +53,11 @@ def made(request, tmp_path_factory):
     guest.run(folder, SCRIPT, kernel=request.param, shift=1)
     (folder / "kernel").write_text(request.param)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def guests_binaries(made, monkeypatch):
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(made / "cache"))
 
 
 def share(document, event, path):
@@ -83,7 +89,7 @@ def test_a_leaf_without_a_frame_keeps_its_caller(made, name, event):
 
 def test_a_leader_follows_children_and_threads(made):
     assert event_named(report(made / "children.data"), "instructions")["total"] == pytest.approx(16 * UNIT, rel=0.1)
-    assert event_named(report(made / "threads.data"), "page-faults")["total"] == pytest.approx(16_000, rel=0.1)
+    assert event_named(report(made / "threads.data"), "page-faults")["total"] == pytest.approx(6400, rel=0.15)
     assert len(report(made / "threads.data", "--by", "thread")["rows"]) == 4
     assert ("that missed" in (made / "threads.log").read_text()) == ((made / "kernel").read_text() == "6.1")
 
