@@ -1,5 +1,6 @@
 #include "object/kallsyms.h"
 
+#include "base/file.h"
 #include "object/listing.h"
 
 #define PAGE 4096
@@ -61,16 +62,15 @@ static struct sm_error *finish(struct sm_symbols *symbols)
 	return sm_symbols_finish(symbols);
 }
 
-struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
+static struct sm_error *parse(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
 {
 	bool hidden = false;
 	size_t length;
-	char *at;
 
 	kallsyms->kernel.demangle = demangle;
-	SM_TRY(sm_listing_read(path, &kallsyms->text, &at));
 	SM_TRY(sm_symbols_reserve(&kallsyms->kernel, kallsyms->text.size / TYPICAL_LINE));
-	for (char *line; (line = sm_listing_line(&kallsyms->text, &at, &length));)
+	for (char *line, *at = sm_listing_start(&kallsyms->text);
+	     (line = sm_listing_line(&kallsyms->text, &at, &length));)
 		SM_TRY(read_line(kallsyms, line, length, &hidden));
 	if (!kallsyms->kernel.names.count && !kallsyms->modules.count)
 		return sm_error_new(SM_ERROR_FORMAT, "%s: %s", path,
@@ -79,6 +79,16 @@ struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kal
 	sm_vec_each (module, &kallsyms->modules)
 		SM_TRY(finish(&module->symbols));
 	return finish(&kallsyms->kernel);
+}
+
+struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
+{
+	return sm_file_read(path, &kallsyms->text) ?: parse(path, demangle, kallsyms);
+}
+
+struct sm_error *sm_kallsyms_read_input(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
+{
+	return sm_listing_read_input(path, &kallsyms->text) ?: parse(path, demangle, kallsyms);
 }
 
 struct sm_kallsyms_module *sm_kallsyms_module(const struct sm_kallsyms *kallsyms, const char *name)

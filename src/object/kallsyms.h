@@ -21,6 +21,9 @@ struct sm_kallsyms {
 /** A file with no usable symbol, as when the kernel hides addresses, is an SM_ERROR_FORMAT. */
 struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kallsyms *kallsyms);
 
+/** The same for what the user named, which may be a pipe or compressed. */
+struct sm_error *sm_kallsyms_read_input(const char *path, bool demangle, struct sm_kallsyms *kallsyms);
+
 struct sm_kallsyms_module *sm_kallsyms_module(const struct sm_kallsyms *kallsyms, const char *name);
 
 void sm_kallsyms_clear(struct sm_kallsyms *kallsyms);

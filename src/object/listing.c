@@ -1,15 +1,24 @@
 #include "object/listing.h"
 
-#include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
 
-struct sm_error *sm_listing_read(const char *path, struct sm_buf *text, char **at)
+struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text)
 {
-	SM_TRY(sm_file_read(path, text));
-	*at = text->data;
-	if (text->data && sm_starts_with(text->data, "\xef\xbb\xbf"))
-		*at += 3;
-	return NULL;
+	SM_AUTO(sm_input) *input = NULL;
+	char chunk[16384];
+
+	SM_TRY(sm_input_open(path, &input));
+	for (size_t got = sizeof(chunk); got == sizeof(chunk) && !input->is_directory && !text->failed;) {
+		SM_TRY(sm_input_read(input, chunk, sizeof(chunk), &got));
+		sm_buf_add(text, chunk, got);
+	}
+	return sm_buf_check(text);
+}
+
+char *sm_listing_start(const struct sm_buf *text)
+{
+	return sm_starts_with(sm_buf_text(text), "\xef\xbb\xbf") ? text->data + 3 : text->data;
 }
 
 char *sm_listing_line(const struct sm_buf *text, char **at, size_t *length)

@@ -3,8 +3,11 @@
 
 #include "base/buf.h"
 
-/** Reads a regular file and skips a byte order mark. *@at is the first line. */
-struct sm_error *sm_listing_read(const char *path, struct sm_buf *text, char **at);
+/** Reads what the user named, which may be a pipe or compressed. */
+struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text);
+
+/** The first line, after any byte order mark. */
+char *sm_listing_start(const struct sm_buf *text);
 
 /** Ends the line at *@at with a NUL in place of LF or CRLF, and steps to the next. NULL after the last. */
 char *sm_listing_line(const struct sm_buf *text, char **at, size_t *length);

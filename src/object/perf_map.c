@@ -1,16 +1,16 @@
 #include "object/perf_map.h"
 
+#include "base/file.h"
 #include "object/listing.h"
 
 struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 {
 	size_t length, number = 0;
-	char *at;
 
-	SM_TRY(sm_listing_read(path, &map->text, &at));
+	SM_TRY(sm_file_read(path, &map->text));
 	if (map->text.size > UINT32_MAX)
 		return sm_error_new(SM_ERROR_LIMIT, "%s: it is larger than 4 GiB", path);
-	for (char *line; (line = sm_listing_line(&map->text, &at, &length));) {
+	for (char *line, *at = sm_listing_start(&map->text); (line = sm_listing_line(&map->text, &at, &length));) {
 		bool is_blank = !line[strspn(line, " \t")];
 		uint64_t start, size;
 

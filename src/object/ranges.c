@@ -82,17 +82,17 @@ static const struct sm_range *holder_from(const struct sm_ranges *ranges, uint32
 
 const struct sm_range *sm_ranges_find(const struct sm_ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->outer ? ranges->list.count : 0;
+	const struct sm_range *low = ranges->list.items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->list.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	if (!ranges->outer || !ranges->list.count || address < low->start)
+		return NULL;
+	/* With no branch to mispredict, and both candidates for the next step on their way from memory. */
+	for (size_t left = ranges->list.count; left > 1; left -= left / 2) {
+		__builtin_prefetch(low + left / 4);
+		__builtin_prefetch(low + left / 2 + left / 4);
+		low += low[left / 2].start <= address ? left / 2 : 0;
 	}
-	return holder_from(ranges, (uint32_t)low - 1, address);
+	return holder_from(ranges, (uint32_t)(low - ranges->list.items), address);
 }
 
 const struct sm_range *sm_ranges_next(const struct sm_ranges *ranges, const struct sm_range *found, uint64_t address)

@@ -41,6 +41,9 @@ static struct sm_error *stored_name(struct sm_dwarf *dwarf, Dwarf_Die die, const
 			break;
 		if (dwarf_whatform(&reference) == DW_FORM_ref_addr)
 			SM_TRY(sm_debug_sections_need(&dwarf->main, UINT64_MAX));
+		if (dwarf_whatform(&reference) == DW_FORM_ref_sup4)
+			reference.form =
+				DW_FORM_GNU_ref_alt; /* the same, but libdw 0.188 follows it in the wrong file */
 		if (!dwarf_formref_die(&reference, &die))
 			break;
 	}

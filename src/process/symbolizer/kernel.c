@@ -18,7 +18,8 @@ static struct sm_error *try_listing(struct sm_symbolizer *symbolizer, const char
 	if (kernel->kallsyms.text.size || snprintf(path, sizeof(path), "%s%s", directory, name) >= (int)sizeof(path))
 		return NULL;
 
-	SM_AUTO(sm_error) *error = sm_kallsyms_read(path, symbolizer->opts.demangle, &kernel->kallsyms);
+	SM_AUTO(sm_error) *error = (symbolizer->opts.kallsyms ? sm_kallsyms_read_input : sm_kallsyms_read)(
+		path, symbolizer->opts.demangle, &kernel->kallsyms);
 	if (!error)
 		return NULL;
 	sm_kallsyms_clear(&kernel->kallsyms);
@@ -185,6 +186,28 @@ struct sm_error *sm_kernel_symbol(struct sm_module *module, uint64_t address, st
 		return NULL;
 	SM_TRY(sm_binary_symbol(&module->binary, address - module->binary_shift, symbol));
 	symbol->start += module->binary_shift;
+	return NULL;
+}
+
+struct sm_error *sm_kernel_code(struct sm_module *module, struct sm_code *code)
+{
+	const char *recording = module->symbolizer->opts.recording;
+	struct sm_kernel_listing *kernel = &module->symbolizer->kernel;
+	SM_SCOPED(sm_buf) path = { 0 };
+	SM_LOCK(&kernel->lock);
+
+	if (!kernel->core && recording) {
+		sm_buf_printf(&path, "%s/kcore_dir/kcore", recording);
+		SM_TRY(sm_buf_check(&path));
+		sm_error_free(sm_elf_open(path.data, &kernel->core));
+	}
+
+	const uint8_t *bytes = kernel->core ? sm_elf_bytes_at(kernel->core, code->start, code->size) : NULL;
+	if (bytes) {
+		code->bytes = bytes;
+		code->address = code->start;
+		code->machine = kernel->core->header.e_machine;
+	}
 	return NULL;
 }
 

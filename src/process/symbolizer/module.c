@@ -132,6 +132,8 @@ struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, cons
 		code->machine = elf->header.e_machine;
 		code->build_id = elf->build_id;
 	}
+	if (module->id.kind == SM_MODULE_KERNEL || module->id.kind == SM_MODULE_KERNEL_MODULE)
+		SM_TRY(sm_kernel_code(module, code));
 	return NULL;
 }
 

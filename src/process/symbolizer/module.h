@@ -49,6 +49,7 @@ struct sm_kernel_listing {
 	struct sm_error *error;	     /* why it is empty, if a file was there */
 	struct sm_symbols announced; /* by the recording itself */
 	bool announced_is_finished;
+	struct sm_elf *core; /* the copy of its memory that `perf record --kcore` makes */
 };
 
 struct sm_jitdump_path {
@@ -101,6 +102,9 @@ struct sm_error *sm_module_find_supplement(struct sm_module *module, const struc
 
 struct sm_error *sm_kernel_load(struct sm_module *module);
 struct sm_error *sm_kernel_symbol(struct sm_module *module, uint64_t address, struct sm_symbol *symbol);
+
+/** Sets the bytes of @code as they ran, after the kernel patched itself, if the recording kept them. */
+struct sm_error *sm_kernel_code(struct sm_module *module, struct sm_code *code);
 
 struct sm_error *sm_jit_load(struct sm_module *module);
 /** Narrows the times of @resolution. */

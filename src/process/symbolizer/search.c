@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/text.h"
@@ -54,7 +55,8 @@ static struct sm_elf *open_candidate(struct search *search, const char *format, 
 		return elf;
 	if (sm_error_kind(error) == SM_ERROR_MEMORY)
 		search->fatal = SM_TAKE(error);
-	else if (sm_error_kind(error) == SM_ERROR_FORMAT)
+	else if (sm_error_kind(error) == SM_ERROR_FORMAT &&
+		 search->module->id.kind == SM_MODULE_FILE) /* a .ko may be compressed */
 		reject(search,
 		       "%s. The file is damaged and was not used; restore it, or give a good copy with --symfs.",
 		       sm_error_message(error));
@@ -314,6 +316,22 @@ static void begin(struct search *search)
 	}
 }
 
+/* With no build id to go by, these are the signs that the file at the recorded path has been replaced. */
+static bool seems_replaced(const struct search *search)
+{
+	const struct sm_symbolizer *symbolizer = search->symbolizer;
+	const struct sm_module_id *id = &search->module->id;
+	const struct sm_elf *code = search->binary->code;
+	struct stat binary, recording;
+
+	if (!code || id->build_id.size || symbolizer->opts.symfs || strcmp(code->path, search->path) != 0)
+		return false;
+	if (id->inode && id->inode != code->inode && symbolizer->opts.hostname && !symbolizer->other_host)
+		return true;
+	return symbolizer->bundle && !stat(code->path, &binary) && !stat(symbolizer->opts.recording, &recording) &&
+	       binary.st_mtime > recording.st_mtime;
+}
+
 static void conclude(const struct search *search)
 {
 	struct sm_module *module = search->module;
@@ -321,6 +339,12 @@ static void conclude(const struct search *search)
 
 	if (search->rejection.size && !binary->debug)
 		sm_module_complain(module, "%s", sm_buf_text(&search->rejection));
+	else if (seems_replaced(search))
+		sm_module_complain(module,
+				   "%s seems to have changed since the recording, which has no build id for it, so its "
+				   "names may be "
+				   "wrong. Record again, or give the recorded binary with --symfs.",
+				   search->path);
 	else if (binary->code || binary->debug)
 		module->trouble = SM_TROUBLE_NONE;
 	else if (!module->trouble)

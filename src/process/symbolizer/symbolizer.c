@@ -1,4 +1,6 @@
 /* The list of modules, and where their files may be. */
+#include <errno.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
@@ -46,6 +48,19 @@ static struct sm_error *list_caches(struct sm_symbolizer *symbolizer)
 	return add_cache(symbolizer, sm_arena_strdup(&symbolizer->arena, directory.data));
 }
 
+static struct sm_error *check_paths(const struct sm_symbolizer_opts *opts)
+{
+	struct stat status;
+
+	if (opts->kallsyms && access(opts->kallsyms, R_OK))
+		return sm_error_system(errno, "--kallsyms %s", opts->kallsyms);
+	if (!opts->symfs || !*opts->symfs)
+		return NULL;
+	if (stat(opts->symfs, &status))
+		return sm_error_system(errno, "--symfs %s", opts->symfs);
+	return S_ISDIR(status.st_mode) ? NULL : sm_error_system(ENOTDIR, "--symfs %s", opts->symfs);
+}
+
 struct sm_error *sm_symbolizer_new(const struct sm_symbolizer_opts *opts, struct sm_symbolizer **out)
 {
 	SM_AUTO(sm_symbolizer) *symbolizer = calloc(1, sizeof(*symbolizer));
@@ -59,6 +74,7 @@ struct sm_error *sm_symbolizer_new(const struct sm_symbolizer_opts *opts, struct
 	uname(&here);
 	symbolizer->other_host = differs(opts->hostname, here.nodename);
 	symbolizer->other_kernel = differs(opts->kernel_release, here.release);
+	SM_TRY(check_paths(opts));
 	SM_TRY(list_caches(symbolizer));
 	*out = SM_TAKE(symbolizer);
 	return NULL;
@@ -179,6 +195,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	sm_kallsyms_clear(&symbolizer->kernel.kallsyms);
 	sm_symbols_clear(&symbolizer->kernel.announced);
 	sm_error_free(symbolizer->kernel.error);
+	sm_elf_free(symbolizer->kernel.core);
 	pthread_mutex_destroy(&symbolizer->kernel.lock);
 	pthread_mutex_destroy(&symbolizer->lock);
 	sm_vec_clear(&symbolizer->modules);
