@@ -6,10 +6,11 @@
 #include "export/table/grid.h"
 #include "export/table/sheet.h"
 
-enum { TOP_PATHS = 8, TOP_FLAT = 25, TOP_FUNCTIONS = 5, TOP_EXCESS = 3, WIDEST_TOTAL_NAME = 40 };
+enum { TOP_PATHS = 8, FEWEST_ROWS = 5, TOP_FLAT = 25, TOP_FUNCTIONS = 5, TOP_EXCESS = 3, WIDEST_TOTAL_NAME = 40 };
 
 /* When the paths shown hold less than this share, functions say more than paths do. */
 #define DIFFUSE 0.5
+#define NEGLIGIBLE_PERCENT 0.5
 
 struct table {
 	struct sm_report *report;
@@ -162,6 +163,8 @@ static struct sm_error *write_rows(struct table *table, struct sm_report *report
 	enum sm_scope scope = sm_report_scope(report);
 	SM_AUTO_FREE sm_row_list rows = { 0 };
 	double all = (double)sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value, sum = 0;
+	bool is_default = !report->opts->has_top && !report->opts->sort && report->view->by == SM_BY_PATH;
+	double least = SM_MAX(report->opts->min_percent, is_default ? NEGLIGIBLE_PERCENT : 0);
 	size_t kept = 0, spans;
 	struct sm_span spare;
 
@@ -170,7 +173,8 @@ static struct sm_error *write_rows(struct table *table, struct sm_report *report
 		double part = (double)sm_view_amount(report->view, *row, scope, report->main_event).value;
 
 		sm_view_leaves(report->view, *row, scope, &spare, &spans);
-		if ((spans || !report->view->is_tree) && 100 * part >= report->opts->min_percent * all) {
+		if ((spans || !report->view->is_tree) &&
+		    100 * part >= (kept < FEWEST_ROWS ? report->opts->min_percent : least) * all) {
 			rows.items[kept++] = *row;
 			sum += (double)sm_view_amount(report->view, *row, SM_SELF, report->main_event).value;
 		}

@@ -3,10 +3,11 @@
 #include "base/parallel.h"
 #include "import/perf/order.h"
 #include "import/perf/paths.h"
+#include "import/perf/preload.h"
 #include "import/perf/scan.h"
 #include "import/perf/weights.h"
 
-enum { MOST_WORKERS = 16 };
+enum { MOST_WORKERS = 16, LOOK_AHEAD = 1536 };
 
 struct worker {
 	_Alignas(128) struct sm_session *session;
@@ -100,7 +101,11 @@ static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk 
 			SM_TRY(take_sample(worker, &sample, session->seeds.items[i].moment, true));
 		sm_mapped_release(record.start, record.body.end);
 	}
-	while (sm_perf_next_record(&records, &record)) {
+	for (const uint8_t *fetched = records.at; sm_perf_next_record(&records, &record);) {
+		/* The hardware stops fetching ahead at each page. */
+		for (fetched = SM_MAX(fetched, records.at);
+		     fetched < records.at + SM_MIN(sm_cursor_left(&records), LOOK_AHEAD); fetched += 64)
+			__builtin_prefetch(fetched);
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
 		if (sm_perf_sample(session->file, &record, &sample))
@@ -170,6 +175,7 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	bool in_order = session->trace || session->needs_order;
 	size_t wanted = opts->threads ? opts->threads : sm_cpus_available();
 
+	SM_TRY(sm_preload(session, (unsigned)wanted));
 	wanted = SM_MIN(wanted, SM_MIN(session->chunks.count, MOST_WORKERS));
 	build.worker_count = in_order || !wanted ? 1 : (unsigned)wanted;
 	for (struct worker *worker = build.workers; worker < build.workers + build.worker_count; worker++) {

@@ -1,0 +1,99 @@
+#include "import/perf/preload.h"
+
+#include "base/parallel.h"
+
+enum { CHUNKS_LOOKED_AT = 24, SAMPLES_LOOKED_AT = 384 };
+
+struct place {
+	struct sm_module *module;
+	uint64_t address, moment;
+};
+
+struct preload {
+	const struct sm_session *session;
+	struct sm_map seen;
+	SM_VEC(struct place) places; /* one in each module */
+	atomic_size_t next;
+};
+
+static void preload_clear(struct preload *preload)
+{
+	sm_map_clear(&preload->seen);
+	sm_vec_clear(&preload->places);
+}
+
+static struct sm_error *note_place(struct preload *preload, struct place place)
+{
+	if (!place.module || sm_map_get(&preload->seen, (uintptr_t)place.module, 0))
+		return NULL;
+	SM_TRY(sm_map_put(&preload->seen, (uintptr_t)place.module, 1));
+	return sm_vec_push(&preload->places, place);
+}
+
+static struct sm_error *note_sample(struct preload *preload, const struct sm_perf_sample *sample, uint64_t moment)
+{
+	const struct sm_session *session = preload->session;
+	const struct sm_space *space = sm_machine_space(session->machine, sample->stamp.pid, moment);
+
+	if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		SM_TRY(note_place(preload, (struct place){ session->kernel, sample->ip, moment }));
+	bool in_user = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	/* Other ways to get a stack may replace the chain. */
+	size_t count = sample->regs.count || sample->branches.count ? 0 : sample->callchain.count;
+	for (size_t i = 0; i <= count; i++) {
+		uint64_t address = i ? sm_word(&sample->callchain, i - 1) : sample->ip;
+		const struct sm_mapping *mapping = in_user && (i || !count) ? sm_space_find(space, address) : NULL;
+
+		if (address >= (uint64_t)PERF_CONTEXT_MAX)
+			in_user = address == (uint64_t)PERF_CONTEXT_USER;
+		else if (mapping)
+			SM_TRY(note_place(preload, (struct place){ mapping->module, address - mapping->bias, moment }));
+	}
+	return NULL;
+}
+
+static struct sm_error *look_at_chunk(struct preload *preload, const struct sm_chunk *chunk, size_t samples)
+{
+	struct sm_cursor records = chunk->records;
+	struct sm_perf_sample sample;
+
+	for (struct sm_perf_record record; samples && sm_perf_next_record(&records, &record);) {
+		if (record.type != PERF_RECORD_SAMPLE || !sm_perf_sample(preload->session->file, &record, &sample))
+			continue;
+		SM_TRY(note_sample(preload, &sample,
+				   sm_session_moment(preload->session, chunk, &record, sample.stamp.time)));
+		samples--;
+	}
+	sm_mapped_release(chunk->records.at, chunk->records.end);
+	return NULL;
+}
+
+static struct sm_error *load_modules(void *context, unsigned worker)
+{
+	struct preload *preload = context;
+	struct sm_resolution unused;
+
+	(void)worker;
+	for (size_t i; (i = atomic_fetch_add(&preload->next, 1)) < preload->places.count;) {
+		const struct place *place = &preload->places.items[i];
+
+		SM_TRY(sm_module_resolve(place->module, place->address, place->moment, &unused));
+	}
+	return NULL;
+}
+
+struct sm_error *sm_preload(const struct sm_session *session, unsigned threads)
+{
+	const struct sm_filter *filter = &session->reading->opts->filter;
+	SM_SCOPED(preload) preload = { .session = session };
+	size_t looks = SM_MIN(session->chunks.count, CHUNKS_LOOKED_AT);
+
+	/* Which modules get asked for decides the warnings, so ask only for those that the samples will. */
+	if (threads < 2 || filter->by_time || filter->pids.count || filter->tids.count || filter->cpus.count ||
+	    filter->thread_names.count)
+		return NULL;
+	for (size_t i = 0; i < looks; i++)
+		SM_TRY(look_at_chunk(&preload, &session->chunks.items[i * session->chunks.count / looks],
+				     SAMPLES_LOOKED_AT / looks));
+	return sm_parallel((unsigned)SM_MIN(threads, preload.places.count), load_modules, &preload);
+}
