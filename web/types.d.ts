@@ -176,6 +176,8 @@ interface Scene {
   color: string;
   legend: Legend;
   weigh(region: Region): number;
+  /** The nodes where stacks end, if the graph can be inverted. */
+  leaves?: Uint32Array;
   look(region: Region, label: number): Look;
   sheet(parts: [string, Region][], brief: boolean): Sheet;
   totals(): [string, Figure][];

@@ -334,9 +334,10 @@ def test_a_self_profile_has_its_own_units_and_columns(page):
     page.open(source)
     assert_agrees(page.figures(), rows(report(source, "--by", "path")))
     page.find("th button[name='invocations']").click()
-    most = max(report(source, "--by", "function")["rows"], key=lambda row: row.get("extra", {}).get("invocations", 0))
-    assert page.names()[0] == most["frames"][0]
-    assert " ms" in page.text("#details") and "sample" not in page.text("#details")
+    calls = {name: row["extra"]["invocations"] for name, row in rows(report(source, "--by", "function")).items()
+             if "extra" in row}
+    assert [calls[name] for name in page.names()[:5]] == sorted(calls.values(), reverse=True)[:5]
+    assert "wall-time\t1.11 s" in page.text("#details") and "sample" not in page.text("#details")
 
 
 def test_no_samples_is_said(page, shop):

@@ -45,9 +45,7 @@ export class FrameTree {
     this.scene = scene;
     this.inverted = inverted;
     this.places = new Uint32Array(tree.names.length);
-    let region = EVERYTHING;
-    if (pivots.length) region = tree.containing(tree.mark(pivots));
-    else if (inverted) region = { nodes: tree.label.map((_, node) => node), inclusive: false };
+    const region = pivots.length ? tree.containing(tree.mark(pivots)) : EVERYTHING;
     this.root = new Frame(null, -1, region, region.nodes, scene.weigh(region));
   }
 
@@ -57,10 +55,12 @@ export class FrameTree {
    */
   children(frame) {
     if (frame.children) return frame.children;
-    const { nodes, inclusive } = frame.region;
+    const { nodes, inclusive } = frame.region, { leaves } = this.scene;
     let children;
     if (!frame.parent && frame.region !== EVERYTHING) {
       children = this.split(frame, nodes, nodes, inclusive);
+    } else if (!frame.parent && this.inverted && leaves) {
+      children = this.split(frame, leaves, leaves, false);
     } else if (this.inverted) {
       children = this.split(frame, nodes, frame.tips.map(tip => this.tree.parent[tip]), inclusive);
     } else {

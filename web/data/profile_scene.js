@@ -37,6 +37,7 @@ export class ProfileScene {
   constructor(subset, metrics, state) {
     const { header, tree } = subset.profile, names = header.events.map(event => event.name);
     this.subset = subset;
+    this.leaves = subset.leaves;
     this.tree = tree;
     this.header = header;
     this.estimator = new Estimator(subset);

@@ -23,10 +23,19 @@ export class Subset {
     this.blocks = Math.ceil((end - first) / slicesPerBlock);
     /** Each cell's block, or -1 if it is left out. */
     this.blockOf = new Int16Array(cells.value.length);
-    for (let cell = 0; cell < cells.value.length; cell++) {
-      const slice = cells.slice[cell], kept = this.keepsTask[cells.task[cell]] && slice >= first && slice < end;
-      this.blockOf[cell] = kept ? (slice - first) / slicesPerBlock : -1;
+    const leaves = new Uint32Array(Math.min(header.nodes, header.cells));
+    let leafCount = 0;
+    for (let node = 0, cell = 0; node < header.nodes; node++) {
+      let isLeaf = false;
+      for (; cell < cells.starts[node + 1]; cell++) {
+        const slice = cells.slice[cell], kept = this.keepsTask[cells.task[cell]] === 1 && slice >= first && slice < end;
+        this.blockOf[cell] = kept ? (slice - first) / slicesPerBlock : -1;
+        isLeaf = isLeaf || kept;
+      }
+      if (isLeaf) leaves[leafCount++] = node;
     }
+    /** The nodes that have a cell which is kept. */
+    this.leaves = leaves.subarray(0, leafCount);
     /** @type {Record<"value" | "samples", Float64Array[][]>} by event: self, then total */
     this.columns = { value: [], samples: [] };
   }
@@ -42,8 +51,8 @@ export class Subset {
       const { tree, cells } = this.profile;
       const { starts, event: eventOf } = cells, amounts = cells[field], { blockOf } = this;
       const self = new Float64Array(tree.size);
-      for (let node = 0, cell = 0; node < tree.size; node++) {
-        for (; cell < starts[node + 1]; cell++) {
+      for (const node of this.leaves) {
+        for (let cell = starts[node]; cell < starts[node + 1]; cell++) {
           if (eventOf[cell] === event && blockOf[cell] >= 0) self[node] += amounts[cell];
         }
       }
@@ -63,12 +72,9 @@ export class Subset {
 
   /** Marks the nodes that have a cell in or below them. */
   presence() {
-    const { tree, cells: { starts } } = this.profile, present = new Uint8Array(tree.size);
-    for (let node = tree.size - 1; node > 0; node--) {
-      for (let cell = starts[node]; cell < starts[node + 1] && !present[node]; cell++) {
-        if (this.blockOf[cell] >= 0) present[node] = 1;
-      }
-      present[tree.parent[node]] |= present[node];
+    const { parent, size } = this.profile.tree, present = new Uint8Array(size);
+    for (let node of this.leaves) {
+      for (; !present[node]; node = parent[node]) present[node] = 1;
     }
     return present;
   }

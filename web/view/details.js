@@ -1,6 +1,6 @@
 // The numbers of one frame or function, in the tooltip and in the panel.
 
-import { FRAME_FLAGS, EVERYTHING } from "../data/tree.js";
+import { FRAME_FLAGS } from "../data/tree.js";
 import { byId, make } from "./dom.js";
 
 /** @typedef {import("../app.js").App} App */
@@ -102,7 +102,7 @@ function actions(app, label, path) {
 export function renderDetails(app) {
   const { selected, scene, tree, state } = app, label = app.currentLabel();
   /** @type {[string, Region][]} */
-  let parts = [["Total", app.frames.root.region.inclusive ? app.frames.root.region : EVERYTHING]];
+  let parts = [["Total", app.frames.root.region]];
   if (selected) parts = partsOf(app, selected);
   else if (label >= 0) parts = functionParts(app, label);
   const path = (selected ? selected.path() : [label]).map(each => tree.names[each]);
