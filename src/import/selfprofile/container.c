@@ -1,6 +1,6 @@
 #include "import/selfprofile/container.h"
 
-enum { RELEASE_FROM_SIZE = 16 << 10 };
+enum { RELEASE_FROM_SIZE = 16 << 10, RELEASE_STRIDE = 4 << 20 };
 
 uint64_t sm_mm_stream_records(const struct sm_mm_stream *stream, size_t size)
 {
@@ -38,7 +38,7 @@ void sm_mm_stream_copy(const struct sm_mm_stream *stream, uint64_t from, size_t 
 
 static struct sm_error *parse_pages(struct sm_mm_container *container, struct sm_cursor *cur, const uint8_t *file)
 {
-	while (sm_cursor_left(cur)) {
+	for (const uint8_t *released = file; sm_cursor_left(cur);) {
 		size_t place = (size_t)(cur->at - file);
 		uint8_t tag = sm_cursor_u8(cur);
 		uint32_t length = sm_cursor_u32(cur);
@@ -55,6 +55,11 @@ static struct sm_error *parse_pages(struct sm_mm_container *container, struct sm
 			SM_TRY(sm_vec_push(&stream->pages,
 					   (struct sm_mm_page){ sm_cursor_take(cur, present), stream->size }));
 		stream->size += present;
+		/* Reading a header maps far more than the header. */
+		if (cur->at - released >= RELEASE_STRIDE) {
+			sm_mapped_release(released, cur->at);
+			released = cur->at;
+		}
 	}
 	return NULL;
 }
