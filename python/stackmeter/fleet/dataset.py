@@ -12,6 +12,7 @@ from .._arrow import METADATA_KEY, SCHEMA_VERSION
 from . import FleetError
 
 MARKER = "_stackmeter.json"
+REPEATED_NAMES = ["frames.list.element", "modules.list.element"]
 
 
 def locate(url: str) -> tuple[Any, str]:
@@ -69,7 +70,7 @@ class Dataset:
 
     def add(self, recording: str, table: Any) -> None:
         content = pa.BufferOutputStream()
-        pq.write_table(table, content, compression="zstd")
+        pq.write_table(table, content, compression="zstd", use_compliant_nested_type=True)
         self._put(self.path_of(recording), content.getvalue().to_pybytes())
 
     def files(self) -> list[str]:
@@ -79,7 +80,7 @@ class Dataset:
         """A file's metadata, and its table if any columns are wanted."""
         try:
             with self.fs.open(path) as file:
-                parquet = pq.ParquetFile(file)
+                parquet = pq.ParquetFile(file, read_dictionary=REPEATED_NAMES if columns else None)
                 metadata = json.loads((parquet.metadata.metadata or {}).get(METADATA_KEY, "null"))
                 check_version(path, metadata)
                 return metadata, parquet.read(columns, use_threads=False) if columns else None

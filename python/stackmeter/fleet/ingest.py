@@ -1,46 +1,24 @@
 """Recordings into a dataset, by tasks that any worker may run any number of times."""
 
-import contextlib
-import glob
-import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import distributed
-import pyarrow as pa
-from fsspec.implementations.local import LocalFileSystem
 
 from .. import load
 from .._arrow import to_arrow
 from . import FleetError
 from .cluster import batches, connect, worker_count
 from .console import counted, say, show_progress
-from .dataset import Dataset, locate
+from .dataset import Dataset
+from .sources import Source, content_id, expand, local_copy, sizes
 
 LABEL = re.compile(r"([A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
 FILES_PER_TASK, TASKS_PER_WORKER = 8, 16
-BUNDLE_SUFFIX = ".symbols"
-FOLDER_RECORDING = re.compile(r"(.*)/(data\.0|kcore_dir/kcore)", re.DOTALL)
 RESERVED_LABELS = ("recording", "time")
-# The library's limit on what compressed input may expand to.
-EXPANSION_FREE, EXPANSION_RATIO = 256 << 20, 4096
-
-
-class Source(NamedTuple):
-    fs: Any
-    path: str
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
-
-    @property
-    def name(self) -> str:
-        return self.path if self.is_local else str(self.fs.unstrip_protocol(self.path))
 
 
 class Outcome(NamedTuple):
@@ -70,71 +48,6 @@ def parse_labels(texts: list[str]) -> dict[str, str]:
 def folder_labels(path: str) -> dict[str, str]:
     matches = (LABEL.fullmatch(folder) for folder in path.split("/")[:-1])
     return {match[1]: match[2] for match in matches if match and match[1] not in RESERVED_LABELS}
-
-
-def recordings_among(fs: Any, files: list[str]) -> list[str]:
-    """Leaves out bundles, and takes a recording that perf wrote as a folder as one."""
-    files = [path for path in files if BUNDLE_SUFFIX + "/" not in path]
-    folders = {match[1] for path in files if (match := FOLDER_RECORDING.fullmatch(path))}
-    folders = {folder for folder in folders if fs.isfile(folder + "/data")}
-    return [*folders, *(path for path in files if os.path.dirname(path).removesuffix("/kcore_dir") not in folders)]
-
-
-def expand(url: str) -> list[Source]:
-    """A file; the files below a folder; or what a pattern matches. What is missing fails later, like any bad file."""
-    fs, path = locate(url)
-    matches = fs.glob(path) if glob.has_magic(path) and not fs.exists(path) else []
-    found: list[str] = []
-    for match in matches or [path]:
-        found += recordings_among(fs, fs.find(match)) if fs.isdir(match) else [match]
-    return [Source(fs, name) for name in found if not matches or BUNDLE_SUFFIX + "/" not in name]
-
-
-def parts(path: str) -> list[str]:
-    return sorted(glob.glob(glob.escape(path) + "/data*")) if os.path.isdir(path) else [path]
-
-
-def content_id(path: str) -> str:
-    """The same after the file was moved, or compressed to .gz or .zst."""
-    digest = hashlib.sha256()
-    for part in filter(os.path.isfile, parts(path)):
-        left = EXPANSION_FREE + EXPANSION_RATIO * os.path.getsize(part)
-        with pa.input_stream(part) as stream:
-            while piece := stream.read(1 << 20):
-                digest.update(piece)
-                if (left := left - len(piece)) < 0:
-                    raise ValueError(f"it expands to more than {EXPANSION_RATIO} times its size, which is the limit")
-    return digest.hexdigest()[:32]
-
-
-def download(fs: Any, remote: str, local: str) -> None:
-    for name in fs.find(remote):
-        target = os.path.normpath(local + name.removeprefix(remote))
-        if os.path.commonpath([local, target]) == local:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            fs.get_file(name, target)
-
-
-@contextlib.contextmanager
-def local_copy(source: Source) -> Iterator[str]:
-    if not source.fs.isfile(source.path) and not source.fs.isdir(source.path):
-        raise ValueError("not a regular file" if source.fs.exists(source.path) else "no such file")
-    if source.is_local:
-        yield source.path
-        return
-    with tempfile.TemporaryDirectory(prefix="stackmeter-") as folder:
-        path = os.path.join(folder, "recording" + os.path.splitext(source.path)[1])
-        for suffix in "", BUNDLE_SUFFIX:
-            download(source.fs, source.path + suffix, path + suffix)
-        modified = 0.0
-        with contextlib.suppress(NotImplementedError, OSError):
-            modified = source.fs.modified(source.path).timestamp()
-        os.utime(path, (modified, modified))
-        yield path
-
-
-def sizes(path: str) -> list[int]:
-    return [os.path.getsize(part) for part in parts(path)]
 
 
 def store(job: Job, source: Source, path: str) -> Outcome:

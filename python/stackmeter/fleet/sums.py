@@ -48,7 +48,6 @@ def merge(*parts: Sums) -> Sums:
     for part in parts:
         for output, notes in part.notes.items():
             total.notes.setdefault(output, Notes()).add(notes)
-    pa.default_memory_pool().release_unused()  # or a worker keeps several times what it holds
     return total
 
 
