@@ -14,9 +14,10 @@ from harness import DATA, ROOT, STACKMETER, Row, cached
 
 RUNS = 5
 TRIALS = int(os.environ.get("STACKMETER_BENCH_TRIALS", 10))
-RESHUFFLES = 100
+RESHUFFLES = 5 * TRIALS
 # Sixty visits to each function, and over 100 samples of each event in `faulter`.
-WORKLOAD = "-r 60 -p 250 -s 100000"
+WORKLOAD = "-r 60 -p 250 -s 20000"
+EVENTS = "cpu-clock,page-faults,minor-faults"
 FOLDER = DATA / "diff"
 
 
@@ -56,23 +57,32 @@ def false_alarm_row(recordings: list[Path]) -> Row:
     return share_row("diff: unchanged program flagged", flagged, len(deals), "<=7%", flagged <= 0.07 * len(deals))
 
 
+def coverage_row(work: str, estimates: list[Any], truth: float) -> Row:
+    covered = sum(estimate["low"] is not None and estimate["low"] <= truth <= estimate["high"]
+                  for estimate in estimates)
+    return share_row(work, covered, len(estimates), "none", True)
+
+
 def coverage_rows(recordings: list[Path]) -> Iterator[Row]:
-    """Faults per second have no known truth, so the ratio over all runs stands in for it."""
-    reports = [stackmeter("report", "--by", "function", "-m", r"rate=page\-faults / cpu\-clock", path)
-               for path in recordings]
-    totals = [row["total"] for report in reports for row in report["rows"] if row["frames"] == ["faulter"]]
+    """Every fault is a minor one, so that ratio is 1. The true rate of faults moves with the machine's state."""
+    reports = [stackmeter("report", "--by", "function", "-m", r"minor=minor\-faults / page\-faults",
+                          "-m", r"rate=page\-faults / cpu\-clock", path) for path in recordings]
+    places = [row for report in reports for row in report["rows"] if row["frames"] in (["faulter"], ["shared"])]
+    yield coverage_row("report: 95% interval holds a known ratio",
+                       [row["self"]["metrics"]["minor"] for row in places], 1)
+
+    totals = [row["total"] for row in places if row["frames"] == ["faulter"]]
     faults, time = (sum(value for total in totals for name, value in total["events"].items() if name.startswith(event))
                     for event in ("page-faults", "cpu-clock"))
-    rates = [total["metrics"]["rate"] for total in totals]
-    covered = sum(rate["low"] is not None and rate["low"] <= faults / time <= rate["high"] for rate in rates)
-    yield share_row("report: interval holds the rate of all runs", covered, len(rates), "none", True)
+    yield coverage_row("report: one run's interval holds the rate of all runs",
+                       [total["metrics"]["rate"] for total in totals], faults / time)
 
 
 def rows() -> Iterator[Row]:
     truth = cached("truth-diff", lambda path: subprocess.run(
         ["cc", "-O1", "-fno-omit-frame-pointer", "-pthread", ROOT / "tests/workloads/truth.c", "-o", path], check=True))
     FOLDER.mkdir(exist_ok=True)
-    found = sum(blames_faulter(stackmeter("compare", "--runs", str(RUNS), "-e", "cpu-clock,page-faults", "--keep",
+    found = sum(blames_faulter(stackmeter("compare", "--runs", str(RUNS), "-e", EVENTS, "--keep",
                                           FOLDER / str(trial), f"{truth} {WORKLOAD}", f"{truth} {WORKLOAD} -x 20"))
                 for trial in range(TRIALS))
     yield share_row("compare: 20% more faults found and placed", found, TRIALS, ">=90%", found >= 0.9 * TRIALS)
