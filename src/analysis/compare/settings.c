@@ -77,7 +77,7 @@ static struct sm_error *pair_spellings(const struct pair *pair, uint32_t event, 
 
 static struct sm_error *match_by_spelling(const struct pair *pair)
 {
-	uint32_t other;
+	uint32_t other = SM_NONE;
 
 	for (uint32_t event = 0; event < pair->profile->events.count; event++) {
 		if (pair->columns[event] == SM_NONE) {

@@ -92,7 +92,7 @@ struct sm_error *sm_script_read_origin(struct sm_slice comments, struct sm_profi
 			if (fields[i].text) {
 				SM_TRY(sm_profile_intern(profile, value.at, sm_slice_size(value), &id));
 				*fields[i].text = id ? sm_profile_string(profile, id) : NULL;
-			} else if (sm_slice_decimal(value, &number) && number <= UINT32_MAX) {
+			} else if (fields[i].number && sm_slice_decimal(value, &number) && number <= UINT32_MAX) {
 				*fields[i].number = (uint32_t)number;
 			}
 		}
