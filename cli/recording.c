@@ -270,7 +270,7 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, const
 	if (stopped || unfinished)
 		return unfinished ? SM_TAKE(unfinished) : SM_TAKE(stopped);
 	if (result->signal && !result->interrupted)
-		cli_say("warning", "%s was killed by signal %d (%s)", job->argv[0], result->signal,
+		cli_say("warning", "the command was killed by signal %d (%s)", result->signal,
 			strsignal(result->signal));
 	if (!recording->quiet && !job->is_temporary)
 		cli_say(NULL, "wrote %" PRIu64 " samples (%.1f MB) to %s", summary.samples, (double)summary.bytes / 1e6,

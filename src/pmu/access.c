@@ -8,8 +8,9 @@ int sm_paranoid_level(const struct sm_kernel *kernel)
 	return (int)sm_kernel_number(kernel, INT32_MAX, "/proc/sys/kernel/perf_event_paranoid");
 }
 
-static int try_open(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu)
+int sm_attr_probe_on(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu)
 {
+	attr.size = sizeof(attr);
 	attr.disabled = 1;
 
 	int fd = kernel->open(&attr, pid, cpu, -1, 0);
@@ -22,7 +23,7 @@ static int try_clock(const struct sm_kernel *kernel, bool user_only)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .exclude_kernel = user_only };
 
-	return try_open(kernel, attr, 0, -1);
+	return sm_attr_probe_on(kernel, attr, 0, -1);
 }
 
 static bool is_denial(int errnum)
@@ -45,13 +46,13 @@ int sm_event_probe(const struct sm_pmus *pmus, const struct sm_event_spec *spec)
 		return 0;
 	attr.sample_period = attr.freq = attr.precise_ip = 0;
 
-	int result = try_open(pmus->kernel, attr, pid, cpu);
+	int result = sm_attr_probe_on(pmus->kernel, attr, pid, cpu);
 	if (!is_denial(-result) || spec->levels_given)
 		return result;
 	attr.exclude_kernel = attr.exclude_hv = 1;
 
 	/* A unit that cannot tell user from kernel calls this invalid, but privilege is what is missing. */
-	int user_result = try_open(pmus->kernel, attr, pid, cpu);
+	int user_result = sm_attr_probe_on(pmus->kernel, attr, pid, cpu);
 	return user_result == -EINVAL ? result : user_result;
 }
 

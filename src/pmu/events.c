@@ -60,6 +60,7 @@ static struct sm_error *split_event(struct sm_arena *arena, const char **at, str
 {
 	const char *start = *at + strspn(*at, " "), *end = skip_head(start);
 
+	*text = (struct sm_event_text){ .whole = "", .head = "", .modifiers = "" };
 	if (end == start)
 		return sm_error_new(SM_ERROR_USAGE, "an event's name is missing %s%.20s%s",
 				    *start ? "before '" : "at the end", start, *start ? "'" : "");
@@ -215,7 +216,7 @@ static struct sm_error *add_group(const struct sm_event_parser *parser, const ch
 	size_t first = parser->list->specs.count;
 
 	do {
-		struct sm_event_text text = { 0 };
+		struct sm_event_text text;
 
 		SM_TRY(split_event(arena, at, &text));
 		SM_TRY(sm_vec_push(&members, text));
@@ -238,7 +239,7 @@ static struct sm_error *add_list(const struct sm_event_parser *parser, const cha
 {
 	do {
 		const char *brace = at + strcspn(at, "{,/:"); /* a group may have a name, which means nothing */
-		struct sm_event_text text = { 0 };
+		struct sm_event_text text;
 
 		if (*brace == '{') {
 			at = brace + 1;

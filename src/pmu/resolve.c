@@ -29,7 +29,7 @@ static struct sm_error *add_on_unit(const struct sm_event_parser *parser, const 
 {
 	bool has_terms = text->terms && *text->terms;
 
-	if (spec.pmu->is_core && parser->pmus->core_count > 1)
+	if (spec.pmu && spec.pmu->is_core && parser->pmus->core_count > 1)
 		SM_TRY_ALLOC(spec.name = sm_arena_printf(&parser->list->arena, "%s/%s%s%s/%s", spec.pmu->name,
 							 text->head, has_terms ? "," : "", has_terms ? text->terms : "",
 							 text->modifiers));

@@ -20,7 +20,7 @@ struct sm_event_text {
 struct sm_error *sm_event_resolve(const struct sm_event_parser *parser, const struct sm_event_text *text);
 
 /** Applies a list of terms to @spec. Those of @spec's unit, and the names of its events, count if @of_unit. */
-struct sm_error *sm_terms_apply(const struct sm_event_parser *parser, const char *terms, bool of_unit,
+struct sm_error *sm_terms_apply(const struct sm_event_parser *parser, const char *text, bool of_unit,
 				struct sm_event_spec *spec);
 
 /** Encodes the event @name of @spec's unit, from sysfs or else the resolver. */

@@ -4,7 +4,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "pmu/access.h"
-#include "record/planning.h"
+#include "record/plan.h"
 
 struct examiner {
 	const struct sm_pmus *pmus;
@@ -63,14 +63,12 @@ static struct sm_error *examine_privilege(struct examiner *examiner)
 
 	SM_TRY(sm_cpus_online(kernel, &cpus));
 
-	int fd = kernel->open(&clock, -1, cpus.items[0], -1, 0);
-	if (fd >= 0)
-		kernel->close(fd);
-	examiner->can_count = !sm_plan_try(kernel, clock);
+	examiner->can_count = !sm_attr_probe(kernel, clock);
 	SM_TRY(add_guarded(examiner, "own_processes", "Your own processes", examiner->can_count, 2));
 	SM_TRY(add_guarded(examiner, "kernel", "Time in the kernel", examiner->can_count && sm_may_count_kernel(kernel),
 			   1));
-	return add_guarded(examiner, "system_wide", "Whole CPUs and cgroups (-a, -C, -G)", fd >= 0, 0);
+	return add_guarded(examiner, "system_wide", "Whole CPUs and cgroups (-a, -C, -G)",
+			   !sm_attr_probe_on(kernel, clock, -1, cpus.items[0]), 0);
 }
 
 static struct sm_error *examine_kernel_names(struct examiner *examiner)
@@ -100,7 +98,7 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 {
 	const struct sm_pmus *pmus = examiner->pmus;
 	struct perf_event_attr cycles = sampled_cycles(pmus), precise = cycles, branches = cycles;
-	bool counts = !sm_plan_try(examiner->kernel, cycles);
+	bool counts = !sm_attr_probe(examiner->kernel, cycles);
 
 	for (size_t i = 0; counts && i < pmus->core_count; i++)
 		sm_buf_printf(&examiner->detail, "%s%s", i ? ", " : "", pmus->list.items[i].name);
@@ -108,12 +106,13 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 		sm_buf_puts(&examiner->detail, "no PMU, so no IPC; a virtual machine needs one passed through");
 	SM_TRY(add(examiner, "hardware_counters", "Hardware counters", counts, NULL));
 	precise.precise_ip = 1;
-	SM_TRY(add(examiner, "precise", "Precise samples", !sm_plan_try(examiner->kernel, precise), NULL));
+	SM_TRY(add(examiner, "precise", "Precise samples", !sm_attr_probe(examiner->kernel, precise), NULL));
 	branches.sample_type = PERF_SAMPLE_BRANCH_STACK;
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_plan_try(examiner->kernel, branches), NULL));
+	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_attr_probe(examiner->kernel, branches),
+		   NULL));
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
-	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_plan_try(examiner->kernel, branches), NULL));
+	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_attr_probe(examiner->kernel, branches), NULL));
 	SM_TRY(add(examiner, "intel_pt", "Intel PT", sm_pmus_find(pmus, "intel_pt"), NULL));
 	if (!counts)
 		return NULL;
@@ -134,7 +133,7 @@ static struct sm_error *examine_probes(struct examiner *examiner)
 					      .bp_len = sizeof(watched),
 					      .exclude_kernel = 1 };
 
-	SM_TRY(add(examiner, "breakpoints", "Breakpoints (mem:ADDRESS)", !sm_plan_try(kernel, breakpoint), NULL));
+	SM_TRY(add(examiner, "breakpoints", "Breakpoints (mem:ADDRESS)", !sm_attr_probe(kernel, breakpoint), NULL));
 	sm_kernel_text(kernel, &mounts, "/proc/mounts");
 
 	bool readable = sm_tracefs(kernel), mounted = strstr(sm_buf_text(&mounts), " tracefs ");

@@ -187,7 +187,7 @@ static struct sm_error *add_read_group(struct arranger *arranger, bool takes_all
 	SM_TRY(add_members(&members, &samplers, false));
 	SM_TRY(try_members(arranger, &members, &result));
 
-	const char *sampler = samplers.specs.items[0].name;
+	const char *sampler = samplers.specs.count ? samplers.specs.items[0].name : "a leader";
 	const char *unsampled = arranger->must_read.specs.count ? arranger->must_read.specs.items[0].name : sampler;
 	if (result)
 		return sm_error_system(-result,

@@ -135,7 +135,7 @@ static struct sm_error *check_restricted(const struct sm_record_request *request
 {
 	struct sm_event_spec whole = *spec;
 	bool cannot_filter =
-		spec->pmu && !spec->pmu->is_core && sm_plan_try(request->pmus->kernel, spec->attr) == -EINVAL;
+		spec->pmu && !spec->pmu->is_core && sm_attr_probe(request->pmus->kernel, spec->attr) == -EINVAL;
 
 	if (!cannot_filter && !happens_in_kernel(&spec->attr))
 		return NULL;
@@ -163,7 +163,7 @@ static struct sm_error *check_access(const struct sm_pmus *pmus)
 {
 	const struct sm_event_spec any = { .name = "events",
 					   .attr = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 } };
-	int result = sm_plan_try(pmus->kernel, any.attr);
+	int result = sm_attr_probe(pmus->kernel, any.attr);
 
 	return result ? sm_event_explain(pmus, &any, 0, -result) : NULL;
 }

@@ -150,7 +150,7 @@ static void set_precision(const struct sm_pmus *pmus, struct sm_event_spec *spec
 
 	int64_t offered = sm_kernel_number(pmus->kernel, 0, SM_PMU_DIRECTORY "/%s/caps/max_precise", spec->pmu->name);
 	spec->attr.precise_ip = (spec->most_precise ? 3 : SM_MIN(offered, USUAL_PRECISION)) & 3;
-	while (spec->attr.precise_ip && sm_plan_try(pmus->kernel, spec->attr))
+	while (spec->attr.precise_ip && sm_attr_probe(pmus->kernel, spec->attr))
 		spec->attr.precise_ip--;
 }
 
@@ -211,21 +211,21 @@ static void configure_tracking(const struct sm_record_request *request, struct s
 
 	/* Linux 5.1, 5.12 and 6.0. */
 	attr->ksymbol = !plan->user_only;
-	attr->ksymbol &= !sm_plan_try(kernel, *attr);
+	attr->ksymbol &= !sm_attr_probe(kernel, *attr);
 	attr->build_id = 1;
-	attr->build_id = !sm_plan_try(kernel, *attr);
+	attr->build_id = !sm_attr_probe(kernel, *attr);
 	attr->read_format |= PERF_FORMAT_LOST;
-	if (sm_plan_try(kernel, *attr))
+	if (sm_attr_probe(kernel, *attr))
 		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 }
 
 bool sm_kernel_inherits_reads(const struct sm_kernel *kernel)
 {
-	return !sm_plan_try(kernel, (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-							      .sample_period = 1000000,
-							      .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
-							      .inherit = 1,
-							      .exclude_kernel = 1 });
+	return !sm_attr_probe(kernel, (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+								.sample_period = 1000000,
+								.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+								.inherit = 1,
+								.exclude_kernel = 1 });
 }
 
 static struct sm_error *check_branches(const struct sm_record_request *request, const struct sm_record_plan *plan)

@@ -32,17 +32,6 @@ size_t sm_group_size(const struct sm_event_list *list, size_t leader)
 	return end - leader;
 }
 
-int sm_plan_try(const struct sm_kernel *kernel, struct perf_event_attr attr)
-{
-	attr.size = sizeof(attr);
-	attr.disabled = 1;
-
-	int fd = kernel->open(&attr, 0, -1, -1, 0);
-	if (fd >= 0)
-		kernel->close(fd);
-	return SM_MIN(fd, 0);
-}
-
 int sm_plan_try_group(const struct sm_kernel *kernel, const struct sm_event_spec *specs, size_t count, bool sampling,
 		      size_t *failed)
 {

@@ -16,10 +16,7 @@ struct sm_error *sm_plan_configure(const struct sm_record_request *request, stru
 struct sm_error *sm_plan_add_generic(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				     const char *name, struct sm_event_list *list);
 
-/** Opens and closes @attr for this thread. Returns 0 or minus errno. */
-int sm_plan_try(const struct sm_kernel *kernel, struct perf_event_attr attr);
-
-/** Likewise for a group, in which all events sample if @sampling, else none. *@failed is the one that was refused. */
+/** Opens and closes a group, in which all events sample or none. Returns 0, or minus the errno of event *@failed. */
 int sm_plan_try_group(const struct sm_kernel *kernel, const struct sm_event_spec *specs, size_t count, bool sampling,
 		      size_t *failed);
 
