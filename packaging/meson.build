@@ -14,5 +14,5 @@ foreach notice : ['LICENSE', 'NOTICE']
 endforeach
 
 if meson.can_run_host_binaries()
-  meson.add_install_script('install-generated', stackmeter)
+  meson.add_install_script('install-generated', stackmeter.full_path())
 endif
