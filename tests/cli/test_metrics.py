@@ -47,6 +47,11 @@ def test_terms_that_change_the_count_make_another_event(folded):
     assert values(report(*arguments, "-m", "x=cpu@cycles\\,cmask\\=0x1@")) == {"x": 1}
 
 
+def test_cycles_are_the_cores_and_not_an_interconnects(folded):
+    columns = {"armv8_pmuv3_0/cpu_cycles/": 400, "arm_dsu_0/cycles/": 999, "instructions": 300}
+    assert values(report(*folded(**columns))) == {"ipc": 0.75}
+
+
 def test_an_ambiguity_names_the_candidates(folded):
     arguments = folded(**{"cycles:u": 300, "cycles:k": 100, "instructions:u": 600, "instructions:k": 50})
     message = run("report", *arguments, "-m", "x=instructions:u / cycles", status=2).stderr

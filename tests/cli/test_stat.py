@@ -179,10 +179,10 @@ def test_in_the_emulated_machine_counts_agree_with_perf_and_scale_when_multiplex
     guest.compile_into(tmp_path, "ratio.c")
     twelve = ",".join(["instructions:u"] * 12)
     guest.run(tmp_path, f"""
-        stackmeter stat -e cycles:u,instructions:u -o ours.json ./ratio
-        perf stat -x, -e cycles:u,instructions:u -o perf.csv ./ratio
-        stackmeter stat -e {twelve} -o twelve.json ./ratio
-        stackmeter stat -a -M ipc,ghz -o system.json ./ratio
+        stackmeter stat -e cycles:u,instructions:u -o ours.json ./ratio 400
+        perf stat -x, -e cycles:u,instructions:u -o perf.csv ./ratio 400
+        stackmeter stat -e {twelve} -o twelve.json ./ratio 400
+        stackmeter stat -a -M ipc,ghz -o system.json ./ratio 400
     """, shift=1, packages=["linux-perf"])
     ours, multiplexed, system = (json.loads((tmp_path / f"{name}.json").read_text())
                                  for name in ("ours", "twelve", "system"))

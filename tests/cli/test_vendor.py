@@ -185,7 +185,8 @@ def test_every_metric_of_intels_loads_and_resolves_or_names_what_it_lacks(path):
     for metric in metrics:
         assert metric["available"] or (metric["events"] and "column" not in metric["reason"]), metric
         lacking = [event["name"] for event in metric["events"] if not event["encoding"]]
-        assert not events or all(re.search(r"UNC_|^(power|cha_0|TSC|FREERUN)|BY_CORE", name) for name in lacking), lacking
+        if events:  # those of the core
+            assert not [name for name in lacking if not re.search(r"UNC_|^(power|cha_0|TSC|FREERUN)|BY_CORE", name)]
 
 
 def intel_encoding(event):

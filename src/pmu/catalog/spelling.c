@@ -76,7 +76,7 @@ static const struct field {
 
 bool sm_is_core_pmu(const char *name)
 {
-	return !strcmp(name, "cpu") || sm_starts_with(name, "cpu_") || sm_starts_with(name, "armv") ||
+	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || sm_starts_with(name, "cpu_") || sm_starts_with(name, "armv") ||
 	       sm_starts_with(name, "apple_");
 }
 
@@ -291,7 +291,9 @@ struct sm_error *sm_spelling_of_event(struct sm_catalog *catalog, const struct s
 
 static bool pmu_matches(const struct sm_spelling *wanted, const struct sm_spelling *stored)
 {
-	if (!*wanted->pmu || sm_pmu_name_covers(wanted->pmu, stored->pmu))
+	if (!*wanted->pmu) /* an interconnect or memory controller may have "cycles" too */
+		return !wanted->on_core || !*stored->pmu || sm_is_core_pmu(stored->pmu);
+	if (sm_pmu_name_covers(wanted->pmu, stored->pmu))
 		return true;
 	if (!strcmp(wanted->pmu, "cpu"))
 		return !*stored->pmu || sm_is_core_pmu(stored->pmu);

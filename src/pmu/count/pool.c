@@ -189,6 +189,8 @@ static struct sm_error *add_named(struct sm_pool *pool, const char *name, const 
 	size_t first = pool->events.specs.count;
 
 	SM_TRY_ALLOC(text);
+	if (sm_ends_with(text, ":R") || sm_ends_with(text, "/R"))
+		return sm_error_new(SM_ERROR_UNSUPPORTED, "%s is a retire latency, which is not supported", text);
 	for (uint32_t i = 0; i < pool->asked; i++)
 		if (pool->events.specs.items[i].renamed && !strcmp(pool->events.specs.items[i].name, name))
 			SM_TRY(sm_vec_push(set, i));
