@@ -101,6 +101,17 @@ static void keep_available(struct sm_survey *survey)
 	survey->metrics.count = metrics;
 }
 
+/* A vendor's descriptions name many other metrics, so the one that was asked for by name would get lost. */
+static void keep_named_metrics(struct listing *listing)
+{
+	size_t kept = 0;
+
+	sm_vec_each (metric, &listing->survey.metrics)
+		if (listing->patterns.count == 1 && !strcasecmp(metric->def->name, listing->patterns.items[0]))
+			listing->survey.metrics.items[kept++] = *metric;
+	listing->survey.metrics.count = kept ?: listing->survey.metrics.count;
+}
+
 static void begin_entry(struct sm_json *json, const char *name, const char *pmu, const char *obstacle)
 {
 	json->break_line = true;
@@ -271,6 +282,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	SM_TRY(read_operands(&listing, operands, &opts));
 	SM_TRY(sm_host_new(sm_kernel_host(), &arguments->paths, &host));
 	SM_TRY(sm_survey_take(host, &opts, &listing.survey));
+	keep_named_metrics(&listing);
 	if (arguments->available)
 		keep_available(&listing.survey);
 	listing.details = arguments->details ||

@@ -334,7 +334,7 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 	SM_TRY(sm_vec_resize(&state.found, profile->events.count + 1));
 	SM_TRY(choose(&state, opts));
 	sm_vec_each (formula, &state.formulas) {
-		struct sm_metric metric;
+		struct sm_metric metric = { 0 };
 		SM_AUTO(sm_error) *error = make_metric(&state, formula, &metric);
 
 		if (error && !opts->definitions.count && !opts->selected.count &&

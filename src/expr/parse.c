@@ -138,7 +138,9 @@ static struct sm_error *expect(struct parser *parser, const char *text, const ch
 
 static struct sm_expr_node node_here(const struct parser *parser, enum sm_op op)
 {
-	return (struct sm_expr_node){ .op = op, .offset = (uint32_t)(parser->token.start - parser->expr->text) };
+	return (struct sm_expr_node){ .op = op,
+				      .name = "",
+				      .offset = (uint32_t)(parser->token.start - parser->expr->text) };
 }
 
 static uint32_t last_node(const struct parser *parser)

@@ -135,6 +135,13 @@ def test_multiplexed_counts_are_scaled_before_metrics_use_them(pmu):
     assert "counted 25.0% of the time" in run("stat", "-e", "instructions", "true", env=pmu.env()).stdout
 
 
+def test_default_metrics_follow_the_events_and_their_modifiers(pmu):
+    pmu.count(standin.INSTRUCTIONS, 3000)
+    assert values(stat(pmu, "-e", "{cpu-cycles,instructions}:u")) == {"ipc": 1.5}
+    assert values(stat(pmu, "-e", "cycles:u,instructions")) == {}
+    assert list(values(stat(pmu, "-e", "{cycles,instructions}:u,{cycles,instructions}:k"))) == ["ipc:u", "ipc:k"]
+
+
 def test_an_event_that_never_ran_is_unknown_even_under_max(pmu):
     pmu.count(standin.INSTRUCTIONS, 3000, running=0)
     result = stat(pmu, "-e", "instructions", "-m", "hidden=max(instructions, 0)")

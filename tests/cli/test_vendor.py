@@ -169,6 +169,7 @@ def test_list_searches_and_marks_what_cannot_be_counted(tmp_path, machine):
     assert [available[name] for name in ("instructions", "ipc", "tma_retiring")] == [False] * 3
     text = run("list", "--metric-path", one_file(tmp_path), "EACH MISS", env=machine.env()).stdout
     assert "= L2.STALLS / misses" in text and "[available, Mem;L2]" in text and "ipc" not in text
+    assert [metric["name"] for metric in listed("IPC")["metrics"]] == ["ipc"]
     assert [metric["name"] for metric in listed("metrics", "--available", "cp*", env=machine.env())["metrics"]] == [
         "CPUs_utilized"]
 

@@ -27,18 +27,15 @@ static struct sm_catalog_entry find_entry(const struct sm_catalog *catalog, cons
 	return id < catalog->entries.count ? catalog->entries.items[id] : (struct sm_catalog_entry){ 0 };
 }
 
-static struct sm_error *add_entry(struct sm_catalog *catalog, const char *name, struct sm_catalog_entry **entry)
+static struct sm_error *add_entry(struct sm_catalog *catalog, const char *name, uint32_t *id)
 {
 	char folded[LONGEST_NAME + 1];
 	size_t length = fold_case(name, folded);
-	uint32_t id;
 
 	if (length > LONGEST_NAME)
 		return sm_error_new(SM_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", name, LONGEST_NAME);
-	SM_TRY(sm_intern(&catalog->names, folded, length, &id));
-	SM_TRY(sm_vec_resize(&catalog->entries, sm_intern_count(&catalog->names)));
-	*entry = &catalog->entries.items[id];
-	return NULL;
+	SM_TRY(sm_intern(&catalog->names, folded, length, id));
+	return sm_vec_resize(&catalog->entries, sm_intern_count(&catalog->names));
 }
 
 bool sm_same_pmu(const char *a, const char *b)
@@ -71,9 +68,10 @@ static struct sm_error *check_room(const char *name, size_t of_that_name, size_t
 
 struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_metric_def metric)
 {
-	struct sm_catalog_entry *entry = NULL;
-	SM_TRY(add_entry(catalog, metric.name, &entry));
+	uint32_t id = 0;
+	SM_TRY(add_entry(catalog, metric.name, &id));
 
+	struct sm_catalog_entry *entry = &catalog->entries.items[id];
 	const struct sm_metric_def **link = &entry->metric;
 	for (; *link && (*link)->rank <= metric.rank; link = (const struct sm_metric_def **)&(*link)->next)
 		if (metric.file && (*link)->rank == metric.rank && sm_same_pmu((*link)->pmu, metric.pmu) &&
@@ -96,9 +94,10 @@ struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_met
 
 struct sm_error *sm_catalog_add_event(struct sm_catalog *catalog, struct sm_event_def event)
 {
-	struct sm_catalog_entry *entry = NULL;
-	SM_TRY(add_entry(catalog, event.name, &entry));
+	uint32_t id = 0;
+	SM_TRY(add_entry(catalog, event.name, &id));
 
+	struct sm_catalog_entry *entry = &catalog->entries.items[id];
 	const struct sm_event_def **link = &entry->event;
 	for (; *link && (*link)->rank <= event.rank; link = (const struct sm_event_def **)&(*link)->next)
 		if (sm_same_pmu((*link)->pmu, event.pmu))

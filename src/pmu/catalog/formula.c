@@ -303,7 +303,7 @@ static struct sm_error *bind_threshold(struct binding *binding, uint32_t value, 
 {
 	struct sm_formula *threshold = sm_arena_alloc(&binding->binder->catalog->arena, sizeof(*threshold));
 	struct sm_metric_def nameless = *formula->def;
-	uint32_t step;
+	uint32_t step = 0;
 
 	SM_TRY_ALLOC(threshold);
 	*threshold = (struct sm_formula){ .def = formula->def, .name = formula->name };
@@ -326,7 +326,7 @@ struct sm_error *sm_formula_bind(const struct sm_binder *binder, const struct sm
 {
 	SM_SCOPED(binding) binding = { .binder = binder, .modifiers = modifiers, .pmu = metric->pmu };
 	struct sm_formula formula = { 0 };
-	uint32_t step;
+	uint32_t step = 0;
 
 	binding.linker = (struct sm_linker){ .resolve = resolve, .context = &binding };
 	SM_TRY(link_alternatives(&binding, metric, &formula.def, &step));

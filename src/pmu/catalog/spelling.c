@@ -76,8 +76,8 @@ static const struct field {
 
 bool sm_is_core_pmu(const char *name)
 {
-	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || sm_starts_with(name, "cpu_") || sm_starts_with(name, "armv") ||
-	       sm_starts_with(name, "apple_");
+	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || sm_starts_with(name, "cpu_") ||
+	       sm_starts_with(name, "armv") || sm_starts_with(name, "apple_");
 }
 
 bool sm_pmu_name_covers(const char *name, const char *instance)

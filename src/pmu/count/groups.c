@@ -86,7 +86,7 @@ static struct sm_error *try_merge(struct sm_groups *groups, struct sm_group *gro
 /* Finds a group with all of @events, or grows one. Those that share the most come first, then the newest. */
 static struct sm_error *join_group(struct sm_groups *groups, const sm_event_set *events, bool may_merge, bool *joined)
 {
-	const struct sm_pmu *pmu = scarce_pmu(groups, events->items[0]);
+	const struct sm_pmu *pmu = events->count ? scarce_pmu(groups, events->items[0]) : NULL;
 	unsigned tries = 0;
 
 	*joined = false;

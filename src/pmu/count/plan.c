@@ -67,7 +67,7 @@ static struct sm_error *add_default_metrics(struct planner *planner)
 	struct sm_pool *pool = &planner->pool;
 	struct sm_operand duration;
 
-	SM_TRY(pool->binder.find(pool, "duration_time", NULL, &duration));
+	SM_TRY(sm_pool_find(pool, "duration_time", NULL, &duration));
 	pool->closed = pool->host->catalog->closed = true;
 
 	struct sm_error *error = bind_default_metrics(planner);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "pmu/access.h"
-#include "pmu/catalog/spelling.h"
 
 enum { SLOTS_CONFIG = 0x400, FIRST_TOPDOWN_CONFIG = 0x8000, LAST_TOPDOWN_CONFIG = 0x8700, LARGEST_GROUP = 32 };
 
@@ -182,6 +181,23 @@ static const char *event_text(struct sm_pool *pool, const char *name)
 	return text;
 }
 
+/* Searching sysfs for every name of every default metric would take longer than all the rest of a short run. */
+static struct sm_error *rule_out_absent(struct sm_pool *pool, const char *name)
+{
+	struct sm_spelling spelling;
+
+	for (size_t i = pool->spellings.count; i < pool->events.specs.count; i++) {
+		SM_TRY(sm_spelling_of_name(pool->host->catalog, pool->texts.items[i], NULL, &spelling));
+		SM_TRY(sm_vec_push(&pool->spellings, spelling));
+	}
+	SM_TRY(sm_spelling_of_name(pool->host->catalog, name, NULL, &spelling));
+	spelling.pmu = "";
+	sm_vec_each (counted, &pool->spellings)
+		if (sm_spelling_matches(&spelling, counted))
+			return NULL;
+	return sm_error_new(SM_ERROR_NOT_FOUND, "%s is not counted", name);
+}
+
 static struct sm_error *add_named(struct sm_pool *pool, const char *name, const struct sm_pmu *core, sm_event_set *set)
 {
 	SM_AUTO_FREE SM_VEC(struct sm_event_spec) parsed = { 0 };
@@ -196,6 +212,8 @@ static struct sm_error *add_named(struct sm_pool *pool, const char *name, const 
 			SM_TRY(sm_vec_push(set, i));
 	if (set->count)
 		return NULL;
+	if (pool->closed)
+		SM_TRY(rule_out_absent(pool, name));
 
 	SM_TRY(sm_events_parse(pool->host->pmus, &pool->host->resolver, text, &pool->events));
 	for (size_t i = first; i < pool->events.specs.count; i++)
@@ -224,6 +242,7 @@ static struct sm_error *word_refusal(struct sm_pool *pool, const char *name, con
 	struct sm_spelling spelling;
 
 	SM_TRY(sm_spelling_of_name(pool->host->catalog, name, NULL, &spelling));
+	spelling.on_core |= sm_starts_with(spelling.base, "topdown-");
 	if (sm_error_kind(cause) == SM_ERROR_NOT_FOUND && spelling.on_core && !pool->host->pmus->core_count) {
 		SM_TRY_ALLOC(*out = sm_arena_printf(arena, "cannot count %s without hardware counters", name));
 		return NULL;
@@ -250,7 +269,7 @@ static struct sm_error *look_up(struct sm_pool *pool, const char *name, const ch
 	return NULL;
 }
 
-static struct sm_error *find_operand(void *context, const char *name, const char *pmu, struct sm_operand *operand)
+struct sm_error *sm_pool_find(void *context, const char *name, const char *pmu, struct sm_operand *operand)
 {
 	struct sm_pool *pool = context;
 	SM_SCOPED(sm_buf) question = { 0 };
@@ -320,7 +339,7 @@ void sm_pool_init(struct sm_pool *pool, struct sm_host *host, const struct sm_pl
 		.opts = opts,
 		.may_count_kernel = sm_may_count_kernel(host->pmus->kernel),
 		.binder = { .catalog = host->catalog,
-			    .find = find_operand,
+			    .find = sm_pool_find,
 			    .literal = find_literal,
 			    .has_core_type = has_core_type,
 			    .advise = advise,
@@ -341,6 +360,7 @@ void sm_pool_clear(struct sm_pool *pool)
 	sm_event_list_clear(&pool->events);
 	sm_vec_clear(&pool->texts);
 	sm_vec_clear(&pool->answers);
+	sm_vec_clear(&pool->spellings);
 	sm_intern_clear(&pool->operands);
 	sm_intern_clear(&pool->questions);
 }

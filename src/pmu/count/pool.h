@@ -1,6 +1,7 @@
 /* The events that a plan might count, each once, and the names in formulas that stand for them. */
 #pragma once
 
+#include "pmu/catalog/spelling.h"
 #include "pmu/count/plan.h"
 
 typedef SM_VEC(uint32_t) sm_event_set;
@@ -16,6 +17,7 @@ struct sm_pool {
 	struct sm_intern questions;	       /* a name and a core type that was looked up, */
 	SM_VEC(struct sm_pool_answer) answers; /* and what came of it */
 	double literals[SM_LITERAL_COUNT];     /* 0 until looked up */
+	SM_VEC(struct sm_spelling) spellings;  /* of the events, once it is closed */
 	bool may_count_kernel;
 	bool closed; /* names find only what is here already */
 };
@@ -29,6 +31,9 @@ struct sm_error *sm_pool_ask(struct sm_pool *pool, const char *text, bool checke
 
 /** An event's name in a formula, as the command line has it. NULL when out of memory. */
 char *sm_event_text_of(struct sm_arena *arena, const char *name);
+
+/** The binder's `find`, whose @context is the pool. */
+struct sm_error *sm_pool_find(void *context, const char *name, const char *pmu, struct sm_operand *operand);
 
 /** The events that an operand sums. */
 struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);

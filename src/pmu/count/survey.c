@@ -39,14 +39,13 @@ static struct sm_error *note_obstacle(struct surveyor *surveyor, struct sm_error
 static struct sm_error *add_event(struct surveyor *surveyor, struct sm_surveyed_event event)
 {
 	const char *const texts[] = { event.kind, event.description, event.alias ?: "", event.pmu ?: "", NULL };
-	const struct sm_binder *binder = &surveyor->system.binder;
 	const char *core = event.pmu && sm_is_core_pmu(event.pmu) ? event.pmu : NULL;
 	struct sm_operand operand;
 
 	if (!surveyor->opts->wanted(surveyor->opts->context, event.name, texts))
 		return NULL;
 	if (strcmp(event.kind, "tracepoint") != 0) /* being listed is all there is to know of those */
-		SM_TRY(note_obstacle(surveyor, binder->find(binder->context, event.name, core, &operand),
+		SM_TRY(note_obstacle(surveyor, sm_pool_find(&surveyor->system, event.name, core, &operand),
 				     &event.obstacle));
 	return sm_vec_push(&surveyor->survey->events, event);
 }
@@ -174,7 +173,9 @@ static struct sm_error *add_metric(struct surveyor *surveyor, const struct sm_me
 
 struct sm_error *sm_survey_take(struct sm_host *host, const struct sm_survey_opts *opts, struct sm_survey *survey)
 {
-	SM_SCOPED(surveyor) surveyor = { host, opts, survey, .for_system.system_wide = true };
+	SM_SCOPED(surveyor) surveyor = {
+		.host = host, .opts = opts, .survey = survey, .for_system = { .system_wide = true }
+	};
 	struct sm_catalog *catalog = host->catalog;
 
 	sm_pool_init(&surveyor.process, host, &surveyor.for_process, &survey->warnings);
