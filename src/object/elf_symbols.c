@@ -71,7 +71,7 @@ static struct sm_error *add_symbol(const struct sm_elf *elf, const GElf_Sym *ent
 struct sm_error *sm_elf_add_symbols(const struct sm_elf *elf, uint32_t section_type, struct sm_symbols *symbols)
 {
 	const struct sm_section *section = sm_elf_section_of_type(elf, section_type);
-	struct sm_elf_symtab symtab;
+	struct sm_elf_symtab symtab = { 0 };
 
 	if (!section)
 		return NULL;

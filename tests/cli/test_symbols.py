@@ -265,7 +265,8 @@ KERNEL_NAMES = ({"a": ["last_alias"], "b": ["schedule"], "c": ["pcm_read"]}, [])
 @pytest.mark.parametrize("shift", [0, 0x1200000])
 @pytest.mark.parametrize("saved", [
     KALLSYMS.encode(), KALLSYMS.replace("\n", "\r\n\r\n").encode("utf-8-sig"), gzip.compress(KALLSYMS.encode()),
-    f"Symbols\n{KALLSYMS}".rstrip().replace("\t", "  ").encode()], ids=["plain", "windows", "gzip", "pasted"])
+    f"Symbols\n{KALLSYMS}".rstrip().replace("\t", "  ").replace("\n", " \n").encode()],
+    ids=["plain", "windows", "gzip", "pasted"])
 def test_kallsyms_is_relocated(tmp_path, shift, saved):
     (tmp_path / "kallsyms").write_bytes(saved)
     assert names(kernel_recording(tmp_path / "data", shift), "--kallsyms", tmp_path / "kallsyms") == KERNEL_NAMES

@@ -193,7 +193,7 @@ static struct sm_error *consider(struct collector *collector, const struct sampl
 	for (size_t i = 0; depth == found.count && i < found.count; i++)
 		if (is_short_for(wanted, found.locations[i].function))
 			depth = i;
-	if (depth == found.count)
+	if (depth >= found.count || !found.locations[depth].function)
 		return NULL;
 	SM_TRY(sm_module_code(collector->module, sample->offset, found.locations[0].function, &collector->code));
 	return collector->code.name ? add_body(collector, found.locations[depth].function, depth > 0) : NULL;

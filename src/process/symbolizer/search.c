@@ -262,7 +262,7 @@ static void search_debug_file(struct search *search)
 		sm_buf_truncate(&search->rejection, 0);
 	}
 	search_debug_root(search, search->symbolizer->root);
-	if (search->link)
+	if (code && search->link)
 		try_debug_file(search, "%.*s%s", (int)(sm_basename(code->path) - code->path), code->path, search->link);
 	search_caches(search, true);
 	for (size_t i = 0; i < SM_COUNT(search->pids); i++) {

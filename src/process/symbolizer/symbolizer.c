@@ -144,7 +144,7 @@ struct sm_error *sm_symbolizer_module(struct sm_symbolizer *symbolizer, const st
 	SM_LOCK(&symbolizer->lock);
 	uint32_t index = sm_intern_find(&symbolizer->keys, key.data, key.size);
 	if (index == SM_NONE) {
-		struct sm_module *module;
+		struct sm_module *module = NULL;
 
 		SM_TRY(sm_vec_reserve(&symbolizer->modules, symbolizer->modules.count + 1));
 		SM_TRY(new_module(symbolizer, id, &module));
