@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "export/flame/figures.h"
+#include "export/flame/heading.h"
 #include "tui/screen.h"
 
 enum {
@@ -22,7 +23,7 @@ static const char *column_name(const struct cli_pane *pane, const struct cli_col
 	const struct sm_report *report = pane->report;
 
 	return column->is_metric ? report->metrics->list.items[column->index].name
-				 : report->profile->events.items[column->index].name;
+				 : sm_heading_event(report, column->index)->name;
 }
 
 static int column_width(const struct cli_pane *pane, size_t at)

@@ -23,8 +23,8 @@ static void pack_events(struct sm_json *json, const struct sm_report *report)
 	};
 
 	sm_json_begin_array(json, "events");
-	for (uint32_t i = 0; i < report->profile->events.count; i++) {
-		const struct sm_event *event = &report->profile->events.items[i];
+	for (uint32_t i = 0; i < SM_MAX(report->profile->events.count, 1); i++) {
+		const struct sm_event *event = sm_heading_event(report, i);
 
 		sm_json_begin_object(json, NULL);
 		sm_json_string(json, "name", event->name);
@@ -99,7 +99,7 @@ static void pack_start(struct sm_json *json, const struct sm_report *report, con
 	uint32_t metric = sm_heading_metric(report);
 
 	sm_json_begin_object(json, "start");
-	sm_json_string(json, "width", report->profile->events.items[report->main_event].name);
+	sm_json_string(json, "width", sm_heading_event(report, report->main_event)->name);
 	sm_json_string(json, "color", metric == SM_NONE ? "" : report->metrics->list.items[metric].name);
 	sm_json_bool(json, "bottomUp", asked->is_inverted);
 	sm_json_begin_array(json, "pivots");

@@ -178,7 +178,7 @@ static struct sm_error *write_svg(struct sm_report *report, struct sm_output *ou
 		.describe = describe,
 		.context = &picture,
 	};
-	const struct sm_event *event = &report->profile->events.items[report->main_event];
+	const struct sm_event *event = sm_heading_event(report, report->main_event);
 	uint64_t whole = sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value;
 
 	sm_buf_printf(&picture.subtitle, "Width: %s, ", event->name);

@@ -14,6 +14,7 @@ if not (shutil.which("chromium") and shutil.which("chromedriver") and importlib.
 from browser import chromium, visit  # noqa: E402
 from selenium.webdriver import ActionChains, Keys  # noqa: E402
 from selenium.webdriver.support.select import Select  # noqa: E402
+from selenium.webdriver.support.wait import WebDriverWait  # noqa: E402
 
 # Every node's or function's figures, in the shape of the JSON report.
 FIGURES = """
@@ -209,6 +210,13 @@ def test_a_range_of_time_gives_the_figures_of_its_samples(page, shop, tmp_path):
     assert_agrees({name: shown[name] for name in busy}, {name: reported[name] for name in busy}, interval_error=0.03)
 
 
+def test_a_rate_over_the_whole_duration_is_not_shown_for_a_part(page, shop):
+    page.open(shop, "-m", "speed=cycles / duration_time")
+    assert "speed" in page.text("#totals")
+    visit(page.browser, page.file, "time=0_20")
+    assert "speed" not in page.text("body")
+
+
 def test_colour_tells_good_from_bad_from_unsure(page, shop):
     page.open(shop, fragment="theme=light")
     assert page.warmth("shop;main;serve;scan") > 80
@@ -252,6 +260,19 @@ def test_zoom_and_the_address_restore_the_view(page, shop):
     assert page.js("return stackmeter.state") == state
     assert page.place("worker;main;index")["width"] == pytest.approx(whole)
     assert page.find("#search").get_property("value") == "sc.n"
+
+
+def test_the_wheel_zooms_about_the_pointer_and_back_undoes_a_zoom(page, shop):
+    page.open(shop)
+    before = page.place("worker;main;index")
+    page.js("stackmeter.flame.canvas.dispatchEvent(new WheelEvent('wheel', arguments[0]))",
+            {"ctrlKey": True, "deltaY": -100, "clientX": before["x"], "clientY": before["y"]})
+    after = page.place("worker;main;index")
+    assert after["width"] > 1.5 * before["width"] and after["x"] == pytest.approx(before["x"], abs=2)
+    page.point("worker;main;index").double_click().perform()
+    assert "Zoomed to index" in page.text("#chips")
+    page.browser.back()
+    WebDriverWait(page.browser, 30, 0.02).until(lambda _: "index" not in page.text("#chips"))
 
 
 def test_a_mangled_address_gives_the_first_view(page, shop):
@@ -340,8 +361,9 @@ def test_a_self_profile_has_its_own_units_and_columns(page):
     assert "wall-time\t1.11 s" in page.text("#details") and "sample" not in page.text("#details")
 
 
-def test_no_samples_is_said(page, shop):
-    page.open(shop, "--focus", "absent")
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_no_samples_is_said(page, shop, is_empty):
+    page.open("/dev/null" if is_empty else shop, "--focus", "absent")
     page.press("b", Keys.DOWN, Keys.ENTER, "+", "/", "x", Keys.ENTER)
     assert page.find("#empty").is_displayed() and page.names() == []
 

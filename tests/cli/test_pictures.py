@@ -50,6 +50,7 @@ def test_svg_names_stay_text():
 
 def test_svg_of_nothing_says_so():
     assert "No samples" in run("report", "-", "--format", "svg", "--focus", "absent", input="main 5\n").stdout
+    assert "No samples" in run("report", "-", "--format", "svg", input="").stdout
 
 
 def test_differential_svg_keeps_unclear_changes_neutral_and_vanished_paths_visible(tmp_path):

@@ -131,5 +131,11 @@ def test_annotation_of_text_input_is_refused_in_place(terminal, shop):
     terminal.expect("perf.data")
 
 
+def test_an_empty_input_takes_every_key(terminal):
+    assert "No samples" in terminal.start("/dev/null")
+    terminal.press(*"2 3 b c a e E C > > < r x Enter Left Right End / x Enter n N Tab w q ? q".split())
+    terminal.quit()
+
+
 def test_without_a_terminal_it_says_so(shop):
     assert "terminal" in run("report", "--tui", shop, status=2).stderr

@@ -158,7 +158,8 @@ class ComparisonScene {
 
   /** @returns {[string, Figure][]} */
   totals() {
-    return this.sheet([["", EVERYTHING]], true).rows.map(row => [row.name, row.figures[0]]);
+    return this.sheet([["", EVERYTHING]], true).rows.map(({ name, figures: [figure] }) =>
+      [figure.style === "unclear" ? `${name} (unclear)` : name, figure]);
   }
 
   /** @param {Region} region */
@@ -182,10 +183,13 @@ class ComparisonScene {
     const changes = [false, true].map(inclusive => {
       const key = inclusive ? "total" : "self";
       return {
-        key, title: column.name, note: `${key} change`, width: 270,
+        key, title: column.name, note: `${key} change`, width: 150,
         value: node => Math.abs(change(node, inclusive).now - change(node, inclusive).base),
         isDoubtful: node => !change(node, inclusive).verdict,
-        figure: node => changeFigure(column, change(node, inclusive), true),
+        figure: node => {
+          const figure = changeFigure(column, change(node, inclusive), true);
+          return { ...figure, hint: figure.note, note: figure.note && VERDICTS[change(node, inclusive).verdict] };
+        },
       };
     });
     /** @type {Column[]} */

@@ -174,7 +174,8 @@ export class ProfileScene {
   sheet(parts, brief) {
     const { estimator, header } = this, regions = parts.map(([, region]) => region);
     const tallies = regions.map(region => this.subset.tally(region));
-    const metrics = this.metrics.filter(metric => !metric.wholeRunOnly || regions[0] === EVERYTHING);
+    const isWholeRun = regions[0] === EVERYTHING && !this.subset.time && !this.subset.tasks;
+    const metrics = this.metrics.filter(metric => !metric.wholeRunOnly || isWholeRun);
     const eventRows = (brief ? briefly(this.shown, this.event) : this.shown).map(event => ({
       name: header.events[event].name, hint: "", active: event === this.event,
       figures: tallies.map(tally => this.eventFigure(event, tally)),

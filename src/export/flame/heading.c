@@ -22,9 +22,18 @@ void sm_heading_origin(const struct sm_profile *profile, struct sm_buf *out)
 		sm_buf_printf(out, " · Linux %s", origin->kernel);
 }
 
+const struct sm_event *sm_heading_event(const struct sm_report *report, uint32_t index)
+{
+	static const struct sm_event none = {
+		.name = "samples", .unit = "count", .weight = SM_WEIGHT_SUMMED, .scale = 1
+	};
+
+	return report->profile->events.count ? &report->profile->events.items[index] : &none;
+}
+
 uint32_t sm_heading_metric(const struct sm_report *report)
 {
-	if (report->sort_metric != SM_NONE)
+	if (report->sort_metric != SM_NONE && !report->metrics->list.items[report->sort_metric].whole_run_only)
 		return report->sort_metric;
 	for (uint32_t i = 0; i < report->metrics->list.count; i++)
 		if (!report->metrics->list.items[i].whole_run_only)
