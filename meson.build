@@ -21,11 +21,8 @@ includes = include_directories('include', 'src')
 
 # Generated sources, which these folders add to.
 generated = []
-foreach folder : ['web', 'src/pprof']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('web')
+subdir('src/pprof')
 
 list_sources = [find_program('scripts/list-sources'), meson.current_source_dir()]
 core_library = static_library('core', run_command(list_sources, 'src', check: true).stdout().split(), generated,
@@ -38,8 +35,9 @@ stackmeter = executable('stackmeter', run_command(list_sources, 'cli', check: tr
 
 executable('floor', 'bench/floor.c', dependencies: core, build_by_default: false)
 
-foreach folder : ['include', 'python', 'packaging', 'examples', 'bench', 'tests']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('include')
+subdir('python')
+subdir('packaging')
+subdir('examples')
+subdir('bench')
+subdir('tests')

@@ -7,12 +7,13 @@
 
 enum { STATUS_BAD_INPUT = 2 };
 
-#define COMMANDS(X)                                                                                              \
-	X(run)                                                                                                   \
-	X(report) X(stat) X(compare) X(diff) X(annotate) X(record) X(script) X(inject) X(list) X(doctor) X(eval) \
-		X(fleet) X(generate)
+#define COMMANDS(X)                                                                                             \
+	X(run)                                                                                                  \
+	X(report)                                                                                               \
+	X(stat) X(compare) X(diff) X(annotate) X(record) X(script) X(inject) X(list) X(doctor) X(eval) X(fleet) \
+		X(generate)
 
-#define DECLARE(name) extern const struct cli_command cli_##name __attribute__((weak));
+#define DECLARE(name) extern const struct cli_command cli_##name;
 #define ADDRESS(name) &cli_##name,
 COMMANDS(DECLARE)
 
@@ -20,10 +21,7 @@ const struct cli_command *cli_command_at(size_t index)
 {
 	static const struct cli_command *const commands[] = { COMMANDS(ADDRESS) };
 
-	for (size_t i = 0; i < SM_COUNT(commands); i++)
-		if (commands[i] && !index--)
-			return commands[i];
-	return NULL;
+	return index < SM_COUNT(commands) ? commands[index] : NULL;
 }
 
 static struct sm_error *find_command(const char *name, const struct cli_command **out)

@@ -4,8 +4,6 @@
 #include "terminal.h"
 #include "tui/tui.h"
 
-struct sm_error *cli_browse(struct sm_report *report) __attribute__((weak));
-
 enum { COLOR_AUTO, COLOR_ALWAYS };
 
 static const char *const formats[] = { "table", "json",	 "csv",	       "folded", "html",

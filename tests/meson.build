@@ -8,8 +8,4 @@ unit = executable('unit', run_command(list_sources, 'tests/unit', check: true).s
 
 executable('dwfl_stacks', 'reference/dwfl_stacks.c', dependencies: core)
 
-foreach folder : ['tools', 'fuzz']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('fuzz')

@@ -1,7 +1,7 @@
 #include "export/report.h"
 
 #define WRITERS(X) X(table) X(json) X(csv) X(folded) X(html) X(svg) X(pprof) X(speedscope) X(chrome)
-#define DECLARE(name) extern const struct sm_writer sm_writer_##name __attribute__((weak));
+#define DECLARE(name) extern const struct sm_writer sm_writer_##name;
 #define ADDRESS(name) &sm_writer_##name,
 WRITERS(DECLARE)
 
@@ -14,8 +14,7 @@ static const struct sm_writer *writer_for_path(const char *path)
 	size_t longest = 0, length = strlen(path);
 
 	for (size_t i = 0; i < SM_COUNT(writers); i++) {
-		for (size_t j = 0; writers[i] && j < SM_COUNT(writers[i]->extensions) && writers[i]->extensions[j];
-		     j++) {
+		for (size_t j = 0; j < SM_COUNT(writers[i]->extensions) && writers[i]->extensions[j]; j++) {
 			size_t size = strlen(writers[i]->extensions[j]);
 
 			if (size > longest && size <= length &&
@@ -37,8 +36,7 @@ struct sm_error *sm_writer_find(const char *format, const char *path, const stru
 		return NULL;
 	}
 	for (size_t i = 0; i < SM_COUNT(writers); i++) {
-		if (!writers[i])
-			continue;
+
 		if (!strcasecmp(writers[i]->name, format)) {
 			*out = writers[i];
 			return NULL;

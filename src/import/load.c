@@ -6,9 +6,8 @@
 #include "import/reader.h"
 #include "model/merge.h"
 
-extern const struct sm_reader sm_reader_perf_data, sm_reader_selfprofile __attribute__((weak)),
-	sm_reader_pprof __attribute__((weak)), sm_reader_perf_script __attribute__((weak)),
-	sm_reader_folded __attribute__((weak));
+extern const struct sm_reader sm_reader_perf_data, sm_reader_selfprofile, sm_reader_pprof, sm_reader_perf_script,
+	sm_reader_folded;
 
 /* Those with a magic number come first. */
 static const struct sm_reader *const readers[] = {
@@ -27,7 +26,7 @@ static struct sm_error *begin(const char *path, struct sm_reading *reading, cons
 	SM_TRY(sm_profile_new(&reading->profile));
 	for (size_t i = 0; i < SM_COUNT(readers); i++) {
 		*reader = readers[i];
-		if (*reader && (*reader)->recognise(reading->input)) {
+		if ((*reader)->recognise(reading->input)) {
 			reading->profile->format = (*reader)->name;
 			return NULL;
 		}

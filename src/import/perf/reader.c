@@ -1,7 +1,5 @@
 #include "import/perf/build.h"
 
-struct sm_error *sm_build_branches(struct sm_session *session) __attribute__((weak));
-
 static struct sm_error *load(struct sm_reading *reading)
 {
 	SM_AUTO(sm_session) *session = NULL;

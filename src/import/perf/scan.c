@@ -103,7 +103,10 @@ static struct sm_error *scan_chunk(struct scan *scan, struct sm_cursor *records)
 	}
 	chunk.records.end = records->at;
 	session->size += sm_cursor_left(&chunk.records);
-	sm_mapped_release(chunk.records.at, chunk.records.end);
+
+	/* The chunk's first page fault also mapped the end of the one before. */
+	const struct sm_cursor *before = session->chunks.count ? &sm_vec_last(&session->chunks).records : NULL;
+	sm_mapped_release(before && before->end == chunk.records.at ? before->at : chunk.records.at, chunk.records.end);
 	return sm_vec_push(&session->chunks, chunk);
 }
 
