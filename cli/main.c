@@ -7,19 +7,15 @@
 
 enum { STATUS_BAD_INPUT = 2 };
 
-#define COMMANDS(X)                                                                                             \
-	X(run)                                                                                                  \
-	X(report)                                                                                               \
-	X(stat) X(compare) X(diff) X(annotate) X(record) X(script) X(inject) X(list) X(doctor) X(eval) X(fleet) \
-		X(generate)
-
-#define DECLARE(name) extern const struct cli_command cli_##name;
-#define ADDRESS(name) &cli_##name,
-COMMANDS(DECLARE)
+extern const struct cli_command cli_run, cli_report, cli_stat, cli_compare, cli_diff, cli_annotate, cli_record,
+	cli_script, cli_inject, cli_list, cli_doctor, cli_eval, cli_fleet, cli_generate;
 
 const struct cli_command *cli_command_at(size_t index)
 {
-	static const struct cli_command *const commands[] = { COMMANDS(ADDRESS) };
+	static const struct cli_command *const commands[] = { &cli_run,	   &cli_report,	  &cli_stat,   &cli_compare,
+							      &cli_diff,   &cli_annotate, &cli_record, &cli_script,
+							      &cli_inject, &cli_list,	  &cli_doctor, &cli_eval,
+							      &cli_fleet,  &cli_generate };
 
 	return index < SM_COUNT(commands) ? commands[index] : NULL;
 }

@@ -1,11 +1,11 @@
 #include "export/report.h"
 
-#define WRITERS(X) X(table) X(json) X(csv) X(folded) X(html) X(svg) X(pprof) X(speedscope) X(chrome)
-#define DECLARE(name) extern const struct sm_writer sm_writer_##name;
-#define ADDRESS(name) &sm_writer_##name,
-WRITERS(DECLARE)
+extern const struct sm_writer sm_writer_table, sm_writer_json, sm_writer_csv, sm_writer_folded, sm_writer_html,
+	sm_writer_svg, sm_writer_pprof, sm_writer_speedscope, sm_writer_chrome;
 
-static const struct sm_writer *const writers[] = { WRITERS(ADDRESS) };
+static const struct sm_writer *const writers[] = { &sm_writer_table,  &sm_writer_json,	     &sm_writer_csv,
+						   &sm_writer_folded, &sm_writer_html,	     &sm_writer_svg,
+						   &sm_writer_pprof,  &sm_writer_speedscope, &sm_writer_chrome };
 
 /* The longest extension wins, so that ".speedscope.json" is not taken for ".json". */
 static const struct sm_writer *writer_for_path(const char *path)
