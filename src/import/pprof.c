@@ -6,6 +6,8 @@
 #include "pprof/notes.h"
 #include "pprof/wire.h"
 
+#define NO_COUNT UINT64_MAX
+
 struct frame_run {
 	size_t first, count;
 };
@@ -36,7 +38,7 @@ struct importer {
 	bool is_intact;		/* and no other tool added or dropped samples since */
 	unsigned fields;	/* enum sm_field */
 	uint32_t *roles;	/* by string: 0, or 1 + an sm_pprof_label, or 1 + SM_PPROF_LABELS + an event */
-	uint64_t *counts;	/* by event: samples */
+	uint64_t *counts;	/* by event: samples, or NO_COUNT */
 	struct frame_run *runs; /* by location: its frames, outermost first */
 	SM_VEC(sm_frame_id) frames, path;
 	SM_VEC(sm_node_id) nodes;
@@ -353,7 +355,7 @@ static struct sm_error *add_sample(struct importer *importer, const SmPprof__Sam
 {
 	struct stack stack;
 
-	memset(importer->counts, 0, sample->n_values * sizeof(*importer->counts));
+	memset(importer->counts, 0xff, sample->n_values * sizeof(*importer->counts));
 	SM_TRY(read_labels(importer, sample));
 	SM_TRY(find_task(importer, &stack));
 	SM_TRY(find_node(importer, sample, &stack.node));
@@ -369,9 +371,9 @@ static struct sm_error *add_sample(struct importer *importer, const SmPprof__Sam
 					importer->counts[event],
 					(uint64_t)sample->values[event] };
 
-		if (!cell.value && !cell.samples)
+		if (!cell.value && cell.samples == NO_COUNT)
 			continue;
-		if (!importer->is_intact) /* like a line of folded stacks */
+		if (cell.samples == NO_COUNT) /* like a line of folded stacks */
 			cell.samples = 1;
 		if (stack.is_kept)
 			SM_TRY(sm_tally_add(&importer->tally, cell));

@@ -283,9 +283,10 @@ static void emit_samples(struct encoder *encoder)
 			start_sample(encoder, cell);
 			add_moves(encoder, cell);
 		}
-		encoder->values[cell->event] += (int64_t)cell->value;
+		if (cell->event != SM_NONE)
+			encoder->values[cell->event] += (int64_t)cell->value;
 		samples += cell->samples;
-		if (samples && (i + 1 == count || compare_cells(cell, cell + 1))) {
+		if (cell->event != SM_NONE && (i + 1 == count || compare_cells(cell, cell + 1))) {
 			add_label(encoder, encoder->sample_keys[cell->event], 0, (int64_t)samples);
 			samples = 0;
 		}
@@ -294,7 +295,7 @@ static void emit_samples(struct encoder *encoder)
 	}
 }
 
-/* Each end of a move gets a number, and a sample even if nothing was counted there. */
+/* Each end of a move gets a number, and a sample of no event if nothing was counted there. */
 static struct sm_error *number_stacks(struct encoder *encoder)
 {
 	struct sm_profile *profile = encoder->profile;
@@ -306,7 +307,8 @@ static struct sm_error *number_stacks(struct encoder *encoder)
 	for (size_t i = 0, count = 0; i < profile->moves.count * 2; i++) {
 		const struct sm_move *move = &profile->moves.items[i / 2];
 		struct sm_cell end = { .node = i % 2 ? move->from_node : move->node,
-				       .task = i % 2 ? move->from_task : move->task };
+				       .task = i % 2 ? move->from_task : move->task,
+				       .event = SM_NONE };
 		uint64_t *number;
 
 		SM_TRY(sm_map_slot(numbers, sm_key(end.node, end.task), &number));

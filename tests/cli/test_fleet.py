@@ -50,8 +50,10 @@ def document(*arguments):
 
 
 def python(code, *arguments):
-    return json.loads(subprocess.run([environment()["STACKMETER_PYTHON"], "-c", code, *map(str, arguments)], check=True,
-                                     env=environment(), stdout=subprocess.PIPE).stdout)
+    """The JSON on the last line, as DuckDB may draw a progress bar before it."""
+    output = subprocess.run([environment()["STACKMETER_PYTHON"], "-c", code, *map(str, arguments)], check=True,
+                            env=environment(), stdout=subprocess.PIPE).stdout
+    return json.loads(output.splitlines()[-1])
 
 
 def numbers(report):
@@ -112,7 +114,7 @@ def test_a_thousand_recordings_add_up_exactly_though_a_worker_is_killed(tmp_path
         fleet = document("fleet", "report", dataset, *on_cluster)
     assert self_counts(fleet) == truth
     assert numbers(fleet) == numbers(document("report", *files))
-    by_sql = python("import duckdb, json, sys; print(json.dumps(duckdb.execute("
+    by_sql = python("import duckdb, json, sys; print('\\n' + json.dumps(duckdb.execute("
                     "\"SELECT array_to_string(frames, ';'), event, sum(value) FROM read_parquet(?) GROUP BY ALL\","
                     "[sys.argv[1] + '/*/*.parquet']).fetchall()))", dataset)
     assert {(path, event): value for path, event, value in by_sql} == truth
@@ -136,6 +138,7 @@ def test_bad_files_are_reported_and_skipped_on_a_local_cluster(service, tmp_path
     said = command("fleet", "ingest", tmp_path / "*.data", tmp_path / "absent", "-o", tmp_path / "set", status=2).stderr
     for words in r"bad\x1b.data: ", "pipe.data: not a regular file", "absent: no such file", "added 1", "3 failed":
         assert words in said
+    assert all(line.startswith("stackmeter: ") for line in said.splitlines())
     assert self_counts(document("fleet", "report", tmp_path / "set")) == sums
 
 
@@ -152,8 +155,9 @@ def test_selections_and_groups(small, on_cluster):
     selection = ["fleet", "report", folder / "set", "--where", "version>1.9", "--where", "host=host1,host2",
                  "--where", "service~^w", "--group-by", "host", *on_cluster]
     expected = {host: total(sums, lambda *key: key == ("1.10", host)) for host in ("host1", "host2")}
-    assert self_counts(document(*selection)) == {(f"host={host};{path}", event): value for host, part in expected.items()
-                                                 for (path, event), value in part.items()}
+    assert self_counts(document(*selection)) == {
+        (f"host={host};{path}", event): value for host, part in expected.items()
+        for (path, event), value in part.items()}
     cycles = {f"host={host}": sum(value for (_, event), value in part.items() if event == "cycles")
               for host, part in expected.items()}
     for by, suffix in ("group", ""), ("function", ": main"), ("module", ": service"):
@@ -207,7 +211,7 @@ def test_real_recordings_keep_their_labels_and_their_smear(on_cluster, tmp_path,
 def test_the_documented_query_runs(small):
     query = (ROOT / "docs" / "fleet.md").read_text().partition("```sql")[2].partition("```")[0]
     service, function, cycles, ipc = python(
-        "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchone()))",
+        "import duckdb, json, sys; print('\\n' + json.dumps(duckdb.sql(sys.argv[1]).fetchone()))",
         query.replace("'fleet/", f"'{small[0]}/set/"))
     own = Counter()
     for (path, event), value in total(small[1]).items():

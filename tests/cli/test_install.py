@@ -35,7 +35,8 @@ def check_main_job(program, folder):
 
 def check_module(python, folder, **env):
     where = shell(python, "-c", "import stackmeter; print(stackmeter.__file__);"
-                  "assert ('faulter',) in [row.frames for row in stackmeter.load().rows('function')]", cwd=folder, **env)
+                  "assert ('faulter',) in [row.frames for row in stackmeter.load().rows('function')]",
+                  cwd=folder, **env)
     assert not where.startswith(str(ROOT))
 
 
@@ -126,7 +127,8 @@ def zsh_completions(script, line):
     (script.parent / ".zshrc").write_text(f"""
         fpath=({script.parent} $fpath); autoload -U compinit; compinit -u -D
         compadd() {{
-            [[ " $* " == *" -"[OAD]" "* ]] || {{ local -a got; builtin compadd -O got "$@"; print -l -- $got >>~/found; }}
+            [[ " $* " == *" -"[OAD]" "* ]] ||
+                {{ local -a got; builtin compadd -O got "$@"; print -l -- $got >>~/found; }}
             builtin compadd "$@"
         }}
         comppostfuncs=(exit)""")

@@ -13,7 +13,8 @@ def output(*command):
 def test_exactly_the_public_functions_are_exported_with_a_version():
     headers = "".join(path.read_text() for path in (ROOT / "include" / "stackmeter").glob("*.h"))
     declared = set(re.findall(r"SM_API [^;(#]*?(\w+)\(", re.sub(r"#define.*", "", headers)))
-    exported = re.findall(r" [^A] (\S+)", output("nm", "-D", "--defined-only", BUILD / "packaging" / "libstackmeter.so"))
+    symbols = output("nm", "-D", "--defined-only", BUILD / "packaging" / "libstackmeter.so")
+    exported = re.findall(r" [^A] (\S+)", symbols)
     assert len(declared) > 30
     assert {name.partition("@@STACKMETER_")[0] for name in exported if "@@" in name} == declared
     assert len(exported) == len(declared)

@@ -1,6 +1,7 @@
 """pprof files: ours against `go tool pprof` and against the report they came from, and Go's own."""
 
 import gzip
+import itertools
 import os
 import random
 import re
@@ -9,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import WORKLOADS, compiled, needs_perf, report, rows, run
+from harness import SHARED, WORKLOADS, compiled, needs_perf, needs_shared, report, rows, run
 
 needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs Go's pprof as a witness")
 RATIO = ["-m", r"faults=page\-faults / cpu\-clock"]
@@ -79,18 +80,34 @@ def test_a_round_trip_gives_the_same_report(recording, view):
     assert after == before
 
 
-def without_limits(document):
-    """An interval for few samples depends on the mean period, which filtering changes."""
-    return [(row["frames"], scope["events"], scope["samples"], scope["metrics"]["faults"]["trust"])
-            for row in document["rows"] for scope in (row["self"], row["total"])]
+@needs_shared
+@pytest.mark.parametrize("folder, step, view", [("corpus/perf-data", 6, "path"), ("corpus/perf-script", 6, "path"),
+                                                ("selfprofile/profiles", 6, "function")])
+def test_files_of_other_tools_make_the_round_trip(tmp_path, folder, step, view):
+    readable = [path for path in sorted((SHARED / folder).iterdir())[::step]
+                if not run("report", path, "-o", tmp_path / f"{path.name}.pprof", status=None).returncode]
+    assert len(readable) >= 3
+    for path in readable:
+        assert report(tmp_path / f"{path.name}.pprof", "--by", view) == report(path, "--by", view)
 
 
 @needs_perf
-def test_filters_and_lines_are_stored(recording, tmp_path):
-    for writing, reading in (["--focus", "faulter", "--merge-threads"], []), (["--by", "line"], ["--by", "line"]):
-        run("report", recording[0], *writing, "-o", tmp_path / "part.pprof")
-        stored = report(tmp_path / "part.pprof", *RATIO, *reading)
-        assert without_limits(stored) == without_limits(report(recording[0], *RATIO, *writing))
+def test_lines_are_stored(recording, tmp_path):
+    run("report", recording[0], "--by", "line", "-o", tmp_path / "lines.pprof")
+    assert report(tmp_path / "lines.pprof", *RATIO, "--by", "line") == report(recording[0], *RATIO, "--by", "line")
+
+
+@needs_perf
+def test_a_filtered_file_has_the_same_counts_and_hides_no_smear(recording, tmp_path):
+    """Smear is judged against a row's share of all samples, which filtering raises."""
+    filters = ["--focus", "faulter", "--merge-threads"]
+    run("report", recording[0], *filters, "-o", tmp_path / "part.pprof")
+    direct, stored = rows(report(recording[0], *RATIO, *filters)), rows(report(tmp_path / "part.pprof", *RATIO))
+    assert direct and list(stored) == list(direct)
+    for path, scope in itertools.product(direct, ["self", "total"]):
+        before, after = direct[path][scope], stored[path][scope]
+        assert (after["events"], after["samples"]) == (before["events"], before["samples"])
+        assert (before["metrics"]["faults"]["trust"], after["metrics"]["faults"]["trust"]) != ("smeared", "ok")
 
 
 @needs_perf

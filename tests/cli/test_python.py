@@ -128,7 +128,8 @@ def test_a_window_starts_at_the_latest_enable_and_reads_do_not_move_it():
         fault(pages)
         counters.disable()
         fault(3000)
-        reads += [event.read(cpu, thread).val for event in counters for cpu in event.cpus() for thread in event.threads()]
+        reads += [event.read(cpu, thread).val for event in counters
+                  for cpu in event.cpus() for thread in event.threads()]
     print(json.dumps([*reads, counters.compute_metric("faults", -1, me)]))
     """)
     assert 20000 <= first < 21000 and 5000 <= second < 6000 and rate == second

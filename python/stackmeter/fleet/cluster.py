@@ -29,7 +29,7 @@ def worker_count(client: Any) -> int:
 def _local(stack: contextlib.ExitStack, workers: int) -> Any:
     return stack.enter_context(distributed.LocalCluster(
         n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}, dashboard=False,
+        worker_dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False},
         local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="stackmeter-")),
         memory_limit=0, silence_logs=logging.CRITICAL))
 

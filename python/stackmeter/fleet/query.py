@@ -73,11 +73,16 @@ def describe(recordings: list[Recording]) -> str:
 def plan_report(recordings: list[Recording], keys: list[str], descriptor: int) -> Plan:
     """A report takes its intervals across blocks, so hosts take the place of stretches of time."""
     plan = Plan([Output(descriptor)])
+    alone = 0
     for group, members in grouped(recordings, keys):
+        alone += len(members) == 1
         for paths in units(members, MAX_BLOCKS):
             plan.add(paths, group, len(plan.buckets) % MAX_BLOCKS)
     plan.outputs[0].blocks = min(len(plan.buckets), MAX_BLOCKS)
     say(describe(recordings))
+    if alone:
+        say(f"no intervals for {counted(alone, 'group') if keys else 'a selection'} with only one recording, "
+            "whose metrics are marked 'few'")
     return plan
 
 
