@@ -217,6 +217,7 @@ static struct sm_error *prepare(struct session *session, const struct cli_record
 	if (job->metrics)
 		SM_TRY(add_metric_events(session, job->metrics));
 	SM_TRY(cli_workload_new(&recording->target, job->argv, job->output, &session->workload));
+	session->request.program = job->argv ? job->argv[0] : NULL;
 	session->request.target = cli_workload_target(session->workload);
 	/* After the fork, so that the command keeps its own handling. */
 	if (session->opts.snapshot)

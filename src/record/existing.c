@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "perfdata/encode.h"
@@ -97,19 +98,24 @@ static struct sm_error *describe_kernel(const struct sm_existing *existing)
 	return describe_modules(existing);
 }
 
+static struct sm_error *name_thread(const struct sm_existing *existing, int pid, int tid, const char *name)
+{
+	SM_SCOPED(sm_buf) record = { 0 };
+	char short_name[16]; /* all that the kernel, and perf, have room for */
+
+	snprintf(short_name, sizeof(short_name), "%.15s", name);
+	begin(&record, PERF_RECORD_COMM, 0, pid, tid);
+	sm_perf_put_name(&record, short_name);
+	return emit(existing, &record, pid, tid);
+}
+
 static struct sm_error *describe_thread(const struct sm_existing *existing, int pid, int tid)
 {
 	SM_SCOPED(sm_buf) name = { 0 };
-	SM_SCOPED(sm_buf) record = { 0 };
 
-	if (!pid)
-		sm_buf_puts(&name, "swapper");
-	else if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", pid, tid))
+	if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", pid, tid))
 		return NULL;
-	sm_buf_truncate(&name, SM_MIN(name.size, 15)); /* all that perf has room for */
-	begin(&record, PERF_RECORD_COMM, 0, pid, tid);
-	sm_perf_put_name(&record, sm_buf_text(&name));
-	return emit(existing, &record, pid, tid);
+	return name_thread(existing, pid, tid, sm_buf_text(&name));
 }
 
 /* A line of /proc/PID/maps: start-end rwxp offset major:minor inode path */
@@ -204,7 +210,7 @@ static struct sm_error *describe_all_processes(const struct sm_existing *existin
 	sm_vec_each (entry, &entries)
 		if (isdigit((uint8_t) * *entry))
 			SM_TRY(describe_process(existing, (int)strtol(*entry, NULL, 10)));
-	return describe_thread(existing, 0, 0);
+	return name_thread(existing, 0, 0, "swapper");
 }
 
 struct sm_error *sm_existing_describe(const struct sm_existing *existing)
@@ -219,6 +225,10 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 		SM_TRY(sm_perf_writer_add_build_id(existing->writer, "[vdso]", &vdso, PERF_RECORD_MISC_USER));
 	if (target->kind == SM_TARGET_CPUS)
 		return describe_all_processes(existing);
+	/* Events start in the midst of the exec, a moment before the kernel gives the command its name. */
+	if (target->kind == SM_TARGET_COMMAND && existing->request->program)
+		return name_thread(existing, target->threads.items[0].pid, target->threads.items[0].tid,
+				   sm_basename(existing->request->program));
 	sm_vec_each (thread, &target->threads) {
 		if (target->kind == SM_TARGET_THREADS && thread->pid != described)
 			SM_TRY(describe_process(existing, thread->pid));

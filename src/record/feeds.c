@@ -102,8 +102,12 @@ static struct sm_error *open_on_cpu(struct sm_feeds *feeds, uint32_t ring, struc
 		if (attr.freq)
 			attr.sample_freq = varied(feeds, attr.sample_freq);
 		SM_TRY(sm_vec_reserve(&feeds->list, feeds->list.count + 1));
-		feed.fd = feeds->kernel->open(&attr, opening->tid, cpu, is_leader(feeds, event) ? -1 : leader_fd,
-					      feeds->request->target->open_flags);
+
+		/* A process may map its code before it joins the cgroup, so all are tracked. */
+		unsigned long flags = feeds->request->target->open_flags;
+		bool widens = (flags & PERF_FLAG_PID_CGROUP) && spec == &feeds->helpers[SM_HELPER_TRACKING];
+		feed.fd = feeds->kernel->open(&attr, widens ? -1 : opening->tid, cpu,
+					      is_leader(feeds, event) ? -1 : leader_fd, widens ? 0 : flags);
 		opening->event = event;
 		opening->errnum = feed.fd < 0 ? -feed.fd : -connect_feed(feeds, &feed, opening->is_late);
 		if (feed.fd < 0)
@@ -153,6 +157,10 @@ struct sm_error *sm_feeds_open(const struct sm_record_request *request, const st
 		struct opening opening = { .tid = thread->tid };
 
 		SM_TRY(open_thread(feeds, &opening));
+		if (opening.errnum == ENOENT && (target->open_flags & PERF_FLAG_PID_CGROUP) &&
+		    !sm_event_probe(request->pmus, sm_feeds_spec(feeds, opening.event)))
+			return sm_error_new(SM_ERROR_UNSUPPORTED,
+					    "the perf_event controller is not active in that cgroup");
 		if (opening.errnum && opening.errnum != ESRCH)
 			return sm_event_explain(request->pmus, sm_feeds_spec(feeds, opening.event), thread->pid,
 						opening.errnum);

@@ -14,6 +14,7 @@ struct sm_record_request {
 	sm_names metric_events; /* what metrics need besides `opts->events` */
 	bool has_metrics;	/* some were asked for, so no event may stand in for another */
 	const struct sm_target *target;
+	const char *program;	   /* that SM_TARGET_COMMAND will run; may be NULL */
 	struct sm_warnings *notes; /* gets each fallback, and what was lost */
 };
 

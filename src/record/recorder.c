@@ -283,7 +283,7 @@ static struct sm_error *note_attaching(const struct sm_feeds *feeds)
 	return sm_warn(
 		feeds->request->notes,
 		"before Linux 6.12 a leader's group cannot be inherited, so new threads and children were attached "
-		"to as they appeared (%zu of %zu in time); that missed %.1f%% of the CPU time",
+		"to as they appeared (%zu of %zu in time); that missed %.2f%% of the CPU time",
 		feeds->late_threads - feeds->missed_threads, feeds->late_threads,
 		all > seen ? 100 * (all - seen) / all : 0);
 }

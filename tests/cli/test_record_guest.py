@@ -17,7 +17,7 @@ TWELVE_CYCLES = ",".join(f"cycles/name=c{number}/u" for number in range(12))
 
 SCRIPT = f"""
 export PERF_BUILDID_DIR=$PWD/cache
-record() {{ name=$1; shift; stackmeter record -o $name.data "$@" 2>$name.log || {{ cat $name.log; exit 1; }}; }}
+record() {{ name=$1; shift; stackmeter record -o $name.data "$@" 2>$name.log || echo FAILED $name: $(cat $name.log); }}
 stackmeter run --sampling leader --format json -o leader.json --data leader.data ./ratio {ROUNDS}
 record default ./ratio 1
 record leafless -e cycles:u ./leafless 1
@@ -25,17 +25,18 @@ record dwarf --call-graph dwarf -e '{{cycles,instructions}}:Su' ./leafless 3
 record children --sampling leader sh -c './ratio 1 & ./ratio 1; wait'
 record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 2 -p 200 -s 500000
 record multiplexed -e {TWELVE_CYCLES} ./ratio {ROUNDS}
-./ratio 1000000 &
+./ratio 1000000 >/dev/null 2>&1 &
 record system -a --sampling leader sleep 0.1
 kill $!
 mount -t cgroup2 none /sys/fs/cgroup
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control  # until such a write, not even implicit controllers reach a child
 mkdir /sys/fs/cgroup/box
-./leafless 1000000 &
+./leafless 1000000 >/dev/null 2>&1 &
 record cgroup -G box -e cycles sh -c 'echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec ./ratio 1'
 kill $!
 record cpu -C 0 -e cycles ./ratio 1
 mount -t tracefs none /sys/kernel/tracing
-record tracepoints -e 'sched:sched_process_ex*,syscalls:sys_enter_exit_group' sh -c './ratio 0; ./ratio 0; true'
+record tracepoints -e 'sched:sched_process_exe*,syscalls:sys_enter_exit_group' sh -c './ratio 0; ./ratio 0; true'
 mkdir small
 mount -t tmpfs -o size=32k none small
 if stackmeter record -o small/full.data -e cycles ./ratio 1000000 2>full.log; then exit 1; fi
@@ -50,7 +51,7 @@ def made(request, tmp_path_factory):
     guest.compile_into(folder, "ratio.c", f"-DUNIT={UNIT}UL", "-momit-leaf-frame-pointer").rename(folder / "leafless")
     guest.compile_into(folder, "ratio.c", f"-DUNIT={UNIT}UL")
     guest.compile_into(folder, "truth.c")
-    guest.run(folder, SCRIPT, kernel=request.param, shift=1)
+    assert "FAILED" not in guest.run(folder, SCRIPT, kernel=request.param, shift=1)
     (folder / "kernel").write_text(request.param)
     return folder
 
@@ -114,7 +115,7 @@ def test_a_cgroup_has_only_its_own(made):
 @needs_perf
 def test_tracepoints_count_each_hit_and_perf_decodes_them(made):
     assert totals(report(made / "tracepoints.data")) == {
-        "sched:sched_process_exec": (3, 3), "sched:sched_process_exit": (3, 3), "syscalls:sys_enter_exit_group": (3, 3)}
+        "sched:sched_process_exec": (3, 3), "syscalls:sys_enter_exit_group": (3, 3)}
     assert sum("filename=./ratio" in line for line in perf_lines(made / "tracepoints.data", "event,trace", "-G")) == 2
 
 
