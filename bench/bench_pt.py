@@ -37,11 +37,13 @@ def rows() -> Iterator[Row]:
         source = recording(MEGABYTES, buffers)
         # Both decode the whole trace, and keep both stacks, whichever letter asks.
         yield faster(f"Intel PT: add stacks (L and G), {MEGABYTES} MB in {buffers} buffer{'s' * (buffers > 1)}",
-                     ours("LG", source), "perf", perf("LG", source, "+brstacksym"), target)
+                     ours("LG", source), "perf", perf("LG", source, "+brstack"), target)
 
     source = recording(MEGABYTES, 1)
     printing = ours("b", source, runs=1)
-    yield faster(f"Intel PT: print every branch, {MEGABYTES} MB", printing, "perf", perf("b", source, "+addr"), 3)
+    # We print names too, which would take perf minutes more.
+    yield faster(f"Intel PT: print every branch, {MEGABYTES} MB", printing, "perf (no names)",
+                 perf("b", source, "tid,time,ip,addr"), 3)
 
     short = ours("b", recording(MEGABYTES // 10, 1), runs=1)
     growth = printing.peak_mb / short.peak_mb

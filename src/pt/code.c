@@ -116,6 +116,8 @@ struct sm_error *sm_pt_code_patch(struct sm_pt_code *code, const struct sm_pt_po
 
 struct sm_error *sm_pt_code_warn(const struct sm_pt_code *code, struct sm_warnings *warnings)
 {
+	SM_SCOPED(sm_buf) missing = { 0 };
+
 	if (code->kernel_image.misses && !code->kernel.texts.count)
 		SM_TRY(sm_warn(warnings,
 			       "The trace cannot be followed through the kernel, as the recording has no copy of "
@@ -129,12 +131,15 @@ struct sm_error *sm_pt_code_warn(const struct sm_pt_code *code, struct sm_warnin
 			SM_TRY(sm_warn(warnings, "The trace cannot be followed through code that was generated at run "
 						 "time, as the recording does not hold it."));
 		else
-			SM_TRY(sm_warn(warnings,
-				       "The trace cannot be followed through %s, which is missing or not the recorded "
-				       "build. Give a folder that holds it with --symfs.",
-				       sm_module_path(image->module)));
+			sm_buf_printf(&missing, "%s%s", missing.size ? ", " : "", sm_module_path(image->module));
 	}
-	return NULL;
+	SM_TRY(sm_buf_check(&missing));
+	if (!missing.size)
+		return NULL;
+	return sm_warn(warnings,
+		       "The trace cannot be followed through %s: missing, or not the recorded build. Copy the "
+		       "recorded files under a folder and give it with --symfs.",
+		       missing.data);
 }
 
 void sm_pt_code_clear(struct sm_pt_code *code)

@@ -25,10 +25,11 @@ static struct sm_error *find_trace(const struct sm_perf_file *file, const struct
 }
 
 #ifdef SM_HAVE_LIBIPT
-enum { GAPS_LISTED_IN_REPORT = 10, GAPS_LISTED_IN_SCRIPT = 1000 };
+enum { GAPS_LISTED_IN_REPORT = 10, GAPS_LISTED_IN_SCRIPT = 1000, MOST_UNEXPLAINED = 20 /* one sample in so many */ };
 
 struct sm_trace {
 	struct sm_itrace itrace;
+	bool is_default;
 	struct sm_warnings *warnings;
 	struct sm_pt_container container;
 	struct sm_pt_code code;
@@ -57,8 +58,8 @@ static struct sm_error *choose_letters(struct sm_trace *trace, const struct sm_t
 	struct sm_itrace *itrace = &trace->itrace;
 	bool builds_paths = !opts->for_script && !opts->by_branch;
 
-	SM_TRY(sm_itrace_parse(opts->itrace && *opts->itrace ? opts->itrace : default_letters(opts, &trace->container),
-			       itrace));
+	trace->is_default = !opts->itrace || !*opts->itrace;
+	SM_TRY(sm_itrace_parse(trace->is_default ? default_letters(opts, &trace->container) : opts->itrace, itrace));
 	/* A path that is cut short hangs in the wrong place of the tree. */
 	if (builds_paths && itrace->added_chain && !itrace->added_chain_is_sized)
 		itrace->added_chain = SM_ITRACE_MAX_STACK;
@@ -142,6 +143,11 @@ bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
 	return trace && trace->synth.is_exact && event == trace->synth.instruction_event;
 }
 
+bool sm_trace_counts_mislead(const struct sm_trace *trace)
+{
+	return trace->is_default && trace->synth.is_exact && trace->unexplained > trace->wanting / MOST_UNEXPLAINED;
+}
+
 bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event)
 {
 	return event == trace->synth.instruction_event || event == trace->synth.branch_event;
@@ -202,15 +208,20 @@ struct sm_error *sm_trace_finish(struct sm_trace *trace, struct sm_trace_sink si
 	SM_TRY(sm_pt_replay_rest(&trace->replay, sink));
 	SM_TRY(sm_pt_synth_flush(&trace->synth, sink));
 	SM_TRY(sm_pt_code_warn(&trace->code, trace->warnings));
-	SM_TRY(sm_pt_gaps_warn(&trace->gaps, trace->itrace.instructions, trace->warnings));
+	SM_TRY(sm_pt_gaps_warn(&trace->gaps, trace->itrace.instructions && !sm_trace_counts_mislead(trace),
+			       trace->warnings));
 	if (trace->itrace.instructions && trace->container.samples && sm_pt_is_windowed(&trace->container))
 		SM_TRY(sm_warn(trace->warnings, "The trace covers only parts of the run, so its instructions cannot be "
 						"compared with sampled events."));
 	if (!trace->unexplained)
 		return NULL;
-	return sm_warn(trace->warnings,
-		       "%" PRIu64 " of %" PRIu64 " samples fall outside the decoded trace, and got no stacks from it.",
-		       trace->unexplained, trace->wanting);
+	return sm_warn(
+		trace->warnings,
+		"%" PRIu64 " of %" PRIu64 " samples fall outside the decoded trace, and got no stacks from it.%s",
+		trace->unexplained, trace->wanting,
+		sm_trace_counts_mislead(trace)
+			? " Its instruction counts would make wrong ratios and are left out; --itrace=Gi1i shows them."
+			: "");
 }
 
 void sm_trace_free(struct sm_trace *trace)
@@ -244,6 +255,12 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
 bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
 {
 	(void)trace, (void)event;
+	return false;
+}
+
+bool sm_trace_counts_mislead(const struct sm_trace *trace)
+{
+	(void)trace;
 	return false;
 }
 

@@ -36,6 +36,9 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
  */
 bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event);
 
+/** Once it is finished: the exact counts were not asked for, and cover too little of the run to go with its samples. */
+bool sm_trace_counts_mislead(const struct sm_trace *trace);
+
 bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event);
 
 /** Whether a sample of @event is one branch, from `ip` to `addr`. */

@@ -222,6 +222,10 @@ def test_a_missing_binary_is_named_and_other_processes_are_decoded(tmp_path):
     assert f"cannot be followed through {gone.path}" in warnings
     assert decoded_branches(samples)[1000] == true_branches(machine)[1000]
     assert are_prefixes(stacks(path), true_stacks(machine))
+    # Half of the instructions are unknown, so no ratio with them is offered.
+    document = report(path)
+    assert [event["name"] for event in document["events"]] == ["branch-misses:u"] and not document["metrics"]
+    assert all(row["total"]["events"]["branch-misses:u"] for row in document["rows"])
 
 
 @pytest.mark.parametrize("harm,message", [

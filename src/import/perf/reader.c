@@ -1,4 +1,5 @@
 #include "import/perf/build.h"
+#include "import/perf/traced.h"
 
 static struct sm_error *load(struct sm_reading *reading)
 {
@@ -6,6 +7,7 @@ static struct sm_error *load(struct sm_reading *reading)
 
 	SM_TRY(sm_session_open(reading, false, &session));
 	SM_TRY(reading->opts->by_branch ? sm_build_branches(session) : sm_build_tree(session));
+	sm_drop_misleading_counts(session);
 	return sm_session_finish(session);
 }
 
