@@ -18,8 +18,8 @@ struct sm_sample_printer {
 	struct sm_printed header, places[1024];
 };
 
-/** As `perf script` does. @printer is a struct sm_sample_printer; both functions fit sm_sample_visitor. */
-struct sm_error *sm_print_sample_text(void *printer, const struct sm_sample *sample);
+/** As `perf script` does. @context is a struct sm_sample_printer; both functions fit sm_sample_visitor. */
+struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample);
 
 /** As one line of JSON. */
-struct sm_error *sm_print_sample_json(void *printer, const struct sm_sample *sample);
+struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample);

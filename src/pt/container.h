@@ -77,7 +77,7 @@ struct sm_pt_chunk {
 /** Stops early, with `type` set, unless the recording has Intel PT. Clear @container after a failure too. */
 struct sm_error *sm_pt_container_scan(const struct sm_perf_file *file, struct sm_pt_container *container);
 
-struct sm_pt_chunk sm_pt_container_chunk(const struct sm_pt_container *container, const uint8_t *record);
+struct sm_pt_chunk sm_pt_container_chunk(const struct sm_pt_container *container, const uint8_t *start);
 
 /** The index of the buffer that traced the CPU or thread of @stamp, or SM_NONE. */
 uint32_t sm_pt_container_buffer(const struct sm_pt_container *container, const struct sm_perf_stamp *stamp);

@@ -83,8 +83,8 @@ struct sm_error *sm_intel_pt_configure(const struct sm_pmus *pmus, struct sm_eve
 	if (spec->attr.config & mask_of(pmus, pmu, "pt"))
 		set_default(pmus, spec, "branch", 1);
 
-	SM_TRY(check_term(pmus, spec, "mtc", has_mtc << 1));
-	SM_TRY(check_term(pmus, spec, "cyc", has_cyc << 1));
+	SM_TRY(check_term(pmus, spec, "mtc", has_mtc ? 2 : 0));
+	SM_TRY(check_term(pmus, spec, "cyc", has_cyc ? 2 : 0));
 	SM_TRY(check_term(pmus, spec, "mtc_period", mtc_periods));
 	SM_TRY(check_term(pmus, spec, "psb_period", psb_periods));
 	return check_term(pmus, spec, "cyc_thresh", has_cyc ? capability(pmus, pmu, "cycle_thresholds") : 0);

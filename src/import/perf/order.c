@@ -85,7 +85,7 @@ static struct sm_error *take(struct ordering *ordering, const struct sm_perf_rec
 struct sm_error *sm_session_in_order(struct sm_session *session, struct sm_ordered_visitor visitor)
 {
 	SM_SCOPED(ordering) ordering = { .session = session, .visitor = visitor };
-	size_t resident = 0;
+	uint64_t resident = 0, furthest = 0;
 
 	SM_TRY(list_records(&ordering));
 	sm_vec_each (entry, &ordering.entries) {
@@ -97,9 +97,11 @@ struct sm_error *sm_session_in_order(struct sm_session *session, struct sm_order
 		if (visitor.done)
 			SM_TRY(visitor.done(visitor.context, &record));
 		resident += sm_cursor_left(&record.body);
-		if (resident < RELEASE_STEP)
+		/* Between traces records are few, and each brings the pages around it in. */
+		if (resident < RELEASE_STEP && entry->position < furthest + RELEASE_STEP / (session->trace ? 4 : 1))
 			continue;
 		resident = 0;
+		furthest = SM_MAX(furthest, entry->position);
 		sm_vec_each (segment, &session->file->segments)
 			sm_mapped_release(segment->records.at, segment->records.end);
 		sm_reading_progress(session->reading, (uint64_t)(entry - ordering.entries.items),
