@@ -199,13 +199,14 @@ static struct sm_error *add_record(struct sm_pt_container *container, const stru
 
 static struct sm_error *scan_segment(struct sm_pt_container *container, struct sm_cursor records)
 {
-	const uint8_t *released = records.at;
+	const uint8_t *first = records.at, *released = first;
 	struct sm_perf_record record;
 
 	while (sm_perf_next_record(&records, &record)) {
 		SM_TRY(add_record(container, &record));
 		if (record.start - released > RELEASE_EVERY) {
-			sm_mapped_release(released, record.start);
+			/* A page fault also maps the pages around it, some of which were released before. */
+			sm_mapped_release(released - SM_MIN(2 * RELEASE_EVERY, released - first), record.start);
 			released = record.start;
 		}
 	}

@@ -48,7 +48,6 @@ static int compare_addresses(const void *a, const void *b)
 
 static struct sm_error *add_text(struct copy *copy, uint64_t address)
 {
-	Elf64_Phdr *last = copy->texts.count ? &sm_vec_last(&copy->texts) : NULL;
 	uint64_t start = address & ~(uint64_t)(PAGE - 1);
 
 	sm_vec_each (memory, &copy->memory) {
@@ -58,8 +57,10 @@ static struct sm_error *add_text(struct copy *copy, uint64_t address)
 			continue;
 
 		uint64_t size = SM_MIN(PAGE + LONGEST_FUNCTION, memory->p_filesz - offset);
-		if (last && start - last->p_vaddr <= last->p_filesz && last->p_vaddr >= memory->p_vaddr) {
-			last->p_filesz = last->p_memsz = start - last->p_vaddr + size;
+		sm_vec_each (text, &copy->texts) {
+			if (start - text->p_vaddr > text->p_filesz || text->p_vaddr < memory->p_vaddr)
+				continue;
+			text->p_filesz = text->p_memsz = start - text->p_vaddr + size;
 			return NULL;
 		}
 		return sm_vec_push(&copy->texts, (Elf64_Phdr){ PT_LOAD, PF_R | PF_W | PF_X, 0, start,

@@ -49,7 +49,9 @@ static struct sm_error *list_records(struct ordering *ordering)
 					{ record.start, sm_session_moment(session, chunk, &record, stamp.time) },
 					chunk->position + (uint64_t)(record.start - chunk->records.at) }));
 		}
-		sm_mapped_release(chunk->records.at, chunk->records.end);
+		/* The chunk's first page fault also mapped the end of the one before. */
+		bool adjoins = chunk > session->chunks.items && chunk[-1].records.end == chunk->records.at;
+		sm_mapped_release(chunk[-adjoins].records.at, chunk->records.end);
 	}
 	sm_vec_sort(&ordering->entries, by_moment);
 	return NULL;
