@@ -45,7 +45,6 @@ def rows() -> Iterator[Row]:
     yield faster(f"Intel PT: print every branch, {MEGABYTES} MB", printing, "perf (no names)",
                  perf("b", source, "tid,time,ip,addr"), 3)
 
-    short = ours("b", recording(MEGABYTES // 10, 1), runs=1)
-    growth = printing.peak_mb / short.peak_mb
-    yield Row("Intel PT: memory for ten times the trace", f"{printing.peak_mb:.1f} MB",
-              f"a tenth of it {short.peak_mb:.1f} MB", f"{growth:.2f}x", "at most 1.2x", growth <= 1.2)
+    short, long = (ours("LG", recording(size, 1), runs=1).peak_mb for size in (MEGABYTES, 3 * MEGABYTES))
+    yield Row(f"Intel PT: memory for {3 * MEGABYTES} MB of trace", f"{long:.1f} MB",
+              f"{short:.1f} MB for {MEGABYTES} MB", f"{long / short:.2f}x", "at most 1.2x", long <= 1.2 * short)

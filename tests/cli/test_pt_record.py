@@ -1,11 +1,12 @@
 """Recording Intel PT from a stand-in kernel that serves generated traces. perf and we must both decode the result."""
 
+import json
 import os
 import struct
 
 import pytest
 import standin
-from harness import needs_perf, run
+from harness import needs_perf, rows, run
 from traced import (Machine, decoded_branches, kernel, needs_x86, perf_branches, script, stacks, threads, true_branches,
                     true_stacks)
 from ptgen import container
@@ -95,6 +96,16 @@ def test_a_snapshot_holds_the_end_of_the_trace(tmp_path, options, command, most)
     share = min(most / len(machine.traces[0].data), 1)
     assert got == truth[-len(got):] and 0.8 * share < len(got) / len(truth) < 1.1 * share
     assert only(perf_branches(path)) == got and "warning" not in notes
+
+
+def test_run_reports_paths_and_instructions_from_the_trace(tmp_path):
+    machine = Machine(threads(1))
+    result = run("run", "--format", "json", *EVENTS, "--", "sh", "-c", UNTIL_TRACED,
+                 env=serving(tmp_path, machine).env())
+    document = json.loads(result.stdout)
+    assert {event["name"]: event["samples"] for event in document["events"]} == {
+        "branch-misses:u": len(machine.samples), "instructions": len(machine.threads[0].executed)}
+    assert "branchy;_start;run;pick;collatz" in rows(document)
 
 
 def test_taking_no_snapshot_is_pointed_out(tmp_path):

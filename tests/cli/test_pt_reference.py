@@ -1,6 +1,7 @@
 """The reference Intel PT recordings, which another generator made, against their truth files."""
 
 import re
+import subprocess
 
 import pytest
 from harness import SHARED, needs_shared, report
@@ -64,13 +65,17 @@ def test_skid_is_trimmed_where_the_trace_allows():
         assert got == want or steps[event] in steps[event + 1:event + 10]
 
 
-def test_real_hardware_gives_perfs_times_even_without_the_binary():
-    samples, warnings = script(FOLDER / "real/hello/perf.data", "be")
-    theirs = re.findall(r"(\d+)\.(\d+):.*tr strt +0 => +(\w+)", (FOLDER / "real/hello/perf.b.txt").read_text())
-    ours = [s for s in of_event(samples, "branches") if not s["ip"]]
-    assert [(s["tid"], s["addr"]) for s in ours] == [(223991, int(address, 16)) for _, _, address in theirs]
-    assert all(abs(s["time"] - int(seconds + ns)) < 100 for s, (seconds, ns, _) in zip(ours, theirs))
-    assert "cannot be followed through /" in warnings and "damaged" not in warnings
+def test_real_hardware_gives_perfs_branches_and_times(tmp_path):
+    path = FOLDER / "real/hello/perf.data"
+    assert "cannot be followed through /hello" in script(path, "b")[1]
+    # perf's answer shows where the program's only branches are: two system calls.
+    subprocess.run(["cc", "-nostdlib", "-static", "-x", "assembler", "-", "-o", tmp_path / "hello"], check=True,
+                   input=b".globl _start\n_start: .skip 25, 0x90\nsyscall\n.skip 10, 0x90\nsyscall\n")
+    samples, warnings = script(path, "be", "--symfs", tmp_path)
+    theirs = re.findall(r"(\d+)\.(\d+):.* (\w+) => +(\w+)", (FOLDER / "real/hello/perf.b.txt").read_text())
+    assert decoded_branches(samples) == {223991: [(int(source, 16), int(target, 16)) for *_, source, target in theirs]}
+    assert all(abs(s["time"] - int(seconds + ns)) < 10 for s, (seconds, ns, *_) in zip(samples, theirs))
+    assert not warnings
 
 
 def test_a_real_kernel_trace_keeps_its_samples_and_names_what_is_missing():
