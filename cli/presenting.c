@@ -1,5 +1,6 @@
 #include "presenting.h"
 
+#include "base/text.h"
 #include "pt/itrace.h"
 #include "terminal.h"
 #include "tui/tui.h"
@@ -42,7 +43,8 @@ const struct cli_option cli_output_options[] = {
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout)
 {
 	const struct sm_view_opts *view = &presenting->report.view;
-	bool to_stdout = !presenting->output || !strcmp(presenting->output, "-");
+	bool to_stdout =
+		!presenting->output || !strcmp(presenting->output, "-") || !strcmp(presenting->output, "/dev/stdout");
 	const struct sm_writer *writer;
 
 	SM_TRY(sm_writer_find(presenting->format, presenting->output, &writer));
@@ -50,6 +52,10 @@ struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool
 		return sm_error_new(SM_ERROR_USAGE,
 				    "--tree, --callers and --bottom-up show paths, and do not go with --by %s",
 				    sm_by_name(view->by));
+	if (presenting->output && !presenting->format && sm_ends_with(presenting->output, ".data"))
+		return sm_error_new(SM_ERROR_USAGE,
+				    "-o is the report, and %s looks like a recording; 'run --data FILE' keeps one",
+				    presenting->output);
 	if (presenting->tui && (presenting->output || presenting->format))
 		return sm_error_new(SM_ERROR_USAGE, "--tui writes no file, and does not go with -o or --format");
 	if (writer->is_binary && cli_is_terminal(presenting->output))

@@ -12,6 +12,7 @@ static const struct cli_option input_options[] = {
 	{ "stdio", 0, CLI_FLAG, AT(ignored) },
 	{ "no-children", 0, CLI_FLAG, AT(ignored) },
 	{ "force", 'f', CLI_FLAG, AT(ignored) },
+	{ "show-nr-samples", 'n', CLI_FLAG, AT(ignored) },
 	{ NULL },
 };
 

@@ -190,7 +190,8 @@ def test_outputs_follow_their_extension_and_survive_failures(threads, tmp_path):
     assert before.startswith('{"schema":1')
     run("report", threads, "-o", output, "-m", "x=1 +", status=2)
     assert output.read_text() == before and sorted(os.listdir(tmp_path)) == ["out.json", "perf.data"]
-    assert "is an input" in run("report", threads, "-o", threads, status=2).stderr
+    assert "is an input" in run("report", threads, "-o", threads, "--format", "json", status=2).stderr
+    assert "looks like a recording" in run("report", threads, "-o", tmp_path / "other.data", status=2).stderr
     assert "No space left" in run("report", threads, "-o", "/dev/full", status=2).stderr
 
 
