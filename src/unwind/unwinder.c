@@ -5,6 +5,7 @@
 enum {
 	MOST_FRAMES = 8192,	      /* the largest copy holds no more return addresses */
 	ARM64_SIGNAL_REGISTERS = 312, /* past siginfo, and in ucontext past the fault address */
+	DOUBTED_BYTES = 1024,
 };
 
 /* A step that went on; the others are the ways to end. */
@@ -170,6 +171,29 @@ static enum sm_unwind_end step(struct walk *walk, const struct sm_rule *rule)
 	return rule->kind == SM_RULE_NO_BINARY && !has_link ? SM_UNWIND_NO_RULES : step_by_frame_pointer(walk);
 }
 
+/*
+ * Outermost frames clear the frame pointer, but code that keeps none may have a zero there too. Only then is there
+ * still a return address further up the stack.
+ */
+static struct sm_error *doubt_end(struct sm_rules *rules, const struct sm_space *space, const struct walk *walk,
+				  enum sm_unwind_end *end)
+{
+	uint64_t sp = walk->registers.values[walk->architecture->sp], word;
+
+	for (uint64_t at = sp; at - sp < DOUBTED_BYTES && sm_stack_copy_read(&walk->stack, at, &word); at += 8) {
+		const struct sm_rule *call, *after;
+
+		word = unsigned_address(walk->architecture, space, word);
+		SM_TRY(sm_rules_find(rules, space, word - 1, &call));
+		SM_TRY(sm_rules_find(rules, space, word, &after));
+		if (call && after && call->kind == SM_RULE_DESCRIBED && after->kind == SM_RULE_DESCRIBED) {
+			*end = SM_UNWIND_NO_RULES;
+			break;
+		}
+	}
+	return NULL;
+}
+
 struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
 			   struct sm_unwound *unwound)
 {
@@ -193,11 +217,15 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 		if (rule || !unwound->count)
 			unwinder->frames[unwound->count++] = (struct sm_unwound_frame){ pc, is_return };
 		unwound->end = rule ? step(&walk, rule) : pc ? SM_UNWIND_NO_RULES : SM_UNWIND_WHOLE;
+		if (unwound->end == SM_UNWIND_WHOLE && rule && rule->kind != SM_RULE_OUTERMOST && !walk.sp_is_guessed)
+			SM_TRY(doubt_end(unwinder->rules, start->space, &walk, &unwound->end));
 		if (unwound->end == STEPPED && walk.was_interrupted) /* a handler "returns" to a trampoline's start */
 			unwinder->frames[unwound->count - 1].is_return = false;
 	} while (unwound->end == STEPPED && unwound->count < MOST_FRAMES);
 	if (unwound->end == STEPPED)
 		unwound->end = SM_UNWIND_NO_RULES;
+	if (unwound->end != SM_UNWIND_WHOLE && start->sample->stack_asked && !sm_cursor_left(&walk.stack.bytes))
+		unwound->end = SM_UNWIND_NO_STACK;
 	return NULL;
 }
 

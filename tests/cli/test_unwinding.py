@@ -53,6 +53,22 @@ def test_a_cut_stack_does_not_pose_as_a_root(tmp_path):
     assert any("stacks were cut short" in text and "dwarf,65528" in text for text in report(path)["warnings"])
 
 
+@needs_perf
+@on_x86
+def test_a_zero_frame_pointer_below_live_callers_is_no_root(tmp_path):
+    path = record(tmp_path, compiled("unwinding.c", *BARE), "bare")
+    assert share_matching(path, r"^unwinding;\[truncated\];\[perf-\d+\.map\]$") > 0.85
+
+
+def test_a_larger_copy_is_not_advised_when_the_kernel_had_no_stack(tmp_path):
+    recording = Recording("cycles", fields=USUAL | perf_data.REGS_USER | perf_data.STACK_USER, registers=3 << 7)
+    address = recording.address("execve")
+    recording.sample([address], registers=[0x7000, address], copy=bytes(64))
+    recording.records[-1] = recording.records[-1][:-8] + bytes(8)  # none of the copy is valid
+    cuts = [text for text in report(recording.save(tmp_path / "perf.data"))["warnings"] if "cut short" in text]
+    assert len(cuts) == 1 and "no stack to copy" in cuts[0]
+
+
 @pytest.fixture(scope="module", params=["python", "clang", "rustc"])
 def real_program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)

@@ -1,4 +1,4 @@
-/* Spends its time where unwinding is hard: unwinding signal|vdso|plt|aligned|deep|generated */
+/* Spends its time where unwinding is hard: unwinding signal|vdso|plt|aligned|deep|generated|bare */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +79,16 @@ KEEP static void generated(void)
 	STAY();
 }
 
+/* x86-64 code with no unwind rules, which counts down with a zero where the frame pointer would be. */
+KEEP static void bare(void)
+{
+	static const unsigned char code[] = { 0x55, 0x31, 0xed, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	((void (*)(long))memcpy(page, code, sizeof(code)))(TURNS);
+	STAY();
+}
+
 int main(int argc, char **argv)
 {
 	const char *what = argc > 1 ? argv[1] : "";
@@ -93,6 +103,8 @@ int main(int argc, char **argv)
 		aligned(strlen(what));
 	else if (!strcmp(what, "deep"))
 		deep(100);
+	else if (!strcmp(what, "bare"))
+		bare();
 	else
 		generated();
 	STAY();

@@ -175,6 +175,9 @@ struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct 
 	static const char *const advice[SM_UNWIND_END_COUNT] = {
 		[SM_UNWIND_OUT_OF_STACK] =
 			"the copy of the stack ran out. Record a larger one: --call-graph dwarf,65528",
+		[SM_UNWIND_NO_STACK] =
+			"the kernel had no stack to copy, as during exec or a fault on the stack itself. "
+			"No option helps",
 		[SM_UNWIND_NO_RULES] = "unwinding reached code whose binary is missing or has no unwind tables. "
 				       "Point --symfs at the recorded binaries",
 		[SM_UNWIND_UNSUPPORTED] = "only 64-bit x86 and Arm stacks can be unwound. Record with --call-graph fp",
