@@ -235,3 +235,20 @@ def test_printed_samples_read_back_as_the_same_profile(file):
     text = run("script", CORPUS / file).stdout
     options = ("--format", "folded", "--show", report(CORPUS / file)["events"][0]["name"])
     assert run("report", "-", *options, input=text).stdout == run("report", CORPUS / file, *options).stdout
+
+
+@pytest.mark.parametrize("flags, sampled, warns", [([], [7], True), ([], [7, 8], False),
+                                                   ([perf_data.INHERIT], [7], False)])
+def test_threads_that_a_group_did_not_follow_are_warned_of(flags, sampled, warns, tmp_path):
+    recording = Recording("cycles", "instructions", fields=USUAL | READ, flags=flags)
+    recording.fork(7, 7, 1, tid=8)
+    for cpu, tid in enumerate(sampled):
+        recording.sample("main", time=2, tid=tid, cpu=cpu, totals=[5, 5])
+    warnings = report(recording.save(tmp_path / "perf.data"))["warnings"]
+    assert any("did not follow" in text for text in warnings) == warns
+
+
+def test_events_that_cannot_be_told_apart_are_warned_of(tmp_path):
+    recording = Recording("cycles", "instructions", fields=perf_data.IP | perf_data.TID)
+    recording.add(9, recording.pack("Qii", 5, 7, 7))
+    assert "all are counted as cycles" in report(recording.save(tmp_path / "perf.data"))["warnings"][0]

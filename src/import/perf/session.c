@@ -29,6 +29,22 @@ static struct sm_error *check_fields(struct sm_session *session)
 					  (sampled & PERF_SAMPLE_TIME ? SM_FIELD_TIME : 0));
 }
 
+static struct sm_error *check_ids(const struct sm_session *session)
+{
+	const struct sm_perf_file *file = session->file;
+	size_t sampling = 0;
+
+	if (file->events.items[0].attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_READ))
+		return NULL;
+	sm_vec_each (event, &file->events)
+		sampling += sm_columns_is_counter(event) && event->attr.sample_period;
+	if (sampling < 2)
+		return NULL;
+	return sm_warn(&session->reading->profile->warnings,
+		       "%s: its samples do not say which of %zu events they belong to, so all are counted as %s.",
+		       file->name, sampling, file->events.items[0].name);
+}
+
 static struct sm_error *new_symbolizer(struct sm_session *session)
 {
 	const struct sm_load_opts *opts = session->reading->opts;
@@ -73,6 +89,25 @@ static struct sm_error *open_trace(struct sm_session *session, bool for_script)
 	return NULL;
 }
 
+/* Before Linux 6.12 a group that is read at each sample cannot be inherited, and perf does not say so. */
+static struct sm_error *check_new_threads(const struct sm_session *session, const struct sm_counters *counters)
+{
+	struct sm_profile *profile = session->reading->profile;
+
+	if (!session->started.count || !counters->states.count || counters->per_cpu || profile->origin.system_wide)
+		return NULL;
+	sm_vec_each (state, &counters->states)
+		if (session->file->events.items[state->leader].attr.inherit ||
+		    counters->events.items[state->leader].has_counted ||
+		    sm_map_get(&session->started, (uint32_t)state->tid, false))
+			return NULL;
+	return sm_warn(
+		&profile->warnings,
+		"The group of counters did not follow the threads and children that the program started (%zu), so "
+		"their work is missing. Record with 'stackmeter record', or without :S.",
+		(size_t)session->started.count);
+}
+
 struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, struct sm_session **out)
 {
 	SM_AUTO(sm_session) *session = calloc(1, sizeof(*session));
@@ -83,9 +118,11 @@ struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, st
 	SM_TRY(sm_perf_open(reading->input, &reading->profile->warnings, &session->file));
 	SM_TRY(sm_origin_read(session->file, reading->profile));
 	SM_TRY(check_fields(session));
+	SM_TRY(check_ids(session));
 	SM_TRY(new_symbolizer(session));
 	SM_TRY(sm_machine_new(&session->machine));
 	SM_TRY(sm_scan(session, &counters));
+	SM_TRY(check_new_threads(session, &counters));
 	SM_TRY(open_trace(session, for_script));
 	if (for_script || !reading->opts->by_branch)
 		SM_TRY(sm_columns_add(session, &counters));
@@ -156,5 +193,6 @@ void sm_session_free(struct sm_session *session)
 	sm_vec_clear(&session->seeds);
 	sm_vec_clear(&session->columns);
 	sm_map_clear(&session->deferred);
+	sm_map_clear(&session->started);
 	free(session);
 }

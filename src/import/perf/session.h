@@ -42,6 +42,7 @@ struct sm_session {
 
 	struct sm_map deferred;	  /* the records of deferred call chains, by thread and cookie */
 	SM_VEC(uint32_t) columns; /* the profile's event for each of the file's, or SM_NONE */
+	struct sm_map started;	  /* the ids of threads that started during the recording */
 	struct sm_losses losses;
 };
 

@@ -156,7 +156,11 @@ static struct sm_error *apply_fork(struct replay *replay, const struct sm_perf_r
 	fork.parent_pid = (int32_t)sm_cursor_u32(cur);
 	fork.tid = (int32_t)sm_cursor_u32(cur);
 	fork.parent_tid = (int32_t)sm_cursor_u32(cur);
-	return cur->failed ? NULL : sm_machine_fork(replay->session->machine, replay->moment, fork);
+	if (cur->failed)
+		return NULL;
+	if (fork.copies_maps && replay->moment)
+		SM_TRY(sm_map_put(&replay->session->started, (uint32_t)fork.tid, true));
+	return sm_machine_fork(replay->session->machine, replay->moment, fork);
 }
 
 static struct sm_error *apply_kernel_symbol(struct replay *replay, struct sm_cursor *cur)
