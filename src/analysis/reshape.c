@@ -34,19 +34,41 @@ static const char *name_of(const struct sm_profile *profile, sm_frame_id frame)
 	return sm_profile_string(profile, sm_profile_frame(profile, frame)->name);
 }
 
+static bool is_thread(const struct sm_profile *profile, sm_frame_id frame)
+{
+	return sm_profile_frame(profile, frame)->flags & SM_FRAME_THREAD;
+}
+
 static struct sm_error *refuse_unmatched(const struct sm_profile *profile, const char *pattern)
 {
 	SM_AUTO_FREE sm_names names = { 0 };
 	SM_SCOPED(sm_buf) hint = { 0 };
 
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
-		SM_TRY(sm_vec_push(&names, name_of(profile, id)));
+		if (!is_thread(profile, id))
+			SM_TRY(sm_vec_push(&names, name_of(profile, id)));
 	sm_text_suggest(&hint, pattern, names.items, names.count);
 	return sm_error_new(SM_ERROR_NOT_FOUND, "no function in the profile matches '%s'%s", pattern,
 			    sm_buf_text(&hint));
 }
 
-/* A function's own name means just that function, so "main" does not find "domain" and "operator()" needs no escapes.
+static bool mark_named(struct reshaper *reshaper, const char *name, bool threads, enum match mark)
+{
+	const struct sm_profile *profile = reshaper->view->profile;
+	bool found = false;
+
+	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
+		if (is_thread(profile, id) == threads && !strcmp(name_of(profile, id), name)) {
+			reshaper->frame_matches[id] |= mark;
+			found = true;
+		}
+	}
+	return found;
+}
+
+/*
+ * A function's own name means just that function, so "main" does not find "domain" and "operator()" needs no escapes.
+ * Nor does it mean the thread of a program that is named after it. Threads have no callers.
  */
 static struct sm_error *mark_matches(struct reshaper *reshaper, const char *pattern, enum match mark)
 {
@@ -55,13 +77,7 @@ static struct sm_error *mark_matches(struct reshaper *reshaper, const char *patt
 	regex_t regex;
 	char cause[128];
 
-	for (sm_frame_id id = 0; id < frames; id++) {
-		if (!strcmp(name_of(profile, id), pattern)) {
-			reshaper->frame_matches[id] |= mark;
-			found++;
-		}
-	}
-	if (found)
+	if (mark_named(reshaper, pattern, false, mark) || (mark != CALLEE && mark_named(reshaper, pattern, true, mark)))
 		return NULL;
 	if (strlen(pattern) > LONGEST_PATTERN)
 		return sm_error_new(SM_ERROR_LIMIT, "a pattern is longer than %d bytes, which is the limit",
@@ -74,7 +90,7 @@ static struct sm_error *mark_matches(struct reshaper *reshaper, const char *patt
 				    pattern, cause);
 	}
 	for (sm_frame_id id = 0; id < frames; id++) {
-		if (!regexec(&regex, name_of(profile, id), 0, NULL, 0)) {
+		if (!(mark == CALLEE && is_thread(profile, id)) && !regexec(&regex, name_of(profile, id), 0, NULL, 0)) {
 			reshaper->frame_matches[id] |= mark;
 			found++;
 		}

@@ -188,10 +188,29 @@ static struct sm_error *check_event(struct sm_profile *profile, const struct sm_
 	return NULL;
 }
 
+static struct sm_error *check_inputs(struct sm_profile *profile)
+{
+	const struct sm_event *rarest = NULL, *commonest = NULL;
+
+	sm_vec_each (event, &profile->events) {
+		if (event->total && (!rarest || event->inputs < rarest->inputs))
+			rarest = event;
+		if (event->total && (!commonest || event->inputs > commonest->inputs))
+			commonest = event;
+	}
+	if (!rarest || rarest->inputs == commonest->inputs)
+		return NULL;
+	return sm_warn(&profile->warnings,
+		       "%s is in %u of the files and %s in %u, so a ratio of the two is skewed. "
+		       "Add up only files with the same events.",
+		       commonest->name, commonest->inputs, rarest->name, rarest->inputs);
+}
+
 struct sm_error *sm_quality_check(struct sm_profile *profile, const struct sm_load_opts *opts, uint64_t filtered_out)
 {
 	bool has_samples = false, was_sampled = false;
 
+	SM_TRY(check_inputs(profile));
 	if (profile->was_checked && !filtered_out)
 		return NULL;
 

@@ -38,6 +38,7 @@ struct sm_event {
 	bool has_counted;
 	struct sm_count counted;
 
+	uint32_t inputs;	 /* in a sum of profiles, how many of them have it */
 	uint64_t samples, total; /* set by sm_profile_finish() */
 };
 

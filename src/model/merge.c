@@ -114,6 +114,7 @@ static struct sm_error *merge_events(struct sm_profile *into, const struct sm_pr
 		if (is_new || sum->weight != SM_WEIGHT_DELTA)
 			sum->group = first < i ? to->groups[first] : (uint16_t)to->events[i];
 		to->groups[i] = sum->group;
+		sum->inputs = is_new ? 1 : sum->inputs + 1;
 		if (!is_new)
 			SM_TRY(add_to_event(into, to->events[i], part, &to->factors[i]));
 	}
@@ -121,12 +122,16 @@ static struct sm_error *merge_events(struct sm_profile *into, const struct sm_pr
 }
 
 static struct sm_error *merge_cells(struct sm_profile *into, const struct sm_profile *from,
-				    const struct renumbering *to, size_t index, size_t count)
+				    const struct renumbering *to, size_t count)
 {
 	uint32_t blocks = (from->slices + from->slices_per_block - 1) / from->slices_per_block;
 
-	/* Blocks are laid out first, so that a timeline's finer slices leave the intervals as they are. */
+	/*
+	 * Blocks are laid out first, so that a timeline's finer slices leave the intervals as they are. An event's runs
+	 * follow each other, while events that were recorded in separate runs lie side by side.
+	 */
 	sm_vec_each (cell, &from->cells) {
+		size_t index = into->events.items[to->events[cell->event]].inputs - 1;
 		size_t part = blocks ? cell->slice / from->slices_per_block * SM_MAX_BLOCKS / blocks : 0;
 
 		SM_TRY(sm_vec_push(&into->cells,
@@ -209,7 +214,7 @@ struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profi
 	SM_TRY(merge_origin(into, from, !index));
 	SM_TRY(merge_names(into, from, &to));
 	SM_TRY(merge_events(into, from, &to));
-	SM_TRY(merge_cells(into, from, &to, index, count));
+	SM_TRY(merge_cells(into, from, &to, count));
 	/* The tables belong to the first event; another counter's would mix units and count invocations twice. */
 	if (from->events.count && !to.events[0]) {
 		SM_TRY(merge_table(into, &into->extra, &from->extra));

@@ -59,6 +59,49 @@ def test_focus_ignore_and_callers():
     assert "regular expression" in run("report", "-", "--focus", "a(", input=STACKS, status=2).stderr
 
 
+def test_a_function_is_not_mistaken_for_the_thread_named_after_it(tmp_path):
+    recording = Recording("cycles")
+    recording.name("[sort]")
+    recording.sample("main;sort", period=1)
+    recording.sample("main;read", period=10)
+    path = recording.save(tmp_path / "perf.data")
+    assert cycles(report(path, "--focus", "[sort]")) == {"[sort];[main];[sort]": 1}
+    assert cycles(report(path, "--ignore", "[sort]")) == {"[sort];[main];[read]": 10}
+    for pattern in ("[sort]", "sor"):
+        assert cycles(report(path, "--callers", pattern)) == {"[sort];[main];[sort]": 1}
+
+
+def steady_run(path, *events):
+    recording = Recording(*events)
+    for time in range(1, 961):
+        for event in range(len(events)):
+            recording.sample("main", event=event, time=time << 10)
+    return recording.save(path)
+
+
+def test_events_from_separate_runs_are_compared_block_by_block(tmp_path):
+    document = report(steady_run(tmp_path / "a", "cycles"), steady_run(tmp_path / "b", "instructions"), "-M", "ipc")
+    assert [document["metrics"][0][key] for key in ("low", "value", "high")] == pytest.approx([1, 1, 1])
+    assert not any("skewed" in text for text in document["warnings"])
+
+
+def test_an_event_that_some_files_lack_is_warned_of(tmp_path):
+    document = report(steady_run(tmp_path / "a", "cycles", "instructions"), steady_run(tmp_path / "b", "cycles"))
+    assert any("cycles is in 2 of the files and instructions in 1" in text for text in document["warnings"])
+
+
+def test_a_share_is_priced_in_cycles_whatever_event_comes_first():
+    table = run("report", "-", "--columns", "stalls,ops,cycles", "-m", "bound=stalls / (stalls + ops)",
+                input="main;slow 90 10 1000\nmain;fast 10 90 1000\n").stdout
+    gains = table.split("Most to gain")[1]
+    assert "excess cycles" in " ".join(gains.split()) and "400" in gains
+
+
+def test_a_wrapped_total_hangs_under_its_line(threads):
+    totals = run("report", threads, "--focus", "[read]", env={**os.environ, "COLUMNS": "40"}).stdout.split("\n\n")[0]
+    assert totals.splitlines()[-1].startswith("    ") and totals.endswith("profile")
+
+
 def test_sorting_and_top():
     def order(*options):
         return [row["frames"][0] for row in stacks("--by", "function", "--top", 3, *options)["rows"]]

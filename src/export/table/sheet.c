@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "export/table/names.h"
 
-enum { NAME_WIDTH = 36, NARROWEST_NAME = 24 };
+enum { NAME_WIDTH = 36, NARROWEST_NAME = 24, HANGING_INDENT = 4 };
 
 void sm_format_metric(struct sm_buf *out, const struct sm_metric *metric, double value)
 {
@@ -224,9 +224,11 @@ struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *
 void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struct sm_buf *text, struct sm_buf *out)
 {
 	SM_SCOPED(sm_buf) part = { 0 };
-	size_t width = sm_report_width(report);
 
 	for (char *rest = text->data; rest && *rest;) {
+		/* An indented line is an item of a list, and its rest hangs under it. */
+		size_t indent = rest > text->data && *text->data == ' ' ? HANGING_INDENT : 0;
+		size_t width = sm_report_width(report) - indent;
 		char *end = rest + strlen(rest);
 
 		while ((size_t)(end - rest) > width && sm_text_width(rest) > width) {
@@ -239,6 +241,7 @@ void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struc
 		}
 		sm_buf_truncate(&part, 0);
 		sm_text_fit(&part, rest, width);
+		sm_buf_repeat(out, ' ', indent);
 		sm_styled(out, report->opts->color, style, sm_buf_text(&part));
 		sm_buf_putc(out, '\n');
 		rest = end + (end < text->data + text->size);

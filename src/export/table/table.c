@@ -189,9 +189,27 @@ static struct sm_error *write_rows(struct table *table, struct sm_report *report
 	return sm_sheet_write(&(struct sm_sheet){ report, rows, scope, .notes = &table->notes }, table->output);
 }
 
+/* What a metric that is no ratio, such as a top-down one, is taken to be a share of, if it was recorded. */
+static struct sm_error *find_cost_event(const struct sm_report *report, uint32_t *event)
+{
+	static const char *const names[] = { "slots", "cycles", "cpu-clock", "task-clock" };
+	SM_AUTO_FREE uint32_t *matches = calloc(report->profile->events.count + 1, sizeof(*matches));
+	size_t count;
+
+	SM_TRY_ALLOC(matches);
+	for (size_t i = SM_COUNT(names); i--;) {
+		SM_AUTO(sm_error) *absent = sm_match_events(report->profile, names[i], matches, &count);
+
+		if (!absent && report->profile->events.items[matches[0]].samples)
+			*event = matches[0];
+	}
+	return NULL;
+}
+
 static struct sm_error *write_excess(struct table *table, struct sm_report *report)
 {
 	uint32_t metric = report->sort_metric != SM_NONE ? report->sort_metric : 0;
+	uint32_t cost_event = report->main_event;
 	SM_SCOPED(sm_excesses) excesses = { 0 };
 	SM_AUTO_FREE sm_row_list rows = { 0 };
 
@@ -202,8 +220,9 @@ static struct sm_error *write_excess(struct table *table, struct sm_report *repo
 			metric = i;
 	if (!report->metrics->list.count)
 		return NULL;
-	SM_TRY(sm_excesses_find(report->view, report->metrics, report->estimator, metric, report->main_event,
-				TOP_EXCESS, &excesses));
+	SM_TRY(find_cost_event(report, &cost_event));
+	SM_TRY(sm_excesses_find(report->view, report->metrics, report->estimator, metric, cost_event, TOP_EXCESS,
+				&excesses));
 	if (!excesses.rows.count)
 		return NULL;
 	sm_vec_each (excess, &excesses.rows)
