@@ -195,7 +195,6 @@ static void reap(struct cli_workload *workload, int flags)
 	if (!workload->child || TEMP_FAILURE_RETRY(wait4(workload->child, &status, flags, &result->usage)) <= 0)
 		return;
 	workload->child = 0;
-	result->has_usage = true;
 	if (workload->ended_by_us)
 		return;
 	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -54,8 +54,7 @@ struct cli_workload_result {
 	int signal;	     /* that killed the command, or 0 */
 	bool interrupted;    /* this process was told to stop, so start no further run */
 	uint64_t elapsed_ns; /* from enabling to CLI_WAKE_DONE */
-	bool has_usage;	     /* there was a command */
-	struct rusage usage;
+	struct rusage usage; /* of the command */
 };
 
 /** After CLI_WAKE_DONE: tells a command that still runs to end, and waits for it. */

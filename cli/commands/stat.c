@@ -16,7 +16,7 @@ struct arguments {
 	struct sm_plan_opts plan;
 	sm_names paths;
 	struct cli_target target;
-	unsigned interval_ms, repeat;
+	unsigned interval_ms, interval_count, timeout_ms, repeat;
 	bool per_cpu, per_thread, json;
 	const char *output, *separator;
 	enum format format;
@@ -38,10 +38,13 @@ struct session {
 
 static const struct cli_option counting_options[] = {
 	{ "event", 'e', CLI_REPEATED, FIELD(plan.events), "EVENTS", "count these, in perf's syntax" },
+	{ "detailed", 'd', CLI_FLAG, FIELD(plan.detailed), NULL, "add the loads and misses of the data caches" },
 	{ "metrics", 'M', CLI_LIST, FIELD(plan.selected), "NAME,...", "known metrics or groups, such as TopdownL1" },
 	{ "metric", 'm', CLI_REPEATED, FIELD(plan.definitions), "NAME=FORMULA", "define a metric" },
 	{ "metric-path", 0, CLI_PATHS, FIELD(paths), "PATH", "a vendor's metrics and events: a file or a directory" },
 	{ "interval-print", 'I', CLI_UNSIGNED, FIELD(interval_ms), "MS", "also show the counts of every interval" },
+	{ "interval-count", 0, CLI_UNSIGNED, FIELD(interval_count), "N", "stop after N intervals" },
+	{ "timeout", 0, CLI_UNSIGNED, FIELD(timeout_ms), "MS", NULL },
 	{ "repeat", 'r', CLI_UNSIGNED, FIELD(repeat), "N", "run the command N times; show the mean and the spread" },
 	{ "per-cpu", 'A', CLI_FLAG, FIELD(per_cpu), NULL, "also show each CPU" },
 	{ "no-aggr", 0, CLI_FLAG, FIELD(per_cpu), NULL, NULL },
@@ -87,6 +90,10 @@ static struct sm_error *check(const struct arguments *arguments, const sm_names 
 	if (arguments->repeat > 1 && (!command->count || arguments->interval_ms || arguments->per_thread))
 		return sm_error_new(SM_ERROR_USAGE,
 				    "--repeat needs a command, and goes with neither -I nor --per-thread");
+	if (arguments->interval_count && !arguments->interval_ms)
+		return sm_error_new(SM_ERROR_USAGE, "--interval-count needs -I");
+	if (!!arguments->interval_count + !!arguments->timeout_ms + (arguments->target.duration != 0) > 1)
+		return sm_error_new(SM_ERROR_USAGE, "choose one of --duration, --timeout and --interval-count");
 	if (arguments->per_cpu && arguments->per_thread)
 		return sm_error_new(SM_ERROR_USAGE, "choose one of --per-cpu and --per-thread");
 	if (arguments->per_thread && !watches_threads(target))
@@ -146,7 +153,8 @@ static uint64_t next_interval(const struct session *session)
 {
 	uint64_t length = session->arguments->interval_ms * NS_PER_MS;
 
-	if (!length || !session->started_at)
+	/* The last interval is written when the measurement ends. */
+	if (!length || !session->started_at || session->printer.intervals + 1 == session->arguments->interval_count)
 		return UINT64_MAX;
 	return session->previous_at + length - (session->previous_at - session->started_at) % length;
 }
@@ -183,15 +191,20 @@ static struct sm_error *watch(struct session *session, struct cli_workload *work
 	}
 }
 
-static double seconds_of(const struct cli_workload_result *result, struct timeval time)
+/* With another target, the command only sets how long to count, and its own times say nothing. */
+static double seconds_of(const struct arguments *arguments, struct timeval time)
 {
-	return result->has_usage ? (double)time.tv_sec + (double)time.tv_usec / 1e6 : NAN;
+	const struct sm_target_opts *target = &arguments->target.opts;
+
+	return watches_threads(target) || watches_cpus(target) ? NAN : (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
 static struct sm_error *measure_once(struct session *session, struct cli_workload_result *result)
 {
 	const struct arguments *arguments = session->arguments;
-	bool takes_stdout = session->writer != &stat_table_writer && !strcmp(arguments->output ?: "-", "-");
+	const char *path = arguments->output ?: "-";
+	bool takes_stdout =
+		session->writer != &stat_table_writer && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
 	SM_AUTO(cli_workload) *workload = NULL;
 	SM_AUTO(sm_counters) *counters = NULL;
 
@@ -215,8 +228,8 @@ static struct sm_error *measure_once(struct session *session, struct cli_workloa
 	stat_figures_add(&session->totals,
 			 (struct sm_window){ counters, NULL, &session->latest,
 					     .seconds = (double)result->elapsed_ns / 1e9,
-					     .user_seconds = seconds_of(result, result->usage.ru_utime),
-					     .system_seconds = seconds_of(result, result->usage.ru_stime) });
+					     .user_seconds = seconds_of(arguments, result->usage.ru_utime),
+					     .system_seconds = seconds_of(arguments, result->usage.ru_stime) });
 	return arguments->interval_ms && session->started_at ? write_interval(session, counters, stopped_at) : NULL;
 }
 
@@ -250,12 +263,14 @@ static struct sm_error *make_plan(const struct arguments *arguments, struct sm_h
 static struct sm_error *run(void *untyped, const sm_names *command, int *status)
 {
 	static const struct stat_writer *const writers[] = { &stat_table_writer, &stat_json_writer, &stat_csv_writer };
-	const struct arguments *arguments = untyped;
+	struct arguments *arguments = untyped;
 	SM_AUTO(sm_host) *host = NULL;
 	SM_AUTO(sm_plan) *plan = NULL;
 	SM_SCOPED(sm_buf) subject = { 0 };
 
 	SM_TRY(check(arguments, command));
+	arguments->target.duration +=
+		(arguments->timeout_ms + (double)arguments->interval_count * arguments->interval_ms) / 1e3;
 	SM_TRY(sm_host_new(sm_kernel_host(), &arguments->paths, &host));
 	SM_TRY(make_plan(arguments, host, &plan));
 	describe_subject(&arguments->target.opts, command, &subject);

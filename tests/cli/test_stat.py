@@ -178,7 +178,34 @@ def test_time_on_the_other_core_type_is_not_taken_for_multiplexing(tmp_path):
 def test_without_privilege_the_defaults_leave_out_what_would_read_0(pmu):
     pmu.privileged = False
     assert [event["name"] for event in stat(pmu)["events"]] == ["task-clock:u", "page-faults:u", "cycles:u"]
-    assert "stays 0" in stat(pmu, "-M", "cs_per_second")["warnings"][0]
+    document = stat(pmu, "-M", "cs_per_second")
+    assert "stays 0" in document["warnings"][0]
+    assert values(document) == {"cs_per_second": None}
+
+
+def test_detail_adds_the_cache_events_that_the_cpu_has(pmu):
+    pmu.count((3, 0), 4000)
+    pmu.count((3, 1 << 16), 1000)
+    document = stat(pmu, "-d")
+    assert values(document)["l1d_miss_rate"] == 0.25
+    assert "cycles" in totals(document) and "LLC-loads" not in totals(document)
+    assert len(document["warnings"]) == 1
+
+
+def test_a_command_that_only_sets_the_time_gives_no_user_time():
+    assert count("true")["user_seconds"] >= 0
+    document = count("-p", os.getpid(), "--", "true")
+    assert document["user_seconds"] is document["system_seconds"] is None
+
+
+def test_perfs_ways_to_stop_counting():
+    assert len(count("-I", 200, "--interval-count", 2, "--", "sleep", 60)["intervals"]) in (1, 2)  # 1 after a stall
+    assert 0.05 <= count("--timeout", 50, "--", "sleep", 60)["seconds"] < 30
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_by_any_name_holds_only_the_counts(name):
+    assert count("-o", name, "--", "echo", "hello")["schema"] == 1
 
 
 @guest.needs_guest

@@ -17,9 +17,10 @@ static void planner_clear(struct planner *planner)
 	sm_vec_clear(&planner->starts);
 }
 
-static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+/* Happens only in the kernel, which it leaves out. */
+static bool is_unseen(const struct perf_event_attr *attr)
 {
-	return attr->type == PERF_TYPE_SOFTWARE &&
+	return attr->exclude_kernel && attr->type == PERF_TYPE_SOFTWARE &&
 	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
@@ -33,6 +34,20 @@ static struct sm_error *ask_for_usual(struct sm_pool *pool)
 	SM_TRY(sm_pool_ask(pool, "page-faults", true));
 	for (size_t i = 0; pool->host->pmus->core_count && i < SM_COUNT(hardware); i++)
 		sm_error_free(sm_pool_ask(pool, hardware[i], true));
+	return NULL;
+}
+
+static struct sm_error *ask_for_details(struct sm_pool *pool, struct sm_warnings *warnings)
+{
+	static const char *const caches[] = { "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads",
+					      "LLC-load-misses" };
+
+	for (size_t i = 0; i < SM_COUNT(caches); i++) {
+		SM_AUTO(sm_error) *error = sm_pool_ask(pool, caches[i], true);
+
+		if (error)
+			SM_TRY(sm_warn(warnings, "-d leaves out the cache events that this machine cannot count."));
+	}
 	return NULL;
 }
 
@@ -126,12 +141,12 @@ static struct sm_error *add_event(const struct sm_pool *pool, struct sm_plan *pl
 	spec.source = event;
 	if (!pool->may_count_kernel && !spec.levels_given && !spec.tool)
 		SM_TRY(sm_event_restrict_to_user(&plan->events, &spec));
-	if (spec.attr.exclude_kernel && happens_only_in_kernel(&spec.attr))
-		SM_TRY(sm_warn(
-			&plan->warnings,
-			"%s stays 0, as it happens in the kernel. Counting there needs no u modifier, and root or "
-			"kernel.perf_event_paranoid of 1 or less.",
-			spec.name));
+	if (is_unseen(&spec.attr))
+		SM_TRY(sm_warn(&plan->warnings,
+			       "%s stays 0 and its metrics are unknown, as it happens in the kernel. Counting there "
+			       "needs no u "
+			       "modifier, and root or kernel.perf_event_paranoid of 1 or less.",
+			       spec.name));
 	plan->reads_often |= sm_event_needs_slots(pool, &spec);
 	return sm_vec_push(&plan->events.specs, spec);
 }
@@ -164,9 +179,10 @@ static struct sm_error *lay_out_events(struct planner *planner, struct sm_plan *
 }
 
 /* *@complete turns false if an event is not counted, which only a threshold's can be. */
-static struct sm_error *lay_out_metric(const struct planner *planner, struct sm_arena *arena,
+static struct sm_error *lay_out_metric(const struct planner *planner, const struct sm_plan *plan,
 				       const struct sm_formula *formula, struct sm_plan_metric *metric, bool *complete)
 {
+	struct sm_arena *arena = &planner->pool.host->catalog->arena;
 	struct sm_plan_input *inputs = sm_arena_alloc(arena, (formula->program.input_count + 1) * sizeof(*inputs));
 
 	SM_TRY_ALLOC(inputs);
@@ -176,11 +192,13 @@ static struct sm_error *lay_out_metric(const struct planner *planner, struct sm_
 		uint32_t *events = sm_arena_alloc(arena, operand.event_count * sizeof(*events));
 
 		SM_TRY_ALLOC(events);
+		inputs[i] = (struct sm_plan_input){ events, operand.event_count };
 		for (size_t j = 0; j < operand.event_count; j++) {
 			events[j] = place_of(planner, formula, operand.events[j]);
 			*complete &= events[j] != SM_NONE;
+			inputs[i].is_unseen |=
+				events[j] != SM_NONE && is_unseen(&plan->events.specs.items[events[j]].attr);
 		}
-		inputs[i] = (struct sm_plan_input){ events, operand.event_count };
 	}
 	return NULL;
 }
@@ -194,9 +212,9 @@ static struct sm_error *lay_out_metrics(const struct planner *planner, struct sm
 		bool complete = true;
 
 		SM_TRY_ALLOC(threshold);
-		SM_TRY(lay_out_metric(planner, arena, formula, &metric, &complete));
+		SM_TRY(lay_out_metric(planner, plan, formula, &metric, &complete));
 		if (formula->threshold) {
-			SM_TRY(lay_out_metric(planner, arena, formula->threshold, threshold, &complete));
+			SM_TRY(lay_out_metric(planner, plan, formula->threshold, threshold, &complete));
 			metric.threshold = complete ? threshold : NULL;
 		}
 		SM_TRY(sm_vec_push(&plan->metrics, metric));
@@ -227,6 +245,8 @@ struct sm_error *sm_plan_new(struct sm_host *host, const struct sm_plan_opts *op
 	SM_TRY(choose(&planner));
 	if (!planner.pool.asked && !planner.formulas.count)
 		SM_TRY(ask_for_usual(&planner.pool));
+	if (opts->detailed)
+		SM_TRY(ask_for_details(&planner.pool, &plan->warnings));
 	SM_TRY(sm_groups_add_asked(&planner.groups));
 	SM_TRY(group_formulas(&planner));
 	if (!planner.formulas.count && opts->default_metrics)

@@ -12,6 +12,7 @@ struct sm_plan_opts {
 	const char *pmu;      /* metrics of this core type only; or NULL */
 	bool system_wide;     /* CPUs will be counted, not threads */
 	bool some_cpus;	      /* but not all of them */
+	bool detailed;	      /* add the data caches' events, as far as the CPU has them */
 	bool thresholds;      /* also count what only a threshold needs */
 	bool default_metrics; /* if none is asked for, add those that the events allow */
 };
@@ -20,6 +21,7 @@ struct sm_plan_opts {
 struct sm_plan_input {
 	const uint32_t *events;
 	size_t event_count;
+	bool is_unseen; /* it happens only in the kernel, which is not counted */
 };
 
 struct sm_plan_metric {

@@ -144,6 +144,8 @@ double sm_window_input(const struct sm_window *window, const struct sm_plan_inpu
 
 	if (tool)
 		return read_tool(window, tool).scaled / 1e9;
+	if (input->is_unseen)
+		return NAN;
 	for (size_t i = 0; i < input->event_count; i++) {
 		struct sum sum = sum_event(window, input->events[i]);
 
