@@ -22,6 +22,7 @@ static const char *const colors[] = { "auto", "always", "never", NULL };
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
 	{ "input", 'i', CLI_PATHS, AT(report.inputs), "FILE", "read this recording; - is standard input" },
+	{ "symbol", 's', CLI_TEXT, AT(annotate.function), "FUNCTION", "the same as a plain FUNCTION" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; .json picks that format" },
 	{ "format", 0, CLI_CHOICE, AT(format), "FORMAT", "what to write", formats },
 	{ "show", 0, CLI_LIST, AT(report.show), "EVENT,...", "show only these events; shares are of the first" },
@@ -50,16 +51,20 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	struct arguments *arguments = context;
 	struct sm_report_opts *report = &arguments->report;
 	const char *path = arguments->output;
+	sm_names files = *operands;
 	SM_SCOPED(sm_warnings) warnings = { 0 };
 	SM_AUTO(sm_output) *output = NULL;
 
 	(void)status;
-	if (!operands->count || !*operands->items[0])
+	if (!arguments->annotate.function && files.count) {
+		arguments->annotate.function = *files.items++;
+		files.count--;
+	}
+	if (!arguments->annotate.function || !*arguments->annotate.function)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "name the function to annotate; 'stackmeter report --by function' lists them");
-	SM_TRY(cli_gather_inputs(&report->inputs, &(sm_names){ operands->items + 1, operands->count - 1 }));
+	SM_TRY(cli_gather_inputs(&report->inputs, &files));
 	SM_TRY(cli_refuse_overwrite(path, &report->inputs));
-	arguments->annotate.function = operands->items[0];
 	arguments->annotate.json = arguments->format == FORMAT_BY_EXTENSION ? path && sm_ends_with(path, ".json")
 									    : arguments->format == FORMAT_JSON;
 	cli_prepare_load(&arguments->load, &report->view);

@@ -75,6 +75,10 @@ def test_scopes_may_be_left_out(tmp_path):
     start = next(start for name, (start, _) in symbols(binary).items() if re.match(r"_ZN4shop6Ledger.*ix.*_$", name))
     data = recording_of(binary, [start]).write(tmp_path / "data")
     assert annotated("operator[]", data)["functions"][0]["name"].startswith("shop::Ledger<")
+    for name in ("Ledger::operator[]", "shop::Ledger::operator[](std::string const&)"):
+        assert annotated("-s", name, data)["functions"][0]["name"].startswith("shop::Ledger<")
+    for name in ("Ledger", "shop::operator[]", "edger::operator[]", "Ledger::operator"):
+        run("annotate", name, data, status=2)
     table, everything = (run("annotate", "operator[]", data, *more).stdout for more in ([], ["--all"]))
     assert "without samples" in table and "without samples" not in everything
 

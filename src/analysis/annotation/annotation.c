@@ -100,11 +100,11 @@ static struct sm_error *refuse(const struct sm_annotation *annotation, const str
 		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNKNOWN))
 			continue;
 		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));
-		if (!strcmp(sm_vec_last(&names), annotation->wanted))
+		if (sm_annotation_wants(annotation, sm_vec_last(&names)))
 			return sm_error_new(SM_ERROR_NOT_FOUND,
 					    "no sample lies in '%s' itself, only in what it calls; "
 					    "'stackmeter report --by function' lists the functions that have some",
-					    annotation->wanted);
+					    sm_vec_last(&names));
 	}
 	sm_text_suggest(&hint, annotation->wanted, names.items, names.count);
 	return sm_error_new(SM_ERROR_NOT_FOUND, "no sample lies in a function called '%s'%s", annotation->wanted,

@@ -50,6 +50,10 @@ struct sm_annotation {
 	struct sm_arena arena;
 };
 
+/** Whether `wanted` is the end of @name after a scope, leaving aside template arguments, a version and a clone suffix.
+ */
+bool sm_annotation_wants(const struct sm_annotation *annotation, const char *name);
+
 /** Fits sm_load_opts.visit_symbolizer. The profile must have SM_DETAIL_ADDRESS. */
 struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *symbolizer,
 				       const struct sm_profile *profile);

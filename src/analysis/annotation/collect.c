@@ -28,22 +28,48 @@ static void collector_clear(struct collector *collector)
 	sm_buf_clear(&collector->text);
 }
 
-/* Whether @wanted is the end of @name after a scope, leaving aside template arguments, a version and a clone suffix. */
-static bool is_short_for(const char *wanted, const char *name)
+/* Past the template arguments that start at @at; NULL if they do not end, as in operator<. */
+static const char *skip_arguments(const char *at)
 {
-	size_t length = strlen(wanted);
+	for (int depth = 0; *at; at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth)
+			return at + 1;
+	}
+	return NULL;
+}
+
+/* What is left of @name after @wanted, which may lack its scopes' template arguments and add parameters; or NULL. */
+static const char *skip_wanted(const char *wanted, const char *name)
+{
+	while (name && *wanted) {
+		if (*wanted == *name) {
+			wanted++;
+			name++;
+		} else if (*wanted == ':' && *name == '<') {
+			name = skip_arguments(name);
+		} else {
+			return *wanted == '(' && (sm_ends_with(wanted, ")") || sm_ends_with(wanted, "const")) ? name
+													      : NULL;
+		}
+	}
+	return name;
+}
+
+bool sm_annotation_wants(const struct sm_annotation *annotation, const char *name)
+{
 	int depth = 0;
 
+	if (!strcmp(name, annotation->wanted))
+		return true;
 	for (const char *at = name; *at; at++) {
 		bool starts_part = at == name || (!depth && strchr(":.", at[-1]));
+		const char *rest = starts_part ? skip_wanted(annotation->wanted, at) : NULL;
 
-		if (starts_part && !strncmp(at, wanted, length)) {
-			const char *rest = at + length;
-
-			if (!*rest || *rest == '@' || (*rest == '.' && at == name) ||
-			    (*rest == '<' && rest[strlen(rest) - 1] == '>' && !strstr(strrchr(rest, '>'), "::")))
-				return strcmp(rest, "@plt") != 0;
-		}
+		if (rest && rest > at &&
+		    (!*rest || *rest == '@' || (*rest == '.' && at == name) ||
+		     (*rest == '<' && !*(skip_arguments(rest) ?: rest))))
+			return strcmp(rest, "@plt") != 0;
 		depth += (*at == '<') - (*at == '>' && depth);
 	}
 	return false;
@@ -191,7 +217,7 @@ static struct sm_error *consider(struct collector *collector, const struct sampl
 
 	size_t depth = depth_of(&found, wanted);
 	for (size_t i = 0; depth == found.count && i < found.count; i++)
-		if (is_short_for(wanted, found.locations[i].function))
+		if (sm_annotation_wants(collector->annotation, found.locations[i].function))
 			depth = i;
 	if (depth >= found.count || !found.locations[depth].function)
 		return NULL;
