@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -37,13 +38,43 @@ struct session {
 	unsigned done;
 };
 
-static void session_clear(struct session *session)
+static void remove_scratch(const struct session *session)
 {
-	cli_progress_end();
 	sm_vec_each (path, &session->scratch_files)
 		unlink(*path);
 	if (session->scratch)
 		rmdir(session->scratch);
+}
+
+static const struct session *guarded;
+
+static void leave(int signal)
+{
+	if (guarded)
+		remove_scratch(guarded);
+	raise(signal);
+}
+
+/* While recordings are read and the result is written, nothing else watches for signals. NULL ends that. */
+static void guard_scratch(const struct session *session)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
+
+	guarded = session;
+	for (size_t i = 0; session && i < SM_COUNT(signals); i++) {
+		struct sigaction old;
+
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(signals[i], &(struct sigaction){ .sa_handler = leave, .sa_flags = (int)SA_RESETHAND },
+				  NULL);
+	}
+}
+
+static void session_clear(struct session *session)
+{
+	cli_progress_end();
+	remove_scratch(session);
+	guard_scratch(NULL);
 	sm_vec_clear(&session->scratch_files);
 	sm_vec_clear(&session->arguments->comparing.diff.inputs[SM_BASE]);
 	sm_vec_clear(&session->arguments->comparing.diff.inputs[SM_NEW]);
@@ -192,8 +223,10 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 		SM_TRY(record_run(&session, SM_BASE, 0));
 		SM_TRY(record_run(&session, SM_NEW, 0));
 	}
+	guard_scratch(&session);
 	if (arguments->warmup)
 		SM_TRY(try_options(&arguments->comparing));
+	guard_scratch(NULL);
 	for (unsigned number = 1; number <= arguments->runs; number++) {
 		SM_TRY(record_run(&session, SM_BASE, number));
 		SM_TRY(record_run(&session, SM_NEW, number));
@@ -201,6 +234,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	cli_progress_end();
 	arguments->comparing.diff.titles[SM_BASE] = operands->items[SM_BASE];
 	arguments->comparing.diff.titles[SM_NEW] = operands->items[SM_NEW];
+	guard_scratch(&session);
 	return cli_comparing_run(&arguments->comparing, status);
 }
 

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+import os
 import shutil
+import signal
+import subprocess
 
 import pytest
-from harness import SHARED, compiled, needs_shared, rows, run
+from harness import SHARED, STACKMETER, compiled, needs_shared, rows, run
 
 PROFILES = SHARED / "selfprofile" / "profiles"
 EXPECTED = SHARED / "selfprofile" / "expected"
@@ -64,6 +67,17 @@ def test_new_and_vanished_paths(regression):
     for path, presence, verdict in [("main;new_way", "new", "higher"), ("main;old_way", "vanished", "lower")]:
         change = by_path[path]["self"]["cycles"]
         assert (by_path[path]["presence"], change["verdict"], change["relative"]) == (presence, verdict, None)
+
+
+def test_a_long_name_leaves_room_for_its_callers(tmp_path):
+    stack = "main;load_settings;__memmove_avx512_unaligned_erms"
+    lines = run("diff", *sides(tmp_path, {stack: (2000,)}, {stack: (3000,)})).stdout.splitlines()
+    assert "← load_settings ← main" in map(str.strip, lines) and max(map(len, lines)) <= 100
+
+
+def test_no_interval_loses_more_than_everything(tmp_path):
+    runs = [write(tmp_path, f"run{value}", f"main {value}\n") for value in (100, 900, 50, 700)]
+    assert " -100% to +" in run("diff", "--base", *runs[:2], "--new", *runs[2:]).stdout
 
 
 def test_the_table_leads_with_the_cause_and_fits(regression):
@@ -254,6 +268,15 @@ def test_compare_warms_up_takes_turns_and_cleans_up(tmp_path, monkeypatch):
     run("compare", "--runs", 2, "-e", "page-faults", "echo a >> log", "echo b >> log", cwd=tmp_path)
     assert (tmp_path / "log").read_text().split() == list("ababab")
     assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_compare_cleans_up_when_its_reader_has_gone(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([STACKMETER, "compare", "--runs", "2", "-e", "page-faults", "true", "true"], stdout=writer)
+    os.close(writer)
+    assert result.returncode == -signal.SIGPIPE and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -44,8 +44,9 @@ static void put_amount(struct sm_buf *out, const struct sm_column *column, const
 {
 	double share = sm_change_relative(change, amount);
 
+	/* The interval of a change is symmetric, but a count or a rate cannot lose more than all of itself. */
 	if (isfinite(share))
-		put_percent(out, share);
+		put_percent(out, column->metric && column->better == SM_BETTER_UNKNOWN ? share : SM_MAX(share, -1.0));
 	else
 		sm_cells_value(out, column, amount, true, change->is_exact);
 }

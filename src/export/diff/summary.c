@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "export/table/names.h"
 
 #define DEFAULT_ROWS 10
 /* Rows without a verdict fill a table up to this many, if they are this large beside its first. */
@@ -10,6 +11,7 @@
 #define WORTH_A_ROW 0.1
 #define EVENTS_TO_SETTLE 3
 #define NAME_WIDTH 32
+#define WRAPS_FROM 60
 
 struct summary {
 	struct sm_diff *diff;
@@ -88,6 +90,27 @@ static void write_rest(struct summary *summary, const struct sm_column *column, 
 	sm_buf_printf(sm_page_cell(page, SM_DIM), "%zu more", rows);
 }
 
+/* A terminal has little room beside the numbers, so there a path goes on in a second line, as in a report. */
+static void write_names(struct sm_page *page, const struct sm_view *view, const struct sm_ranked *best, size_t count)
+{
+	size_t room = sm_page_room(page);
+	bool may_wrap = !page->is_markdown && view->by == SM_BY_PATH && !view->is_inverted && page->width >= WRAPS_FROM;
+	SM_AUTO_FREE sm_row_list rows = { 0 };
+	SM_AUTO(sm_error) *error = sm_vec_resize(&rows, count);
+
+	for (size_t i = 0; i < rows.count; i++)
+		rows.items[i] = best[i].row;
+	for (size_t i = 0; i < count; i++) {
+		struct sm_buf *cell = sm_page_last_cell(page, i);
+
+		if (may_wrap && !error)
+			sm_write_row_name(view, &rows, i,
+					  (struct sm_name_space){ page->color, page->width, page->width - room }, cell);
+		else
+			sm_cells_path(cell, view, best[i].row, room);
+	}
+}
+
 static void write_places(struct summary *summary, uint32_t index)
 {
 	struct sm_comparison *comparison = summary->comparison;
@@ -121,9 +144,7 @@ static void write_places(struct summary *summary, uint32_t index)
 	if (!column->metric && count < places->seen)
 		write_rest(summary, column, rest, places->seen - count);
 
-	size_t room = sm_page_room(page);
-	for (size_t i = 0; i < count; i++)
-		sm_cells_path(sm_page_last_cell(page, i), comparison->view, places->ranking.best.items[i].row, room);
+	write_names(page, comparison->view, places->ranking.best.items, count);
 	sm_page_end_table(page);
 }
 
