@@ -31,14 +31,31 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 	return NULL;
 }
 
-static struct sm_error *refuse_sort_key(const struct sm_report *report, const char *key, const struct sm_error *cause)
+/* perf's --sort says what a row is, with a list of keys. */
+static const char *view_meant_by(const char *keys)
 {
-	SM_SCOPED(sm_buf) metrics = { 0 };
+	static const char *const perfs[][2] = { { "sym", "function" }, { "symbol", "function" }, { "comm", "thread" },
+						{ "pid", "thread" },   { "tid", "thread" },	 { "dso", "module" },
+						{ "srcline", "line" } };
+	const char *comma = strrchr(keys, ','), *key = comma ? comma + 1 : keys;
 
+	for (size_t i = 0; i < SM_COUNT(perfs); i++)
+		if (!strcmp(key, perfs[i][0]))
+			return perfs[i][1];
 	for (enum sm_by by = 0; sm_by_name(by); by++)
 		if (!strcmp(key, sm_by_name(by)))
-			return sm_error_new(SM_ERROR_USAGE,
-					    "--sort takes an event or a metric; for rows by %s use --by %s", key, key);
+			return key;
+	return NULL;
+}
+
+static struct sm_error *refuse_sort_key(const struct sm_report *report, const char *key, const struct sm_error *cause)
+{
+	const char *view = view_meant_by(key);
+	SM_SCOPED(sm_buf) metrics = { 0 };
+
+	if (view)
+		return sm_error_new(SM_ERROR_USAGE, "--sort takes an event or a metric; for rows by %s use --by %s",
+				    view, view);
 	sm_vec_each (metric, &report->metrics->list)
 		sm_buf_printf(&metrics, "%s%s", metrics.size ? ", " : "\nThe metrics shown are: ", metric->name);
 	return sm_error_new(SM_ERROR_NOT_FOUND, "--sort: %s%s", sm_error_message(cause), sm_buf_text(&metrics));

@@ -243,3 +243,13 @@ def test_mistakes_in_usage_get_a_hint(tmp_path):
     assert "did you mean format" in run("report", "--fromat", "json", status=2).stderr
     assert "absent.data: No such file" in run("report", tmp_path / "absent.data", status=2).stderr
     assert "--focus PATTERN" in run("report", "--help").stdout
+
+
+def test_a_path_through_a_library_shows_the_programs_own_caller():
+    text = "app;main;find_user;" + ";".join(f"std::__detail::helper{i}" for i in range(20)) + " 5\n"
+    assert "… ← find_user …" in run("report", "-", input=text).stdout
+
+
+@pytest.mark.parametrize("key, view", [("sym", "function"), ("comm,dso", "module"), ("cpu", "cpu")])
+def test_perfs_sort_keys_point_to_views(key, view):
+    assert f"use --by {view}" in run("report", "-", "--sort", key, input=STACKS, status=2).stderr

@@ -49,14 +49,35 @@ static sm_row_id add_callers(struct sm_buf *out, const struct sm_view *view, sm_
 	return row;
 }
 
-/* The caller worth showing past the first @shown: where the path parts from one that looks the same, else its root. */
+static bool is_plumbing(const struct sm_view *view, sm_row_id row)
+{
+	static const char *const libraries[] = { "std::", "__gnu_cxx::", "core::", "alloc::" };
+	const struct sm_label *label = sm_view_label(view, row);
+
+	for (size_t i = 0; i < SM_COUNT(libraries); i++)
+		if (sm_starts_with(label->name + (*label->name == '<'), libraries[i]))
+			return true;
+	return label->flags & (SM_FRAME_KERNEL | SM_FRAME_INLINED | SM_FRAME_UNKNOWN);
+}
+
+/* If the first @shown callers of @row end in plumbing, the program's own function that called it; else the root. */
+static sm_row_id own_caller_or_root(const struct sm_view *view, sm_row_id row, size_t shown)
+{
+	while (shown--)
+		row = parent_of(view, row);
+
+	bool seeks_own = is_plumbing(view, row);
+	while (parent_of(view, row) && (!seeks_own || is_plumbing(view, row)))
+		row = parent_of(view, row);
+	return row;
+}
+
+/* The caller worth showing past the first @shown. Best is where the path parts from one that looks the same. */
 static sm_row_id landmark_of(const struct sm_view *view, const sm_row_list *rows, size_t index, size_t shown)
 {
-	sm_row_id landmark = rows->items[index];
+	sm_row_id landmark = own_caller_or_root(view, rows->items[index], shown);
 	size_t nearest = SIZE_MAX;
 
-	while (parent_of(view, landmark))
-		landmark = parent_of(view, landmark);
 	for (size_t i = index - SM_MIN(index, NEIGHBOURS); i < SM_MIN(rows->count, index + NEIGHBOURS); i++) {
 		sm_row_id own = rows->items[index], other = rows->items[i];
 		size_t same = 0;
