@@ -17,7 +17,15 @@ enum {
 /* Most programs have a few samples in code without frame pointers, such as the loader's. */
 #define WORTH_A_REBUILD 0.05
 
-enum trait { STARTS_WHOLE = 1, HAS_USER = 2, HAS_UNKNOWN = 4, HAS_STRAY = 8, IS_CUT = 16, IS_PHYSICAL = 32 };
+enum trait {
+	STARTS_WHOLE = 1,
+	HAS_USER = 2,
+	HAS_UNKNOWN = 4,
+	HAS_STRAY = 8,
+	IS_CUT = 16,
+	IS_PHYSICAL = 32,
+	STARTS_IN_CODE = 64
+};
 
 /* Of a frame, and of the path down to a node. */
 struct shape {
@@ -26,7 +34,7 @@ struct shape {
 };
 
 struct census {
-	double samples, with_user, unresolved, broken, at_limit, whole;
+	double samples, with_user, unresolved, broken, runaway, at_limit, whole;
 	uint8_t deepest;
 	sm_string_id worst_module;
 };
@@ -54,10 +62,11 @@ static uint8_t traits_of(const struct sm_profile *profile, const struct sm_frame
 
 	uint8_t traits = IS_PHYSICAL | (frame->flags & SM_FRAME_UNKNOWN ? HAS_UNKNOWN : 0);
 	if (frame->flags & SM_FRAME_KERNEL)
-		return traits;
+		return traits | STARTS_IN_CODE;
 	if (frame->flags & SM_FRAME_UNKNOWN && !frame->module)
 		return traits | HAS_USER | HAS_STRAY;
-	return traits | HAS_USER | (is_entry(sm_profile_string(profile, frame->name)) ? STARTS_WHOLE : 0);
+	return traits | HAS_USER | STARTS_IN_CODE |
+	       (is_entry(sm_profile_string(profile, frame->name)) ? STARTS_WHOLE : 0);
 }
 
 static struct sm_error *shape_paths(const struct sm_profile *profile, struct shape **out)
@@ -75,7 +84,7 @@ static struct sm_error *shape_paths(const struct sm_profile *profile, struct sha
 		struct shape shape = shapes[node->parent];
 		uint8_t traits = frame_traits[node->frame];
 
-		shape.traits |= shape.depth < ENTRY_WITHIN ? traits : traits & ~STARTS_WHOLE;
+		shape.traits |= shape.depth < ENTRY_WITHIN ? traits : traits & ~(STARTS_WHOLE | STARTS_IN_CODE);
 		shape.depth += traits & IS_PHYSICAL && shape.depth < UINT8_MAX;
 		shapes[id] = shape;
 	}
@@ -116,12 +125,14 @@ static struct sm_error *count_stacks(const struct sm_profile *profile, unsigned 
 	sm_vec_each (cell, &profile->cells) {
 		struct shape shape = shapes[cell->node];
 		double samples = (double)cell->samples;
+		bool is_at_limit = (unsigned)shape.depth + MARKERS >= limit && shape.depth <= limit + 1;
 
+		census->runaway += is_at_limit && !(shape.traits & STARTS_IN_CODE) ? samples : 0;
 		census->deepest = SM_MAX(census->deepest, shape.depth);
 		census->with_user += shape.traits & HAS_USER ? samples : 0;
 		if (shape.traits & STARTS_WHOLE)
 			census->whole += samples;
-		else if ((unsigned)shape.depth + MARKERS >= limit && shape.depth <= limit + 1)
+		else if (is_at_limit && shape.traits & STARTS_IN_CODE)
 			census->at_limit += samples;
 		else if ((shape.traits & (HAS_USER | IS_CUT)) != HAS_USER)
 			continue;
@@ -155,10 +166,13 @@ static struct sm_error *check_stacks(struct sm_profile *profile)
 	SM_TRY(count_stacks(profile, SM_MIN(limit, UINT8_MAX), &census));
 	if (census.broken > WORTH_A_REBUILD * census.with_user)
 		SM_TRY(sm_warn(warnings,
-			       "%.0f%% of stacks are broken, most likely by code without frame pointers. "
+			       "%.0f%% of stacks are broken, most likely by code without frame pointers%s. "
 			       "Build with -fno-omit-frame-pointer, or record with --call-graph dwarf.",
-			       100 * census.broken / census.with_user));
-	if (census.at_limit > 0 && census.deepest <= limit + 1)
+			       100 * census.broken / census.with_user,
+			       census.runaway > WORTH_A_WARNING * census.samples
+				       ? "; some run through garbage until cut at the depth limit"
+				       : ""));
+	if (census.at_limit > WORTH_A_WARNING * census.samples && census.deepest <= limit + 1)
 		SM_TRY(sm_warn(
 			warnings,
 			"%.2g%% of stacks were cut at the depth limit of %u frames and lack their outermost callers. "

@@ -6,6 +6,7 @@ enum {
 	MOST_FRAMES = 8192,	      /* the largest copy holds no more return addresses */
 	ARM64_SIGNAL_REGISTERS = 312, /* past siginfo, and in ucontext past the fault address */
 	DOUBTED_BYTES = 1024,
+	LARGEST_COPY = 60000, /* at least: a copy gets what the rest of a 64 KB record leaves */
 };
 
 /* A step that went on; the others are the ways to end. */
@@ -226,6 +227,8 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 		unwound->end = SM_UNWIND_NO_RULES;
 	if (unwound->end != SM_UNWIND_WHOLE && start->sample->stack_asked && !sm_cursor_left(&walk.stack.bytes))
 		unwound->end = SM_UNWIND_NO_STACK;
+	if (unwound->end == SM_UNWIND_OUT_OF_STACK && start->sample->stack_asked >= LARGEST_COPY)
+		unwound->end = SM_UNWIND_OUT_OF_LARGEST_STACK;
 	return NULL;
 }
 

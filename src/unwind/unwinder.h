@@ -9,6 +9,7 @@ struct sm_unwinder;
 enum sm_unwind_end {
 	SM_UNWIND_WHOLE,
 	SM_UNWIND_OUT_OF_STACK,
+	SM_UNWIND_OUT_OF_LARGEST_STACK,
 	SM_UNWIND_NO_STACK, /* the kernel could copy none of it */
 	SM_UNWIND_NO_RULES,
 	SM_UNWIND_UNSUPPORTED,

@@ -252,3 +252,10 @@ def test_events_that_cannot_be_told_apart_are_warned_of(tmp_path):
     recording = Recording("cycles", "instructions", fields=perf_data.IP | perf_data.TID)
     recording.add(9, recording.pack("Qii", 5, 7, 7))
     assert "all are counted as cycles" in report(recording.save(tmp_path / "perf.data"))["warnings"][0]
+
+
+def test_a_chain_that_loops_outside_all_code_is_broken_and_not_too_deep(tmp_path):
+    recording = Recording("cycles")
+    recording.sample([recording.address("leaf"), *[8] * 126])
+    warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
+    assert "100% of stacks are broken" in warnings and "through garbage" in warnings and "sysctl" not in warnings

@@ -69,6 +69,18 @@ def test_a_larger_copy_is_not_advised_when_the_kernel_had_no_stack(tmp_path):
     assert len(cuts) == 1 and "no stack to copy" in cuts[0]
 
 
+@pytest.mark.parametrize("size, whole, advice", [(64, 9, "dwarf,65528"), (65000, 9, "--call-graph fp"), (64, 200, "")])
+def test_advice_on_cut_stacks_fits_their_number_and_the_copys_size(size, whole, advice, tmp_path):
+    recording = Recording("cycles", fields=USUAL | perf_data.REGS_USER | perf_data.STACK_USER, registers=7 << 6)
+    recording.map("//anon", 0x1000, 0x1000)
+    for frame_pointer in [0x7000 + size, *[0] * whole]:
+        recording.sample([0x1010], registers=[frame_pointer, 0x7000, 0x1010], copy=bytes(size))
+    path = recording.save(tmp_path / "perf.data")
+    cuts = [text for text in report(path)["warnings"] if "cut short" in text]
+    assert [text.startswith("1 of 10 ") and advice in text for text in cuts] == [True] * bool(advice)
+    assert share_matching(path, "truncated") == 1 / (1 + whole)
+
+
 @pytest.fixture(scope="module", params=["python", "clang", "rustc"])
 def real_program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)

@@ -175,6 +175,8 @@ struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct 
 	static const char *const advice[SM_UNWIND_END_COUNT] = {
 		[SM_UNWIND_OUT_OF_STACK] =
 			"the copy of the stack ran out. Record a larger one: --call-graph dwarf,65528",
+		[SM_UNWIND_OUT_OF_LARGEST_STACK] = "they are deeper than the largest copy that the kernel makes. "
+						   "Build with -fno-omit-frame-pointer and record with --call-graph fp",
 		[SM_UNWIND_NO_STACK] =
 			"the kernel had no stack to copy, as during exec or a fault on the stack itself. "
 			"No option helps",
@@ -182,13 +184,20 @@ struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct 
 				       "Point --symfs at the recorded binaries",
 		[SM_UNWIND_UNSUPPORTED] = "only 64-bit x86 and Arm stacks can be unwound. Record with --call-graph fp",
 	};
+	uint64_t stacks = 0;
 
 	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
-		if (cuts[end] && advice[end])
+		stacks += cuts[end];
+	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++) {
+		/* Every program has a few, from its start. */
+		uint64_t least_percent = end == SM_UNWIND_NO_STACK ? 5 : 1;
+
+		if (cuts[end] && advice[end] && 100 * cuts[end] >= least_percent * stacks)
 			SM_TRY(sm_warn(warnings,
-				       "%" PRIu64 " stacks were cut short and are shown under " SM_CUT_FRAME_NAME
-				       ": %s.",
-				       cuts[end], advice[end]));
+				       "%" PRIu64 " of %" PRIu64
+				       " stacks were cut short and are shown under " SM_CUT_FRAME_NAME ": %s.",
+				       cuts[end], stacks, advice[end]));
+	}
 	return NULL;
 }
 
