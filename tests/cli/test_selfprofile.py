@@ -300,3 +300,19 @@ def test_chrome_trace_refuses_what_has_no_intervals(tmp_path):
     assert "needs the intervals" in run("report", "--format", "chrome", tmp_path / "stacks.folded", status=2).stderr
     data = small().save(tmp_path / "p").read_bytes()
     assert b"save that to a file" in run("report", "--format", "chrome", "-", input=data, status=2).stderr
+
+
+def test_directories_of_several_counters_are_compared_crate_by_crate(tmp_path):
+    for side, counters in (("a", ["cycles:u", "instructions:u"]), ("b", ["instructions:u", "cycles:u"])):
+        (tmp_path / side).mkdir()
+        for number, counter in enumerate(counters):
+            small(counter, len(counter)).save(tmp_path / side / f"app-0000007.{number}.mm_profdata")
+
+    def leaf_of_app(*sides):
+        document = json.loads(run("diff", "--format", "json", *sides, cwd=tmp_path).stdout)
+        [crate] = document["crates"]
+        return rows(crate)["leaf"]["extra"]
+
+    assert leaf_of_app("a", "a")["total"]["change"] == 0
+    swapped = leaf_of_app("a", "b")
+    assert swapped["total"]["change"] is None and swapped["invocations"]["change"] == 0

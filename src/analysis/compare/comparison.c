@@ -276,6 +276,10 @@ static struct sm_change test_table_cell(struct sm_comparison *comparison, bool i
 		const int64_t *values = sm_table_find(is_artifact ? &run->artifacts : &run->extra, row);
 
 		state->sums.values[i] = values ? (double)values[column] : 0;
+		if (!is_artifact && run->leads_with_other_event && runs->extra.columns.items[column].is_counter)
+			return (struct sm_change){
+				.mean = { NAN, NAN }, .change = NAN, .low = NAN, .high = NAN, .verdict = SM_UNCLEAR
+			};
 	}
 	return sm_run_sums_test_values(&state->sums, is_exact,
 				       state->column_level /

@@ -199,6 +199,15 @@ static struct sm_error *copy_warnings(struct copy *copy, const char *name)
 	return NULL;
 }
 
+/* The columns' names may belong to a profile that is about to be freed. */
+static struct sm_error *copy_table(struct sm_runs *runs, struct sm_table *into, const struct sm_table *from)
+{
+	SM_TRY(sm_table_merge(into, from));
+	sm_vec_each (column, &into->columns)
+		SM_TRY(sm_profile_keep(runs->profile, &column->name));
+	return NULL;
+}
+
 static struct sm_error *copy_numbers(struct copy *copy)
 {
 	struct sm_runs *runs = copy->runs;
@@ -212,10 +221,11 @@ static struct sm_error *copy_numbers(struct copy *copy)
 		if (copy->columns[i] != SM_NONE)
 			run->factors.items[copy->columns[i]] = sm_event_real(event, 1) * event->scale;
 	}
-	SM_TRY(sm_table_merge(&run->extra, &copy->from->extra));
-	SM_TRY(sm_table_merge(&runs->extra, &copy->from->extra));
-	SM_TRY(sm_table_merge(&run->artifacts, &copy->from->artifacts));
-	return sm_table_merge(&runs->artifacts, &copy->from->artifacts);
+	run->leads_with_other_event = copy->columns[0] != 0;
+	SM_TRY(copy_table(runs, &run->extra, &copy->from->extra));
+	SM_TRY(copy_table(runs, &runs->extra, &copy->from->extra));
+	SM_TRY(copy_table(runs, &run->artifacts, &copy->from->artifacts));
+	return copy_table(runs, &runs->artifacts, &copy->from->artifacts);
 }
 
 struct sm_error *sm_runs_add(struct sm_runs *runs, enum sm_side side, const char *name,

@@ -14,6 +14,7 @@ struct sm_run {
 	SM_VEC(double)
 	factors; /* by event: turns stored values into real ones, corrected for multiplexing; 0: not there */
 	struct sm_table extra, artifacts;
+	bool leads_with_other_event; /* so the counters in `extra` are not those of the first run */
 };
 
 struct sm_runs {
