@@ -45,3 +45,15 @@ def write_runs(folder):
             arguments[-1].write_text("".join(f"main;{name} {round(weight * 10000 + chance.gauss(0, 100))}\n"
                                              for name, weight in {**weights, "steady": 1}.items()))
     return arguments
+
+
+def write_masked_runs(folder):
+    """`slower` doubles its own cost, which its callee's noise hides in its total. Gives the arguments of `diff`."""
+    arguments = []
+    for side, own in (("base", 1000), ("new", 2000)):
+        arguments.append(f"--{side}")
+        for run, noise in enumerate((1000, 9000, 3000, 7000, 5000)):
+            arguments.append(folder / f"{side}{run}")
+            arguments[-1].write_text(f"slower {own + run}\nslower;noisy {noise}\n"
+                                     f"std::operator< <char, std::allocator<char> >;compare {own}\n")
+    return arguments

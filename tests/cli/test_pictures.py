@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import report, rows, run
-from pictures import HOSTILE, write_runs, write_shop
+from pictures import HOSTILE, write_masked_runs, write_runs, write_shop
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -59,6 +59,11 @@ def test_differential_svg_keeps_unclear_changes_neutral_and_vanished_paths_visib
     assert drawn["steady"][0].get("fill") == drawn["main"][0].get("fill") == "#efe9da"
     assert [drawn[name][1].get("fill") for name in ("gone", "fresh")] == ["url(#vanished)", "url(#new)"]
     assert float(drawn["gone"][0].get("width")) == pytest.approx(float(drawn["steady"][0].get("width")) / 2, 0.05)
+
+
+def test_differential_svg_shows_a_clear_change_above_noisy_callees(tmp_path):
+    drawn = {name: rectangles for name, _, rectangles in frames("diff", *write_masked_runs(tmp_path))}
+    assert warmth(drawn["slower"]) > 120 and drawn["noisy"][0].get("fill") == "#efe9da"
 
 
 def test_speedscope_holds_every_stack_of_every_event(tmp_path):

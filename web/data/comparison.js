@@ -127,7 +127,9 @@ class ComparisonScene {
    * @returns {Look}
    */
   look({ nodes: [node] }) {
-    const { base, now, verdict } = this.comparison.change(node, this.comparison.header.isTree || !node, this.column);
+    const whole = this.comparison.change(node, this.comparison.header.isTree || !node, this.column);
+    const own = this.comparison.change(node, !node, this.column);
+    const { base, now, verdict } = own.verdict && !whole.verdict && !this.untested ? own : whole;
     const mark = PRESENCE_MARKS[this.comparison.presence[node]];
     if (Number.isNaN(now - base)) return { mark };
     if (now === base || !(verdict || this.untested)) return { tone: 0, mark };

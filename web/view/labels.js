@@ -8,11 +8,11 @@ function withoutArguments(name) {
   let kept = "", depth = 0;
   for (const part of name.match(/operator ?(?:\(\)|[<>=-]+)|->|[<>()]|\w+|[^<>()\w-]+|-/g) || []) {
     const opens = part === "<" || part === "(";
-    if (opens && (depth || /[\w)]/.test(kept.slice(-1)))) depth++;
+    if (opens && (depth || /(?:[\w)]|operator ?[^\w ]+ ?)$/.test(kept.slice(-16)))) depth++;
     else if (depth && (part === ">" || part === ")")) depth--;
     else if (!depth) kept += part;
   }
-  return depth ? name : kept.replace(/ const$/, "");
+  return depth ? name : kept.replace(/ (?:const)?$/, "");
 }
 
 /**

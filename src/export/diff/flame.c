@@ -97,7 +97,20 @@ static struct sm_look describe(void *context, sm_row_id row, struct sm_buf *out)
 		sm_buf_puts(out, mark == SM_MARK_NEW ? "\nnew" : "\nvanished");
 	for (size_t i = 0; i < picture->comparison->columns.count; i++)
 		describe_change(&columns[i], &changes[i], out);
-	return (struct sm_look){ color_of(&columns[picture->color_column], &changes[picture->color_column]), mark };
+
+	/* Noise in its callees must not hide a clear change in a frame's own code. */
+	const struct sm_column *colored = &columns[picture->color_column];
+	struct sm_change change = changes[picture->color_column];
+	if (change.verdict == SM_UNCLEAR && row != SM_ALL) {
+		struct sm_change own = sm_comparison_row(picture->comparison, row, SM_SELF)[picture->color_column];
+
+		if (own.verdict != SM_UNCLEAR) {
+			change = own;
+			describe_change(colored, &own, out);
+			sm_buf_puts(out, " (self)");
+		}
+	}
+	return (struct sm_look){ color_of(colored, &change), mark };
 }
 
 static struct sm_error *write_svg(struct sm_diff *diff, struct sm_output *output)
