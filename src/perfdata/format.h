@@ -62,6 +62,9 @@ enum sm_perf_feature {
 /** In branch_sample_type: a word of counters for each branch follows the branches. */
 #define SM_BRANCH_COUNTERS (1ULL << 19)
 
+/** In a LOST_SAMPLES record: a BPF filter dropped them, as the user asked. */
+#define SM_MISC_LOST_TO_FILTER (1 << 15)
+
 /** In a build id record: the id's length is stored. */
 #define SM_MISC_BUILD_ID_SIZE (1 << 15)
 

@@ -9,6 +9,7 @@ struct state {
 	const struct sm_space *space; /* of a process */
 	const char *name;	      /* of a thread */
 	int32_t pid;		      /* likewise */
+	uint64_t birth;		      /* likewise */
 };
 
 typedef SM_VEC(struct state) history;
@@ -82,7 +83,8 @@ struct sm_error *sm_machine_fork(struct sm_machine *machine, uint64_t time, stru
 	/* A fork that perf made up for a running thread says nothing new about its name or its maps. */
 	if (!fork.copies_maps && sm_machine_thread_name(machine, fork.tid, time))
 		return NULL;
-	SM_TRY(change(machine, THREAD, fork.tid, (struct state){ .time = time, .name = name, .pid = fork.pid }));
+	SM_TRY(change(machine, THREAD, fork.tid,
+		      (struct state){ .time = time, .name = name, .pid = fork.pid, .birth = time }));
 	if (fork.pid == fork.parent_pid || !fork.copies_maps)
 		return NULL;
 	return change(machine, PROCESS, fork.pid,
@@ -96,7 +98,10 @@ struct sm_error *sm_machine_name(struct sm_machine *machine, uint64_t time, int3
 
 	SM_TRY(sm_intern(&machine->names, name, strlen(name), &id));
 	SM_TRY(change(machine, THREAD, tid,
-		      (struct state){ .time = time, .name = sm_intern_get(&machine->names, id), .pid = pid }));
+		      (struct state){ .time = time,
+				      .name = sm_intern_get(&machine->names, id),
+				      .pid = pid,
+				      .birth = sm_machine_birth(machine, tid, time) }));
 	if (!is_exec)
 		return NULL;
 
@@ -119,6 +124,11 @@ const char *sm_machine_thread_name(const struct sm_machine *machine, int32_t tid
 int32_t sm_machine_pid(const struct sm_machine *machine, int32_t tid, uint64_t time)
 {
 	return state_at(machine, THREAD, tid, time)->pid;
+}
+
+uint64_t sm_machine_birth(const struct sm_machine *machine, int32_t tid, uint64_t time)
+{
+	return state_at(machine, THREAD, tid, time)->birth;
 }
 
 void sm_machine_free(struct sm_machine *machine)

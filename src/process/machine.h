@@ -36,5 +36,8 @@ const char *sm_machine_thread_name(const struct sm_machine *machine, int32_t tid
 /** The process of a thread, or -1. */
 int32_t sm_machine_pid(const struct sm_machine *machine, int32_t tid, uint64_t time);
 
+/** When the thread that has this id at @time was forked; 0 if that was not seen. */
+uint64_t sm_machine_birth(const struct sm_machine *machine, int32_t tid, uint64_t time);
+
 void sm_machine_free(struct sm_machine *machine);
 SM_DEFINE_AUTO(sm_machine)

@@ -45,6 +45,14 @@ def test_deltas_follow_each_counter_whatever_the_thread_count(tmp_path):
     assert got == truth
 
 
+def test_a_thread_that_reuses_an_id_counts_from_zero(tmp_path):
+    recording = Recording("cycles", fields=USUAL | READ, flags=[perf_data.INHERIT])
+    for time, total in (10, 100), (20, 101):
+        recording.fork(7, 7, time, tid=8)
+        recording.sample("main", time=time + 1, tid=8, totals=[total])
+    assert report(recording.save(tmp_path / "perf.data"))["events"][0]["total"] == 201
+
+
 def test_a_ring_written_backwards_gives_the_same_deltas(tmp_path):
     recording, _ = busy(2, 300)
     forwards = folded(recording.save(tmp_path / "a.data"))

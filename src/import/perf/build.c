@@ -64,7 +64,7 @@ static struct sm_error *take_sample(struct worker *worker, const struct sm_perf_
 	enum sm_unwind_end end;
 	struct sm_owner owner;
 
-	SM_TRY(sm_weigh(&worker->weights, session->file, sample));
+	SM_TRY(sm_weigh(&worker->weights, session, sample, moment));
 	SM_TRY(sm_paths_owner(worker->paths, sample, moment, &owner));
 	if (owner.is_kept && sm_filter_keeps_time(&session->reading->opts->filter, sample->stamp.time)) {
 		cell.task = owner.task;

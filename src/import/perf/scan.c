@@ -74,7 +74,8 @@ static struct sm_error *note_record(struct scan *scan, const struct sm_chunk *ch
 		session->losses.lost_records += sm_cursor_u64(&cur);
 		return NULL;
 	case PERF_RECORD_LOST_SAMPLES:
-		session->losses.lost_samples += sm_cursor_u64(&cur);
+		if (!(record->misc & SM_MISC_LOST_TO_FILTER))
+			session->losses.lost_samples += sm_cursor_u64(&cur);
 		return NULL;
 	case PERF_RECORD_THROTTLE:
 		session->losses.throttles++;

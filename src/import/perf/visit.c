@@ -138,7 +138,7 @@ static struct sm_error *visit_sample(void *context, const struct sm_perf_sample 
 
 	look_around(visit, &raw->stamp, moment);
 	describe(sample, raw, visit->around.thread_name);
-	SM_TRY(sm_weigh(&visit->weights, session->file, raw));
+	SM_TRY(sm_weigh(&visit->weights, session, raw, moment));
 	if (!sm_filter_keeps(filter, sample->pid, sample->tid, sample->cpu, sample->thread_name) ||
 	    !sm_filter_keeps_time(filter, sample->time))
 		return NULL;

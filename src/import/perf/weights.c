@@ -16,9 +16,22 @@ static struct sm_error *find_group(struct sm_weights *weights, const struct sm_p
 	return sm_vec_resize(&weights->totals, weights->totals.count + sample->readings.count);
 }
 
-struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_perf_file *file,
-			  const struct sm_perf_sample *sample)
+/* Totals start again when a new thread got the id of an old one, or when the counters were reset. */
+static bool starts_again(struct sm_last_sample *last, const uint64_t *totals, const struct sm_perf_readings *readings,
+			 uint64_t birth)
 {
+	bool again = birth != last->birth;
+
+	last->birth = birth;
+	for (size_t i = 0; i < readings->count; i++)
+		again |= sm_perf_reading_value(readings, i) < totals[i];
+	return again;
+}
+
+struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_session *session,
+			  const struct sm_perf_sample *sample, uint64_t moment)
+{
+	const struct sm_perf_file *file = session->file;
 	const struct sm_perf_readings *readings = &sample->readings;
 
 	weights->list.count = 0;
@@ -30,11 +43,11 @@ struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_perf_file 
 	}
 	SM_TRY(find_group(weights, file, sample));
 
-	/* Totals only go back when a new thread got the id of an old one, or the counters were reset. */
+	bool is_inherited = file->events.items[sample->event].attr.inherit;
 	uint64_t *totals = &weights->totals.items[weights->last->first_total];
-	for (size_t i = 0; i < readings->count; i++)
-		if (sm_perf_reading_value(readings, i) < totals[i])
-			memset(totals, 0, readings->count * sizeof(*totals));
+	if (starts_again(weights->last, totals, readings,
+			 is_inherited ? sm_machine_birth(session->machine, sample->stamp.tid, moment) : 0))
+		memset(totals, 0, readings->count * sizeof(*totals));
 
 	weights->leader = sample->event;
 	for (size_t i = 0; i < readings->count; i++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/perf/counters.h"
-#include "model/tree.h"
+#include "import/perf/session.h"
 
 struct sm_weight_of {
 	uint32_t event; /* of the file */
@@ -15,6 +15,7 @@ struct sm_last_sample {
 	sm_node_id node;
 	uint32_t task;
 	size_t first_total, total_count;
+	uint64_t birth; /* of the thread that inherited the group */
 };
 
 /** One per thread. A zeroed value is ready. */
@@ -29,7 +30,7 @@ struct sm_weights {
 };
 
 /** A group's samples must come in order. */
-struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_perf_file *file,
-			  const struct sm_perf_sample *sample);
+struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_session *session,
+			  const struct sm_perf_sample *sample, uint64_t moment);
 
 void sm_weights_clear(struct sm_weights *weights);
