@@ -1,11 +1,13 @@
+#include <errno.h>
 #include <locale.h>
-#include <stdio.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "help.h"
+#include "process.h"
 #include "terminal.h"
 
-enum { STATUS_BAD_INPUT = 2 };
+#define VERSION_LINE "stackmeter " SM_VERSION "\n"
 
 extern const struct cli_command cli_run, cli_report, cli_stat, cli_compare, cli_diff, cli_annotate, cli_record,
 	cli_script, cli_inject, cli_list, cli_doctor, cli_eval, cli_fleet, cli_generate;
@@ -40,19 +42,19 @@ static struct sm_error *run(int argc, char **argv, int *status)
 	const struct cli_command *command = NULL;
 
 	if (argc < 2) {
-		*status = STATUS_BAD_INPUT;
+		*status = CLI_STATUS_FAILED;
 		return cli_print_help(NULL);
 	}
-	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
-		puts("stackmeter " SM_VERSION);
-		return NULL;
-	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version"))
+		return sm_file_write_all(STDOUT_FILENO, "standard output", VERSION_LINE, strlen(VERSION_LINE));
 	if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
 		if (argc > 2)
 			SM_TRY(find_command(argv[2], &command));
 		return cli_print_help(command);
 	}
 	SM_TRY(find_command(argv[1], &command));
+	if (!command->takes_workload && command != &cli_compare) /* workloads inherit the limit */
+		cli_process_allow_many_files();
 	return cli_dispatch(command, argc - 1, argv + 1, status);
 }
 
@@ -62,10 +64,17 @@ int main(int argc, char **argv)
 
 	/* Names are UTF-8 whatever the user's locale, and numbers must not follow it. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	cli_process_prepare();
 
 	SM_AUTO(sm_error) *error = run(argc, argv, &status);
 	if (!error)
 		return status;
-	cli_say(NULL, "%s", sm_error_message(error));
-	return STATUS_BAD_INPUT;
+	/* A reader that has seen enough, such as head, is no failure to talk about. A recording that is cut off is. */
+	if (sm_error_errno(error) == EPIPE && (argc < 2 || strcmp(argv[1], "record") != 0))
+		return CLI_STATUS_CLOSED_PIPE;
+
+	const char *message = sm_error_message(error);
+	cli_say(NULL, "%s%s", message,
+		sm_error_errno(error) == EMFILE && !strstr(message, "ulimit") ? "; raise 'ulimit -n'" : "");
+	return CLI_STATUS_FAILED;
 }

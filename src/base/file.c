@@ -2,9 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+#define LARGEST_READ ((uint64_t)UINT32_MAX)
+#define LARGEST_GROWTH ((uint64_t)256 << 20)
 
 struct sm_error *sm_file_open_regular(const char *path, int *fd)
 {
@@ -68,10 +73,15 @@ void sm_mapped_clear(struct sm_mapped *mapped)
 struct sm_error *sm_file_read(const char *path, struct sm_buf *content)
 {
 	SM_AUTO_CLOSE int fd = -1;
+	struct stat status;
 	char chunk[16384];
 
 	SM_TRY(sm_file_open_regular(path, &fd));
-	for (;;) {
+	if (fstat(fd, &status))
+		return sm_error_system(errno, "%s", path);
+	if ((uint64_t)status.st_size > LARGEST_READ)
+		return sm_error_new(SM_ERROR_LIMIT, "%s: it is larger than 4 GiB, which is the limit", path);
+	for (uint64_t done = 0; done <= (uint64_t)status.st_size + LARGEST_GROWTH;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)));
 
 		if (got < 0)
@@ -79,17 +89,39 @@ struct sm_error *sm_file_read(const char *path, struct sm_buf *content)
 		sm_buf_add(content, chunk, (size_t)got);
 		if (!got || content->failed)
 			return sm_buf_check(content);
+		done += (uint64_t)got;
 	}
+	return sm_error_new(SM_ERROR_LIMIT, "%s: it goes on %" PRIu64 " MiB past its size, which is the limit", path,
+			    LARGEST_GROWTH >> 20);
+}
+
+/* After a failed call: whether to make it again, once @fd is ready for @events. */
+static bool may_retry(int fd, short events)
+{
+	if (errno == EAGAIN && poll(&(struct pollfd){ .fd = fd, .events = events }, 1, -1) > 0)
+		return true;
+	return errno == EINTR;
+}
+
+ssize_t sm_file_read_some(int fd, void *into, size_t size)
+{
+	ssize_t got;
+
+	do
+		got = read(fd, into, size);
+	while (got < 0 && may_retry(fd, POLLIN));
+	return got;
 }
 
 struct sm_error *sm_file_write_all(int fd, const char *name, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t wrote = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
 
-		if (wrote < 0)
+		if (wrote >= 0)
+			done += (size_t)wrote;
+		else if (!may_retry(fd, POLLOUT))
 			return sm_error_system(errno, "cannot write %s", name);
-		done += (size_t)wrote;
 	}
 	return NULL;
 }
@@ -110,6 +142,21 @@ struct sm_error *sm_file_temporary(int *fd)
 				       directory);
 	unlink(path.data);
 	*fd = opened;
+	return NULL;
+}
+
+bool sm_file_lacked_resources(const struct sm_error *error)
+{
+	int errnum = sm_error_errno(error);
+
+	return sm_error_kind(error) == SM_ERROR_MEMORY || errnum == EMFILE || errnum == ENFILE || errnum == ENOMEM;
+}
+
+struct sm_error *sm_file_optional(struct sm_error *error)
+{
+	if (!error || sm_file_lacked_resources(error))
+		return error;
+	sm_error_free(error);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,6 +8,9 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
+
+#include "base/cursor.h"
 
 struct sm_input_state {
 	int fd;
@@ -37,7 +41,7 @@ static struct sm_error *read_stored(struct sm_input *input, uint8_t *into, size_
 	struct sm_input_state *state = input->state;
 
 	for (*got = 0; *got < size && !state->at_end;) {
-		ssize_t part = TEMP_FAILURE_RETRY(read(state->fd, into + *got, size - *got));
+		ssize_t part = sm_file_read_some(state->fd, into + *got, size - *got);
 
 		if (part < 0)
 			return sm_error_system(errno, "%s: byte %" PRIu64, input->name, input->stored_read);
@@ -56,9 +60,21 @@ static struct sm_error *refill(struct sm_input *input)
 	return read_stored(input, state->stored, sizeof(state->stored), &state->pending.size);
 }
 
-/* Returns the cause of a failure, or NULL. */
-static const char *gunzip(struct sm_input_state *state, ZSTD_outBuffer *out)
+/* How many stored bytes the decompressor has taken. */
+static uint64_t place_of(const struct sm_input *input)
 {
+	return input->stored_read - (input->state->pending.size - input->state->pending.pos);
+}
+
+static struct sm_error *damaged(const struct sm_input *input, const char *cause)
+{
+	return sm_error_new(SM_ERROR_FORMAT, "%s: compressed data is damaged near byte %" PRIu64 ": %s", input->name,
+			    place_of(input), cause);
+}
+
+static struct sm_error *gunzip(struct sm_input *input, ZSTD_outBuffer *out)
+{
+	struct sm_input_state *state = input->state;
 	z_stream *z = &state->gzip;
 
 	z->next_in = state->stored + state->pending.pos;
@@ -69,22 +85,32 @@ static const char *gunzip(struct sm_input_state *state, ZSTD_outBuffer *out)
 	int status = inflate(z, Z_NO_FLUSH);
 	state->pending.pos = (size_t)(z->next_in - state->stored);
 	out->pos = (size_t)(z->next_out - (uint8_t *)out->dst);
+	SM_TRY_ALLOC(status != Z_MEM_ERROR);
 	if (status == Z_STREAM_END)
 		inflateReset(z);
 	else if (status != Z_OK && status != Z_BUF_ERROR)
-		return z->msg ? z->msg : zError(status);
+		return damaged(input, z->msg ? z->msg : zError(status));
 	state->inside_frame = z->total_in > 0;
 	return NULL;
 }
 
-static const char *unzstd(struct sm_input_state *state, ZSTD_outBuffer *out)
+static struct sm_error *unzstd(struct sm_input *input, ZSTD_outBuffer *out)
 {
+	struct sm_input_state *state = input->state;
+
 	if (!state->inside_frame && state->pending.pos == state->pending.size)
 		return NULL;
 
 	size_t status = ZSTD_decompressStream(state->zstd, out, &state->pending);
 	state->inside_frame = status != 0;
-	return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
+	SM_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
+	if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+		return sm_error_new(SM_ERROR_LIMIT,
+				    "%s: near byte %" PRIu64
+				    " zstd needs a window of over 128 MiB, which is the limit; "
+				    "pipe it through 'zstd -dc --long=31'",
+				    input->name, place_of(input));
+	return ZSTD_isError(status) ? damaged(input, ZSTD_getErrorName(status)) : NULL;
 }
 
 static struct sm_error *expand(struct sm_input *input, void *into, size_t size, size_t *got)
@@ -97,13 +123,9 @@ static struct sm_error *expand(struct sm_input *input, void *into, size_t size, 
 			SM_TRY(refill(input));
 
 		size_t before = out.pos;
-		const char *cause = state->is_gzip ? gunzip(state, &out) : unzstd(state, &out);
-		uint64_t place = input->stored_read - (state->pending.size - state->pending.pos);
-		if (cause)
-			return sm_error_new(SM_ERROR_FORMAT, "%s: compressed data is damaged near byte %" PRIu64 ": %s",
-					    input->name, place, cause);
+		SM_TRY(state->is_gzip ? gunzip(input, &out) : unzstd(input, &out));
 		state->expanded += out.pos - before;
-		SM_TRY(sm_expansion_check(input->name, place, state->expanded));
+		SM_TRY(sm_expansion_check(input->name, place_of(input), state->expanded));
 		if (!state->pending.size && out.pos == before)
 			break;
 	}
@@ -116,12 +138,20 @@ static bool is_compressed(const struct sm_input_state *state)
 	return state->is_gzip || state->zstd;
 }
 
+/* pzstd, for one, starts with a frame that is to be skipped. */
+static bool starts_zstd(const uint8_t *bytes)
+{
+	uint32_t magic = le32toh(sm_load32(bytes));
+
+	return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 static struct sm_error *read_head(struct sm_input *input)
 {
 	struct sm_input_state *state = input->state;
 
 	SM_TRY(refill(input));
-	if (state->pending.size >= 4 && !memcmp(state->stored, "\x28\xb5\x2f\xfd", 4)) {
+	if (state->pending.size >= 4 && starts_zstd(state->stored)) {
 		SM_TRY_ALLOC(state->zstd = ZSTD_createDCtx());
 	} else if (state->pending.size >= 3 && !memcmp(state->stored, "\x1f\x8b\x08", 3)) {
 		SM_TRY_ALLOC(inflateInit2(&state->gzip, MAX_WBITS + 16) == Z_OK);

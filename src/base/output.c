@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -16,23 +14,6 @@ struct sm_error *sm_output_in_memory(struct sm_output **out)
 	SM_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
 	(*out)->fd = -1;
 	(*out)->name = "standard output";
-	return NULL;
-}
-
-/* Not mkstemp, whose file would ignore the umask. */
-static struct sm_error *open_temporary(struct sm_output *output, mode_t mode)
-{
-	SM_SCOPED(sm_buf) path = { 0 };
-	uint32_t tag = (uint32_t)getpid();
-
-	(void)!getrandom(&tag, sizeof(tag), GRND_NONBLOCK);
-	sm_buf_printf(&path, "%.*s.stackmeter-%08x", (int)(sm_basename(output->target) - output->target),
-		      output->target, tag);
-	SM_TRY(sm_buf_check(&path));
-	output->fd = open(path.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	if (output->fd < 0)
-		return sm_error_system(errno, "cannot write %s", output->name);
-	output->temporary = SM_TAKE(path.data);
 	return NULL;
 }
 
@@ -52,8 +33,7 @@ struct sm_error *sm_output_open(const char *path, struct sm_output **out)
 		    (!S_ISREG(status.st_mode) || sm_starts_with(path, "/dev/fd/") || !strcmp(path, "/dev/stderr"))) {
 			output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 		} else if (!exists || !access(path, W_OK)) {
-			SM_TRY_ALLOC(output->target = exists ? realpath(path, NULL) : strdup(path));
-			SM_TRY(open_temporary(output, exists ? status.st_mode & 0777 : 0666));
+			SM_TRY(sm_draft_open(path, exists ? status.st_mode & 0777 : 0666, &output->draft, &output->fd));
 		}
 	}
 	if (output->fd < 0)
@@ -80,15 +60,7 @@ struct sm_error *sm_output_drain(struct sm_output *output)
 struct sm_error *sm_output_commit(struct sm_output *output)
 {
 	SM_TRY(sm_output_flush(output));
-	if (!output->temporary)
-		return NULL;
-
-	int closed = close(output->fd);
-	output->fd = -1;
-	if (closed || rename(output->temporary, output->target))
-		return sm_error_system(errno, "cannot write %s", output->name);
-	free(SM_TAKE(output->temporary));
-	return NULL;
+	return sm_draft_publish(&output->draft, output->fd, output->name);
 }
 
 void sm_output_free(struct sm_output *output)
@@ -96,10 +68,7 @@ void sm_output_free(struct sm_output *output)
 	if (!output)
 		return;
 	sm_close_at(&output->fd);
-	if (output->temporary)
-		unlink(output->temporary);
-	free(output->temporary);
-	free(output->target);
+	sm_draft_clear(&output->draft);
 	sm_buf_clear(&output->buf);
 	free(output);
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/draft.h"
 
 struct sm_output {
 	struct sm_buf buf; /* append here, and call sm_output_drain() now and then */
 	int fd;		   /* -1: everything stays in `buf` */
 	const char *name;  /* for messages */
-	char *target, *temporary;
+	struct sm_draft draft;
 };
 
 /** NULL or "-" is standard output. Devices and pipes are written directly. @path is borrowed. */

@@ -219,7 +219,7 @@ static struct sm_error *create_file(struct sm_region_files *files, unsigned name
 	sm_buf_puts(&path, ".mm_profdata");
 	SM_TRY(sm_buf_check(&path));
 
-	int fd = open(path.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = open(path.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return sm_error_system(errno, "cannot create %s", path.data);
 	files->fds[files->count] = fd;
