@@ -212,11 +212,11 @@ bool sm_input_is_mappable(const struct sm_input *input)
 	return input->state->mappable;
 }
 
-static struct sm_error *spool(struct sm_input *input)
+static struct sm_error *spool(struct sm_input *input, size_t longest_line)
 {
 	SM_AUTO_FREE uint8_t *chunk = malloc(SM_INPUT_HEAD);
 	SM_AUTO_CLOSE int fd = -1;
-	size_t got = 0;
+	size_t got = 0, size = 0, line_start = 0;
 
 	SM_TRY_ALLOC(chunk);
 	SM_TRY(sm_file_temporary(&fd));
@@ -224,18 +224,32 @@ static struct sm_error *spool(struct sm_input *input)
 		SM_TRY(sm_input_read(input, chunk, SM_INPUT_HEAD, &got));
 		SM_TRY(sm_error_prefix(sm_file_write_all(fd, "a temporary copy (TMPDIR says where)", chunk, got), "%s",
 				       input->name));
+
+		const uint8_t *line_end = memrchr(chunk, '\n', got);
+		line_start = line_end ? size + (size_t)(line_end + 1 - chunk) : line_start;
+		size += got;
+		if (size - line_start > longest_line)
+			return sm_error_new(SM_ERROR_LIMIT,
+					    "%s: the line at byte %zu is longer than %zu MiB, which is the limit",
+					    input->name, line_start, longest_line >> 20);
 	} while (got);
 	return sm_file_map_fd(fd, input->name, &input->state->mapped);
 }
 
-struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content)
+struct sm_error *sm_input_map_lines(struct sm_input *input, size_t longest, struct sm_mapped *content)
 {
 	struct sm_input_state *state = input->state;
 
 	if (!state->mapped.bytes)
-		SM_TRY(state->mappable ? sm_file_map_fd(state->fd, input->name, &state->mapped) : spool(input));
+		SM_TRY(state->mappable ? sm_file_map_fd(state->fd, input->name, &state->mapped)
+				       : spool(input, longest));
 	*content = state->mapped;
 	return NULL;
+}
+
+struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content)
+{
+	return sm_input_map_lines(input, SIZE_MAX, content);
 }
 
 bool sm_input_was_cut(const struct sm_input *input)

@@ -36,6 +36,9 @@ bool sm_input_is_mappable(const struct sm_input *input);
  */
 struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content);
 
+/** The same for text. A line of over @longest bytes is refused at once, where it might else fill the disk. */
+struct sm_error *sm_input_map_lines(struct sm_input *input, size_t longest, struct sm_mapped *content);
+
 /** Whether compressed data stopped before its end mark. Known once everything was read. */
 bool sm_input_was_cut(const struct sm_input *input);
 
