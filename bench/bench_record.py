@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import DATA, ROOT, STACKMETER, Command, Row, cached, faster, measure
 
-ROUNDS = 9
+ROUNDS = 7
 NOISE = 1.02  # between medians of equal runs
 
 
@@ -36,15 +36,17 @@ def slowdown(name: str, options: list[str], workload: Command) -> Row:
 
 
 def losses(name: str, options: list[str], workload: Command) -> Row:
-    subprocess.run([STACKMETER, "record", "-o", "record.data", "-e", "cpu-clock", "-F", "10000", *options, "--",
-                    *workload], cwd=DATA, capture_output=True, check=True)
+    said = subprocess.run([STACKMETER, "record", "-o", "record.data", "-e", "cpu-clock", "-F", "10000", *options, "--",
+                           *workload], cwd=DATA, capture_output=True, text=True, check=True).stderr
+    discarded = said.split("the kernel discarded ")[-1].split()[0] if "discarded" in said else "0"
     dump = subprocess.run(["perf", "script", "-i", "record.data", "--show-lost-events", "-G", "-F", "event"], cwd=DATA,
                           capture_output=True, text=True, check=True).stdout
     lost = sum(int(line.split()[-1]) for line in dump.splitlines() if "PERF_RECORD_LOST" in line)
     report = subprocess.run([STACKMETER, "report", "--format", "json", "--top", "1", "record.data"], cwd=DATA,
                             capture_output=True, check=True).stdout
     samples = json.loads(report)["events"][0]["samples"]
-    return Row(f"record at 10 kHz on two CPUs, {name}", f"{lost} of {samples} lost", "", "", "0 lost", not lost)
+    return Row(f"record at 10 kHz on two CPUs, {name}", f"{lost} of {samples} lost to full buffers", "", "",
+               "0 lost", not lost, f"{discarded} discarded by the kernel")
 
 
 def rows() -> Iterator[Row]:

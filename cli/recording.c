@@ -251,6 +251,16 @@ static struct sm_error *follow(struct session *session, enum cli_wake wake)
 	return NULL;
 }
 
+static void print_summary(const struct sm_record_summary *summary, const char *path)
+{
+	SM_SCOPED(sm_buf) more = { 0 };
+
+	if (summary->discarded)
+		sm_buf_printf(&more, "; the kernel discarded %" PRIu64, summary->discarded);
+	cli_say(NULL, "wrote %" PRIu64 " samples (%.1f MB) to %s%s", summary->samples, (double)summary->bytes / 1e6,
+		strcmp(path, "-") ? path : "standard output", sm_buf_text(&more));
+}
+
 struct sm_error *cli_record_to_file(const struct cli_recording *recording, const struct cli_record_job *job,
 				    struct cli_workload_result *result)
 {
@@ -274,7 +284,6 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, const
 		cli_say("warning", "the command was killed by signal %d (%s)", result->signal,
 			strsignal(result->signal));
 	if (!recording->quiet && !job->is_temporary)
-		cli_say(NULL, "wrote %" PRIu64 " samples (%.1f MB) to %s", summary.samples, (double)summary.bytes / 1e6,
-			strcmp(job->path, "-") ? job->path : "standard output");
+		print_summary(&summary, job->path);
 	return NULL;
 }

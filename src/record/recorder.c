@@ -10,7 +10,7 @@
 #include "record/kcore.h"
 #include "record/tidy.h"
 
-enum { LONGEST_WAIT_MS = 100 };
+enum { LONGEST_WAIT_MS = 100, NEGLIGIBLE_ONE_IN = 1000 };
 
 struct sm_recorder {
 	const struct sm_record_request *request;
@@ -23,6 +23,7 @@ struct sm_recorder {
 	struct sm_tidier tidier;
 	struct sm_perf_writer *writer;
 	struct sm_buf records;
+	uint64_t discarded;
 	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
 };
 
@@ -238,22 +239,39 @@ static void put_total(struct sm_recorder *recorder, size_t event)
 	end_own_record(recorder, start, id_of(feeds, event));
 }
 
-/* The kernel reports a loss with the next record that fits, and there may have been none. */
+static bool discards_matter(const struct sm_recorder *recorder)
+{
+	return recorder->discarded * NEGLIGIBLE_ONE_IN > recorder->tidier.samples;
+}
+
+/*
+ * The events' own counts of losses may exceed what the rings reported. Either no record followed a ring's last
+ * overflow, or the kernel discarded samples for which there was room, as some versions do with a few in most runs.
+ */
 static void put_last_loss(struct sm_recorder *recorder)
 {
-	uint64_t lost = 0, id = tracking_id(&recorder->feeds);
+	const struct sm_feeds *feeds = &recorder->feeds;
+	uint64_t lost = 0, id = tracking_id(feeds);
+	bool overflowed = false;
 
-	for (size_t event = 0; event <= sm_helper_event(&recorder->feeds, SM_HELPER_TRACKING); event++)
-		for (size_t ring = 0; ring < recorder->feeds.rings.count; ring++)
-			lost += sm_feeds_counted(&recorder->feeds, event, ring)->lost;
+	for (size_t ring = 0; ring < feeds->rings.count; ring++) {
+		overflowed |= feeds->rings.items[ring].may_have_overflowed;
+		for (size_t event = 0; event <= sm_helper_event(feeds, SM_HELPER_TRACKING); event++)
+			lost += sm_feeds_counted(feeds, event, ring)->lost;
+	}
 	if (lost <= recorder->tidier.lost)
 		return;
+	lost -= recorder->tidier.lost;
+	*(overflowed ? &recorder->tidier.lost : &recorder->discarded) += lost;
+	if (!overflowed && !discards_matter(recorder))
+		return;
 
-	size_t start = sm_perf_begin_record(&recorder->records, PERF_RECORD_LOST, 0);
-	sm_put64(&recorder->records, id);
-	sm_put64(&recorder->records, lost - recorder->tidier.lost);
+	size_t start =
+		sm_perf_begin_record(&recorder->records, overflowed ? PERF_RECORD_LOST : PERF_RECORD_LOST_SAMPLES, 0);
+	if (overflowed)
+		sm_put64(&recorder->records, id);
+	sm_put64(&recorder->records, lost);
 	end_own_record(recorder, start, id);
-	recorder->tidier.lost = lost;
 }
 
 static struct sm_error *write_totals(struct sm_recorder *recorder)
@@ -302,6 +320,9 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 	if (recorder->plan.tracing == SM_TRACE_SNAPSHOTS && !recorder->aux.snapshots)
 		SM_TRY(sm_warn(notes, "no snapshot was taken, so there is no trace; send SIGUSR2 while recording, or "
 				      "use --snapshot=e for one at the end"));
+	if (discards_matter(recorder))
+		SM_TRY(sm_warn(notes, "the kernel discarded %" PRIu64 " samples although the buffers had room",
+			       recorder->discarded));
 	if (recorder->tidier.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->tidier.throttles));
@@ -325,7 +346,8 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	SM_TRY(unwritten);
 	if (error)
 		return SM_TAKE(error);
-	*summary = (struct sm_record_summary){ recorder->tidier.samples, sm_perf_writer_size(recorder->writer),
+	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->discarded,
+					       sm_perf_writer_size(recorder->writer),
 					       sm_perf_writer_is_stream(recorder->writer) };
 	SM_TRY(note_gaps(recorder));
 	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);

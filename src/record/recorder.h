@@ -6,7 +6,9 @@
 struct sm_recorder;
 
 struct sm_record_summary {
-	uint64_t samples, bytes;
+	uint64_t samples;
+	uint64_t discarded; /* by the kernel, although the buffers had room */
+	uint64_t bytes;
 	bool is_stream;
 };
 

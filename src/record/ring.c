@@ -24,6 +24,8 @@ struct sm_error *sm_ring_take(struct sm_ring *ring, struct sm_buf *records)
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE), tail = ring->page->data_tail;
 	size_t start = tail & (ring->size - 1), before_wrap = SM_MIN(head - tail, ring->size - start);
 
+	if (head != tail)
+		ring->may_have_overflowed = head - tail + UINT16_MAX >= ring->size;
 	sm_buf_truncate(records, 0);
 	sm_buf_add(records, data + start, before_wrap);
 	sm_buf_add(records, data, head - tail - before_wrap);

@@ -8,6 +8,7 @@ struct sm_ring {
 	int cpu;
 	struct perf_event_mmap_page *page; /* NULL until it is mapped */
 	size_t size;			   /* of the data, a power of two */
+	bool may_have_overflowed;	   /* since its last record; the kernel says so only with the next one */
 };
 
 /** Returns 0 or minus errno. */
