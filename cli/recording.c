@@ -11,10 +11,19 @@
 enum { HIGHEST_ZSTD_LEVEL = 22 };
 #define LARGEST_BUFFER (1ULL << 32)
 
+/* Such as 4000, 4k or 2M. */
 static struct sm_error *parse_positive(void *field, const char *value)
 {
-	SM_TRY(cli_parse_u64(value, field));
-	return *(uint64_t *)field ? NULL : sm_error_new(SM_ERROR_USAGE, "it must be at least 1");
+	size_t length = strlen(value);
+	int last = length > 1 ? tolower((uint8_t)value[length - 1]) : 0;
+	uint64_t factor = last == 'k' ? 1000 : last == 'm' ? 1000000 : 1, number;
+	SM_AUTO_FREE char *digits = strndup(value, length - (factor > 1));
+
+	SM_TRY_ALLOC(digits);
+	SM_TRY(cli_parse_u64(digits, &number));
+	if (__builtin_mul_overflow(number, factor, (uint64_t *)field))
+		return sm_error_new(SM_ERROR_USAGE, "%s is too large", value);
+	return number ? NULL : sm_error_new(SM_ERROR_USAGE, "it must be at least 1");
 }
 
 static struct sm_error *parse_frequency(void *field, const char *value)
@@ -28,8 +37,16 @@ static struct sm_error *parse_stacks(void *field, const char *value)
 	return sm_stack_opts_parse(value, field);
 }
 
-/* Stacks are recorded anyway. */
-static struct sm_error *parse_nothing(void *field, const char *value)
+static struct sm_error *parse_clock(void *field, const char *value)
+{
+	(void)field;
+	if (!strcasecmp(value, "mono") || !strcasecmp(value, "monotonic") || !strcasecmp(value, "CLOCK_MONOTONIC") ||
+	    !strcmp(value, "1"))
+		return NULL;
+	return sm_error_new(SM_ERROR_USAGE, "times are always those of CLOCK_MONOTONIC, not '%s'", value);
+}
+
+struct sm_error *cli_recorded_anyway(void *field, const char *value)
 {
 	(void)field;
 	(void)value;
@@ -122,7 +139,9 @@ const struct cli_option cli_recording_options[] = {
 	  "each event on its own, or all read when a leader samples", samplings },
 	{ "call-graph", 0, CLI_CUSTOM, FIELD(record.stacks), "KIND",
 	  "how stacks are found; also fp,DEPTH and dwarf,BYTES", call_graphs, .parse = parse_stacks },
-	{ "stacks", 'g', CLI_CUSTOM, 0, NULL, NULL, .parse = parse_nothing },
+	{ "stacks", 'g', CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
+	{ "sample-cpu", 0, CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
+	{ "clockid", 'k', CLI_CUSTOM, 0, "CLOCK", NULL, .parse = parse_clock },
 	{ "branch-any", 'b', CLI_CUSTOM, FIELD(record.branch_filter), NULL,
 	  "record the last taken branches with each sample", .parse = parse_branches },
 	{ "branch-filter", 'j', CLI_CUSTOM, FIELD(record.branch_filter), "KINDS",

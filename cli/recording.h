@@ -14,6 +14,9 @@ struct cli_recording {
 /** -e, -F, -c, --call-graph and the like: a table over struct cli_recording. */
 extern const struct cli_option cli_recording_options[];
 
+/** Parses a flag of perf's that asks for something that every recording has. */
+struct sm_error *cli_recorded_anyway(void *field, const char *value);
+
 /** The groups for a struct cli_recording at @at in a command's arguments. Zero is its default. */
 #define CLI_RECORDING_GROUPS(at)                                                            \
 	{ "Recording", cli_recording_options, (at) },                                       \

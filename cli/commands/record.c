@@ -13,6 +13,10 @@ static const struct cli_option options[] = {
 	{ "metrics", 'M', CLI_LIST, FIELD(metrics.selected), "NAME,...", "record what these metrics or groups need" },
 	{ "metric", 'm', CLI_REPEATED, FIELD(metrics.definitions), "NAME=FORMULA", "record what this formula needs" },
 	{ "metric-path", 0, CLI_PATHS, FIELD(metrics.paths), "PATH", "vendor files with more events and metrics" },
+	{ "no-inherit", 'i', CLI_FLAG, FIELD(recording.target.opts.no_inherit), NULL,
+	  "leave out new threads and children" },
+	{ "timestamp", 'T', CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
+	{ "period", 'P', CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
 	{ 0 },
 };
 
@@ -45,9 +49,8 @@ const struct cli_command cli_record = {
 		    "stackmeter record -e cycles,L1-dcache-load-misses --call-graph dwarf -- ./app\n"
 		    "stackmeter record -M TopdownL1 -p 1234 --duration 10\n"
 		    "stackmeter record -a -z --bundle -o system.data -- sleep 5",
-	.groups = (const struct cli_group[]){ { "Output and metrics", options, 0 },
-					      CLI_RECORDING_GROUPS(FIELD(recording)),
-					      { 0 } },
+	.groups =
+		(const struct cli_group[]){ { "Options", options, 0 }, CLI_RECORDING_GROUPS(FIELD(recording)), { 0 } },
 	.arguments_size = sizeof(struct arguments),
 	.takes_workload = true,
 	.run = record,

@@ -1,9 +1,12 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "presenting.h"
 #include "recording.h"
+#include "terminal.h"
 
 struct arguments {
 	struct cli_recording recording;
@@ -57,6 +60,23 @@ static void scratch_clear(struct scratch *scratch)
 	sm_buf_clear(&scratch->path);
 }
 
+/* Gives the recording a name again, so that a report that failed does not take it along. */
+static void scratch_rescue(const struct scratch *scratch)
+{
+	SM_SCOPED(scratch) kept = { .fd = -1 };
+	SM_AUTO(sm_error) *error = scratch_make(&kept);
+	SM_AUTO_CLOSE int fd = error ? -1 : open(kept.path.data, O_WRONLY | O_CLOEXEC);
+	off_t offset = 0;
+	ssize_t sent = -1;
+
+	while (fd >= 0 && (sent = sendfile(fd, scratch->fd, &offset, 1 << 30)) > 0)
+		continue;
+	if (sent)
+		return;
+	cli_say(NULL, "the report failed, so the recording is kept for 'stackmeter report %s'", kept.path.data);
+	sm_buf_truncate(&kept.path, 0);
+}
+
 /* A long recording must not be lost to a mistyped folder. Opening a FIFO would use up its reader. */
 static struct sm_error *check_writable(const char *path)
 {
@@ -97,7 +117,11 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	if (!presenting->report.title)
 		presenting->report.title = operands->count ? operands->items[0] : "stackmeter run";
 	*status = result.status;
-	return cli_present(presenting);
+
+	struct sm_error *error = cli_present(presenting);
+	if (error && !arguments->data && sm_error_errno(error) != EPIPE)
+		scratch_rescue(&scratch);
+	return error;
 }
 
 static void clear(void *arguments)
@@ -121,6 +145,7 @@ const struct cli_command cli_run = {
 	.groups = (const struct cli_group[]){ CLI_RECORDING_GROUPS(FIELD(recording)),
 					      { "Keeping", options, 0 },
 					      CLI_PRESENTING_GROUPS(FIELD(presenting)),
+					      { "Filters", cli_filter_options, FIELD(presenting.load.filter) },
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),
 	.takes_workload = true,

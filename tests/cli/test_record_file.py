@@ -273,3 +273,17 @@ def test_run_leaves_no_recording_behind_when_its_reader_goes_away(tmp_path):
 def test_run_checks_its_report_before_the_command_starts(tmp_path):
     for options in (["-o", tmp_path / "absent" / "report.html"], ["-m", "broken=1+"], ["--format", "punch-cards"]):
         assert "it ran" not in run("run", *options, "echo", "it ran", status=2).stdout
+
+
+def test_run_keeps_the_recording_when_the_report_fails(tmp_path):
+    result = run("run", "--show", "nope", truth(), "-r", 2, status=2, env=os.environ | {"TMPDIR": str(tmp_path)})
+    [kept] = tmp_path.iterdir()
+    assert str(kept) in result.stderr and "computer" in functions(kept)
+
+
+def test_perfs_spellings_are_taken(tmp_path):
+    run("record", "-gTPi", "--sample-cpu", "-k", "mono", "-e", "page-faults", "-c", "2k", truth(), "-r", 2,
+        cwd=tmp_path)
+    [(samples, total)] = totals(report(tmp_path / "perf.data")).values()
+    assert total == 2000 * samples
+    assert "CLOCK_MONOTONIC" in run("record", "-k", "realtime", "true", cwd=tmp_path, status=2).stderr
