@@ -8,7 +8,7 @@ USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 ENCODINGS = {"cycles": (0, 0), "instructions": (0, 1), "cache-misses": (0, 3), "cpu-clock": (1, 0),
              "page-faults": (1, 2)}
-INHERIT, FREQ, SAMPLE_ID_ALL = 1, 10, 18
+INHERIT, EXCLUDE_KERNEL, FREQ, SAMPLE_ID_ALL = 1, 5, 10, 18
 GROUP_WITH_TIMES = 15
 CODE = 0x10000
 

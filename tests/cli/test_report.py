@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from harness import STACKMETER, report, rows, run
-from perf_data import READ, USUAL, Recording
+from perf_data import EXCLUDE_KERNEL, READ, USUAL, Recording
 
 STACKS = """app;main;parse;read 10 5
 app;main;parse;parse;alloc 20 60
@@ -185,6 +185,16 @@ def test_short_visits_under_a_leader_are_smeared(visit, trust, tmp_path):
     estimate = paths[":7;[main];[a]"]["total"]["metrics"]["ipc"]
     assert estimate["trust"] == trust and (estimate["low"] is None) == (trust == "smeared")
     assert paths[":7;[main]"]["total"]["metrics"]["ipc"]["trust"] == "ok"
+
+
+def test_time_spent_unsampled_in_the_kernel_smears_the_next_path(tmp_path):
+    recording, time = Recording("cpu-clock:u", "page-faults:u", fields=USUAL | READ, flags=[EXCLUDE_KERNEL]), 0
+    for step in range(1000):
+        time += 30000 if step % 50 == 25 else 1000
+        recording.sample("ab"[step // 25 % 2], time=time, totals=[time, step])
+    paths = rows(report(recording.save(tmp_path / "perf.data")))
+    assert [paths[f":7;[{name}]"]["self"]["metrics"]["page_faults_per_second"]["trust"] for name in "ab"] == [
+        "ok", "smeared"]
 
 
 def test_the_table_ranks_by_excess_cost_and_not_by_the_worst_ratio():

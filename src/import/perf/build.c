@@ -36,6 +36,21 @@ static void build_clear(struct build *build)
 	}
 }
 
+/* A clock that may not sample in the kernel skips its ticks there, and its next sample carries them all. */
+static uint64_t periods_spanned(const struct worker *worker, const struct sm_perf_sample *sample)
+{
+	enum { MOST_PERIODS = 1000 };
+	const struct perf_event_attr *attr = &worker->session->file->events.items[sample->event].attr;
+
+	if (!attr->exclude_kernel || attr->type != PERF_TYPE_SOFTWARE || attr->config > PERF_COUNT_SW_TASK_CLOCK ||
+	    !sample->period)
+		return 1;
+	sm_vec_each (weight, &worker->weights.list)
+		if (weight->event == sample->event && weight->value > sample->period)
+			return SM_MIN(weight->value / sample->period, MOST_PERIODS);
+	return 1;
+}
+
 static struct sm_error *add_weights(struct worker *worker, const struct sm_perf_sample *sample, struct sm_cell cell)
 {
 	const struct sm_session *session = worker->session;
@@ -51,8 +66,9 @@ static struct sm_error *add_weights(struct worker *worker, const struct sm_perf_
 	}
 	if (!last || !last->exists)
 		return NULL;
-	return sm_tally_move(&worker->tally, (struct sm_move){ cell.node, last->node, cell.task, last->task,
-							       (uint16_t)worker->weights.leader, 1 });
+	return sm_tally_move(&worker->tally,
+			     (struct sm_move){ cell.node, last->node, cell.task, last->task,
+					       (uint16_t)worker->weights.leader, periods_spanned(worker, sample) });
 }
 
 /* A seed was counted in an earlier chunk, and only says where its group's next deltas start from. */

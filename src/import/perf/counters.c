@@ -56,7 +56,8 @@ void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_f
 	struct sm_cursor cur = record->body;
 	struct sm_perf_sample read = { 0 };
 
-	if ((int32_t)sm_cursor_u32(&cur) != SM_COUNTED_TOTAL_ID || (int32_t)sm_cursor_u32(&cur) != SM_COUNTED_TOTAL_ID)
+	int32_t pid = (int32_t)sm_cursor_u32(&cur), tid = (int32_t)sm_cursor_u32(&cur);
+	if (pid != SM_COUNTED_TOTAL_ID || tid != SM_COUNTED_TOTAL_ID)
 		return;
 	sm_perf_stamp(file, record, &read.stamp);
 	read.event = sm_perf_event_of_id(file, read.stamp.id);
