@@ -8,20 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-static struct sm_error *open_temporary(struct sm_perf_destination *destination)
-{
-	const char *path = destination->path;
-	SM_SCOPED(sm_buf) temporary = { 0 };
-
-	sm_buf_printf(&temporary, "%.*s.stackmeter-XXXXXX", (int)(sm_basename(path) - path), path);
-	SM_TRY(sm_buf_check(&temporary));
-	destination->fd = mkostemp(temporary.data, O_CLOEXEC);
-	if (destination->fd < 0)
-		return sm_error_system(errno, "cannot write %s", destination->name);
-	destination->temporary = SM_TAKE(temporary.data);
-	return NULL;
-}
-
 struct sm_error *sm_perf_destination_open(const char *path, struct sm_perf_destination *destination)
 {
 	struct stat status;
@@ -35,8 +21,7 @@ struct sm_error *sm_perf_destination_open(const char *path, struct sm_perf_desti
 		destination->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	} else {
 		destination->is_stream = false;
-		SM_TRY_ALLOC(destination->path = exists ? realpath(path, NULL) : strdup(path));
-		return open_temporary(destination);
+		return sm_draft_open(path, 0600, &destination->draft, &destination->fd);
 	}
 	if (destination->fd < 0)
 		return sm_error_system(errno, "cannot write %s", destination->name);
@@ -48,26 +33,27 @@ struct sm_error *sm_perf_destination_open(const char *path, struct sm_perf_desti
 
 struct sm_error *sm_perf_destination_publish(struct sm_perf_destination *destination)
 {
+	const char *path = destination->draft.target;
 	SM_SCOPED(sm_buf) old = { 0 };
 	struct stat status;
 
-	if (!destination->temporary)
+	if (!path)
 		return NULL;
-	sm_buf_printf(&old, "%s.old", destination->path);
+	sm_buf_printf(&old, "%s.old", path);
 	SM_TRY(sm_buf_check(&old));
-	if (!stat(destination->path, &status) && status.st_size && rename(destination->path, old.data))
+
+	bool was_moved = !stat(path, &status) && status.st_size;
+	if (was_moved && rename(path, old.data))
 		return sm_error_system(errno, "cannot keep the existing %s as %s", destination->name, old.data);
-	if (rename(destination->temporary, destination->path))
-		return sm_error_system(errno, "cannot write %s", destination->name);
-	free(SM_TAKE(destination->temporary));
-	return NULL;
+
+	struct sm_error *error = sm_draft_publish(&destination->draft, destination->fd, destination->name);
+	if (error && was_moved)
+		rename(old.data, path);
+	return error;
 }
 
 void sm_perf_destination_clear(struct sm_perf_destination *destination)
 {
 	sm_close_at(&destination->fd);
-	if (destination->temporary)
-		unlink(destination->temporary);
-	free(destination->temporary);
-	free(destination->path);
+	sm_draft_clear(&destination->draft);
 }

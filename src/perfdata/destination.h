@@ -1,14 +1,13 @@
 /* Where a recording goes: a private file that takes an older one's place only when told to, or a stream. */
 #pragma once
 
-#include "base/error.h"
+#include "base/draft.h"
 
 struct sm_perf_destination {
 	int fd;
 	const char *name; /* for messages */
 	bool is_stream;
-	char *path;
-	char *temporary; /* NULL once it is published */
+	struct sm_draft draft;
 };
 
 /** Clear @destination even if this fails. @path is borrowed. */

@@ -439,7 +439,7 @@ static struct sm_error *finish_file(struct sm_perf_writer *writer)
 	SM_TRY(put_file_end(writer, writer->size, &end));
 	if (!writer->failure)
 		writer->failure = write_at(writer, writer->size, end.data, end.size);
-	if (writer->failure && writer->to.temporary)
+	if (writer->failure && writer->to.draft.target)
 		return failure(writer);
 	if (writer->failure) {
 		SM_TRY(make_room(writer, end.size));
