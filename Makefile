@@ -15,7 +15,7 @@ define compile
 	@ninja -C $(1) $(NINJA_FLAGS) $(3)
 endef
 
-.PHONY: all sanitized demo test lint fuzz bench clean help
+.PHONY: all sanitized tsan baseline demo test lint fuzz bench clean help
 
 all: ## build build/stackmeter
 	@[ -f build/build.ninja ] || scripts/install-packages build
@@ -50,6 +50,12 @@ bench: ## measure speed and memory beside the peers; ONLY=NAME picks benchmarks
 
 sanitized: ## build the command and the tests in build-test/, under ASan and UBSan, with warnings as errors
 	$(call compile,build-test,$(SANITIZE) -Dwerror=true -Dc_args=-fno-sanitize-recover=all)
+
+tsan: ## build the command and the library in build-tsan/, under ThreadSanitizer
+	$(call compile,build-tsan,-Db_sanitize=thread -Db_lundef=false -Doptimization=1 -Dpython=disabled)
+
+baseline: all ## record the C ABI, Python names, flags and JSON keys that later versions must keep
+	STACKMETER_BUILD=build /usr/bin/python3 tests/cli/interfaces.py
 
 clean: ## remove what was built
 	rm -rf build build-*/

@@ -407,7 +407,9 @@ static struct sm_error *import(struct importer *importer, struct sm_mapped conte
 		return sm_error_new(SM_ERROR_USAGE, "a pprof file has no branch records");
 	if (sm_input_was_cut(importer->reading->input))
 		return sm_error_new(SM_ERROR_FORMAT, "its compressed data is cut short; copy or write it again");
-	SM_TRY(sm_pprof_open(content.bytes, content.size, &importer->message));
+	SM_TRY(sm_pprof_open(content.bytes, content.size,
+			     SM_MAX(importer->reading->input->stored_size, importer->reading->input->stored_read),
+			     &importer->message));
 	SM_TRY(add_events(importer));
 	SM_TRY(find_roles(importer));
 	SM_TRY(add_locations(importer));

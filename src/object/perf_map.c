@@ -8,8 +8,6 @@ struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 	size_t length, number = 0;
 
 	SM_TRY(sm_file_read(path, &map->text));
-	if (map->text.size > UINT32_MAX)
-		return sm_error_new(SM_ERROR_LIMIT, "%s: it is larger than 4 GiB", path);
 	for (char *line, *at = sm_listing_start(&map->text); (line = sm_listing_line(&map->text, &at, &length));) {
 		bool is_blank = !line[strspn(line, " \t")];
 		uint64_t start, size;

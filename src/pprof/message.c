@@ -7,15 +7,35 @@
 
 #define ABSENT UINT64_MAX
 
-static void *allocate(void *arena, size_t size)
+/* Two bytes can unpack to a hundred, and compress to nearly nothing. Real tables need a tenth of this. */
+enum { FREE_MIB = 64, BUDGET_RATIO = 256 };
+
+struct unpacking {
+	struct sm_arena *arena;
+	uint64_t budget, used;
+};
+
+static void *allocate(void *context, size_t size)
 {
-	return sm_arena_alloc(arena, size + !size);
+	struct unpacking *unpacking = context;
+
+	unpacking->used += size;
+	return unpacking->used > unpacking->budget ? NULL : sm_arena_alloc(unpacking->arena, size + !size);
 }
 
-static void keep(void *arena, void *pointer)
+static void keep(void *context, void *pointer)
 {
-	(void)arena;
+	(void)context;
 	(void)pointer;
+}
+
+static struct sm_error *check_budget(const struct unpacking *unpacking)
+{
+	if (unpacking->used <= unpacking->budget)
+		return NULL;
+	return sm_error_new(SM_ERROR_LIMIT,
+			    "it unpacks to over %d MiB plus %d times the file's size, which is the limit", FREE_MIB,
+			    BUDGET_RATIO);
 }
 
 static struct sm_error *check_string(const struct sm_pprof_message *message, int64_t index)
@@ -73,9 +93,11 @@ static struct sm_error *check_head(struct sm_pprof_message *message)
 	return check_locations(message);
 }
 
-struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, struct sm_pprof_message *message)
+struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t stored_size,
+			       struct sm_pprof_message *message)
 {
-	ProtobufCAllocator allocator = { allocate, keep, &message->head_arena };
+	struct unpacking unpacking = { &message->head_arena, ((uint64_t)FREE_MIB << 20) + BUDGET_RATIO * stored_size };
+	ProtobufCAllocator allocator = { allocate, keep, &unpacking };
 	struct sm_cursor cur = sm_cursor_of(bytes, size, false);
 	SM_SCOPED(sm_buf) head = { 0 };
 	struct sm_pprof_field field;
@@ -85,13 +107,18 @@ struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, struct sm_ppro
 
 		if (!sm_pprof_next_field(&cur, &field))
 			return sm_error_new(SM_ERROR_FORMAT, "the pprof field at byte %zu is damaged or cut short", at);
-		if (field.number != SM_PPROF_SAMPLE || !field.has_content)
-			sm_buf_add(&head, field.whole.at, sm_cursor_left(&field.whole));
+		if (field.number == SM_PPROF_SAMPLE && field.has_content)
+			continue;
+		unpacking.used += sm_cursor_left(&field.whole);
+		SM_TRY(check_budget(&unpacking));
+		sm_buf_add(&head, field.whole.at, sm_cursor_left(&field.whole));
 	}
 	SM_TRY(sm_buf_check(&head));
 	message->bytes = bytes;
 	message->size = size;
+	message->budget = unpacking.budget;
 	message->head = sm_pprof__profile__unpack(&allocator, head.size, (const uint8_t *)sm_buf_text(&head));
+	SM_TRY(check_budget(&unpacking));
 	if (!message->head)
 		return sm_error_new(SM_ERROR_FORMAT, "its pprof tables of names and addresses are damaged");
 	return check_head(message);
@@ -118,7 +145,8 @@ static struct sm_error *check_sample(const struct sm_pprof_message *message, con
 struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *at, const SmPprof__Sample **sample)
 {
 	enum { BYTES_BETWEEN_RELEASES = 16 << 10 };
-	ProtobufCAllocator allocator = { allocate, keep, &message->sample_arena };
+	struct unpacking unpacking = { &message->sample_arena, message->budget };
+	ProtobufCAllocator allocator = { allocate, keep, &unpacking };
 	struct sm_cursor cur = sm_cursor_of(message->bytes + *at, message->size - *at, false);
 	struct sm_pprof_field field;
 
@@ -132,8 +160,8 @@ struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *
 		*at = (size_t)(cur.at - message->bytes);
 		message->sample_bytes += sm_cursor_left(&field.whole);
 		*sample = sm_pprof__sample__unpack(&allocator, sm_cursor_left(&field.content), field.content.at);
-		return sm_error_prefix(check_sample(message, *sample), "the sample at byte %td",
-				       field.whole.at - message->bytes);
+		return sm_error_prefix(check_budget(&unpacking) ?: check_sample(message, *sample),
+				       "the sample at byte %td", field.whole.at - message->bytes);
 	}
 	*sample = NULL;
 	return NULL;

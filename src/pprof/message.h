@@ -9,13 +9,16 @@ struct sm_pprof_message {
 	const SmPprof__Profile *head; /* all but the samples */
 	const uint8_t *bytes;
 	size_t size;
+	uint64_t budget;			      /* of memory, for the head and for each sample */
 	struct sm_map mappings, locations, functions; /* id to place */
 	struct sm_arena head_arena, sample_arena;
 	size_t sample_bytes; /* unpacked into sample_arena */
 };
 
-/** @bytes outlive @message, which starts zeroed and is cleared after an error too. */
-struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, struct sm_pprof_message *message);
+/** @bytes outlive @message, which starts zeroed and is cleared after an error too. @stored_size is theirs before
+ * decompression. */
+struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t stored_size,
+			       struct sm_pprof_message *message);
 
 /** Start with *@at = 0. A sample has one value from 0 up for each column, lasts until the next call, and is NULL at
  * the end. */

@@ -16,7 +16,7 @@ static struct sm_error *image_of(struct sm_pt_code *code, struct sm_module *modu
 	/* A file that cannot be read is reported like a missing one, once its code is needed. */
 	const char *path = sm_module_kind(module) == SM_MODULE_FILE ? sm_module_binary(module) : NULL;
 	if (path)
-		sm_error_free(sm_file_map(path, &image->file));
+		SM_TRY(sm_file_optional(sm_file_map(path, &image->file)));
 	*out = image;
 	return sm_map_put(&code->image_of_module, (uintptr_t)module, (uintptr_t)image);
 }

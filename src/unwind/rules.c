@@ -41,12 +41,9 @@ struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct
 }
 
 /* A file that cannot be read only costs its rules; the symbolizer tells the user about it. */
-static struct sm_elf *open_quietly(const char *path)
+static struct sm_error *open_quietly(const char *path, struct sm_elf **elf)
 {
-	struct sm_elf *elf = NULL;
-
-	sm_error_free(path ? sm_elf_open(path, &elf) : NULL);
-	return elf;
+	return path ? sm_file_optional(sm_elf_open(path, elf)) : NULL;
 }
 
 static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *module, struct tables **out)
@@ -60,7 +57,7 @@ static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *modu
 		SM_TRY_ALLOC(tables);
 		*slot = (uintptr_t)tables;
 		tables->module = module;
-		tables->binary = open_quietly(sm_module_binary(module));
+		SM_TRY(open_quietly(sm_module_binary(module), &tables->binary));
 		tables->eh_frame = tables->binary ? dwarf_getcfi_elf(tables->binary->handle) : NULL;
 	}
 	*out = (struct tables *)(uintptr_t)*slot;
@@ -72,15 +69,14 @@ static bool has_debug_frame(const struct sm_elf *elf)
 	return elf && (sm_elf_section(elf, ".debug_frame") || sm_elf_section(elf, ".zdebug_frame"));
 }
 
-static Dwarf_Frame *find_frame(struct tables *tables, uint64_t address)
+/* Leaves *@frame alone if there is none. */
+static struct sm_error *find_frame(struct tables *tables, uint64_t address, Dwarf_Frame **frame)
 {
-	Dwarf_Frame *frame = NULL;
-
-	if (tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, &frame))
-		return frame;
+	if (tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, frame))
+		return NULL;
 	if (!tables->tried_dwarf) {
 		if (!has_debug_frame(tables->binary))
-			tables->debug_file = open_quietly(sm_module_debug_file(tables->module));
+			SM_TRY(open_quietly(sm_module_debug_file(tables->module), &tables->debug_file));
 
 		struct sm_elf *holder = tables->debug_file ? tables->debug_file : tables->binary;
 		tables->dwarf = has_debug_frame(holder) ? dwarf_begin_elf(holder->handle, DWARF_C_READ, NULL) : NULL;
@@ -88,7 +84,9 @@ static Dwarf_Frame *find_frame(struct tables *tables, uint64_t address)
 	}
 
 	Dwarf_CFI *debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
-	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
+	if (debug_frame)
+		dwarf_cfi_addrframe(debug_frame, address, frame);
+	return NULL;
 }
 
 static bool is_small(uint64_t offset)
@@ -184,8 +182,9 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 		return NULL;
 	}
 
-	SM_AUTO_FREE Dwarf_Frame *frame =
-		sm_elf_address(tables->binary, offset, &address) ? find_frame(tables, address) : NULL;
+	SM_AUTO_FREE Dwarf_Frame *frame = NULL;
+	if (sm_elf_address(tables->binary, offset, &address))
+		SM_TRY(find_frame(tables, address, &frame));
 	if (frame)
 		SM_TRY(make_rule(rules, frame, rule));
 	return sm_map_put(&tables->rules, offset, (uintptr_t)*rule);

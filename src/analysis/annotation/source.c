@@ -8,14 +8,13 @@
 
 enum { TAB = 4, LONGEST_LINE = 1000 };
 
-static bool try_file(const char *root, const char *path, struct sm_mapped *content, struct stat *status)
+/* Leaves @content empty if the file cannot be read. */
+static struct sm_error *try_file(const char *root, const char *path, struct sm_mapped *content)
 {
 	SM_SCOPED(sm_buf) joined = { 0 };
 
 	sm_buf_printf(&joined, "%s%s%s", root, *root && *path != '/' ? "/" : "", path);
-
-	SM_AUTO(sm_error) *error = sm_file_map(sm_buf_text(&joined), content);
-	return !error && !stat(sm_buf_text(&joined), status);
+	return sm_file_optional(sm_file_map(sm_buf_text(&joined), content));
 }
 
 static struct sm_error *open_source(struct sm_annotation *annotation, const struct sm_body *body, const char *path,
@@ -23,19 +22,20 @@ static struct sm_error *open_source(struct sm_annotation *annotation, const stru
 {
 	struct stat source, program;
 
-	if (annotation->symfs && try_file(annotation->symfs, path, content, &source))
+	if (annotation->symfs)
+		SM_TRY(try_file(annotation->symfs, path, content));
+	if (content->size)
 		return NULL;
-	if (try_file("", path, content, &source)) {
-		if (!binary || stat(binary, &program) || source.st_mtime <= program.st_mtime)
+	SM_TRY(try_file("", path, content));
+	if (content->size) {
+		if (!binary || stat(path, &source) || stat(binary, &program) || source.st_mtime <= program.st_mtime)
 			return NULL;
 		return sm_warn(&annotation->warnings, "%s is newer than %s, so its text may not match the lines.", path,
 			       body->module);
 	}
 
 	SM_AUTO_FREE char *fetched = sm_debuginfod_source(&body->build_id, path);
-	if (fetched)
-		try_file("", fetched, content, &source);
-	return NULL;
+	return fetched ? try_file("", fetched, content) : NULL;
 }
 
 static struct sm_error *keep_text(struct sm_arena *arena, const char *start, const char *end, const char **text)

@@ -221,30 +221,43 @@ struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *
 	return NULL;
 }
 
+/* Ends @text at the last space that leaves it within @width, or else at the first. Returns what follows, or NULL. */
+static char *break_line(char *text, size_t width)
+{
+	char *chosen = NULL;
+	size_t used = 0;
+
+	for (char *word = text;; word = chosen + 1, used++) {
+		char *end = strchrnul(word, ' '), after = *end;
+
+		*end = '\0';
+		used += sm_text_width(word);
+		*end = after;
+		if (used > width && chosen && chosen != text)
+			break;
+		if (!after)
+			return NULL;
+		chosen = end;
+	}
+	*chosen = '\0';
+	return chosen + 1;
+}
+
 void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struct sm_buf *text, struct sm_buf *out)
 {
 	SM_SCOPED(sm_buf) part = { 0 };
 
-	for (char *rest = text->data; rest && *rest;) {
+	for (char *line = text->data, *rest; line && *line; line = rest) {
 		/* An indented line is an item of a list, and its rest hangs under it. */
-		size_t indent = rest > text->data && *text->data == ' ' ? HANGING_INDENT : 0;
+		size_t indent = line > text->data && *text->data == ' ' ? HANGING_INDENT : 0;
 		size_t width = sm_report_width(report) - indent;
-		char *end = rest + strlen(rest);
 
-		while ((size_t)(end - rest) > width && sm_text_width(rest) > width) {
-			char *space = memrchr(rest, ' ', (size_t)(end - rest));
-
-			if (!space || space == rest)
-				break;
-			*end = end < text->data + text->size ? ' ' : '\0';
-			*(end = space) = '\0';
-		}
+		rest = break_line(line, width);
 		sm_buf_truncate(&part, 0);
-		sm_text_fit(&part, rest, width);
+		sm_text_fit(&part, line, width);
 		sm_buf_repeat(out, ' ', indent);
 		sm_styled(out, report->opts->color, style, sm_buf_text(&part));
 		sm_buf_putc(out, '\n');
-		rest = end + (end < text->data + text->size);
 	}
 	out->failed |= text->failed || part.failed;
 	sm_buf_truncate(text, 0);

@@ -79,6 +79,8 @@ static bool recognise(const struct sm_input *input)
 	uint64_t lines = 0;
 	unsigned titles = 0;
 
+	/* Where the head cuts a long stack after a semicolon, it would read like prose. */
+	text.end -= input->head_size == SM_INPUT_HEAD && sm_slice_ends(text, ";");
 	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)) || !skip_title(&text, &lines, &titles))
 		return false;
 	while (!sm_slice_empty(text)) {
@@ -280,7 +282,7 @@ static struct sm_error *load(struct sm_reading *reading)
 	struct sm_mapped content;
 
 	SM_TRY(sm_reading_require(reading, 0));
-	SM_TRY(sm_input_map(reading->input, &content));
+	SM_TRY(sm_input_map_lines(reading->input, SM_MAX_LINE, &content));
 	folded.body = sm_slice_of(content.bytes, content.size);
 	skip_title(&folded.body, &folded.title_lines, &(unsigned){ 0 });
 	SM_TRY(at_line(&folded, survey(&folded)));

@@ -23,7 +23,7 @@ static struct sm_error *try_listing(struct sm_symbolizer *symbolizer, const char
 	if (!error)
 		return NULL;
 	sm_kallsyms_clear(&kernel->kallsyms);
-	if (sm_error_kind(error) == SM_ERROR_MEMORY)
+	if (sm_file_lacked_resources(error))
 		return SM_TAKE(error);
 	if (!kernel->error && (symbolizer->opts.kallsyms || sm_error_kind(error) != SM_ERROR_SYSTEM))
 		kernel->error = SM_TAKE(error);

@@ -141,7 +141,7 @@ const char *sm_module_binary(struct sm_module *module)
 {
 	SM_LOCK(&module->lock);
 
-	sm_error_free(load(module));
+	module->failure = module->failure ?: load(module);
 	return module->binary.code ? module->binary.code->path : NULL;
 }
 
@@ -149,6 +149,6 @@ const char *sm_module_debug_file(struct sm_module *module)
 {
 	SM_LOCK(&module->lock);
 
-	sm_error_free(load(module));
+	module->failure = module->failure ?: load(module);
 	return module->binary.debug ? module->binary.debug->path : NULL;
 }

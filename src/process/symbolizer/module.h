@@ -29,6 +29,7 @@ struct sm_module {
 	bool was_asked; /* for an address: only then do its troubles matter */
 	enum sm_trouble trouble;
 	struct sm_buf warning;
+	struct sm_error *failure; /* that could not be returned, so sm_symbolizer_warn() does */
 
 	struct sm_binary binary;
 	uint64_t binary_shift;	   /* kernel and its modules: an address at run time minus that in `binary` */
@@ -88,7 +89,7 @@ static inline void sm_unlock_at(pthread_mutex_t *const *lock)
 /** Sets the module's warning, unless it has one. */
 SM_PRINTF(2, 3) void sm_module_complain(struct sm_module *module, const char *format, ...);
 
-/** Consumes @error and makes it the module's warning, but returns it if it is a lack of memory. */
+/** Consumes @error and makes it the module's warning, but returns it if it is a lack of memory or descriptors. */
 struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error);
 
 /** Whether the recording was made under the kernel that runs now, though perhaps before a reboot. */

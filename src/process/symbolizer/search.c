@@ -53,7 +53,7 @@ static struct sm_elf *open_candidate(struct search *search, const char *format, 
 	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
 	if (!error)
 		return elf;
-	if (sm_error_kind(error) == SM_ERROR_MEMORY)
+	if (sm_file_lacked_resources(error))
 		search->fatal = SM_TAKE(error);
 	else if (sm_error_kind(error) == SM_ERROR_FORMAT &&
 		 search->module->id.kind == SM_MODULE_FILE) /* a .ko may be compressed */

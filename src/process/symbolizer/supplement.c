@@ -7,29 +7,30 @@
 #include "process/symbolizer/module.h"
 
 SM_PRINTF(3, 4)
-static void try_path(struct sm_binary *binary, const struct sm_supplement *wanted, const char *format, ...)
+static void try_path(struct sm_module *module, const struct sm_supplement *wanted, const char *format, ...)
 {
+	struct sm_binary *binary = &module->binary;
 	SM_AUTO(sm_elf) *elf = NULL;
 	char path[PATH_MAX];
 	va_list args;
 
-	if (binary->supplement)
+	if (binary->supplement || module->failure)
 		return;
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	sm_error_free(sm_elf_open(path, &elf));
+	module->failure = sm_file_optional(sm_elf_open(path, &elf));
 	if (elf && sm_dwarf_is_supplement(elf, wanted))
 		binary->supplement = SM_TAKE(elf);
 }
 
-static void try_beside(struct sm_binary *binary, const struct sm_supplement *wanted, const char *root,
+static void try_beside(struct sm_module *module, const struct sm_supplement *wanted, const char *root,
 		       const char *neighbour)
 {
 	int directory = (int)(sm_basename(neighbour) - neighbour);
 
-	try_path(binary, wanted, "%s%.*s%s", root, directory, neighbour, wanted->path);
-	try_path(binary, wanted, "%s%.*s%s", root, directory, neighbour, sm_basename(wanted->path));
+	try_path(module, wanted, "%s%.*s%s", root, directory, neighbour, wanted->path);
+	try_path(module, wanted, "%s%.*s%s", root, directory, neighbour, sm_basename(wanted->path));
 }
 
 struct sm_error *sm_module_find_supplement(struct sm_module *module, const struct sm_elf *elf)
@@ -43,14 +44,14 @@ struct sm_error *sm_module_find_supplement(struct sm_module *module, const struc
 		return NULL;
 	sm_build_id_text(&wanted.id, id);
 	if (wanted.path[0] == '/')
-		try_path(binary, &wanted, "%s%s", root, wanted.path);
-	try_beside(binary, &wanted, "", realpath(elf->path, resolved) ?: elf->path);
-	try_beside(binary, &wanted, root, module->id.path);
-	try_path(binary, &wanted, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
+		try_path(module, &wanted, "%s%s", root, wanted.path);
+	try_beside(module, &wanted, "", realpath(elf->path, resolved) ?: elf->path);
+	try_beside(module, &wanted, root, module->id.path);
+	try_path(module, &wanted, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
 
 	SM_AUTO_FREE char *fetched = binary->supplement ? NULL : sm_debuginfod_debug_file(&wanted.id);
 	if (fetched)
-		try_path(binary, &wanted, "%s", fetched);
+		try_path(module, &wanted, "%s", fetched);
 	if (!binary->supplement)
 		sm_module_complain(module,
 				   "Some inlined functions of %s are not shown, as part of its DWARF is in %s, which "

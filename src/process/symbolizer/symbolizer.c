@@ -190,6 +190,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 		sm_binary_clear(&module->binary);
 		sm_perf_map_clear(&module->perf_map);
 		sm_buf_clear(&module->warning);
+		sm_error_free(module->failure);
 		pthread_mutex_destroy(&module->lock);
 	}
 	sm_kallsyms_clear(&symbolizer->kernel.kallsyms);

@@ -25,7 +25,7 @@ void sm_module_complain(struct sm_module *module, const char *format, ...)
 
 struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error)
 {
-	if (!error || sm_error_kind(error) == SM_ERROR_MEMORY)
+	if (!error || sm_file_lacked_resources(error))
 		return error;
 	sm_module_complain(
 		module, "%s. Names or lines in %s may be missing; restore the file, or give a good copy with --symfs.",
@@ -51,6 +51,9 @@ static struct sm_error *sort_module(struct sm_module *module, struct troubled *t
 {
 	SM_LOCK(&module->lock);
 	const char *path = module->id.path;
+
+	SM_TRY(SM_TAKE(module->failure));
+
 	SM_AUTO(sm_error) *shortcoming = module->dwarf ? sm_dwarf_shortcoming(module->dwarf) : NULL;
 
 	if (shortcoming && sm_error_kind(shortcoming) == SM_ERROR_NOT_FOUND)
