@@ -271,7 +271,7 @@ void sm_feeds_vary(struct sm_feeds *feeds)
 
 		const struct sm_event_spec *spec = sm_feeds_spec(feeds, feed->event);
 		bool is_clock = sm_event_is_clock(&spec->attr);
-		if (!spec->attr.freq || (!is_clock && !spec->pmu))
+		if (!spec->attr.freq)
 			continue;
 
 		uint64_t rate = varied(feeds, spec->attr.sample_freq), value = is_clock ? 1000000000 / rate : rate;
