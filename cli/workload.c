@@ -14,6 +14,7 @@
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 #define LOOK_AGAIN_NS (50 * NS_PER_MS)	   /* for the end of processes that are not our children */
+#define ECHO_NS 250000000ULL		   /* a signal this soon after another is not a second request */
 #define SHORT_GRACE_NS (2 * NS_PER_SECOND) /* between Ctrl-C and SIGTERM */
 #define LONG_GRACE_NS (10 * NS_PER_SECOND) /* between that and SIGKILL */
 
@@ -39,7 +40,7 @@ struct cli_workload {
 	int gate;  /* a byte lets the child exec; it answers with an errno, or by closing */
 	int signals, timer, either;
 	bool took_over, started, enabled, done, ended_by_us;
-	uint64_t started_at, enabled_at;
+	uint64_t started_at, enabled_at, told_at;
 	int stop_signal; /* one that the command has not had itself, or 0 */
 	struct cli_workload_result result;
 
@@ -210,6 +211,10 @@ static bool take_signals(struct cli_workload *workload)
 	while (read(workload->signals, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
 			continue;
+		/* timeout(1) signals us and then our whole group, which is one request. */
+		if (workload->result.interrupted && sm_monotonic_ns() - workload->told_at < ECHO_NS)
+			continue;
+		workload->told_at = sm_monotonic_ns();
 		told = workload->result.interrupted = true;
 		/* The terminal sends Ctrl-C to the command as well. */
 		workload->stop_signal =

@@ -8,6 +8,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -227,3 +228,15 @@ def test_in_the_emulated_machine_counts_agree_with_perf_and_scale_when_multiplex
     for event in multiplexed["events"]:
         assert event["running"] < 0.6 * event["enabled"]
         assert event["scaled"] == pytest.approx(totals(ours)["instructions"], rel=0.01)
+
+
+def test_a_signal_sent_twice_as_timeout_does_lets_the_command_clean_up():
+    script = "trap 'trap \"\" TERM; echo told; sleep 0.3; exit 5' TERM; echo ready; while :; do sleep 0.01; done"
+    with subprocess.Popen([STACKMETER, "stat", "-o", "/dev/null", "sh", "-c", script], stdout=subprocess.PIPE) as tool:
+        assert tool.stdout.readline() == b"ready\n"
+        began = time.monotonic()
+        tool.terminate()
+        assert tool.stdout.readline() == b"told\n"
+        tool.terminate()
+        was_prompt = time.monotonic() - began < 0.1
+        assert tool.wait() == 5 or not was_prompt
