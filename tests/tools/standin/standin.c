@@ -370,7 +370,7 @@ static const char *redirect(const char *path, char *space)
 	static const char *const replaced[] = { "/sys/bus/event_source/", "/sys/devices/system/cpu/", "/proc/cpuinfo",
 						"/sys/kernel/tracing/" };
 
-	if (strncmp(path, "/sys/", 5) && strncmp(path, "/proc/", 6))
+	if (strncmp(path, "/sys/", 5) != 0 && strncmp(path, "/proc/", 6) != 0)
 		return path;
 	snprintf(space, PATH_MAX, "%s/root%s", getenv("STANDIN"), path);
 	for (size_t i = 0; i < sizeof(replaced) / sizeof(*replaced); i++)
