@@ -238,8 +238,8 @@ static bool recognise(const struct sm_input *input)
 		return sm_mm_recognise(input);
 
 	SM_SCOPED(sm_selfprofile_list) list = { 0 };
-	sm_error_free(sm_selfprofile_list_directory(&list, input->path));
-	return list.entries.count;
+	SM_AUTO(sm_error) *shortage = sm_file_optional(sm_selfprofile_list_directory(&list, input->path));
+	return shortage || list.entries.count; /* loading will tell of a shortage */
 }
 
 const struct sm_reader sm_reader_selfprofile = {

@@ -158,10 +158,13 @@ static struct sm_error *open_unit(struct sm_dwarf *dwarf, struct sm_dwarf_unit *
 		return NULL;
 	if (is_safe_to_follow(dwarf, &unit->die, name))
 		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	if (split.addr)
+	if (split.addr) {
 		unit->content = split;
-	else if (dwarf_haschildren(&unit->die) <= 0) /* a skeleton may carry the inlined calls itself */
+		/* A split file has no supplement, and libdw would open any path that it gave for one. */
+		dwarf_setalt(dwarf_cu_getdwarf(split.cu), dwarf_cu_getdwarf(split.cu));
+	} else if (dwarf_haschildren(&unit->die) <= 0) { /* a skeleton may carry the inlined calls itself */
 		dwarf->lacks_split_file = true;
+	}
 	return NULL;
 }
 
