@@ -99,6 +99,18 @@ def test_split_dwarf_where_it_was_compiled_and_the_source(trap, tmp_path):
     assert "source was not found" in result.stdout + result.stderr
 
 
+def test_a_link_to_shared_dwarf_inside_split_dwarf(trap, tmp_path):
+    output("gcc", "-O2", "-g", "-gsplit-dwarf", "-c", WORKLOADS / "inlined.c", cwd=tmp_path)
+    output("gcc", "inlined.o", "-o", "app", cwd=tmp_path)
+    output("objcopy", "--dump-section", ".debug_abbrev.dwo=abbrev", "inlined.dwo", cwd=tmp_path)
+    # DW_AT_abstract_origin as DW_FORM_ref_sup4, in place of DW_FORM_ref4.
+    (tmp_path / "abbrev").write_bytes((tmp_path / "abbrev").read_bytes().replace(b"\x31\x13", b"\x31\x1c"))
+    (tmp_path / "link").write_bytes(os.fsencode(trap(tmp_path / "common.debug")) + b"\0" + bytes.fromhex(ID))
+    output("objcopy", "--update-section", ".debug_abbrev.dwo=abbrev", "--add-section", ".gnu_debugaltlink.dwo=link",
+           "--add-section", ".gnu_debugaltlink=link", "inlined.dwo", cwd=tmp_path)
+    assert ";churn" in folded(sampled(tmp_path / "app"))
+
+
 @needs_counting
 def test_a_program_that_names_itself_with_dots_stays_in_the_cache(tmp_path):
     script = textwrap.dedent("""

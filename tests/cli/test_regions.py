@@ -258,3 +258,8 @@ def test_overhead_is_reported_and_can_be_subtracted(emulated):
 def test_counts_stay_exact_when_other_events_want_every_counter(emulated):
     found = values(emulated("crowded"), INSTRUCTIONS)
     assert found["regions;long"] - found["regions;short"] == 40_000_000
+
+
+def test_files_are_private_whatever_the_umask(tmp_path):
+    record(tmp_path, "wall-time", "threads", 1, umask=0)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
