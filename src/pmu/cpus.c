@@ -1,9 +1,12 @@
 #include "pmu/cpus.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 /* Enough for the first processor. The kernel composes the file as it is read, which is slow with many. */
 enum { CPUINFO_HEAD = 4096 };
+
+#define ONLINE "/sys/devices/system/cpu/online"
 
 static bool parse_cpu(const char **text, unsigned long *cpu)
 {
@@ -48,10 +51,13 @@ struct sm_error *sm_cpus_parse(const char *text, sm_cpus *cpus)
 struct sm_error *sm_cpus_online(const struct sm_kernel *kernel, sm_cpus *cpus)
 {
 	SM_SCOPED(sm_buf) text = { 0 };
+	int result = kernel->read_file(ONLINE, SIZE_MAX, &text);
 
-	if (!sm_kernel_text(kernel, &text, "/sys/devices/system/cpu/online") || !text.size)
-		return sm_error_new(SM_ERROR_UNSUPPORTED,
-				    "cannot read /sys/devices/system/cpu/online; is /sys mounted?");
+	if (result < 0 && result != -ENOENT)
+		return sm_error_system(-result, "cannot read " ONLINE);
+	if (!text.size)
+		return sm_error_new(SM_ERROR_UNSUPPORTED, "cannot read " ONLINE "; is /sys mounted?");
+	text.data[strcspn(text.data, "\n")] = '\0';
 	return sm_cpus_parse(text.data, cpus);
 }
 

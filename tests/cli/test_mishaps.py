@@ -18,7 +18,7 @@ import traced
 from harness import ROOT, STACKMETER, compiled, run
 from placed import BASE, PID, Recording, code_addresses, program, recording_of, symbols
 from plain import limited, run_plain
-from recording import needs_counting
+from recording import needs_counting, truth
 
 OLD = "an earlier result\n"
 CLOCK = ("-e", "cpu-clock:u")
@@ -245,6 +245,18 @@ def test_too_few_descriptors_give_the_whole_result_or_say_so(folder, arguments, 
         else:
             assert (result.stdout, result.stderr) == (whole.stdout, whole.stderr), limit
     assert statuses == {0, 2}
+
+
+@needs_counting
+def test_run_with_too_few_descriptors_has_names_or_says_so(folder):
+    for limit in range(4, 12 * os.cpu_count() + 20):
+        result = run_plain("run", *CLOCK, "--format", "folded", "--", truth(), "-r", 30, limits={"NOFILE": limit},
+                           status=None)
+        if not result.returncode:
+            break
+        assert "ulimit -n" in result.stderr, limit
+    assert ";computer" in result.stdout
+    assert_nothing_changed()
 
 
 def test_a_soft_limit_on_descriptors_is_no_obstacle(folder):

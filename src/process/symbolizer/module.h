@@ -70,6 +70,7 @@ struct sm_symbolizer {
 	struct sm_arena arena;
 	struct sm_intern keys; /* in the order of `modules` */
 	SM_VEC(struct sm_module *) modules;
+	struct sm_intern jitdump_keys; /* in the order of `jitdumps` */
 	SM_VEC(struct sm_jitdump_path) jitdumps;
 	struct sm_build_id kernel_id;
 

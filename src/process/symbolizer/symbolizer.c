@@ -166,14 +166,17 @@ struct sm_module *sm_symbolizer_module_at(struct sm_symbolizer *symbolizer, size
 struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int32_t pid, const char *path)
 {
 	SM_LOCK(&symbolizer->lock);
+	SM_SCOPED(sm_buf) key = { 0 };
+	uint32_t id;
 
-	sm_vec_each (known, &symbolizer->jitdumps)
-		if (known->pid == pid && !strcmp(known->path, path))
-			return NULL;
+	sm_buf_add(&key, &pid, sizeof(pid));
+	sm_buf_puts(&key, path);
+	SM_TRY(sm_buf_check(&key));
+	SM_TRY(sm_intern(&symbolizer->jitdump_keys, key.data, key.size, &id));
+	if (id < symbolizer->jitdumps.count)
+		return NULL;
 
-	struct sm_jitdump_path dump = { pid, sm_arena_strdup(&symbolizer->arena, path) };
-
-	SM_TRY_ALLOC(dump.path);
+	struct sm_jitdump_path dump = { pid, (const char *)sm_intern_get(&symbolizer->jitdump_keys, id) + sizeof(pid) };
 	return sm_vec_push(&symbolizer->jitdumps, dump);
 }
 
@@ -201,6 +204,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	pthread_mutex_destroy(&symbolizer->lock);
 	sm_vec_clear(&symbolizer->modules);
 	sm_vec_clear(&symbolizer->jitdumps);
+	sm_intern_clear(&symbolizer->jitdump_keys);
 	sm_vec_clear(&symbolizer->caches);
 	sm_intern_clear(&symbolizer->keys);
 	sm_arena_clear(&symbolizer->arena);
