@@ -6,6 +6,7 @@
 #include "tui/tui.h"
 
 enum { COLOR_AUTO, COLOR_ALWAYS };
+enum { HEAVIEST_FOR_A_SCREEN = 512 };
 
 static const char *const formats[] = { "table", "json",	 "csv",	       "folded", "html",
 				       "svg",	"pprof", "speedscope", "chrome", NULL };
@@ -73,6 +74,9 @@ static void settle_options(struct cli_presenting *presenting, const struct sm_wr
 		report->view.by = SM_BY_BRANCH;
 	cli_prepare_load(&presenting->load, &report->view);
 	presenting->load.timeline = writer->wants_timeline;
+	if (!presenting->tui && !strcmp(writer->name, "table") && !report->has_top && !report->sort &&
+	    !report->sort_by_total && !report->tree)
+		report->view.heaviest = HEAVIEST_FOR_A_SCREEN;
 	report->load = &presenting->load;
 	report->color = presenting->color == COLOR_AUTO ? cli_wants_color(presenting->output)
 							: presenting->color == COLOR_ALWAYS;

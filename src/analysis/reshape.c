@@ -2,12 +2,13 @@
 
 #include <regex.h>
 
+#include "analysis/heavy.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
 
-enum { LONGEST_PATTERN = 4096 };
+enum { LONGEST_PATTERN = 4096, LARGE_TREE = 50000, FEW_EVENTS = 16 };
 
 struct reshaper {
 	const struct sm_view *view;
@@ -17,6 +18,7 @@ struct reshaper {
 	uint8_t *frame_matches; /* enum match */
 	uint8_t *path_matches;	/* by node: of all frames down to it; NULL if there are no patterns */
 	sm_node_id *copies;	/* by node: its twin in the new tree, or 0 if not made yet */
+	bool *is_heavy;		/* by cell; NULL if all get rows */
 	SM_VEC(uint32_t) path, made;
 };
 
@@ -25,6 +27,7 @@ static void reshaper_clear(struct reshaper *reshaper)
 	free(reshaper->frame_matches);
 	free(reshaper->path_matches);
 	free(reshaper->copies);
+	free(reshaper->is_heavy);
 	sm_vec_clear(&reshaper->path);
 	sm_vec_clear(&reshaper->made);
 }
@@ -147,8 +150,8 @@ static struct sm_error *place_upright(struct reshaper *reshaper, sm_node_id node
 	return NULL;
 }
 
-/* Adds the path from @node upwards, or only its first frame. The callers of a function start at its outermost call. */
-static struct sm_error *place_inverted(struct reshaper *reshaper, sm_node_id node, size_t most, sm_node_id *placed)
+/* Adds the path of @node, or its @most innermost frames. The callers of a function start at its outermost call. */
+static struct sm_error *place_whole(struct reshaper *reshaper, sm_node_id node, size_t most, sm_node_id *placed)
 {
 	const struct sm_tree *tree = reshaper->view->profile->tree;
 	bool from_callee = reshaper->opts->callers && reshaper->view->is_inverted;
@@ -159,6 +162,12 @@ static struct sm_error *place_inverted(struct reshaper *reshaper, sm_node_id nod
 		if (label != SM_NONE &&
 		    !(from_callee && reshaper->path_matches[sm_tree_node(tree, node)->parent] & CALLEE))
 			SM_TRY(sm_vec_push(&reshaper->path, label));
+	}
+	for (size_t low = 0, high = reshaper->path.count; !reshaper->view->is_inverted && low + 1 < high; low++) {
+		uint32_t label = reshaper->path.items[low];
+
+		reshaper->path.items[low] = reshaper->path.items[--high];
+		reshaper->path.items[high] = label;
 	}
 	SM_TRY(sm_vec_resize(&reshaper->made, reshaper->path.count));
 	SM_TRY(sm_tree_descend(reshaper->out->own_tree, SM_ROOT, reshaper->path.items, reshaper->path.count,
@@ -173,9 +182,17 @@ static struct sm_error *place(struct reshaper *reshaper, sm_node_id node, sm_nod
 	if (reshaper->copies)
 		SM_TRY(place_upright(reshaper, node, placed));
 	else if (!reshaper->out->of_task)
-		SM_TRY(place_inverted(reshaper, node, reshaper->view->is_inverted ? SIZE_MAX : 1, placed));
+		SM_TRY(place_whole(reshaper, node, reshaper->view->is_inverted || reshaper->is_heavy ? SIZE_MAX : 1,
+				   placed));
 	return *placed ? NULL
 		       : sm_tree_child(reshaper->out->own_tree, SM_ROOT, reshaper->labelling->of_nothing, placed);
+}
+
+static bool wants_only_heavy(const struct sm_view *view, const struct sm_view_opts *opts)
+{
+	return opts->heaviest && view->by == SM_BY_PATH && !view->is_inverted && !opts->focus.count &&
+	       !opts->ignore.count && view->profile->tree->count >= LARGE_TREE &&
+	       view->profile->events.count <= FEW_EVENTS;
 }
 
 static struct sm_error *rebuild(struct reshaper *reshaper)
@@ -188,18 +205,26 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 	out->tree = out->own_tree;
 	SM_TRY_ALLOC(out->of_node = reallocarray(NULL, profile->tree->count, sizeof(sm_node_id)));
 	sm_prefer_huge_pages(out->of_node, profile->tree->count * sizeof(sm_node_id));
+	if (wants_only_heavy(reshaper->view, reshaper->opts))
+		SM_TRY(sm_heavy_cells(profile, reshaper->labelling, reshaper->opts->heaviest, out->of_node,
+				      &reshaper->is_heavy));
 	memset(out->of_node, 0xff, profile->tree->count * sizeof(sm_node_id));
 	if (reshaper->labelling->of_task) {
 		SM_TRY_ALLOC(out->of_task = calloc(tasks + 1, sizeof(sm_node_id)));
 		for (uint32_t task = 0; task < tasks; task++)
 			SM_TRY(sm_tree_child(out->own_tree, SM_ROOT, reshaper->labelling->of_task[task],
 					     &out->of_task[task]));
-	} else if (!reshaper->view->is_inverted && !reshaper->opts->self_only) {
+	} else if (!reshaper->view->is_inverted && !reshaper->opts->self_only && !reshaper->is_heavy) {
 		SM_TRY_ALLOC(reshaper->copies = sm_calloc_table(profile->tree->count, sizeof(sm_node_id)));
 	}
-	sm_vec_each (cell, &profile->cells)
-		if (out->of_node[cell->node] == SM_NONE && is_kept(reshaper, cell->node))
-			SM_TRY(place(reshaper, cell->node, &out->of_node[cell->node]));
+	for (size_t i = 0; i < profile->cells.count; i++) {
+		sm_node_id node = profile->cells.items[i].node;
+
+		if (reshaper->is_heavy && !reshaper->is_heavy[i])
+			out->of_node[node] = SM_ROOT;
+		else if (out->of_node[node] == SM_NONE && is_kept(reshaper, node))
+			SM_TRY(place(reshaper, node, &out->of_node[node]));
+	}
 	return NULL;
 }
 
@@ -219,7 +244,7 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 	if (opts->focus.count || opts->ignore.count || opts->callers) {
 		SM_TRY(match_paths(&reshaper));
 	} else if (view->is_tree && !view->is_inverted && !opts->merge_threads && !opts->fold_kernel &&
-		   !has_bare_cells(view->profile)) {
+		   !wants_only_heavy(view, opts) && !has_bare_cells(view->profile)) {
 		reshaped->tree = view->profile->tree;
 		reshaped->label_of_frame = labelling->of_frame;
 		return NULL;

@@ -27,6 +27,9 @@ struct sm_view_opts {
 	bool merge_threads;  /* leave out thread names */
 	bool fold_kernel;    /* charge kernel frames to their user caller */
 	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
+	/** By path, unless 0: in a large tree, only this many of each event's heaviest stacks need rows. SM_ALL holds
+	 * the rest. */
+	size_t heaviest;
 	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
 	void *rename_context;

@@ -204,6 +204,16 @@ def test_the_table_ranks_by_excess_cost_and_not_by_the_worst_ratio():
     assert gains.index("3750") < gains.index("big") < gains.index("tiny") and "good" not in gains
 
 
+def test_the_default_screen_of_a_large_tree_shows_what_the_full_view_does(tmp_path):
+    chance, recording = random.Random(6), Recording("cycles", "instructions")
+    for time in range(1, 6000):
+        stack = chance.choices("abcdefgh", k=2 if time % 5 == 0 else 20)
+        recording.sample(";".join(stack), event=time % 2, period=chance.randrange(1000), time=time)
+    path = recording.save(tmp_path / "perf.data")
+    default, full = (run("report", path, *options).stdout.split("\n\n") for options in ([], ["--top", 8]))
+    assert default[:2] == full[:2] and "Functions by self" in default[2]
+
+
 @pytest.mark.parametrize("width", [40, 60, 100])
 @pytest.mark.parametrize("options", [[], ["--tree"], ["--by", "function"], ["--callers", "leaf"]])
 def test_deep_long_names_fit_the_width(width, options):

@@ -95,8 +95,10 @@ static struct sm_error *scan_chunk(struct scan *scan, struct sm_cursor *records)
 	struct sm_perf_record record;
 
 	while (records->at - chunk.records.at < CHUNK_SIZE && sm_perf_next_record(records, &record)) {
-		if (sm_cursor_left(records) > LOOK_AHEAD)
-			__builtin_prefetch(records->at + LOOK_AHEAD);
+		/* Each header leads to the next, so waiting for them one by one would take most of the time. */
+		if (sm_cursor_left(records) > LOOK_AHEAD && records->at - record.start < LOOK_AHEAD / 2)
+			for (const uint8_t *line = record.start; line < records->at; line += 64)
+				__builtin_prefetch(line + LOOK_AHEAD);
 		if (record.type != PERF_RECORD_SAMPLE)
 			SM_TRY(note_record(scan, &chunk, &record));
 		else if (scan->has_readings)

@@ -1,0 +1,71 @@
+#include "analysis/heavy.h"
+
+#include "analysis/ranking.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+/* Nodes with equal labels all the way up share a bucket. Others may too, which only makes a path seem heavier. */
+static void hash_paths(const struct sm_tree *tree, const struct sm_labelling *labelling, uint32_t *hashes)
+{
+	uint32_t count = tree->count;
+
+	hashes[SM_ROOT] = 0;
+	for (sm_node_id id = 1; id < count; id++) {
+		const struct sm_node *node = sm_tree_node(tree, id);
+		uint32_t label = labelling->of_frame[node->frame], above = hashes[node->parent];
+
+		hashes[id] = label == SM_NONE ? above : ((above << 13 | above >> 19) + label + 1) * 0x9e3779b1U;
+	}
+}
+
+struct bucket {
+	uint32_t hash, event; /* event is counted from 1 */
+	uint64_t sum;
+};
+
+static struct bucket *bucket_of(struct bucket *buckets, size_t mask, uint32_t hash, uint32_t event)
+{
+	size_t at = sm_hash_u64(hash) & mask;
+
+	while (buckets[at].event && (buckets[at].hash != hash || buckets[at].event != event + 1))
+		at = (at + 1) & mask;
+	return &buckets[at];
+}
+
+static struct sm_error *note_heaviest(const struct bucket *buckets, size_t mask, uint32_t event, size_t top,
+				      struct sm_map *heavy)
+{
+	SM_SCOPED(sm_ranking) ranking = { .top = top };
+
+	for (const struct bucket *bucket = buckets; bucket <= buckets + mask; bucket++)
+		if (bucket->event == event + 1 && sm_ranking_admits(&ranking, (double)bucket->sum))
+			SM_TRY(sm_ranking_add(&ranking, (struct sm_ranked){ { (double)bucket->sum }, bucket->hash }));
+	sm_ranking_settle(&ranking);
+	sm_vec_each (ranked, &ranking.best)
+		SM_TRY(sm_map_put(heavy, ranked->row, 1));
+	return NULL;
+}
+
+struct sm_error *sm_heavy_cells(const struct sm_profile *profile, const struct sm_labelling *labelling, size_t top,
+				uint32_t *scratch, bool **is_heavy)
+{
+	SM_SCOPED(sm_map) heavy = { 0 };
+	size_t mask = 1;
+
+	while (mask < profile->cells.count + profile->cells.count / 2)
+		mask = mask * 2 + 1;
+
+	SM_AUTO_FREE struct bucket *buckets = sm_calloc_table(mask + 1, sizeof(*buckets));
+	SM_TRY_ALLOC(buckets && (*is_heavy = calloc(profile->cells.count + 1, sizeof(bool))));
+	hash_paths(profile->tree, labelling, scratch);
+	sm_vec_each (cell, &profile->cells) {
+		struct bucket *bucket = bucket_of(buckets, mask, scratch[cell->node], cell->event);
+
+		*bucket = (struct bucket){ scratch[cell->node], cell->event + 1, bucket->sum + cell->value };
+	}
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		SM_TRY(note_heaviest(buckets, mask, event, top, &heavy));
+	for (size_t i = 0; i < profile->cells.count; i++)
+		(*is_heavy)[i] = sm_map_get(&heavy, scratch[profile->cells.items[i].node], 0);
+	return NULL;
+}
