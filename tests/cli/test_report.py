@@ -210,7 +210,7 @@ def test_the_default_screen_of_a_large_tree_shows_what_the_full_view_does(tmp_pa
         stack = chance.choices("abcdefgh", k=2 if time % 5 == 0 else 20)
         recording.sample(";".join(stack), event=time % 2, period=chance.randrange(1000), time=time)
     path = recording.save(tmp_path / "perf.data")
-    default, full = (run("report", path, *options).stdout.split("\n\n") for options in ([], ["--top", 8]))
+    default, full = (run("report", path, *options).stdout.split("\n\n") for options in ([], ["--top", 5]))
     assert default[:2] == full[:2] and "Functions by self" in default[2]
 
 
