@@ -99,7 +99,9 @@ static void write_metric_total(struct table *table, uint32_t index, size_t name_
 
 	sm_format_metric(&value, metric, estimate.value);
 	begin_total(table, metric->name, name_width, sm_buf_text(&value));
-	if (!isnan(estimate.low)) {
+	if (estimate.value > 0 && estimate.high > 100 * estimate.value) {
+		sm_buf_puts(&table->line, "  (too short a run to say how sure)");
+	} else if (!isnan(estimate.low)) {
 		sm_buf_puts(&table->line, "  95%: ");
 		sm_format_metric(&table->line, metric, estimate.low);
 		sm_buf_puts(&table->line, " to ");
