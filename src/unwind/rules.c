@@ -3,13 +3,14 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
-#include "object/elf_file.h"
+#include "unwind/eh_frame.h"
 
 enum { LINES = 1 << 14 };
 
 struct tables {
 	struct sm_module *module;
 	struct sm_elf *binary, *debug_file;
+	struct sm_eh_frame plain;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* for .debug_frame, opened at the first gap in .eh_frame */
 	bool tried_dwarf;
@@ -58,6 +59,8 @@ static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *modu
 		*slot = (uintptr_t)tables;
 		tables->module = module;
 		SM_TRY(open_quietly(sm_module_binary(module), &tables->binary));
+		if (tables->binary)
+			sm_eh_frame_open(tables->binary, &tables->plain);
 		tables->eh_frame = tables->binary ? dwarf_getcfi_elf(tables->binary->handle) : NULL;
 	}
 	*out = (struct tables *)(uintptr_t)*slot;
@@ -70,9 +73,9 @@ static bool has_debug_frame(const struct sm_elf *elf)
 }
 
 /* Leaves *@frame alone if there is none. */
-static struct sm_error *find_frame(struct tables *tables, uint64_t address, Dwarf_Frame **frame)
+static struct sm_error *find_frame(struct tables *tables, uint64_t address, bool in_eh_frame, Dwarf_Frame **frame)
 {
-	if (tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, frame))
+	if (in_eh_frame && tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, frame))
 		return NULL;
 	if (!tables->tried_dwarf) {
 		if (!has_debug_frame(tables->binary))
@@ -115,19 +118,29 @@ static struct sm_error *read_saved(struct sm_rules *rules, const Dwarf_Op *ops, 
 	return NULL;
 }
 
+union draft {
+	struct sm_rule rule;
+	char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
+};
+
+static struct sm_error *keep_rule(struct sm_rules *rules, const struct sm_rule *rule, const struct sm_rule **out)
+{
+	uint32_t id;
+
+	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
+	*out = sm_intern_get(&rules->rules, id);
+	return NULL;
+}
+
 /* Leaves *@out alone if the frame makes no sense. */
 static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, const struct sm_rule **out)
 {
 	const struct sm_architecture *architecture = rules->architecture;
-	union {
-		struct sm_rule rule;
-		char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
-	} made;
+	union draft made;
 	struct sm_rule *rule = memset(&made, 0, sizeof(made));
 	int return_column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
 	Dwarf_Op spare[3], *ops;
 	size_t count;
-	uint32_t id;
 
 	if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return NULL;
@@ -156,9 +169,36 @@ static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, co
 		rule->saved[rule->saved_count].number = (uint8_t)number;
 		SM_TRY(read_saved(rules, ops, count, &rule->saved[rule->saved_count++]));
 	}
-	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
-	*out = sm_intern_get(&rules->rules, id);
-	return NULL;
+	return keep_rule(rules, rule, out);
+}
+
+/* Leaves *@out alone if it takes libdw. */
+static struct sm_error *make_plain_rule(struct sm_rules *rules, const struct sm_frame_row *row,
+					const struct sm_rule **out)
+{
+	uint64_t link = 1ULL << rules->architecture->link;
+	union draft made;
+	struct sm_rule *rule = memset(&made, 0, sizeof(made));
+
+	if (row->undefined & link) {
+		*out = &outermost;
+		return NULL;
+	}
+	if (row->cfa_expression.at) {
+		Dwarf_Op ops[SM_EH_MOST_OPS];
+		size_t count = sm_eh_frame_ops(row->cfa_expression, ops);
+
+		if (!count)
+			return NULL;
+		SM_TRY(keep(rules, ops, count, &rule->cfa));
+	}
+	rule->cfa_register = (uint8_t)row->cfa_register;
+	rule->cfa_offset = (int32_t)row->cfa_offset;
+	for (uint64_t saved = row->saved & (rules->architecture->preserved | link); saved; saved &= saved - 1) {
+		rule->saved[rule->saved_count].number = (uint8_t)__builtin_ctzll(saved);
+		rule->saved[rule->saved_count++].offset = row->offsets[__builtin_ctzll(saved)];
+	}
+	return keep_rule(rules, rule, out);
 }
 
 static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module *module, uint64_t offset,
@@ -183,8 +223,15 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 	}
 
 	SM_AUTO_FREE Dwarf_Frame *frame = NULL;
-	if (sm_elf_address(tables->binary, offset, &address))
-		SM_TRY(find_frame(tables, address, &frame));
+	struct sm_frame_row row;
+	if (!sm_elf_address(tables->binary, offset, &address))
+		return NULL;
+
+	enum sm_eh_answer answer = sm_eh_frame_row(&tables->plain, address, rules->architecture->link, &row);
+	if (answer == SM_EH_FOUND)
+		SM_TRY(make_plain_rule(rules, &row, rule));
+	if (*rule == &undescribed)
+		SM_TRY(find_frame(tables, address, answer != SM_EH_NO_ENTRY, &frame));
 	if (frame)
 		SM_TRY(make_rule(rules, frame, rule));
 	return sm_map_put(&tables->rules, offset, (uintptr_t)*rule);

@@ -207,7 +207,7 @@ def test_text_that_starts_inside_a_sample():
     ("a;b 1\na;c 99999999999999999999\n", "line 2: a value needs more than 64 bits"),
     ("a;b 1\n" + "f;" * 70000 + "g 1\n", "line 2: a stack has over 65536 frames"),
     (TWO + sample(*["f"] * 70000), "a stack has over 65536 frames"),
-    ("a;b 1\na;" + "f" * (17 << 20) + " 1\n", "line 2: longer than 16 MiB"),
+    ("a;b 1\na;" + "f" * (17 << 20) + " 1\n", "the line at byte 6 is longer than 16 MiB"),
     (TWO + sample("f" * (17 << 20)), "line 10: longer than 16 MiB"),
     ("Dear reader,\nthis is no profile.\nPage 1\n", "not a format that can be read"),
     (FOLDED.replace("\n", "\r"), "line 1: lines end in a carriage return alone"),

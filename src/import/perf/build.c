@@ -7,7 +7,7 @@
 #include "import/perf/scan.h"
 #include "import/perf/weights.h"
 
-enum { MOST_WORKERS = 16, LOOK_AHEAD = 1536 };
+enum { MOST_WORKERS = 16, LOOK_AHEAD = 1024, FURTHEST_AHEAD = 10 << 10 };
 
 struct worker {
 	_Alignas(128) struct sm_session *session;
@@ -118,9 +118,11 @@ static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk 
 		sm_mapped_release(record.start, record.body.end);
 	}
 	for (const uint8_t *fetched = records.at; sm_perf_next_record(&records, &record);) {
+		size_t ahead = SM_MIN(sm_cursor_left(&record.body) + LOOK_AHEAD, FURTHEST_AHEAD);
+
 		/* The hardware stops fetching ahead at each page. */
 		for (fetched = SM_MAX(fetched, records.at);
-		     fetched < records.at + SM_MIN(sm_cursor_left(&records), LOOK_AHEAD); fetched += 64)
+		     fetched < records.at + SM_MIN(sm_cursor_left(&records), ahead); fetched += 64)
 			__builtin_prefetch(fetched);
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;

@@ -2,7 +2,8 @@
 
 #include "import/perf/sideband.h"
 
-enum { CHUNK_SIZE = 1 << 20, LOOK_AHEAD = 4096 };
+/* Releasing a chunk interrupts the other threads, so chunks grow with the file. */
+enum { SMALL_CHUNK = 1 << 20, LARGE_CHUNK = 3 << 20, LARGE_FILE = 16 << 20, LOOK_AHEAD = 4096 };
 
 struct scan {
 	struct sm_session *session;
@@ -94,7 +95,8 @@ static struct sm_error *scan_chunk(struct scan *scan, struct sm_cursor *records)
 	struct sm_chunk chunk = { .records = *records, .position = session->size, .first_seed = session->seeds.count };
 	struct sm_perf_record record;
 
-	while (records->at - chunk.records.at < CHUNK_SIZE && sm_perf_next_record(records, &record)) {
+	while (records->at - chunk.records.at < (session->size < LARGE_FILE ? SMALL_CHUNK : LARGE_CHUNK) &&
+	       sm_perf_next_record(records, &record)) {
 		/* Each header leads to the next, so waiting for them one by one would take most of the time. */
 		if (sm_cursor_left(records) > LOOK_AHEAD && records->at - record.start < LOOK_AHEAD / 2)
 			for (const uint8_t *line = record.start; line < records->at; line += 64)

@@ -1,0 +1,38 @@
+/*
+ * Reads the plain entries of .eh_frame, which are nearly all of them, with no allocation. With some linkers' output
+ * libdw reads and keeps every entry, which is a third of a report's time. It still handles whatever is declined here.
+ */
+#pragma once
+
+#include "object/elf_file.h"
+#include "unwind/expression.h"
+
+/** A zeroed value declines every address. */
+struct sm_eh_frame {
+	const uint8_t *table; /* of .eh_frame_hdr: sorted pairs of offsets from its start */
+	uint32_t count;
+	uint64_t header_address, frames_address;
+	struct sm_cursor frames;
+};
+
+/** The row of the unwind table for one address. */
+struct sm_frame_row {
+	uint64_t cfa_register;
+	int64_t cfa_offset;
+	struct sm_cursor cfa_expression;    /* if not empty, in place of those two */
+	uint64_t saved, undefined;	    /* a bit for each register */
+	int32_t offsets[SM_REGISTER_COUNT]; /* of those that are saved, from the frame's address */
+};
+
+void sm_eh_frame_open(const struct sm_elf *elf, struct sm_eh_frame *eh_frame);
+
+enum sm_eh_answer { SM_EH_DECLINED, SM_EH_NO_ENTRY, SM_EH_FOUND };
+
+#define SM_EH_MOST_OPS 16
+
+/** Decodes an expression such as a PLT's into @ops. Returns their number, or 0 if it declines. */
+size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MOST_OPS]);
+
+/** @link is where the return address must be described. */
+enum sm_eh_answer sm_eh_frame_row(const struct sm_eh_frame *eh_frame, uint64_t address, unsigned link,
+				  struct sm_frame_row *row);
