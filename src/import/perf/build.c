@@ -189,7 +189,7 @@ static struct sm_error *gather(struct build *build)
 struct sm_error *sm_build_tree(struct sm_session *session)
 {
 	const struct sm_load_opts *opts = session->reading->opts;
-	SM_SCOPED(build) build = { .session = session, .profile_lock = PTHREAD_MUTEX_INITIALIZER };
+	SM_SCOPED(build) build = { .session = session, .profile_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
 	bool in_order = session->trace || session->needs_order;
 	size_t wanted = opts->threads ? opts->threads : sm_cpus_available();
 

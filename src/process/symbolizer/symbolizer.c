@@ -123,7 +123,7 @@ static struct sm_error *new_module(struct sm_symbolizer *symbolizer, const struc
 		SM_TRY_ALLOC(module->id.anchor_symbol = sm_arena_strdup(arena, id->anchor_symbol));
 	if (id->kind == SM_MODULE_KERNEL && id->build_id.size)
 		symbolizer->kernel_id = id->build_id;
-	pthread_mutex_init(&module->lock, NULL);
+	module->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* mostly held for one lookup */
 	*out = module;
 	return NULL;
 }
