@@ -8,7 +8,7 @@
 
 enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
 
-enum { LONGEST_PATTERN = 4096, LARGE_TREE = 50000, FEW_EVENTS = 16 };
+enum { LONGEST_PATTERN = 4096, LARGE_TREE = 50000, FEW_EVENTS = 16, CELLS_AHEAD = 16 };
 
 struct reshaper {
 	const struct sm_view *view;
@@ -188,11 +188,10 @@ static struct sm_error *place(struct reshaper *reshaper, sm_node_id node, sm_nod
 		       : sm_tree_child(reshaper->out->own_tree, SM_ROOT, reshaper->labelling->of_nothing, placed);
 }
 
-static bool wants_only_heavy(const struct sm_view *view, const struct sm_view_opts *opts)
+bool sm_view_wants_only_heavy(const struct sm_profile *profile, const struct sm_view_opts *opts)
 {
-	return opts->heaviest && view->by == SM_BY_PATH && !view->is_inverted && !opts->focus.count &&
-	       !opts->ignore.count && view->profile->tree->count >= LARGE_TREE &&
-	       view->profile->events.count <= FEW_EVENTS;
+	return opts->heaviest && opts->by == SM_BY_PATH && !opts->callers && !opts->bottom_up && !opts->focus.count &&
+	       !opts->ignore.count && profile->tree->count >= LARGE_TREE && profile->events.count <= FEW_EVENTS;
 }
 
 static struct sm_error *rebuild(struct reshaper *reshaper)
@@ -205,7 +204,7 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 	out->tree = out->own_tree;
 	SM_TRY_ALLOC(out->of_node = reallocarray(NULL, profile->tree->count, sizeof(sm_node_id)));
 	sm_prefer_huge_pages(out->of_node, profile->tree->count * sizeof(sm_node_id));
-	if (wants_only_heavy(reshaper->view, reshaper->opts))
+	if (sm_view_wants_only_heavy(profile, reshaper->opts))
 		SM_TRY(sm_heavy_cells(profile, reshaper->labelling, reshaper->opts->heaviest, out->of_node,
 				      &reshaper->is_heavy));
 	memset(out->of_node, 0xff, profile->tree->count * sizeof(sm_node_id));
@@ -220,6 +219,13 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 	for (size_t i = 0; i < profile->cells.count; i++) {
 		sm_node_id node = profile->cells.items[i].node;
 
+		if (i + CELLS_AHEAD < profile->cells.count) {
+			sm_node_id coming = profile->cells.items[i + CELLS_AHEAD].node;
+
+			__builtin_prefetch(&out->of_node[coming]);
+			if (!reshaper->is_heavy)
+				__builtin_prefetch(sm_tree_node(profile->tree, coming));
+		}
 		if (reshaper->is_heavy && !reshaper->is_heavy[i])
 			out->of_node[node] = SM_ROOT;
 		else if (out->of_node[node] == SM_NONE && is_kept(reshaper, node))
@@ -244,7 +250,7 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 	if (opts->focus.count || opts->ignore.count || opts->callers) {
 		SM_TRY(match_paths(&reshaper));
 	} else if (view->is_tree && !view->is_inverted && !opts->merge_threads && !opts->fold_kernel &&
-		   !wants_only_heavy(view, opts) && !has_bare_cells(view->profile)) {
+		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile)) {
 		reshaped->tree = view->profile->tree;
 		reshaped->label_of_frame = labelling->of_frame;
 		return NULL;

@@ -70,6 +70,9 @@ struct sm_view {
 	struct sm_view_index *index;
 };
 
+/** Whether `heaviest` will take effect. */
+bool sm_view_wants_only_heavy(const struct sm_profile *profile, const struct sm_view_opts *opts);
+
 /** @profile must outlive the view. */
 struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_view_opts *opts, struct sm_view **out);
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 static bool is_shown(const struct sm_report *report, uint32_t event)
@@ -83,6 +84,19 @@ static struct sm_error *choose_order(struct sm_report *report, uint32_t *matches
 	return NULL;
 }
 
+/* In a large tree the heaviest paths rarely hold much, so the screen will want the functions too. */
+static struct sm_error *make_view(void *context, unsigned is_functions)
+{
+	struct sm_report *report = context;
+	struct sm_view_opts opts = report->opts->view;
+
+	if (!is_functions)
+		return sm_view_new(report->profile, &opts, &report->view);
+	opts.by = SM_BY_FUNCTION;
+	opts.self_only = !report->profile->extra.columns.count;
+	return sm_view_new(report->profile, &opts, &report->functions);
+}
+
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out)
 {
 	SM_AUTO(sm_report) *report = calloc(1, sizeof(*report));
@@ -94,7 +108,7 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 	SM_TRY(sm_metrics_bind(profile, &opts->metrics, &report->metrics));
 	SM_TRY(choose_events(report, matches));
 	SM_TRY(choose_order(report, matches));
-	SM_TRY(sm_view_new(profile, &opts->view, &report->view));
+	SM_TRY(sm_parallel(1 + sm_view_wants_only_heavy(profile, &opts->view), make_view, report));
 	if (profile->cells.count && !report->view->cells.count)
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
 	SM_TRY(sm_estimator_new(report->view, report->metrics, &report->estimator));
@@ -162,6 +176,7 @@ void sm_report_free(struct sm_report *report)
 	sm_estimator_free(report->estimator);
 	sm_metrics_free(report->metrics);
 	sm_view_free(report->view);
+	sm_view_free(report->functions);
 	sm_vec_clear(&report->events);
 	free(report);
 }

@@ -29,6 +29,8 @@ struct sm_report {
 	const struct sm_report_opts *opts;
 	struct sm_profile *profile;
 	struct sm_view *view;
+	struct sm_view
+		*functions; /* their self values, if `view` holds only the heaviest paths of a large tree; else NULL */
 	struct sm_metrics *metrics;
 	struct sm_estimator *estimator;
 	SM_VEC(uint32_t) events; /* those to show: all, unless --show picked some */

@@ -248,10 +248,11 @@ static struct sm_error *write_functions_too(struct table *table)
 
 	opts.view.by = SM_BY_FUNCTION;
 	opts.view.self_only = !functions.profile->extra.columns.count;
-	SM_TRY(sm_view_new(functions.profile, &opts.view, &view));
-	SM_TRY(sm_estimator_new(view, functions.metrics, &estimator));
+	if (!functions.functions)
+		SM_TRY(sm_view_new(functions.profile, &opts.view, &view));
+	functions.view = view ? view : functions.functions;
+	SM_TRY(sm_estimator_new(functions.view, functions.metrics, &estimator));
 	functions.opts = &opts;
-	functions.view = view;
 	functions.estimator = estimator;
 	SM_TRY(write_rows(table, &functions, TOP_FUNCTIONS, &covered));
 	return write_excess(table, &functions);

@@ -22,10 +22,11 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 		lines *= 2;
 	resolver->session = session;
 	resolver->profile_lock = profile_lock;
-	resolver->line_mask = resolver->site_mask = lines - 1;
+	resolver->line_mask = lines - 1;
+	resolver->site_mask = lines == MOST_LINES && !session->trace ? 4 * lines - 1 : lines - 1; /* spares regrowing */
 	resolver->valid.to = UINT64_MAX;
 	SM_TRY_ALLOC(resolver->lines = sm_calloc_table(lines, sizeof(*resolver->lines)));
-	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(lines, sizeof(*resolver->sites)));
+	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(resolver->site_mask + 1, sizeof(*resolver->sites)));
 	*out = SM_TAKE(resolver);
 	return NULL;
 }
