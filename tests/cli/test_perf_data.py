@@ -45,6 +45,18 @@ def test_deltas_follow_each_counter_whatever_the_thread_count(tmp_path):
     assert got == truth
 
 
+@pytest.mark.parametrize("filling", [bytes(8), bytes([9, 0, 0, 0, 2, 0, 8, 0])], ids=["zeros", "like records"])
+def test_a_large_file_is_walked_from_its_middle_too(filling, tmp_path):
+    recording = Recording("cycles", fields=USUAL | perf_data.STACK_USER)
+    for time in range(1, 1202):
+        if time % 100 == 1:
+            recording.name(f"part{time // 100}", time=time)
+        recording.sample("main", time=time, period=1, copy=filling * 4000)
+    got = report(recording.save(tmp_path / "perf.data"), "--by", "thread", "--jobs", 2)
+    assert {name: row["self"]["events"]["cycles"] for name, row in rows(got).items()} == {
+        f"part{i}": 100 if i < 12 else 1 for i in range(13)}
+
+
 def test_a_thread_that_reuses_an_id_counts_from_zero(tmp_path):
     recording = Recording("cycles", fields=USUAL | READ, flags=[perf_data.INHERIT])
     for time, total in (10, 100), (20, 101):

@@ -1,20 +1,23 @@
 #include "import/perf/scan.h"
 
+#include "base/parallel.h"
 #include "import/perf/sideband.h"
-
-/* Releasing a chunk interrupts the other threads, so chunks grow with the file. */
-enum { SMALL_CHUNK = 1 << 20, LARGE_CHUNK = 3 << 20, LARGE_FILE = 16 << 20, LOOK_AHEAD = 4096 };
+#include "import/perf/skim.h"
 
 struct scan {
 	struct sm_session *session;
 	struct sm_counters *counters;
 	struct sm_sideband sideband;
 	bool has_readings;
+	struct sm_cursor records; /* what is left of the segment */
+	const uint8_t *middle;	  /* where `later` starts */
+	struct sm_skim later;
 };
 
 static void scan_clear(struct scan *scan)
 {
 	sm_sideband_clear(&scan->sideband);
+	sm_skim_clear(&scan->later);
 }
 
 void sm_losses_note_unreadable(const struct sm_session *session, struct sm_losses *losses, const uint8_t *record)
@@ -89,30 +92,89 @@ static struct sm_error *note_record(struct scan *scan, const struct sm_chunk *ch
 	}
 }
 
-static struct sm_error *scan_chunk(struct scan *scan, struct sm_cursor *records)
+static struct sm_chunk next_chunk(const struct sm_session *session, struct sm_cursor records)
 {
-	struct sm_session *session = scan->session;
-	struct sm_chunk chunk = { .records = *records, .position = session->size, .first_seed = session->seeds.count };
-	struct sm_perf_record record;
+	return (struct sm_chunk){ .records = records, .position = session->size, .first_seed = session->seeds.count };
+}
 
-	while (records->at - chunk.records.at < (session->size < LARGE_FILE ? SMALL_CHUNK : LARGE_CHUNK) &&
-	       sm_perf_next_record(records, &record)) {
-		/* Each header leads to the next, so waiting for them one by one would take most of the time. */
-		if (sm_cursor_left(records) > LOOK_AHEAD && records->at - record.start < LOOK_AHEAD / 2)
-			for (const uint8_t *line = record.start; line < records->at; line += 64)
-				__builtin_prefetch(line + LOOK_AHEAD);
-		if (record.type != PERF_RECORD_SAMPLE)
-			SM_TRY(note_record(scan, &chunk, &record));
-		else if (scan->has_readings)
-			SM_TRY(note_readings(scan, &chunk, &record));
-	}
-	chunk.records.end = records->at;
-	session->size += sm_cursor_left(&chunk.records);
-
+static struct sm_error *add_chunk(struct sm_session *session, struct sm_chunk chunk, bool was_touched)
+{
 	/* The chunk's first page fault also mapped the end of the one before. */
 	const struct sm_cursor *before = session->chunks.count ? &sm_vec_last(&session->chunks).records : NULL;
-	sm_mapped_release(before && before->end == chunk.records.at ? before->at : chunk.records.at, chunk.records.end);
+
+	if (was_touched)
+		sm_mapped_release(before && before->end == chunk.records.at ? before->at : chunk.records.at,
+				  chunk.records.end);
+	session->size += sm_cursor_left(&chunk.records);
 	return sm_vec_push(&session->chunks, chunk);
+}
+
+static struct sm_error *scan_until(struct scan *scan, const uint8_t *stop)
+{
+	struct sm_cursor *records = &scan->records;
+	struct sm_perf_record record;
+
+	while (records->at < stop && !records->failed) {
+		struct sm_chunk chunk = next_chunk(scan->session, *records);
+		const uint8_t *limit = SM_MIN(sm_chunk_limit(records, scan->session->size), stop);
+
+		while (records->at < limit && sm_perf_next_record(records, &record)) {
+			sm_fetch_headers(&record, records);
+			if (record.type != PERF_RECORD_SAMPLE)
+				SM_TRY(note_record(scan, &chunk, &record));
+			else if (scan->has_readings)
+				SM_TRY(note_readings(scan, &chunk, &record));
+		}
+		chunk.records.end = records->at;
+		SM_TRY(add_chunk(scan->session, chunk, true));
+	}
+	return NULL;
+}
+
+static struct sm_error *scan_half(void *context, unsigned is_later)
+{
+	struct scan *scan = context;
+
+	return is_later ? sm_skim_run(&scan->later) : scan_until(scan, scan->middle);
+}
+
+static struct sm_error *take_skim(struct scan *scan)
+{
+	struct sm_perf_record record;
+
+	sm_vec_each (skimmed, &scan->later.chunks) {
+		struct sm_chunk chunk = next_chunk(scan->session, skimmed->records);
+
+		for (size_t i = 0; i < skimmed->notable_count; i++) {
+			sm_session_record(scan->session, scan->later.notable.items[skimmed->first_notable + i],
+					  &record);
+			SM_TRY(note_record(scan, &chunk, &record));
+		}
+		SM_TRY(add_chunk(scan->session, chunk, skimmed->notable_count));
+	}
+	scan->records = scan->later.rest;
+	return NULL;
+}
+
+static struct sm_error *scan_segment(struct scan *scan, const struct sm_perf_segment *segment)
+{
+	/* Readings must be followed sample by sample. */
+	bool may_split = !scan->has_readings && scan->session->reading->opts->threads != 1;
+
+	scan->records = segment->records;
+	scan->middle = may_split ? sm_guess_middle(segment->records) : NULL;
+	if (scan->middle) {
+		scan->later.rest = segment->records;
+		scan->later.rest.at = scan->middle;
+		SM_TRY(sm_parallel(2, scan_half, scan));
+		if (scan->records.at == scan->middle)
+			SM_TRY(take_skim(scan));
+		sm_skim_clear(&scan->later);
+	}
+	SM_TRY(scan_until(scan, segment->records.end));
+	return scan->records.failed
+		       ? sm_perf_warn_unread(segment, scan->records.at, &scan->session->reading->profile->warnings)
+		       : NULL;
 }
 
 struct sm_error *sm_scan(struct sm_session *session, struct sm_counters *counters)
@@ -122,13 +184,7 @@ struct sm_error *sm_scan(struct sm_session *session, struct sm_counters *counter
 	SM_TRY(sm_vec_resize(&counters->events, session->file->events.count));
 	sm_vec_each (event, &session->file->events)
 		scan.has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
-	sm_vec_each (segment, &session->file->segments) {
-		struct sm_cursor records = segment->records;
-
-		while (sm_cursor_left(&records) && !records.failed)
-			SM_TRY(scan_chunk(&scan, &records));
-		if (records.failed)
-			SM_TRY(sm_perf_warn_unread(segment, records.at, &session->reading->profile->warnings));
-	}
+	sm_vec_each (segment, &session->file->segments)
+		SM_TRY(scan_segment(&scan, segment));
 	return sm_sideband_apply(&scan.sideband, session);
 }
