@@ -16,8 +16,8 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the workload
 BARE = ("-O2", "-fomit-frame-pointer", "-fno-builtin", "-fno-ipa-cp", "-fno-ipa-sra")
 
 
-def record(folder, *command, size=16384):
-    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "2000", "-m", "8M", "--call-graph",
+def record(folder, *command, size=16384, rate=2000):
+    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", str(rate), "-m", "32M", "--call-graph",
                     f"dwarf,{size}", "-o", folder / "perf.data", "--", *command], check=True, cwd=folder,
                    stdout=subprocess.DEVNULL)
     return folder / "perf.data"
@@ -91,7 +91,9 @@ def real_program(request, tmp_path_factory):
                "rustc": ["rustc", "-O", "--emit=obj", "a.rs"]}[request.param]
     if not shutil.which(command[0]):
         pytest.skip(f"needs {command[0]}")
-    return record(folder, *command, size=32768)
+    if request.param == "rustc":  # perf misplaces libc's unwind tables after an exec, such as that of rustup's proxy
+        command[0] = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip() + "/bin/rustc"
+    return record(folder, *command, size=32768, rate=8000)
 
 
 @needs_perf
