@@ -43,7 +43,7 @@ def check_module(python, folder, **env):
 def check_c_program(libdir, folder, **env):
     flags = shell("pkg-config", "--cflags", "--libs", "stackmeter", PKG_CONFIG_PATH=str(libdir / "pkgconfig"), **env)
     shell("cc", ROOT / "examples" / "top_functions.c", "-o", "top", *flags.split(), cwd=folder)
-    assert "faulter" in shell("./top", cwd=folder, LD_LIBRARY_PATH=str(libdir))
+    assert "computer" in shell("./top", cwd=folder, LD_LIBRARY_PATH=str(libdir))
 
 
 def check_pip(source, folder, **env):
