@@ -89,6 +89,15 @@ def jitdump():
             + record(1, 12, struct.pack("<II5Q", 1, 1, 0x2000, 0x1002, 0x2000, 4, 2)) + record(3, 20, b""))
 
 
+def binaries(symfs):
+    """Small libraries with a PLT, unwind tables and inlined calls."""
+    source = b"int g(int); static int _Z1hi(int x) { return g(x) * g(x + 1); } int f(int x) { return _Z1hi(x) + 1; }"
+    for debug in ("-gdwarf-4", "-gdwarf-5", "-gz"):
+        subprocess.run(["cc", "-xc", "-", "-O2", "-g", debug, "-shared", "-fPIC", "-nostdlib", "-o", symfs / "small",
+                        "-Wl,-z,noseparate-code,-z,norelro,--eh-frame-hdr"], input=source, check=True)
+        yield (symfs / "small").read_bytes()
+
+
 def traces(symfs):
     names = ("threads", "cyc", "overflow", "timeless", "snapshots_joined", "in_samples", "transactions")
     contents = [traced.case(name)[1].read_bytes() for name in names]
@@ -117,6 +126,8 @@ def make(folder):
                         json.dumps({"Header": {}, "Metrics": [INTEL]}), json.dumps({"Header": {}, "Events": [EVENT]}),
                         json.dumps([{"EventName": "e", "Encoding": "cpu/event=0xad,period=3/", "Unit": "cpu"}])],
         "jitdump": [jitdump()],
+        "gate": ["cycles>+5%", " ipc < -0.25 in a::b<int> ", "cpu/event=1/>1e3"],
+        "binary": binaries(symfs),
         "symbol_list": ["1000 20 JS:*f a.js:1\n0x1010 0x8 g\n",
                         "ffffffff81000000 T _text\nffffffffc0000000 t _RNvC1a1f\t[m]\n"],
     }

@@ -4,12 +4,17 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "analysis/compare/gate.h"
 #include "export/report.h"
 #include "export/samples.h"
+#include "expr/expr.h"
+#include "object/binary.h"
+#include "object/dwarf/dwarf.h"
 #include "object/jitdump.h"
 #include "object/kallsyms.h"
 #include "object/perf_map.h"
 #include "pmu/events.h"
+#include "unwind/eh_frame.h"
 
 enum { MOST_SAMPLES = 20000 };
 
@@ -20,6 +25,7 @@ static struct {
 	char path[32];
 	const char *text;
 	size_t size;
+	uint64_t hash;
 } input;
 
 static void require(bool condition, const char *what)
@@ -28,6 +34,12 @@ static void require(bool condition, const char *what)
 		fprintf(stderr, "broken promise: %s\n", what);
 		abort();
 	}
+}
+
+/* Binding the metrics takes many times as long as parsing a small input, so only some inputs go on to it. */
+static bool gets_costly_steps(void)
+{
+	return !getenv("FUZZ_HURRY") || input.hash % 8 == 0;
 }
 
 static void check_totals(const struct sm_view *view)
@@ -50,32 +62,41 @@ static struct sm_error *print_sample(void *context, const struct sm_sample *samp
 	return (input.size % 2 ? sm_print_sample_text : sm_print_sample_json)(printer, sample);
 }
 
-/* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
-static struct sm_error *parse_profile(void)
+static struct sm_error *write_report(struct sm_profile *profile, enum sm_by by, struct sm_output *output)
 {
 	static const char *const formats[] = { "table", "json",	 "csv",	       "folded", "html",
 					       "svg",	"pprof", "speedscope", "table" };
+	struct sm_report_opts opts = { .view.by = by, .top = 50, .tree = !by && input.size % 3 == 0 };
+	SM_AUTO(sm_report) *report = NULL;
+	const struct sm_writer *writer;
+
+	SM_TRY(sm_report_new(profile, &opts, &report));
+	SM_TRY(sm_writer_find(formats[input.size % SM_COUNT(formats)], NULL, &writer));
+	return writer->write(report, output);
+}
+
+/* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
+static struct sm_error *parse_profile(void)
+{
 	static const char *const letters[] = { NULL, "G4L4", "i100il4g4", "bcre", NULL };
 	const char *symfs = getenv("FUZZ_SYMFS"), *path = input.path;
-	struct sm_report_opts opts = { .view.by = (enum sm_by)(input.size / 8 % SM_BY_THREAD), .top = 50 };
+	struct sm_view_opts opts = { .by = (enum sm_by)(input.size / 8 % SM_BY_THREAD) };
 	struct sm_load_opts load = { .symfs = symfs ? symfs : "/absent",
 				     .build_id_dir = "/absent",
 				     .threads = 1,
 				     .itrace = letters[input.size / 8 % SM_COUNT(letters)],
 				     .timeline = input.size % 2 };
 	SM_AUTO(sm_profile) *profile = NULL;
-	SM_AUTO(sm_report) *report = NULL;
+	SM_AUTO(sm_view) *view = NULL;
 	SM_AUTO(sm_output) *output = NULL;
 	SM_SCOPED(sm_warnings) warnings = { 0 };
-	const struct sm_writer *writer;
 
-	opts.tree = !opts.view.by && input.size % 3 == 0;
 	SM_TRY(sm_output_in_memory(&output));
 	SM_TRY(sm_load((const char *[]){ path, path }, 1 + (input.size % 7 == 0), &load, &profile));
-	SM_TRY(sm_report_new(profile, &opts, &report));
-	check_totals(report->view);
-	SM_TRY(sm_writer_find(formats[input.size % SM_COUNT(formats)], NULL, &writer));
-	SM_TRY(writer->write(report, output));
+	SM_TRY(sm_view_new(profile, &opts, &view));
+	check_totals(view);
+	if (gets_costly_steps())
+		SM_TRY(write_report(profile, opts.by, output));
 	return sm_walk(path, &load, (struct sm_sample_visitor){ print_sample, &(struct sm_sample_printer){ output } },
 		       &warnings);
 }
@@ -107,6 +128,11 @@ static struct sm_error *bind_metrics(const struct sm_metric_opts *opts)
 
 static struct sm_error *parse_formula(void)
 {
+	const char *equals = strchr(input.text, '=');
+	SM_SCOPED(sm_expr) expr = { 0 };
+
+	if (!gets_costly_steps())
+		return sm_expr_parse(equals ? equals + 1 : input.text, &expr);
 	return bind_metrics(&(struct sm_metric_opts){ .definitions = { &input.text, 1 } });
 }
 
@@ -157,6 +183,55 @@ static struct sm_error *parse_symbol_list(void)
 	return NULL;
 }
 
+static struct sm_error *parse_gate(void)
+{
+	SM_SCOPED(sm_arena) arena = { 0 };
+	struct sm_gate gate;
+
+	SM_TRY(sm_gate_parse(input.text, &arena, &gate));
+	require(*gate.name && (gate.direction == SM_HIGHER ? gate.threshold >= 0 : gate.threshold <= 0),
+		"a gate has a name, and a threshold in its direction");
+	return NULL;
+}
+
+static struct sm_error *look_into(struct sm_binary *binary, struct sm_dwarf *dwarf, const struct sm_eh_frame *eh_frame,
+				  uint64_t address)
+{
+	enum { X86_RETURN_COLUMN = 16 };
+	struct sm_location locations[SM_MAX_INLINE_DEPTH];
+	Dwarf_Op ops[SM_EH_MOST_OPS];
+	struct sm_frame_row row;
+	struct sm_symbol symbol;
+	size_t count = 0;
+
+	if (sm_eh_frame_row(eh_frame, address, X86_RETURN_COLUMN, &row) == SM_EH_FOUND)
+		sm_eh_frame_ops(row.cfa_expression, ops);
+	SM_TRY(sm_binary_symbol(binary, address, &symbol));
+	require(!symbol.name || symbol.start <= address, "a symbol starts before the addresses in it");
+	return dwarf ? sm_dwarf_locate(dwarf, address, locations, &count) : NULL;
+}
+
+static struct sm_error *parse_binary(void)
+{
+	enum { STEP = 7, LONGEST = 256 };
+	SM_SCOPED(sm_binary) binary = { 0 };
+	SM_AUTO(sm_dwarf) *dwarf = NULL;
+	struct sm_eh_frame eh_frame = { 0 };
+
+	SM_TRY(sm_elf_open(input.path, &binary.code));
+	sm_error_free(sm_binary_load(&binary, true));
+	sm_eh_frame_open(binary.code, &eh_frame);
+	if (sm_elf_has_dwarf(binary.code))
+		sm_error_free(sm_dwarf_open(binary.code, NULL, (struct sm_dwarf_opts){ true, true, true }, &dwarf));
+	sm_vec_each (section, &binary.code->sections) {
+		uint64_t size = section->header.sh_flags & SHF_EXECINSTR ? SM_MIN(section->header.sh_size, LONGEST) : 0;
+
+		for (uint64_t at = 0; at < size; at += STEP)
+			sm_error_free(look_into(&binary, dwarf, &eh_frame, section->header.sh_addr + at));
+	}
+	return NULL;
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	static const struct {
@@ -174,6 +249,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{ "metric_file", parse_metric_file },
 		{ "jitdump", parse_jitdump },
 		{ "symbol_list", parse_symbol_list },
+		{ "gate", parse_gate },
+		{ "binary", parse_binary },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 
@@ -196,6 +273,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		"the input is stored");
 	input.text = text;
 	input.size = size;
+	input.hash = sm_hash_bytes(bytes, size);
 
 	SM_AUTO(sm_error) *error = input.parse();
 	require(!error || *sm_error_message(error), "an error says something");

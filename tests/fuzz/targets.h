@@ -1,4 +1,5 @@
-/* libFuzzer's entry points. The environment variable FUZZ_TARGET picks the parser. */
+/* libFuzzer's entry points. The environment variable FUZZ_TARGET picks the parser;
+ * with FUZZ_HURRY, most inputs skip what is slow after parsing. */
 #pragma once
 
 #include <stddef.h>
