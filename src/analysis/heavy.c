@@ -5,14 +5,13 @@
 #include "base/memory.h"
 
 /* Nodes with equal labels all the way up share a bucket. Others may too, which only makes a path seem heavier. */
-static void hash_paths(const struct sm_tree *tree, const struct sm_labelling *labelling, uint32_t *hashes)
+static void hash_paths(const struct sm_tree *tree, const uint32_t *of_frame, uint32_t *hashes)
 {
 	uint32_t count = tree->count;
 
 	hashes[SM_ROOT] = 0;
 	for (sm_node_id id = 1; id < count; id++) {
-		const struct sm_node *node = sm_tree_node(tree, id);
-		uint32_t label = labelling->of_frame[node->frame], above = hashes[node->parent];
+		uint32_t label = of_frame[sm_tree_frame(tree, id)], above = hashes[sm_tree_parent(tree, id)];
 
 		hashes[id] = label == SM_NONE ? above : ((above << 13 | above >> 19) + label + 1) * 0x9e3779b1U;
 	}
@@ -57,7 +56,7 @@ struct sm_error *sm_heavy_cells(const struct sm_profile *profile, const struct s
 
 	SM_AUTO_FREE struct bucket *buckets = sm_calloc_table(mask + 1, sizeof(*buckets));
 	SM_TRY_ALLOC(buckets && (*is_heavy = calloc(profile->cells.count + 1, sizeof(bool))));
-	hash_paths(profile->tree, labelling, scratch);
+	hash_paths(profile->tree, labelling->of_frame, scratch);
 	sm_vec_each (cell, &profile->cells) {
 		struct bucket *bucket = bucket_of(buckets, mask, scratch[cell->node], cell->event);
 

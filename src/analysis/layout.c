@@ -15,12 +15,14 @@ struct layout {
 	struct sm_view *view;
 	const struct sm_reshaped *reshaped;
 	uint32_t *leaf_of_node; /* counted from 1; SM_NONE until it has its number */
+	struct sm_branch_lists branches;
 	SM_VEC(struct waiting) waiting, children;
 };
 
 static void layout_clear(struct layout *layout)
 {
 	free(layout->leaf_of_node);
+	sm_branch_lists_clear(&layout->branches);
 	sm_vec_clear(&layout->waiting);
 	sm_vec_clear(&layout->children);
 }
@@ -46,30 +48,28 @@ static void sort_children(struct waiting *children, size_t count)
 	}
 }
 
-static uint32_t label_of(const struct sm_reshaped *reshaped, const struct sm_node *node)
+static inline uint32_t label_of(const struct sm_reshaped *reshaped, sm_node_id node)
 {
-	return reshaped->label_of_frame ? reshaped->label_of_frame[node->frame] : node->frame;
+	sm_frame_id frame = sm_tree_frame(reshaped->tree, node);
+
+	return reshaped->label_of_frame ? reshaped->label_of_frame[frame] : frame;
+}
+
+static inline struct sm_error *add_child(struct layout *layout, sm_node_id node, sm_row_id row)
+{
+	__builtin_prefetch(&layout->leaf_of_node[node]);
+	__builtin_prefetch(&layout->branches.first[node]);
+	return sm_vec_push(&layout->children, (struct waiting){ label_of(layout->reshaped, node), node, row });
 }
 
 static struct sm_error *gather_children(struct layout *layout, sm_node_id parent, sm_row_id row)
 {
-	const struct sm_reshaped *reshaped = layout->reshaped;
-	sm_node_id first = sm_tree_node(reshaped->tree, parent)->child;
-	size_t at = layout->children.count;
+	const struct sm_branch_lists *branches = &layout->branches;
 
-	if (first)
-		SM_TRY(sm_vec_push(&layout->children, (struct waiting){ .node = first, .parent = row }));
-	for (; at < layout->children.count; at++) {
-		const struct sm_node *node = sm_tree_node(reshaped->tree, layout->children.items[at].node);
-
-		layout->children.items[at].label = label_of(reshaped, node);
-		__builtin_prefetch(&layout->leaf_of_node[layout->children.items[at].node]);
-		__builtin_prefetch((const char *)node + 64);
-		for (size_t side = 0; side < 2; side++)
-			if (node->sibling[side])
-				SM_TRY(sm_vec_push(&layout->children,
-						   (struct waiting){ .node = node->sibling[side], .parent = row }));
-	}
+	if (sm_tree_offspring(layout->reshaped->tree, parent) & SM_CHILD_FOLLOWS)
+		SM_TRY(add_child(layout, parent + 1, row));
+	for (uint32_t at = branches->first[parent]; at; at = branches->links[at].next)
+		SM_TRY(add_child(layout, branches->links[at].child, row));
 	return NULL;
 }
 
@@ -94,16 +94,11 @@ static void add_chain(struct layout *layout)
 
 	if (layout->waiting.count > 1 && next[-1].label == at.label && next[-1].parent == at.parent)
 		return;
-	for (const struct sm_node *node = sm_tree_node(reshaped->tree, at.node); !layout->leaf_of_node[at.node];
+	for (; !layout->leaf_of_node[at.node] && sm_tree_offspring(reshaped->tree, at.node) == SM_CHILD_FOLLOWS;
 	     row++) {
-		sm_node_id child = atomic_load_explicit(&node->child, memory_order_relaxed);
-
-		node = sm_tree_node(reshaped->tree, child);
-		if (!child || node->sibling[0] || node->sibling[1])
-			break;
 		rows[row] = (struct sm_row){ .parent = at.parent, .label = at.label };
 		leaves_before[row] = leaves;
-		at = (struct waiting){ label_of(reshaped, node), child, row };
+		at = (struct waiting){ label_of(reshaped, at.node + 1), at.node + 1, row };
 	}
 	view->rows.count = view->index->leaves_before.count = row;
 	*next = at;
@@ -154,6 +149,7 @@ static struct sm_error *lay_out_tree(struct layout *layout)
 		if (node != SM_NONE)
 			layout->leaf_of_node[node] = SM_NONE;
 	}
+	SM_TRY(sm_tree_list_branches(layout->reshaped->tree, &layout->branches));
 	SM_TRY(sm_vec_reserve(&view->rows, nodes));
 	SM_TRY(sm_vec_reserve(&view->index->leaves_before, nodes + 1));
 	SM_TRY(sm_vec_push(&layout->waiting, (struct waiting){ .node = SM_ROOT }));

@@ -115,12 +115,9 @@ static struct sm_error *match_paths(struct reshaper *reshaper)
 		SM_TRY(mark_matches(reshaper, *pattern, IGNORED));
 	if (opts->callers)
 		SM_TRY(mark_matches(reshaper, opts->callers, CALLEE));
-	for (sm_node_id id = 1; id < profile->tree->count; id++) {
-		const struct sm_node *node = sm_tree_node(profile->tree, id);
-
-		reshaper->path_matches[id] =
-			reshaper->path_matches[node->parent] | reshaper->frame_matches[node->frame];
-	}
+	for (sm_node_id id = 1; id < profile->tree->count; id++)
+		reshaper->path_matches[id] = reshaper->path_matches[sm_tree_parent(profile->tree, id)] |
+					     reshaper->frame_matches[sm_tree_frame(profile->tree, id)];
 	return NULL;
 }
 
@@ -136,13 +133,13 @@ static struct sm_error *place_upright(struct reshaper *reshaper, sm_node_id node
 {
 	const struct sm_tree *tree = reshaper->view->profile->tree;
 
-	for (reshaper->path.count = 0; node && !reshaper->copies[node]; node = sm_tree_node(tree, node)->parent)
+	for (reshaper->path.count = 0; node && !reshaper->copies[node]; node = sm_tree_parent(tree, node))
 		SM_TRY(sm_vec_push(&reshaper->path, node));
 	*placed = reshaper->copies[node];
 	while (reshaper->path.count) {
 		node = reshaper->path.items[--reshaper->path.count];
 
-		uint32_t label = reshaper->labelling->of_frame[sm_tree_node(tree, node)->frame];
+		uint32_t label = reshaper->labelling->of_frame[sm_tree_frame(tree, node)];
 		if (label != SM_NONE)
 			SM_TRY(sm_tree_child(reshaper->out->own_tree, *placed, label, placed));
 		reshaper->copies[node] = *placed;
@@ -156,11 +153,10 @@ static struct sm_error *place_whole(struct reshaper *reshaper, sm_node_id node, 
 	const struct sm_tree *tree = reshaper->view->profile->tree;
 	bool from_callee = reshaper->opts->callers && reshaper->view->is_inverted;
 
-	for (reshaper->path.count = 0; node && reshaper->path.count < most; node = sm_tree_node(tree, node)->parent) {
-		uint32_t label = reshaper->labelling->of_frame[sm_tree_node(tree, node)->frame];
+	for (reshaper->path.count = 0; node && reshaper->path.count < most; node = sm_tree_parent(tree, node)) {
+		uint32_t label = reshaper->labelling->of_frame[sm_tree_frame(tree, node)];
 
-		if (label != SM_NONE &&
-		    !(from_callee && reshaper->path_matches[sm_tree_node(tree, node)->parent] & CALLEE))
+		if (label != SM_NONE && !(from_callee && reshaper->path_matches[sm_tree_parent(tree, node)] & CALLEE))
 			SM_TRY(sm_vec_push(&reshaper->path, label));
 	}
 	for (size_t low = 0, high = reshaper->path.count; !reshaper->view->is_inverted && low + 1 < high; low++) {

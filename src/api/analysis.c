@@ -113,8 +113,8 @@ static struct sm_error *list_nodes(struct sm_analysis *analysis, struct sm_analy
 
 	SM_TRY_ALLOC(numbers);
 	for (sm_node_id id = 1; id < count; id++) {
-		numbers[id] = sm_tree_node(analysis->profile->tree, id)->parent;
-		numbers[count + id] = sm_tree_node(analysis->profile->tree, id)->frame;
+		numbers[id] = sm_tree_parent(analysis->profile->tree, id);
+		numbers[count + id] = sm_tree_frame(analysis->profile->tree, id);
 	}
 	tree->parents = numbers;
 	tree->frames = numbers + count;

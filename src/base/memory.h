@@ -8,19 +8,10 @@
 
 #define SM_HUGE_PAGE ((size_t)2 << 20)
 
-static inline void sm_prefer_huge_pages(void *start, size_t size)
-{
-	size_t slack = (uintptr_t)start % (uintptr_t)getpagesize();
+void sm_prefer_huge_pages(void *start, size_t size);
 
-	if (start && size >= SM_HUGE_PAGE)
-		madvise((char *)start - slack, size + slack, MADV_HUGEPAGE);
-}
+/** calloc() for a table that will be written all over. */
+void *sm_calloc_table(size_t count, size_t item_size);
 
-/** calloc() for what may be large. */
-static inline void *sm_calloc_table(size_t count, size_t item_size)
-{
-	void *table = calloc(count, item_size);
-
-	sm_prefer_huge_pages(table, count * item_size);
-	return table;
-}
+/** Zeroed memory that starts at a huge page's boundary, or NULL. Release it with munmap(). */
+void *sm_map_aligned(size_t size);

@@ -72,7 +72,8 @@ static uint8_t traits_of(const struct sm_profile *profile, const struct sm_frame
 static struct sm_error *shape_paths(const struct sm_profile *profile, struct shape **out)
 {
 	SM_AUTO_FREE uint8_t *frame_traits = malloc(sm_intern_count(&profile->frames) + 1);
-	uint32_t count = profile->tree->count;
+	const struct sm_tree *tree = profile->tree;
+	uint32_t count = tree->count;
 	struct shape *shapes = *out = sm_calloc_table(count, sizeof(*shapes));
 
 	SM_TRY_ALLOC(frame_traits && shapes);
@@ -80,9 +81,8 @@ static struct sm_error *shape_paths(const struct sm_profile *profile, struct sha
 		frame_traits[id] = traits_of(profile, sm_profile_frame(profile, id));
 	shapes[SM_ROOT] = (struct shape){ 0 };
 	for (sm_node_id id = 1; id < count; id++) {
-		const struct sm_node *node = sm_tree_node(profile->tree, id);
-		struct shape shape = shapes[node->parent];
-		uint8_t traits = frame_traits[node->frame];
+		struct shape shape = shapes[sm_tree_parent(tree, id)];
+		uint8_t traits = frame_traits[sm_tree_frame(tree, id)];
 
 		shape.traits |= shape.depth < ENTRY_WITHIN ? traits : traits & ~(STARTS_WHOLE | STARTS_IN_CODE);
 		shape.depth += traits & IS_PHYSICAL && shape.depth < UINT8_MAX;
@@ -98,7 +98,7 @@ static struct sm_error *count_unresolved(const struct sm_profile *profile, struc
 	SM_TRY_ALLOC(by_module);
 	sm_vec_each (cell, &profile->cells) {
 		const struct sm_frame *frame =
-			cell->node ? sm_profile_frame(profile, sm_tree_node(profile->tree, cell->node)->frame) : NULL;
+			cell->node ? sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node)) : NULL;
 
 		census->samples += (double)cell->samples;
 		if (frame && frame->flags & SM_FRAME_UNKNOWN) {

@@ -42,11 +42,9 @@ static struct sm_error *merge_names(struct sm_profile *into, const struct sm_pro
 		task.name = to->strings[task.name];
 		SM_TRY(sm_profile_add_task(into, task, &to->tasks[id]));
 	}
-	for (sm_node_id id = 1; id < from->tree->count; id++) {
-		const struct sm_node *node = sm_tree_node(from->tree, id);
-
-		SM_TRY(sm_tree_child(into->tree, to->nodes[node->parent], to->frames[node->frame], &to->nodes[id]));
-	}
+	for (sm_node_id id = 1; id < from->tree->count; id++)
+		SM_TRY(sm_tree_child(into->tree, to->nodes[sm_tree_parent(from->tree, id)],
+				     to->frames[sm_tree_frame(from->tree, id)], &to->nodes[id]));
 	return NULL;
 }
 

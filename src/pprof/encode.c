@@ -141,13 +141,13 @@ static void emit_location(struct encoder *encoder, SmPprof__Location *location)
 
 static const struct sm_frame *frame_at(const struct encoder *encoder, sm_node_id node)
 {
-	return sm_profile_frame(encoder->profile, sm_tree_node(encoder->profile->tree, node)->frame);
+	return sm_profile_frame(encoder->profile, sm_tree_frame(encoder->profile->tree, node));
 }
 
 /* A thread's name is a label, not a frame. */
 static bool is_above_stack(const struct encoder *encoder, sm_node_id node)
 {
-	return node == SM_ROOT || (sm_tree_node(encoder->profile->tree, node)->parent == SM_ROOT &&
+	return node == SM_ROOT || (sm_tree_parent(encoder->profile->tree, node) == SM_ROOT &&
 				   frame_at(encoder, node)->flags == SM_FRAME_THREAD);
 }
 
@@ -159,12 +159,10 @@ static struct place place_of(struct encoder *encoder, sm_node_id node)
 
 	encoder->frames.count = 0;
 	do {
-		const struct sm_node *at = sm_tree_node(encoder->profile->tree, caller);
-
-		if (!ok(encoder, sm_vec_push(&encoder->frames, at->frame)))
+		if (!ok(encoder, sm_vec_push(&encoder->frames, sm_tree_frame(encoder->profile->tree, caller))))
 			return (struct place){ 0 };
 		frame = frame_at(encoder, caller);
-		caller = at->parent;
+		caller = sm_tree_parent(encoder->profile->tree, caller);
 	} while (frame->flags & SM_FRAME_INLINED && !is_above_stack(encoder, caller) &&
 		 frame_at(encoder, caller)->module == frame->module);
 	if (is_new(encoder, &encoder->locations, encoder->frames.items, encoder->frames.count * sizeof(sm_frame_id),

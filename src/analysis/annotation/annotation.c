@@ -77,7 +77,7 @@ static struct sm_error *move_node(struct regrouping *regrouping, sm_node_id *nod
 	if (*node == SM_ROOT)
 		return descend(regrouping, ELSEWHERE, node);
 
-	sm_frame_id frame = sm_tree_node(regrouping->profile->tree, *node)->frame;
+	sm_frame_id frame = sm_tree_frame(regrouping->profile->tree, *node);
 	if (!regrouping->of_frame[frame])
 		SM_TRY(place_frame(regrouping, sm_profile_frame(regrouping->profile, frame),
 				   &regrouping->of_frame[frame]));

@@ -109,7 +109,7 @@ static struct sm_error *copy_child(struct copy *copy, sm_node_id *node, struct c
 	if (*node == SM_ROOT) {
 		SM_TRY(note_root(copy, &frame.id));
 	} else if (frame.is_piece) {
-		const struct sm_frame *caller = sm_profile_frame(merged, sm_tree_node(merged->tree, *node)->frame);
+		const struct sm_frame *caller = sm_profile_frame(merged, sm_tree_frame(merged->tree, *node));
 
 		/* f calls f.part.0 in one build and holds its code in another. */
 		if (caller->name == sm_profile_frame(merged, frame.id)->name && !(caller->flags & SM_FRAME_THREAD))
@@ -123,12 +123,12 @@ static struct sm_error *copy_path(struct copy *copy, sm_node_id *node)
 	const struct sm_tree *tree = copy->from->tree;
 	sm_node_id known = *node;
 
-	for (; known != SM_ROOT && !copy->nodes[known]; known = sm_tree_node(tree, known)->parent)
+	for (; known != SM_ROOT && !copy->nodes[known]; known = sm_tree_parent(tree, known))
 		SM_TRY(sm_vec_push(&copy->pending, known));
 	for (*node = copy->nodes[known]; copy->pending.count; copy->pending.count--) {
 		sm_node_id next = sm_vec_last(&copy->pending);
 
-		SM_TRY(copy_child(copy, node, copy->frames.items[sm_tree_node(tree, next)->frame]));
+		SM_TRY(copy_child(copy, node, copy->frames.items[sm_tree_frame(tree, next)]));
 		copy->nodes[next] = *node;
 	}
 	return NULL;
