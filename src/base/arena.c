@@ -62,6 +62,17 @@ char *sm_arena_printf(struct sm_arena *arena, const char *format, ...)
 	return copy;
 }
 
+void sm_arena_take(struct sm_arena *arena, struct sm_arena *other)
+{
+	struct sm_arena_block **end = &other->blocks;
+
+	while (*end)
+		end = &(*end)->previous;
+	*end = arena->blocks;
+	*arena = *other;
+	*other = (struct sm_arena){ 0 };
+}
+
 void sm_arena_clear(struct sm_arena *arena)
 {
 	while (arena->blocks) {

@@ -17,4 +17,7 @@ char *sm_arena_copy(struct sm_arena *arena, const void *bytes, size_t size);
 char *sm_arena_strdup(struct sm_arena *arena, const char *text);
 SM_PRINTF(2, 3) char *sm_arena_printf(struct sm_arena *arena, const char *format, ...);
 
+/** Takes over all that @other holds. */
+void sm_arena_take(struct sm_arena *arena, struct sm_arena *other);
+
 void sm_arena_clear(struct sm_arena *arena);

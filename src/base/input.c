@@ -252,6 +252,16 @@ struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content)
 	return sm_input_map_lines(input, SIZE_MAX, content);
 }
 
+void sm_input_copy(const struct sm_input *input, const uint8_t *from, size_t size, void *into)
+{
+	const struct sm_input_state *state = input->state;
+	size_t offset = (uintptr_t)from - (uintptr_t)state->mapped.bytes;
+
+	if (!state->mappable || offset >= state->mapped.size ||
+	    pread(state->fd, into, size, (off_t)offset) != (ssize_t)size)
+		memcpy(into, from, size);
+}
+
 bool sm_input_was_cut(const struct sm_input *input)
 {
 	return input->state->at_end && input->state->inside_frame;

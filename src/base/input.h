@@ -39,6 +39,9 @@ struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content)
 /** The same for text. A line of over @longest bytes is refused at once, where it might else fill the disk. */
 struct sm_error *sm_input_map_lines(struct sm_input *input, size_t longest, struct sm_mapped *content);
 
+/** Copies mapped bytes. Those of a plain @input come straight from the file, and their pages stay out of memory. */
+void sm_input_copy(const struct sm_input *input, const uint8_t *from, size_t size, void *into);
+
 /** Whether compressed data stopped before its end mark. Known once everything was read. */
 bool sm_input_was_cut(const struct sm_input *input);
 

@@ -1,5 +1,7 @@
 #include "import/reader.h"
 
+#include "base/parallel.h"
+
 struct sm_error *sm_reading_require(const struct sm_reading *reading, unsigned fields)
 {
 	const struct sm_filter *filter = &reading->opts->filter;
@@ -39,6 +41,11 @@ bool sm_filter_keeps(const struct sm_filter *filter, int32_t pid, int32_t tid, i
 		if (!strcmp(*name, thread_name))
 			return true;
 	return !filter->thread_names.count;
+}
+
+unsigned sm_load_threads(const struct sm_load_opts *opts)
+{
+	return opts->threads ? opts->threads : sm_cpus_available();
 }
 
 void sm_reading_progress(const struct sm_reading *reading, uint64_t done, uint64_t total)

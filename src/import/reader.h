@@ -36,4 +36,6 @@ static inline bool sm_filter_keeps_time(const struct sm_filter *filter, uint64_t
 	return !filter->by_time || (time >= filter->from_time && time <= filter->to_time);
 }
 
+unsigned sm_load_threads(const struct sm_load_opts *opts);
+
 void sm_reading_progress(const struct sm_reading *reading, uint64_t done, uint64_t total);

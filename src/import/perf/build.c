@@ -6,11 +6,13 @@
 #include "import/perf/preload.h"
 #include "import/perf/scan.h"
 #include "import/perf/weights.h"
+#include "perfdata/window.h"
 
-enum { MOST_WORKERS = 16, LOOK_AHEAD = 1024, FURTHEST_AHEAD = 10 << 10 };
+enum { MOST_WORKERS = 16 };
 
 struct worker {
 	_Alignas(128) struct sm_session *session;
+	struct sm_window *window;
 	struct sm_paths *paths;
 	struct sm_weights weights;
 	struct sm_tally tally;
@@ -30,6 +32,7 @@ struct build {
 static void build_clear(struct build *build)
 {
 	for (struct worker *worker = build->workers; worker < build->workers + build->worker_count; worker++) {
+		free(worker->window);
 		sm_paths_free(worker->paths);
 		sm_weights_clear(&worker->weights);
 		sm_tally_clear(&worker->tally);
@@ -107,7 +110,7 @@ static struct sm_error *take_sample(struct worker *worker, const struct sm_perf_
 static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk *chunk)
 {
 	const struct sm_session *session = worker->session;
-	struct sm_cursor records = chunk->records;
+	struct sm_window *window = worker->window;
 	struct sm_perf_record record;
 	struct sm_perf_sample sample;
 
@@ -117,20 +120,16 @@ static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk 
 			SM_TRY(take_sample(worker, &sample, session->seeds.items[i].moment, true));
 		sm_mapped_release(record.start, record.body.end);
 	}
-	for (const uint8_t *fetched = records.at; sm_perf_next_record(&records, &record);) {
-		size_t ahead = SM_MIN(sm_cursor_left(&record.body) + LOOK_AHEAD, FURTHEST_AHEAD);
-
-		/* The hardware stops fetching ahead at each page. */
-		for (fetched = SM_MAX(fetched, records.at);
-		     fetched < records.at + SM_MIN(sm_cursor_left(&records), ahead); fetched += 64)
-			__builtin_prefetch(fetched);
+	sm_window_start(window, chunk->records);
+	while (sm_window_next(window, &record)) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
 		if (sm_perf_sample(session->file, &record, &sample))
 			SM_TRY(take_sample(worker, &sample,
-					   sm_session_moment(session, chunk, &record, sample.stamp.time), false));
+					   sm_session_moment(session, chunk, window->original, sample.stamp.time),
+					   false));
 		else
-			sm_losses_note_unreadable(session, &worker->losses, record.start);
+			sm_losses_note_unreadable(session, &worker->losses, window->original);
 	}
 	sm_mapped_release(chunk->records.at, chunk->records.end);
 	return NULL;
@@ -191,13 +190,14 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	const struct sm_load_opts *opts = session->reading->opts;
 	SM_SCOPED(build) build = { .session = session, .profile_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
 	bool in_order = session->trace || session->needs_order;
-	size_t wanted = opts->threads ? opts->threads : sm_cpus_available();
+	size_t wanted = sm_load_threads(opts);
 
 	SM_TRY(sm_preload(session, (unsigned)wanted));
 	wanted = SM_MIN(wanted, SM_MIN(session->chunks.count, MOST_WORKERS));
 	build.worker_count = in_order || !wanted ? 1 : (unsigned)wanted;
 	for (struct worker *worker = build.workers; worker < build.workers + build.worker_count; worker++) {
 		worker->session = session;
+		SM_TRY_ALLOC(worker->window = sm_window_new(session->reading->input));
 		worker->tally.fine = opts->timeline;
 		SM_TRY(sm_paths_new(session, &build.profile_lock, &worker->paths));
 	}

@@ -20,33 +20,42 @@ uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_
 	return sample->event + index < file->events.count ? (uint32_t)(sample->event + index) : SM_NONE;
 }
 
-struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_perf_file *file,
-				  const struct sm_perf_sample *sample, struct sm_counter_state **state)
+/* Returns the group's first event. */
+static uint32_t note_members(struct sm_counters *counters, const struct sm_session *session, const uint8_t *start)
 {
-	struct sm_counter_key key = sm_counter_key(file, sample);
+	struct sm_perf_record record;
+	struct sm_perf_sample sample;
+
+	sm_session_record(session, start, &record);
+	sm_perf_sample(session->file, &record, &sample);
+
+	uint32_t leader = sm_reading_event(session->file, &sample, 0);
+	leader = leader == SM_NONE ? sample.event : leader;
+	for (size_t i = 0; i < sample.readings.count; i++) {
+		uint32_t event = sm_reading_event(session->file, &sample, i);
+
+		if (event != SM_NONE) {
+			counters->events.items[event].was_read = true;
+			counters->events.items[event].leader = leader;
+		}
+	}
+	return leader;
+}
+
+struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_session *session,
+				  const struct sm_counter_run *run, struct sm_placed *before)
+{
 	uint32_t id;
 
-	SM_TRY(sm_intern(&counters->keys, &key, sizeof(key), &id));
-	if (id == counters->states.count) {
-		uint32_t leader = sm_reading_event(file, sample, 0);
-
-		leader = leader == SM_NONE ? sample->event : leader;
-		for (size_t i = 0; i < sample->readings.count; i++) {
-			uint32_t event = sm_reading_event(file, sample, i);
-
-			if (event != SM_NONE) {
-				counters->events.items[event].was_read = true;
-				counters->events.items[event].leader = leader;
-			}
-		}
-		SM_TRY(sm_vec_push(&counters->states,
-				   (struct sm_counter_state){ .tid = sample->stamp.tid, .leader = leader }));
+	SM_TRY(sm_intern(&counters->keys, &run->key, sizeof(run->key), &id));
+	if (id < counters->runs.count) {
+		*before = counters->runs.items[id].last;
+		sm_counter_run_extend(&counters->runs.items[id], run);
+		return NULL;
 	}
-	*state = &counters->states.items[id];
-	counters->per_cpu |= (*state)->tid != sample->stamp.tid;
-	(*state)->samples++;
-	(*state)->enabled = SM_MAX((*state)->enabled, sample->readings.enabled);
-	(*state)->running = SM_MAX((*state)->running, sample->readings.running);
+	*before = (struct sm_placed){ 0 };
+	SM_TRY(sm_vec_push(&counters->runs, *run));
+	sm_vec_last(&counters->runs).leader = note_members(counters, session, run->first.start);
 	return NULL;
 }
 
@@ -87,19 +96,19 @@ struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t 
 	SM_SCOPED(sm_map) enabled_of_owner = { 0 };
 	double enabled = 0, running = 0, samples = 0, counted_on = 0;
 
-	sm_vec_each (state, &counters->states) {
-		uint64_t owner = counters->per_cpu ? (uint64_t)(state - counters->states.items) : (uint32_t)state->tid,
+	sm_vec_each (run, &counters->runs) {
+		uint64_t owner = counters->per_cpu ? (uint64_t)(run - counters->runs.items) : (uint32_t)run->tid,
 			 *longest;
 
-		if (state->leader != leader)
+		if (run->leader != leader)
 			continue;
 		SM_TRY(sm_map_slot(&enabled_of_owner, owner, &longest));
-		if (state->enabled > *longest) {
-			enabled += (double)(state->enabled - *longest);
-			*longest = state->enabled;
+		if (run->enabled > *longest) {
+			enabled += (double)(run->enabled - *longest);
+			*longest = run->enabled;
 		}
-		running += (double)state->running;
-		samples += (double)state->samples;
+		running += (double)run->running;
+		samples += (double)run->samples;
 		counted_on++;
 	}
 
@@ -111,6 +120,6 @@ struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t 
 void sm_counters_clear(struct sm_counters *counters)
 {
 	sm_intern_clear(&counters->keys);
-	sm_vec_clear(&counters->states);
+	sm_vec_clear(&counters->runs);
 	sm_vec_clear(&counters->events);
 }

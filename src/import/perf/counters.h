@@ -1,9 +1,7 @@
 /* Running totals that samples carry: which counter they are from, and for how long it really ran. */
 #pragma once
 
-#include "base/intern.h"
-#include "model/event.h"
-#include "perfdata/file.h"
+#include "import/perf/session.h"
 
 /** Tells apart the counter groups whose totals grow independently. Has no padding. */
 struct sm_counter_key {
@@ -17,14 +15,33 @@ struct sm_counter_key sm_counter_key(const struct sm_perf_file *file, const stru
 /** The event of one of a sample's readings, or SM_NONE. */
 uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_sample *sample, size_t index);
 
-struct sm_counter_state {
-	const uint8_t *last_record;
-	uint64_t last_moment;
-	size_t last_chunk;
+/** What some samples of one group, which follow each other in the file, have in common. */
+struct sm_counter_run {
+	struct sm_counter_key key;
+	struct sm_placed first, last;
 	uint64_t samples, enabled, running;
-	int32_t tid;
-	uint32_t leader;
+	int32_t tid;	 /* of the first */
+	uint32_t leader; /* set by sm_counters_note() */
+	bool has_several_threads, is_disordered;
 };
+
+static inline struct sm_counter_run sm_counter_run_of(struct sm_counter_key key, const struct sm_perf_sample *sample,
+						      struct sm_placed placed)
+{
+	return (struct sm_counter_run){
+		key, placed, placed, 1, sample->readings.enabled, sample->readings.running, sample->stamp.tid
+	};
+}
+
+static inline void sm_counter_run_extend(struct sm_counter_run *run, const struct sm_counter_run *later)
+{
+	run->has_several_threads |= later->has_several_threads || later->tid != run->tid;
+	run->is_disordered |= later->is_disordered || later->first.moment < run->last.moment;
+	run->last = later->last;
+	run->samples += later->samples;
+	run->enabled = SM_MAX(run->enabled, later->enabled);
+	run->running = SM_MAX(run->running, later->running);
+}
 
 struct sm_event_facts {
 	bool was_read;	 /* samples carried its total */
@@ -36,14 +53,14 @@ struct sm_event_facts {
 /** What the first pass learns about counters. */
 struct sm_counters {
 	struct sm_intern keys;
-	SM_VEC(struct sm_counter_state) states; /* by key */
+	SM_VEC(struct sm_counter_run) runs; /* by key: all its samples */
 	SM_VEC(struct sm_event_facts) events;
 	bool per_cpu; /* a counter was seen to count for several threads */
 };
 
-/** Notes a sample with readings. *@state is that of its group, with all but the `last_` fields brought up to date. */
-struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_perf_file *file,
-				  const struct sm_perf_sample *sample, struct sm_counter_state **state);
+/** Notes a group's next run. *@before is the last sample of its earlier ones; its `start` is NULL if there is none. */
+struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_session *session,
+				  const struct sm_counter_run *run, struct sm_placed *before);
 
 /** Notes a PERF_RECORD_READ. */
 void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_file *file,

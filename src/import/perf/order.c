@@ -46,7 +46,7 @@ static struct sm_error *list_records(struct ordering *ordering)
 			SM_TRY(sm_vec_push(
 				&ordering->entries,
 				(struct entry){
-					{ record.start, sm_session_moment(session, chunk, &record, stamp.time) },
+					{ record.start, sm_session_moment(session, chunk, record.start, stamp.time) },
 					chunk->position + (uint64_t)(record.start - chunk->records.at) }));
 		}
 		/* The chunk's first page fault also mapped the end of the one before. */

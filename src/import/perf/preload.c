@@ -61,7 +61,7 @@ static struct sm_error *look_at_chunk(struct preload *preload, const struct sm_c
 		if (record.type != PERF_RECORD_SAMPLE || !sm_perf_sample(preload->session->file, &record, &sample))
 			continue;
 		SM_TRY(note_sample(preload, &sample,
-				   sm_session_moment(preload->session, chunk, &record, sample.stamp.time)));
+				   sm_session_moment(preload->session, chunk, record.start, sample.stamp.time)));
 		samples--;
 	}
 	sm_mapped_release(chunk->records.at, chunk->records.end);

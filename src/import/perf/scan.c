@@ -4,20 +4,20 @@
 #include "import/perf/sideband.h"
 #include "import/perf/skim.h"
 
+enum { MOST_PARTS = 16, SMALLEST_PART = 4 << 20 };
+
 struct scan {
 	struct sm_session *session;
 	struct sm_counters *counters;
 	struct sm_sideband sideband;
-	bool has_readings;
-	struct sm_cursor records; /* what is left of the segment */
-	const uint8_t *middle;	  /* where `later` starts */
-	struct sm_skim later;
+	struct sm_skim parts[MOST_PARTS];
 };
 
 static void scan_clear(struct scan *scan)
 {
 	sm_sideband_clear(&scan->sideband);
-	sm_skim_clear(&scan->later);
+	for (size_t i = 0; i < MOST_PARTS; i++)
+		sm_skim_clear(&scan->parts[i]);
 }
 
 void sm_losses_note_unreadable(const struct sm_session *session, struct sm_losses *losses, const uint8_t *record)
@@ -32,149 +32,98 @@ void sm_losses_note_unreadable(const struct sm_session *session, struct sm_losse
 	}
 }
 
-static struct sm_error *note_readings(struct scan *scan, struct sm_chunk *chunk, const struct sm_perf_record *record)
+static struct sm_error *take_chunk(struct scan *scan, const struct sm_skim *skim, const struct sm_skimmed *skimmed)
 {
 	struct sm_session *session = scan->session;
-	struct sm_counter_state *state;
-	struct sm_perf_sample sample;
+	struct sm_chunk chunk = skimmed->chunk;
 
-	if (!sm_perf_sample(session->file, record, &sample) || !sample.readings.count)
-		return NULL;
-	SM_TRY(sm_counters_note(scan->counters, session->file, &sample, &state));
+	chunk.first_seed = session->seeds.count;
+	for (size_t i = skimmed->first_run; i < skimmed->first_run + skimmed->run_count; i++) {
+		struct sm_placed before;
 
-	uint64_t moment = sm_session_moment(session, chunk, record, sample.stamp.time);
-	if (state->last_record && state->last_chunk != session->chunks.count) {
-		SM_TRY(sm_vec_push(&session->seeds, (struct sm_placed){ state->last_record, state->last_moment }));
-		chunk->seed_count++;
+		SM_TRY(sm_counters_note(scan->counters, session, &skim->runs.items[i], &before));
+		if (before.start)
+			SM_TRY(sm_vec_push(&session->seeds, before));
 	}
-	session->needs_order |= moment < state->last_moment;
-	state->last_record = record->start;
-	state->last_moment = moment;
-	state->last_chunk = session->chunks.count;
-	return NULL;
-}
-
-static struct sm_error *note_record(struct scan *scan, const struct sm_chunk *chunk,
-				    const struct sm_perf_record *record)
-{
-	struct sm_session *session = scan->session;
-	struct sm_cursor cur = record->body;
-	struct sm_perf_stamp stamp;
-
-	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_KSYMBOL:
-		sm_perf_stamp(session->file, record, &stamp);
-		return sm_sideband_keep(&scan->sideband, record, sm_session_moment(session, chunk, record, stamp.time));
-	case SM_RECORD_CALLCHAIN_DEFERRED:
-		sm_perf_stamp(session->file, record, &stamp);
-		return sm_map_put(&session->deferred, sm_hash_pair(sm_cursor_u64(&cur), (uint32_t)stamp.tid),
-				  (uintptr_t)record->start);
-	case PERF_RECORD_LOST:
-		sm_cursor_u64(&cur); /* the event's id */
-		session->losses.lost_records += sm_cursor_u64(&cur);
-		return NULL;
-	case PERF_RECORD_LOST_SAMPLES:
-		if (!(record->misc & SM_MISC_LOST_TO_FILTER))
-			session->losses.lost_samples += sm_cursor_u64(&cur);
-		return NULL;
-	case PERF_RECORD_THROTTLE:
-		session->losses.throttles++;
-		return NULL;
-	case PERF_RECORD_READ:
-		sm_counters_note_total(scan->counters, session->file, record);
-		return NULL;
-	default:
-		return NULL;
-	}
-}
-
-static struct sm_chunk next_chunk(const struct sm_session *session, struct sm_cursor records)
-{
-	return (struct sm_chunk){ .records = records, .position = session->size, .first_seed = session->seeds.count };
-}
-
-static struct sm_error *add_chunk(struct sm_session *session, struct sm_chunk chunk, bool was_touched)
-{
-	/* The chunk's first page fault also mapped the end of the one before. */
-	const struct sm_cursor *before = session->chunks.count ? &sm_vec_last(&session->chunks).records : NULL;
-
-	if (was_touched)
-		sm_mapped_release(before && before->end == chunk.records.at ? before->at : chunk.records.at,
-				  chunk.records.end);
+	chunk.seed_count = session->seeds.count - chunk.first_seed;
 	session->size += sm_cursor_left(&chunk.records);
+	sm_mapped_release(chunk.records.at, chunk.records.end);
 	return sm_vec_push(&session->chunks, chunk);
 }
 
-static struct sm_error *scan_until(struct scan *scan, const uint8_t *stop)
+static struct sm_error *take_skim(struct scan *scan, struct sm_skim *skim)
 {
-	struct sm_cursor *records = &scan->records;
+	struct sm_session *session = scan->session;
 	struct sm_perf_record record;
 
-	while (records->at < stop && !records->failed) {
-		struct sm_chunk chunk = next_chunk(scan->session, *records);
-		const uint8_t *limit = SM_MIN(sm_chunk_limit(records, scan->session->size), stop);
-
-		while (records->at < limit && sm_perf_next_record(records, &record)) {
-			sm_fetch_headers(&record, records);
-			if (record.type != PERF_RECORD_SAMPLE)
-				SM_TRY(note_record(scan, &chunk, &record));
-			else if (scan->has_readings)
-				SM_TRY(note_readings(scan, &chunk, &record));
-		}
-		chunk.records.end = records->at;
-		SM_TRY(add_chunk(scan->session, chunk, true));
+	sm_vec_each (skimmed, &skim->chunks)
+		SM_TRY(take_chunk(scan, skim, skimmed));
+	sm_vec_each (entry, &skim->deferred)
+		SM_TRY(sm_map_put(&session->deferred, entry->key, entry->value));
+	sm_vec_each (total, &skim->totals) {
+		sm_session_record(session, *total, &record);
+		sm_counters_note_total(scan->counters, session->file, &record);
 	}
-	return NULL;
+	session->losses.lost_records += skim->losses.lost_records;
+	session->losses.lost_samples += skim->losses.lost_samples;
+	session->losses.throttles += skim->losses.throttles;
+	return sm_sideband_take(&scan->sideband, &skim->sideband);
 }
 
-static struct sm_error *scan_half(void *context, unsigned is_later)
+static struct sm_skim skim_of(const struct sm_session *session, struct sm_cursor rest, const uint8_t *from,
+			      const uint8_t *stop)
 {
-	struct scan *scan = context;
+	uint64_t position = session->size + (uint64_t)(from - rest.at);
 
-	return is_later ? sm_skim_run(&scan->later) : scan_until(scan, scan->middle);
+	rest.at = from;
+	return (struct sm_skim){ session, rest, stop, position };
 }
 
-static struct sm_error *take_skim(struct scan *scan)
+/* Returns the number of parts. */
+static unsigned divide(struct scan *scan, struct sm_cursor records)
 {
-	struct sm_perf_record record;
+	size_t size = sm_cursor_left(&records), threads = sm_load_threads(scan->session->reading->opts);
+	size_t wanted = SM_MIN(SM_MIN(threads, MOST_PARTS), size / SMALLEST_PART);
+	const uint8_t *from = records.at;
+	unsigned count = 0;
 
-	sm_vec_each (skimmed, &scan->later.chunks) {
-		struct sm_chunk chunk = next_chunk(scan->session, skimmed->records);
+	for (size_t part = 1; part < wanted; part++) {
+		const uint8_t *next = sm_guess_record(records, size / wanted * part);
 
-		for (size_t i = 0; i < skimmed->notable_count; i++) {
-			sm_session_record(scan->session, scan->later.notable.items[skimmed->first_notable + i],
-					  &record);
-			SM_TRY(note_record(scan, &chunk, &record));
+		if (next) {
+			scan->parts[count++] = skim_of(scan->session, records, from, next);
+			from = next;
 		}
-		SM_TRY(add_chunk(scan->session, chunk, skimmed->notable_count));
 	}
-	scan->records = scan->later.rest;
-	return NULL;
+	scan->parts[count++] = skim_of(scan->session, records, from, records.end);
+	return count;
+}
+
+static struct sm_error *skim_part(void *context, unsigned number)
+{
+	return sm_skim_run(&((struct scan *)context)->parts[number]);
 }
 
 static struct sm_error *scan_segment(struct scan *scan, const struct sm_perf_segment *segment)
 {
-	/* Readings must be followed sample by sample. */
-	bool may_split = !scan->has_readings && scan->session->reading->opts->threads != 1;
+	struct sm_cursor rest = segment->records;
+	unsigned count = divide(scan, rest);
 
-	scan->records = segment->records;
-	scan->middle = may_split ? sm_guess_middle(segment->records) : NULL;
-	if (scan->middle) {
-		scan->later.rest = segment->records;
-		scan->later.rest.at = scan->middle;
-		SM_TRY(sm_parallel(2, scan_half, scan));
-		if (scan->records.at == scan->middle)
-			SM_TRY(take_skim(scan));
-		sm_skim_clear(&scan->later);
+	SM_TRY(sm_parallel(count, skim_part, scan));
+	for (unsigned i = 0; i < count; i++) {
+		struct sm_skim *part = &scan->parts[i];
+		bool was_guessed_wrong = i && rest.at != part->chunks.items[0].chunk.records.at;
+
+		if (was_guessed_wrong || rest.failed) {
+			sm_skim_clear(part);
+			*part = skim_of(scan->session, rest, rest.at, part->stop);
+			SM_TRY(sm_skim_run(part));
+		}
+		SM_TRY(take_skim(scan, part));
+		rest = part->rest;
+		sm_skim_clear(part);
 	}
-	SM_TRY(scan_until(scan, segment->records.end));
-	return scan->records.failed
-		       ? sm_perf_warn_unread(segment, scan->records.at, &scan->session->reading->profile->warnings)
-		       : NULL;
+	return rest.failed ? sm_perf_warn_unread(segment, rest.at, &scan->session->reading->profile->warnings) : NULL;
 }
 
 struct sm_error *sm_scan(struct sm_session *session, struct sm_counters *counters)
@@ -182,9 +131,11 @@ struct sm_error *sm_scan(struct sm_session *session, struct sm_counters *counter
 	SM_SCOPED(scan) scan = { .session = session, .counters = counters };
 
 	SM_TRY(sm_vec_resize(&counters->events, session->file->events.count));
-	sm_vec_each (event, &session->file->events)
-		scan.has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
 	sm_vec_each (segment, &session->file->segments)
 		SM_TRY(scan_segment(&scan, segment));
+	sm_vec_each (run, &counters->runs) {
+		session->needs_order |= run->is_disordered;
+		counters->per_cpu |= run->has_several_threads;
+	}
 	return sm_sideband_apply(&scan.sideband, session);
 }

@@ -94,12 +94,12 @@ static struct sm_error *check_new_threads(const struct sm_session *session, cons
 {
 	struct sm_profile *profile = session->reading->profile;
 
-	if (!session->started.count || !counters->states.count || counters->per_cpu || profile->origin.system_wide)
+	if (!session->started.count || !counters->runs.count || counters->per_cpu || profile->origin.system_wide)
 		return NULL;
-	sm_vec_each (state, &counters->states)
-		if (session->file->events.items[state->leader].attr.inherit ||
-		    counters->events.items[state->leader].has_counted ||
-		    sm_map_get(&session->started, (uint32_t)state->tid, false))
+	sm_vec_each (run, &counters->runs)
+		if (session->file->events.items[run->leader].attr.inherit ||
+		    counters->events.items[run->leader].has_counted ||
+		    sm_map_get(&session->started, (uint32_t)run->tid, false))
 			return NULL;
 	return sm_warn(
 		&profile->warnings,

@@ -64,9 +64,9 @@ static inline void sm_session_record(const struct sm_session *session, const uin
 }
 
 static inline uint64_t sm_session_moment(const struct sm_session *session, const struct sm_chunk *chunk,
-					 const struct sm_perf_record *record, uint64_t time)
+					 const uint8_t *start, uint64_t time)
 {
-	return session->timed ? time : chunk->position + (uint64_t)(record->start - chunk->records.at);
+	return session->timed ? time : chunk->position + (uint64_t)(start - chunk->records.at);
 }
 
 /** The name that perf shows: ":TID" if none is known. May point into @spare. */

@@ -19,14 +19,24 @@ static void replay_clear(struct replay *replay)
 	sm_vec_clear(&replay->build_ids);
 }
 
-struct sm_error *sm_sideband_keep(struct sm_sideband *sideband, const struct sm_perf_record *record, uint64_t moment)
+struct sm_error *sm_sideband_keep(struct sm_sideband *sideband, const struct sm_perf_record *record,
+				  struct sm_placed original)
 {
 	const char *copy = sm_arena_copy(&sideband->copies, record->start, (size_t)(record->body.end - record->start));
 
 	SM_TRY_ALLOC(copy);
-	return sm_vec_push(&sideband->records, (struct sm_sideband_record){ { (const uint8_t *)copy, moment },
-									    record->start,
-									    sideband->records.count });
+	return sm_vec_push(&sideband->records,
+			   (struct sm_sideband_record){ { (const uint8_t *)copy, original.moment }, original.start });
+}
+
+struct sm_error *sm_sideband_take(struct sm_sideband *sideband, struct sm_sideband *later)
+{
+	sm_arena_take(&sideband->copies, &later->copies);
+	sm_vec_each (kept, &later->records) {
+		kept->number = sideband->records.count;
+		SM_TRY(sm_vec_push(&sideband->records, *kept));
+	}
+	return NULL;
 }
 
 static struct sm_error *index_binaries(struct replay *replay)

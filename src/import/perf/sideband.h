@@ -14,7 +14,12 @@ struct sm_sideband {
 	struct sm_arena copies;
 };
 
-struct sm_error *sm_sideband_keep(struct sm_sideband *sideband, const struct sm_perf_record *record, uint64_t moment);
+/** @original is where @record, which may be a copy, lies in the file. */
+struct sm_error *sm_sideband_keep(struct sm_sideband *sideband, const struct sm_perf_record *record,
+				  struct sm_placed original);
+
+/** Takes the records of @later, which follow in the file. */
+struct sm_error *sm_sideband_take(struct sm_sideband *sideband, struct sm_sideband *later);
 
 /** Fills the session's machine and tells its symbolizer of the binaries. */
 struct sm_error *sm_sideband_apply(struct sm_sideband *sideband, struct sm_session *session);

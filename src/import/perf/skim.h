@@ -1,39 +1,32 @@
-/* Lets a second thread walk the later half of a large recording while the first pass is busy with the earlier one. */
+/* One thread's share of the first pass: walks a stretch of records, and notes what the session must know of it. */
 #pragma once
 
-#include "base/vec.h"
-#include "perfdata/record.h"
+#include "import/perf/counters.h"
+#include "import/perf/sideband.h"
 
 struct sm_skimmed {
-	struct sm_cursor records;
-	size_t first_notable, notable_count;
+	struct sm_chunk chunk;
+	size_t first_run, run_count;
 };
 
-/** Start with `{ .rest = ... }`. */
+/** Set the first four fields and zero the rest. */
 struct sm_skim {
+	const struct sm_session *session;
 	struct sm_cursor rest; /* afterwards, where it stopped; `failed` if at something that is no record */
+	const uint8_t *stop;   /* it stops at the first record from here on */
+	uint64_t position;     /* of `rest`, as in sm_chunk */
+
 	SM_VEC(struct sm_skimmed) chunks;
-	SM_VEC(const uint8_t *) notable; /* the records that are no samples */
+	SM_VEC(struct sm_counter_run) runs;
+	struct sm_sideband sideband;
+	SM_VEC(struct sm_map_entry) deferred;
+	SM_VEC(const uint8_t *) totals; /* PERF_RECORD_READ */
+	struct sm_losses losses;
 };
 
-/** The next chunk's end lies at the first record from here on. @done bytes came before. */
-const uint8_t *sm_chunk_limit(const struct sm_cursor *records, uint64_t done);
+/** Where a record seems to start, about @offset bytes into @records, or NULL. Only walking up to it can tell. */
+const uint8_t *sm_guess_record(struct sm_cursor records, size_t offset);
 
-/** Hints that the records after @record, which @rest follows, will be walked. */
-static inline void sm_fetch_headers(const struct sm_perf_record *record, const struct sm_cursor *rest)
-{
-	enum { AHEAD = 4096 };
-
-	/* Each header leads to the next, so waiting for them one by one would take most of the time. */
-	if (sm_cursor_left(rest) > AHEAD && rest->at - record->start < AHEAD / 2)
-		for (const uint8_t *line = record->start; line < rest->at; line += 64)
-			__builtin_prefetch(line + AHEAD);
-}
-
-/** Where a record seems to start in the second half of @records, or NULL. Only walking up to it can tell for sure. */
-const uint8_t *sm_guess_middle(struct sm_cursor records);
-
-/** Walks `rest` to its end. */
 struct sm_error *sm_skim_run(struct sm_skim *skim);
 
 void sm_skim_clear(struct sm_skim *skim);

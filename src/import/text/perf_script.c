@@ -1,7 +1,6 @@
 /* Reads the text that `perf script` prints, with whichever fields. */
 #include <inttypes.h>
 
-#include "base/parallel.h"
 #include "import/text/script_notes.h"
 #include "import/text/script_stack.h"
 #include "import/text/script_sums.h"
@@ -325,8 +324,7 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 			reading->input->name);
 	sm_script_find_layout(head, &script.layout);
 	if (!visitor.visit && reading->input->head_size == SM_INPUT_HEAD)
-		job.workers =
-			SM_MIN(reading->opts->threads ? reading->opts->threads : sm_cpus_available(), MAX_WORKERS);
+		job.workers = SM_MIN(sm_load_threads(reading->opts), MAX_WORKERS);
 	for (unsigned i = 0; i < job.workers; i++)
 		script.workers[i].stack = (struct sm_script_stack){ .profile = reading->profile,
 								    .profile_lock = &script.profile_lock,

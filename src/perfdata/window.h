@@ -1,0 +1,40 @@
+/*
+ * Walks mapped records through a small copy of them. Mapping pages in and releasing them again costs more than copying,
+ * and each release interrupts the other threads.
+ */
+#pragma once
+
+#include "base/input.h"
+#include "perfdata/record.h"
+
+/** Twice the largest record, and a fraction of a core's cache. */
+#define SM_WINDOW_SIZE (128 << 10)
+
+struct sm_window {
+	const struct sm_input *input;
+	struct sm_cursor rest;	 /* mapped; `failed` at something that is no record */
+	const uint8_t *original; /* where the latest record is mapped */
+	struct sm_cursor copied; /* the start of `rest` */
+	_Alignas(64) uint8_t room[SM_WINDOW_SIZE];
+};
+
+/** NULL if memory ran out. Release it with free(). */
+struct sm_window *sm_window_new(const struct sm_input *input);
+
+static inline void sm_window_start(struct sm_window *window, struct sm_cursor records)
+{
+	window->rest = records;
+	window->copied = sm_cursor_of(window->room, 0, records.swap);
+}
+
+bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record);
+
+/** As sm_perf_next_record(). @record is valid until the next call. */
+static inline bool sm_window_next(struct sm_window *window, struct sm_perf_record *record)
+{
+	window->original = window->rest.at;
+	if (!sm_perf_next_record(&window->copied, record))
+		return sm_window_move_on(window, record);
+	window->rest.at += window->copied.at - record->start;
+	return true;
+}
