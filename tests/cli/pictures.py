@@ -57,3 +57,11 @@ def write_masked_runs(folder):
             arguments[-1].write_text(f"slower {own + run}\nslower;noisy {noise}\n"
                                      f"std::operator< <char, std::allocator<char> >;compare {own}\n")
     return arguments
+
+
+def write_speedup(folder):
+    """A noisy base and a steady new side at a fifth of it. Gives the arguments of `diff`."""
+    runs = [folder / f"run{number}" for number in range(6)]
+    for path, value in zip(runs, (8000, 10000, 12000, 2000, 2000, 2000), strict=True):
+        path.write_text(f"main {value}\n")
+    return ["--base", *runs[:3], "--new", *runs[3:]]

@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 
 import pytest
 from harness import SHARED, STACKMETER, compiled, needs_shared, rows, run
+from pictures import write_speedup
 
 PROFILES = SHARED / "selfprofile" / "profiles"
 EXPECTED = SHARED / "selfprofile" / "expected"
@@ -75,9 +77,23 @@ def test_a_long_name_leaves_room_for_its_callers(tmp_path):
     assert "← load_settings ← main" in map(str.strip, lines) and max(map(len, lines)) <= 100
 
 
-def test_no_interval_loses_more_than_everything(tmp_path):
+@pytest.mark.parametrize("form", ["table", "markdown", "svg"])
+def test_no_interval_loses_more_than_everything(tmp_path, form):
     runs = [write(tmp_path, f"run{value}", f"main {value}\n") for value in (100, 900, 50, 700)]
-    assert " -100% to +" in run("diff", "--base", *runs[:2], "--new", *runs[2:]).stdout
+    assert "-100% to +∞" in run("diff", "--base", *runs[:2], "--new", *runs[2:], "--format", form).stdout
+
+
+@pytest.mark.parametrize("form", ["table", "svg"])
+def test_a_relative_interval_allows_for_the_noise_of_the_base(tmp_path, form):
+    """The base is 10000 ± 4.303 * 2000 / √3, so a steady 2000 is 13.4% to 39.7% of it."""
+    arguments = write_speedup(tmp_path)
+    assert "-86.6% to -60.3%" in run("diff", *arguments, "--format", form).stdout
+    assert diff(*arguments)["events"][0]["low"] == pytest.approx(-8000 - 4968, abs=1)
+
+
+def test_a_difference_can_lose_more_than_everything(tmp_path):
+    arguments = sides(tmp_path, {"main": (1010, 1000)}, {"main": (1002, 1000)})
+    assert re.search(r"gap .* -80.0% +-\d{3}% to", run("diff", *arguments, "-m", "gap=col1 - col2").stdout)
 
 
 def test_the_table_leads_with_the_cause_and_fits(regression):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import SHARED, needs_shared, report, rows, run
-from pictures import HOSTILE, write_masked_runs, write_runs, write_shop
+from pictures import HOSTILE, write_masked_runs, write_runs, write_shop, write_speedup
 
 if not (shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")):
     pytest.skip("needs chromium, chromedriver and selenium", allow_module_level=True)
@@ -382,3 +382,8 @@ def test_the_differential_graph_shows_a_clear_change_above_noisy_callees(page, t
     page.open(*write_masked_runs(tmp_path), command="diff", fragment="theme=light")
     assert page.warmth("slower") > 120 and page.colors("slower;noisy") == {(0xef, 0xe9, 0xda)}
     assert "in operator<" in page.text("body")
+
+
+def test_the_differential_graph_has_the_relative_interval_of_the_table(page, tmp_path):
+    page.open(*write_speedup(tmp_path), command="diff")
+    assert "−86.6% to −60.3%" in page.text("#details")

@@ -4,13 +4,15 @@ import { exactText, metricText, metricTitle, quantityText, UNKNOWN } from "./for
 import { briefly } from "./profile_scene.js";
 import { CallTree, EVERYTHING, sumOver } from "./tree.js";
 
-/** @typedef {{base: number, now: number, low: number, high: number, verdict: number}} Change */
+/** @typedef {{base: number, now: number, ends: number[], shares: number[], verdict: number}} Change */
 /** @typedef {ComparisonHeader["columns"][0]} ComparedColumn */
 
 const VERDICTS = ["unclear", "higher", "lower"];
 /** @type {Look["mark"][]} */
 const PRESENCE_MARKS = [undefined, "new", "vanished"];
 const SIDES = ["base + new", "base", "new"];
+/** The two sides, the ends of the change's interval, and those of the relative change's. */
+const NUMBERS = 6;
 const UNTESTED = ", noise included";
 /** The faintest tone of a clear change, which must not pass for neutral. */
 const LEAST_TONE = 0.25;
@@ -21,7 +23,7 @@ export class Comparison {
     this.header = /** @type {ComparisonHeader} */ (payload.header);
     this.tree = new CallTree(payload);
     const count = this.tree.size * 2 * this.header.columns.length;
-    this.numbers = payload.doubles(4 * count);
+    this.numbers = payload.doubles(NUMBERS * count);
     this.verdicts = payload.indexes(count);
     this.presence = payload.indexes(this.tree.size);
   }
@@ -34,8 +36,11 @@ export class Comparison {
    */
   change(node, inclusive, column) {
     const at = (2 * node + Number(inclusive)) * this.header.columns.length + column, { numbers } = this;
-    const base = numbers[4 * at], now = numbers[4 * at + 1];
-    return { base, now, low: numbers[4 * at + 2], high: numbers[4 * at + 3], verdict: this.verdicts[at] };
+    const first = NUMBERS * at;
+    return {
+      base: numbers[first], now: numbers[first + 1], ends: [numbers[first + 2], numbers[first + 3]],
+      shares: [numbers[first + 4], numbers[first + 5]], verdict: this.verdicts[at],
+    };
   }
 
   /** @param {State} state */
@@ -52,6 +57,19 @@ function valueText(column, value) {
   return column.isEvent ? quantityText(value, column.unit) : metricText(column, value);
 }
 
+/** @param {number} value */
+function signText(value) {
+  return ["−", "", "+"][Math.sign(value) + 1];
+}
+
+/** @param {number} share */
+function shareText(share) {
+  const percent = Math.abs(100 * share);
+  if (percent === Infinity) return `${signText(share)}∞`;
+  const digits = percent < 0.1 ? Number(percent.toPrecision(1)) : percent.toFixed(percent < 100 ? 1 : 0);
+  return `${signText(share)}${digits}%`;
+}
+
 /**
  * An amount of change: as a share of the base, unless a side is 0 or `absolute` says otherwise.
  * @param {ComparedColumn} column
@@ -60,9 +78,8 @@ function valueText(column, value) {
  */
 function changeText(column, { base, now }, amount, absolute = false) {
   if (!Number.isFinite(amount)) return UNKNOWN;
-  const sign = ["−", "", "+"][Math.sign(amount) + 1], percent = Math.abs(100 * amount / base);
-  if (absolute || !base || !now) return sign + valueText(column, Math.abs(amount));
-  return `${sign}${percent < 0.1 ? Number(percent.toPrecision(1)) : percent.toFixed(percent < 100 ? 1 : 0)}%`;
+  if (absolute || !base || !now) return signText(amount) + valueText(column, Math.abs(amount));
+  return shareText(amount / Math.abs(base));
 }
 
 /**
@@ -71,13 +88,14 @@ function changeText(column, { base, now }, amount, absolute = false) {
  * @returns {Figure}
  */
 function changeFigure(column, change, absolute = false) {
-  const { base, now, low, high, verdict } = change;
+  const { base, now, ends, shares, verdict } = change;
   if (!base && !now) return { text: changeText(column, change, now - base), style: "unclear" };
-  const ends = low < high ? [low, high].map(end => changeText(column, change, end, absolute)) : [];
+  const isRelative = !absolute && shares[0] < shares[1];
+  const interval = isRelative ? shares.map(shareText) : ends.map(end => changeText(column, change, end, true));
   const isGood = (verdict === 1) === (column.better > 0);
   return {
     text: changeText(column, change, now - base, absolute),
-    note: [ends.join(" to "), VERDICTS[verdict]].filter(part => part).join(" · "),
+    note: [ends[0] < ends[1] && interval.join(" to "), VERDICTS[verdict]].filter(part => part).join(" · "),
     hint: `${exactText(base * column.scale)} → ${exactText(now * column.scale)}`,
     style: verdict ? column.better ? isGood ? "better" : "worse" : "" : "unclear",
   };

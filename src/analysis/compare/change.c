@@ -12,6 +12,25 @@ double sm_change_relative(const struct sm_change *change, double amount)
 	return change->mean[SM_BASE] != 0 && change->mean[SM_NEW] != 0 ? amount / fabs(change->mean[SM_BASE]) : NAN;
 }
 
+/* Fieller's: the ratios r at which the interval of new - r * base holds 0. So it agrees with the change's own at r = 1.
+ */
+struct sm_relative_interval sm_change_relative_interval(const struct sm_change *change, bool is_signed)
+{
+	struct sm_relative_interval plain = { sm_change_relative(change, change->low),
+					      sm_change_relative(change, change->high) };
+
+	if (is_signed || !(plain.low < plain.high) || change->mean[SM_BASE] < 0 || change->mean[SM_NEW] < 0)
+		return plain;
+
+	/* In units of the base, with each side's margin squared. */
+	double ratio = change->mean[SM_NEW] / change->mean[SM_BASE], margin = (plain.high - plain.low) / 2;
+	double base = margin * margin * change->base_part, new = margin *margin - base;
+	double far = ratio + sqrt(fmax(0, ratio * ratio * base + (1 - base) * new));
+
+	return (struct sm_relative_interval){ fmax(0, (ratio * ratio - new) / far) - 1,
+					      base < 1 ? far / (1 - base) - 1 : INFINITY };
+}
+
 static enum sm_verdict direction(double change)
 {
 	if (change > 0)
@@ -51,7 +70,8 @@ static double quantile_975(struct sm_change_tester *tester, double freedom)
 }
 
 /* Welch's interval, as a change often changes the noise too. */
-static double margin_95(struct sm_change_tester *tester, const struct sm_spread sides[2], double least)
+static double margin_95(struct sm_change_tester *tester, const struct sm_spread sides[2], double least,
+			double *base_part)
 {
 	double sum = 0, weights = 0;
 
@@ -61,6 +81,7 @@ static double margin_95(struct sm_change_tester *tester, const struct sm_spread 
 		sum += part;
 		weights += part * part / (side->runs - 1);
 	}
+	*base_part = sum > 0 ? fmax(sides[SM_BASE].variance, least) / sides[SM_BASE].runs / sum : 0;
 	return sum > 0 ? quantile_975(tester, sum * sum / weights) * sqrt(sum) : 0;
 }
 
@@ -76,7 +97,7 @@ struct sm_change sm_change_test(struct sm_change_tester *tester, const struct sm
 		return change;
 	pooled = fmax(pooled, least_variance);
 
-	double margin = margin_95(tester, sides, least_variance);
+	double margin = margin_95(tester, sides, least_variance, &change.base_part);
 	change.low = change.change - margin;
 	change.high = change.change + margin;
 	change.deviation = sqrt(pooled);

@@ -18,6 +18,7 @@ struct sm_change {
 	double mean[2];	  /* per run, by sm_side */
 	double change;	  /* new minus base */
 	double low, high; /* its 95% interval */
+	double base_part; /* how much of that interval's variance is the base's, from 0 to 1 */
 	double deviation; /* between single runs */
 	double level;	  /* the chance of a false verdict that this test was allowed */
 	enum sm_verdict verdict;
@@ -26,6 +27,16 @@ struct sm_change {
 
 /** As a share of the base; NaN if a side is 0. @amount is the change or an end of its interval. */
 double sm_change_relative(const struct sm_change *change, double amount);
+
+struct sm_relative_interval {
+	double low, high;
+};
+
+/**
+ * The 95% interval of the change as a share of the base, or NaN. Unless the value @is_signed, `low` is at least -1, and
+ * `high` is infinite if the base may be 0.
+ */
+struct sm_relative_interval sm_change_relative_interval(const struct sm_change *change, bool is_signed);
 
 /** Remembers quantiles, which are slow to find. Start with zeros. */
 struct sm_change_tester {

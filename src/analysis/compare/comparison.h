@@ -16,6 +16,12 @@ struct sm_column {
 	bool is_exact;	       /* equal work gives an equal value, so one run a side is enough */
 };
 
+/** Whether it may be negative. Counts, their ratios, and metrics with a better direction are amounts, which may not. */
+static inline bool sm_column_is_signed(const struct sm_column *column)
+{
+	return column->metric && column->metric->numerator == SM_NONE && column->better == SM_BETTER_UNKNOWN;
+}
+
 /** Everything is borrowed. */
 struct sm_comparison_opts {
 	struct sm_view_opts view;

@@ -112,9 +112,13 @@ static struct sm_change judge(struct sm_run_sums *sums, const struct sm_spread s
 
 	if (is_exact && sides[SM_BASE].variance == 0 && sides[SM_NEW].variance == 0)
 		return sm_change_exact(base, new);
-	if (!sm_runs_show_noise(sums->runs))
-		return sm_change_untested(base, new, blur.sampling_variance[SM_BASE] + blur.sampling_variance[SM_NEW]);
-	return sm_change_test(&sums->tester, sides, blur.least_variance, level);
+	if (sm_runs_show_noise(sums->runs))
+		return sm_change_test(&sums->tester, sides, blur.least_variance, level);
+
+	double variance = blur.sampling_variance[SM_BASE] + blur.sampling_variance[SM_NEW];
+	struct sm_change change = sm_change_untested(base, new, variance);
+	change.base_part = variance > 0 ? blur.sampling_variance[SM_BASE] / variance : 0;
+	return change;
 }
 
 struct sm_change sm_run_sums_test_values(struct sm_run_sums *sums, bool is_exact, double level)

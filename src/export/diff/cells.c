@@ -33,27 +33,37 @@ static void put_percent(struct sm_buf *out, double share)
 
 	if (size == 0)
 		sm_buf_puts(out, "0%");
+	else if (isinf(size))
+		sm_buf_puts(out, percent < 0 ? "-∞" : "+∞");
 	else if (size < 0.005)
 		sm_buf_puts(out, percent < 0 ? "-0.00%" : "+0.00%");
 	else
 		sm_buf_printf(out, "%+.*f%%", (size < 99.95) + (size < 0.995), percent);
 }
 
-static void put_amount(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change,
-		       double amount)
-{
-	double share = sm_change_relative(change, amount);
-
-	/* The interval of a change is symmetric, but a count or a rate cannot lose more than all of itself. */
-	if (isfinite(share))
-		put_percent(out, column->metric && column->better == SM_BETTER_UNKNOWN ? share : SM_MAX(share, -1.0));
-	else
-		sm_cells_value(out, column, amount, true, change->is_exact);
-}
-
 void sm_cells_brief(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change)
 {
-	put_amount(out, column, change, change->change);
+	double share = sm_change_relative(change, change->change);
+
+	if (isfinite(share))
+		put_percent(out, share);
+	else
+		sm_cells_value(out, column, change->change, true, change->is_exact);
+}
+
+void sm_cells_interval(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change)
+{
+	struct sm_relative_interval shares = sm_change_relative_interval(change, sm_column_is_signed(column));
+
+	if (isnan(shares.low)) {
+		sm_cells_value(out, column, change->low, true, false);
+		sm_buf_puts(out, " to ");
+		sm_cells_value(out, column, change->high, true, false);
+	} else {
+		put_percent(out, shares.low);
+		sm_buf_puts(out, " to ");
+		put_percent(out, shares.high);
+	}
 }
 
 enum sm_style sm_cells_style(const struct sm_column *column, const struct sm_change *change)
@@ -91,13 +101,10 @@ void sm_cells_change(struct sm_page *page, const struct sm_column *column, const
 		sm_buf_puts(relative, note ? note : "-");
 
 	struct sm_buf *interval = sm_page_cell(page, SM_DIM);
-	if (change->is_exact || !isfinite(change->low)) {
+	if (change->is_exact || !isfinite(change->low))
 		sm_buf_puts(interval, change->is_exact ? "exact" : "-");
-	} else {
-		put_amount(interval, column, change, change->low);
-		sm_buf_puts(interval, " to ");
-		put_amount(interval, column, change, change->high);
-	}
+	else
+		sm_cells_interval(interval, column, change);
 	sm_buf_puts(sm_page_cell(page, style),
 		    change->is_exact && change->change == 0 ? "same" : sm_verdict_name(change->verdict));
 }

@@ -10,6 +10,9 @@ void sm_cells_value(struct sm_buf *out, const struct sm_column *column, double v
 /** Appends a change as a percentage, or as it is where a side is 0. */
 void sm_cells_brief(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change);
 
+/** "LOW to HIGH": in percent, or in the column's unit if a side is 0. */
+void sm_cells_interval(struct sm_buf *out, const struct sm_column *column, const struct sm_change *change);
+
 enum sm_style sm_cells_style(const struct sm_column *column, const struct sm_change *change);
 
 /** The columns from "base" to "verdict". */

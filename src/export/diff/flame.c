@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "export/diff/cells.h"
 #include "export/diff/diff.h"
 #include "export/flame/drawing.h"
 #include "export/flame/figures.h"
@@ -66,9 +67,11 @@ static void describe_change(const struct sm_column *column, const struct sm_chan
 	add_value(out, column, change->mean[SM_NEW]);
 	if (isfinite(sm_change_relative(change, change->change)))
 		sm_buf_printf(out, ", %+.1f%%", 100 * sm_change_relative(change, change->change));
-	if (!change->is_exact && isfinite(sm_change_relative(change, change->low)))
-		sm_buf_printf(out, " (%+.1f%% to %+.1f%%)", 100 * sm_change_relative(change, change->low),
-			      100 * sm_change_relative(change, change->high));
+	if (!change->is_exact && isfinite(sm_change_relative(change, change->low))) {
+		sm_buf_puts(out, " (");
+		sm_cells_interval(out, column, change);
+		sm_buf_putc(out, ')');
+	}
 	sm_buf_printf(out, ", %s", sm_verdict_name(change->verdict));
 }
 
@@ -159,7 +162,7 @@ static void pack_columns(struct sm_json *json, const struct sm_comparison *compa
 	sm_json_end_array(json);
 }
 
-/* Four doubles for each row, scope and column; then as many verdicts; then each row's presence. */
+/* Six doubles for each row, scope and column; then as many verdicts; then each row's presence. */
 static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *comparison)
 {
 	SM_SCOPED(sm_buf) verdicts = { 0 };
@@ -170,9 +173,11 @@ static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *c
 			const struct sm_change *change = sm_comparison_row(comparison, row, scope);
 
 			for (size_t i = 0; i < comparison->columns.count; i++, change++) {
+				struct sm_relative_interval shares = sm_change_relative_interval(
+					change, sm_column_is_signed(&comparison->columns.items[i]));
 				/* An interval's last digits say nothing, and zeros compress. */
 				double numbers[] = { change->mean[SM_BASE], change->mean[SM_NEW], (float)change->low,
-						     (float)change->high };
+						     (float)change->high,   (float)shares.low,	  (float)shares.high };
 
 				sm_buf_add(out, numbers, sizeof(numbers));
 				sm_pack_number(&verdicts, change->verdict);
