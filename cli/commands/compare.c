@@ -219,6 +219,8 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 	SM_TRY(check_arguments(arguments, operands));
 	SM_TRY(make_folders(&session));
+	arguments->comparing.diff.titles[SM_BASE] = operands->items[SM_BASE];
+	arguments->comparing.diff.titles[SM_NEW] = operands->items[SM_NEW];
 	for (unsigned round = 0; round < arguments->warmup; round++) {
 		SM_TRY(record_run(&session, SM_BASE, 0));
 		SM_TRY(record_run(&session, SM_NEW, 0));
@@ -232,8 +234,6 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 		SM_TRY(record_run(&session, SM_NEW, number));
 	}
 	cli_progress_end();
-	arguments->comparing.diff.titles[SM_BASE] = operands->items[SM_BASE];
-	arguments->comparing.diff.titles[SM_NEW] = operands->items[SM_NEW];
 	guard_scratch(&session);
 	return cli_comparing_run(&arguments->comparing, status);
 }
@@ -245,6 +245,7 @@ static void init(void *context)
 	arguments->runs = DEFAULT_RUNS;
 	arguments->warmup = 1;
 	arguments->recording.quiet = true;
+	arguments->comparing.diff.inputs_are_unnamed = true;
 	cli_comparing_init(&arguments->comparing);
 }
 

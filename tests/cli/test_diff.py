@@ -286,6 +286,18 @@ def test_compare_warms_up_takes_turns_and_cleans_up(tmp_path, monkeypatch):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+def test_compare_names_the_command_in_its_warnings(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    result = run("compare", "--runs", 2, "-e", "page-faults", "-c", 1, "--call-graph", "none", "true", "true x")
+    assert all(f"run 1 of '{command}': No call paths" in result.stderr for command in ("true", "true x"))
+    assert str(tmp_path) not in result.stderr
+
+
+def test_a_warning_names_its_file_once(tmp_path):
+    file = write(tmp_path, "cut", "a;b 1\na;c")
+    assert diff(file, file)["warnings"][0].startswith(f"{file}: the text is cut short")
+
+
 def test_compare_cleans_up_when_its_reader_has_gone(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     reader, writer = os.pipe()

@@ -184,8 +184,6 @@ static struct sm_error *copy_warnings(struct copy *copy, const char *name)
 		const char *text = *warning;
 		uint32_t known = sm_intern_count(&runs->warning_kinds), kind;
 
-		if (sm_starts_with(text, name) && sm_starts_with(text + strlen(name), ": "))
-			text += strlen(name) + 2;
 		sm_buf_truncate(&copy->name, 0);
 		sm_buf_putc(&copy->name, runs->list.items[copy->run].side == SM_BASE ? 'b' : 'n');
 		for (const char *at = text; *at; at++)

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "import/selfprofile/directory.h"
 
 /* One file or directory on the command line. */
 struct input {
 	const char *path;
+	const char *name; /* for messages */
 	enum sm_side side;
 	struct sm_selfprofile_list crates;
 };
@@ -27,15 +29,25 @@ static void loader_clear(struct loader *loader)
 	sm_intern_clear(&loader->crates);
 }
 
+static const char *name_input(struct sm_diff *diff, enum sm_side side, size_t index)
+{
+	if (!diff->opts->inputs_are_unnamed)
+		return diff->opts->inputs[side].items[index];
+	return sm_arena_printf(&diff->arena, "run %zu of '%s'", index + 1, diff->titles[side]);
+}
+
 static struct sm_error *list_inputs(struct loader *loader)
 {
 	bool all_have_crates = true;
 
 	for (enum sm_side side = SM_BASE; side <= SM_NEW; side++) {
 		sm_vec_each (path, &loader->diff->opts->inputs[side]) {
+			const char *name =
+				name_input(loader->diff, side, (size_t)(path - loader->diff->opts->inputs[side].items));
 			struct stat status;
 
-			SM_TRY(sm_vec_push(&loader->inputs, (struct input){ *path, side }));
+			SM_TRY_ALLOC(name);
+			SM_TRY(sm_vec_push(&loader->inputs, (struct input){ *path, name, side }));
 
 			struct sm_selfprofile_list *crates = &sm_vec_last(&loader->inputs).crates;
 			if (!stat(*path, &status) && S_ISDIR(status.st_mode))
@@ -54,6 +66,16 @@ static struct sm_error *list_inputs(struct loader *loader)
 	return NULL;
 }
 
+/* The runs put the input's name before each warning. */
+static void drop_path(struct sm_warnings *warnings, const char *path)
+{
+	size_t length = strlen(path);
+
+	sm_vec_each (text, &warnings->texts)
+		if (sm_starts_with(*text, path) && sm_starts_with(*text + length, ": "))
+			memmove(*text, *text + length + 2, strlen(*text + length + 2) + 1);
+}
+
 static struct sm_error *load_run(const struct loader *loader, const struct input *input, const char *crate,
 				 struct sm_runs *runs)
 {
@@ -65,12 +87,17 @@ static struct sm_error *load_run(const struct loader *loader, const struct input
 	sm_vec_each (entry, &input->crates.entries)
 		if (crate && !strcmp(entry->crate, crate))
 			SM_TRY(sm_vec_push(&paths, entry->path));
-	if (paths.count)
-		SM_TRY(sm_load(paths.items, paths.count, &loader->load, &profile));
-	else
+	if (!paths.count) {
 		SM_TRY(sm_warn(&loader->diff->runs->profile->warnings, "%s has no profile of %s, which counts 0 there.",
-			       input->path, crate));
-	return sm_runs_add(runs, input->side, input->path, profile);
+			       input->name, crate));
+		return sm_runs_add(runs, input->side, input->name, NULL);
+	}
+
+	struct sm_error *error = sm_load(paths.items, paths.count, &loader->load, &profile);
+	if (error)
+		return input->name == input->path ? error : sm_error_prefix(error, "%s", input->name);
+	drop_path(&profile->warnings, input->path);
+	return sm_runs_add(runs, input->side, input->name, profile);
 }
 
 /* Of whole inputs, or of one @crate in each. */

@@ -8,9 +8,10 @@
 /** Zero means the default. Everything is borrowed. */
 struct sm_diff_opts {
 	struct sm_comparison_opts comparison;
-	bool has_by;	       /* otherwise self-profiles go by function */
-	sm_names inputs[2];    /* by sm_side: a file or directory for each run */
-	const char *titles[2]; /* what to call the sides; their inputs by default */
+	bool has_by;		 /* otherwise self-profiles go by function */
+	sm_names inputs[2];	 /* by sm_side: a file or directory for each run */
+	const char *titles[2];	 /* what to call the sides; their inputs by default */
+	bool inputs_are_unnamed; /* the user did not choose their paths, so messages say "run 2 of 'TITLE'" */
 	sm_names gates;
 	const char *sort; /* the event or metric that leads */
 	bool has_top;
