@@ -16,8 +16,13 @@ struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text)
 	return sm_buf_check(text);
 }
 
-char *sm_listing_start(const struct sm_buf *text)
+char *sm_listing_start(struct sm_buf *text)
 {
+	/* Among lines that end in LF, a CR may be part of a name. */
+	if (text->size && !memchr(text->data, '\n', text->size - 1))
+		for (size_t i = 0; i < text->size; i++)
+			if (text->data[i] == '\r' && text->data[i + 1] != '\n')
+				text->data[i] = '\n';
 	return sm_starts_with(sm_buf_text(text), "\xef\xbb\xbf") ? text->data + 3 : text->data;
 }
 
@@ -30,7 +35,7 @@ char *sm_listing_line(const struct sm_buf *text, char **at, size_t *length)
 
 	char *end = memchr(line, '\n', (size_t)(text->data + text->size - line)) ?: text->data + text->size;
 	*at = end + 1;
-	if (end > line && end[-1] == '\r')
+	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
 		end--;
 	*end = 0;
 	*length = (size_t)(end - line);

@@ -6,10 +6,10 @@
 /** Reads what the user named, which may be a pipe or compressed. */
 struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text);
 
-/** The first line, after any byte order mark. */
-char *sm_listing_start(const struct sm_buf *text);
+/** The first line, after any byte order mark. If lines end in CR alone, it makes those LF. */
+char *sm_listing_start(struct sm_buf *text);
 
-/** Ends the line at *@at with a NUL in place of LF or CRLF, and steps to the next. NULL after the last. */
+/** Ends the line at *@at with a NUL after its last word, and steps to the next. NULL after the last. */
 char *sm_listing_line(const struct sm_buf *text, char **at, size_t *length);
 
 /** Reads a number, with or without "0x", and the blanks around it. False if there is none, or no blank follows. */

@@ -324,6 +324,18 @@ def test_later_entries_of_a_perf_map_win(tmp_path):
     assert len(warnings) == 1 and ".map:4:" in warnings[0]
 
 
+@pytest.mark.parametrize("end, last", [("\r", ""), ("\r", "\n"), ("\r\n", ""), (" \t\n", "")])
+def test_line_ends_of_perf_maps_and_kallsyms(tmp_path, end, last):
+    (tmp_path / f"perf-{PID}.map").write_text(f"1000 10 one{end}1010 10 two words{end}{last}")
+    recording = Recording().map("//anon", 0x1000, 0x1000).sample("a", 0x1000).sample("b", 0x1010)
+    assert names(recording.write(tmp_path / "jit"), "--symfs", tmp_path) == ({"a": ["one"], "b": ["two words"]}, [])
+
+    (tmp_path / "clean").write_text(KALLSYMS)
+    (tmp_path / "changed").write_text(end.join(KALLSYMS.splitlines()) + end + last)
+    data = kernel_recording(tmp_path / "kernel")
+    assert names(data, "--kallsyms", tmp_path / "changed") == names(data, "--kallsyms", tmp_path / "clean")
+
+
 def test_this_machines_perf_map_serves_only_its_own_recordings(tmp_path):
     path = f"/tmp/perf-{os.getpid()}.map"
     with open(path, "w") as file:
