@@ -167,6 +167,22 @@ def test_text_as_people_save_it(text, expected, change):
     assert document["warnings"] == read(text)["warnings"]
 
 
+@pytest.mark.parametrize("title", ["Run 3", "Samples: 1200", "Profile of my_app, 4 May 2025", "Checkout; build 1.2"])
+def test_a_title_that_ends_in_a_number_is_pointed_out(title):
+    warning, = read(f"Results\n{title}\n\napp;main 5\n")["warnings"]
+    assert "line 2: counted as a stack" in warning and title in warning
+    assert "line 1: it has fewer values than the lines below" in refusal(f"{title}\n{FOLDED}")
+    assert stacks(read(f"# {title}\n{FOLDED}")) == FOLDED_STACKS
+
+
+@pytest.mark.parametrize("text", ["Web Content 3\na;b 1\nWeb Content;main 5\n", "[unknown] 3\na;b 1\n",
+                                  "do_idle 3\na;b 1\n", "scan 3\nsort 5\n", "my app;main 3\na;b 1\n",
+                                  "app 3\napp;find 2 5\n"])
+def test_a_first_stack_is_no_title(text):
+    document = read(text)
+    assert not document["warnings"] and len(stacks(document)) == text.count("\n")
+
+
 def test_a_cut_never_invents_a_name_and_a_broken_line_is_reported():
     whole = TWO.encode()
     for size in range(len(sample("scan", "main")), len(whole), 5):

@@ -10,6 +10,8 @@
 #define RELEASE_BYTES ((size_t)8 << 20)
 /* So many lines with more numbers show that a last one, with no line end, was cut. */
 #define LINES_OF_PROOF 2
+/* How far to look for a sign that the first line is a stack. */
+#define LINES_BELOW_TITLE 1000
 
 struct folded {
 	struct sm_reading *reading;
@@ -171,6 +173,46 @@ static struct sm_error *survey(struct folded *folded)
 	return was_cut ? warn_of_cut(folded) : NULL;
 }
 
+/* A title that ends in a number reads as a stack of one frame, which no other stack starts with. */
+static struct sm_error *check_first_line(struct folded *folded)
+{
+	struct sm_slice text = start_pass(folded), first, line;
+	size_t fewest = SIZE_MAX, lines = 0;
+	bool has_frames = false;
+
+	if (!take_stack_line(folded, &text, &first, 1))
+		return NULL;
+
+	struct sm_slice name = first;
+	sm_folded_take_numbers(&name, folded->columns);
+	name = sm_slice_trim(name);
+	if (!sm_folded_is_prose(name))
+		return NULL;
+
+	uint64_t number = folded->line;
+	for (; lines < LINES_BELOW_TITLE && take_stack_line(folded, &text, &line, 1); lines++) {
+		line = sm_slice_trim(line);
+		if (sm_slice_size(line) > sm_slice_size(name) && sm_common_prefix(line, name) == sm_slice_size(name) &&
+		    line.at[sm_slice_size(name)] == ';')
+			return NULL;
+		has_frames |= sm_slice_find(line, ";") != NULL;
+
+		size_t count = sm_folded_take_numbers(&line, folded->columns + 1);
+		fewest = SM_MIN(fewest, count);
+	}
+	folded->line = number;
+	if (!has_frames)
+		return NULL;
+	if (fewest > folded->columns)
+		return sm_line_error(first,
+				     "it has fewer values than the lines below. If it is a title, start it with #; "
+				     "if it is a stack, move it down");
+
+	SM_AUTO(sm_error) *doubt = sm_line_error(first, "counted as a stack; if it is a title, start it with #");
+	return sm_warn(&folded->reading->profile->warnings, "%s: line %" PRIu64 ": %s.", folded->reading->input->name,
+		       number, sm_error_message(doubt));
+}
+
 static struct sm_error *add_events(struct folded *folded)
 {
 	struct sm_reading *reading = folded->reading;
@@ -253,8 +295,7 @@ static struct sm_error *add_line(struct folded *folded, struct sm_slice line)
 	struct sm_slice stack = line;
 	struct sm_folded_number number;
 
-	for (size_t column = 0; column < folded->columns; column++)
-		sm_folded_take_number(&stack, &number);
+	sm_folded_take_numbers(&stack, folded->columns);
 	SM_TRY(find_node(folded, sm_slice_trim(stack), &cell.node));
 	for (cell.event = (uint32_t)folded->columns; cell.event-- > 0;) {
 		if (!sm_folded_take_number(&line, &number) || !sm_folded_scale(number, folded->decimals, &cell.value))
@@ -286,6 +327,7 @@ static struct sm_error *load(struct sm_reading *reading)
 	folded.body = sm_slice_of(content.bytes, content.size);
 	skip_title(&folded.body, &folded.title_lines, &(unsigned){ 0 });
 	SM_TRY(at_line(&folded, survey(&folded)));
+	SM_TRY(at_line(&folded, check_first_line(&folded)));
 	SM_TRY(sm_error_prefix(add_events(&folded), "%s", reading->input->name));
 	SM_TRY(at_line(&folded, add_lines(&folded)));
 	return sm_profile_adopt(reading->profile, &folded.tally, 1);

@@ -68,6 +68,31 @@ bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *numbe
 	return true;
 }
 
+size_t sm_folded_take_numbers(struct sm_slice *line, size_t most)
+{
+	struct sm_folded_number number;
+	size_t count = 0;
+
+	while (count < most && sm_folded_take_number(line, &number))
+		count++;
+	return count;
+}
+
+bool sm_folded_is_prose(struct sm_slice text)
+{
+	bool has_space = false, is_symbol = false;
+
+	for (const char *at = text.at; at < text.end; at++) {
+		bool ends_word = at + 1 == text.end || sm_is_space(at[1]);
+
+		if (*at == ';' && !ends_word)
+			return false;
+		has_space |= sm_is_space(*at);
+		is_symbol |= !ends_word && strchr("_:[<(`", *at);
+	}
+	return !sm_slice_empty(text) && (has_space || !is_symbol);
+}
+
 bool sm_folded_scale(struct sm_folded_number number, unsigned decimals, uint64_t *value)
 {
 	int shift = number.exponent + (int)decimals;

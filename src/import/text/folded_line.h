@@ -18,6 +18,12 @@ bool sm_folded_is_filler(struct sm_slice line);
 /** Takes the last word off @line if it is a number, such as 12, 0.5 or 1e+06, with a space before it. */
 bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *number);
 
+/** Takes up to @most numbers off @line, and says how many. */
+size_t sm_folded_take_numbers(struct sm_slice *line, size_t most);
+
+/** Whether @text, a line less its values, could be words for a reader as well as one frame. */
+bool sm_folded_is_prose(struct sm_slice text);
+
 /** The number times ten to the @decimals, rounded. False if that needs over 64 bits. */
 bool sm_folded_scale(struct sm_folded_number number, unsigned decimals, uint64_t *value);
 
