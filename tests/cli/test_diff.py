@@ -103,6 +103,13 @@ def test_the_table_leads_with_the_cause_and_fits(regression):
     assert max(map(len, lines)) <= 100
 
 
+@pytest.mark.parametrize("form", ["table", "markdown"])
+def test_a_repeated_frame_is_named_once(tmp_path, form):
+    stack = "app;" + "[app];" * 30 + "scan"
+    arguments = sides(tmp_path, {stack: (2000,)}, {stack: (3000,)})
+    assert "scan ← [app] ×30 ← app" in run("diff", *arguments, "--format", form).stdout
+
+
 def test_csv(regression):
     lines = {(line["frames"], line["scope"], line["name"]): line
              for line in csv.DictReader(io.StringIO(run("diff", *regression, "--format", "csv").stdout))}

@@ -270,6 +270,16 @@ def test_a_path_through_a_library_shows_the_programs_own_caller():
     assert "… ← find_user …" in run("report", "-", input=text).stdout
 
 
+@pytest.mark.parametrize("stack, path", [
+    ("sort;main;" + "[sort];" * 30 + "memcmp", "memcmp ← [sort] ×30 ← main ← sort"),
+    ("sort;main;[sort];[sort]", "[sort] ×2 ← main ← sort"),
+    ("sort;sort;a;b;a", "a ← b ← a ← sort ← sort"),
+    ("app;find_user;" + "".join(f"std::helper{i};" for i in range(20)) + "std::f;" * 29 + "std::f", "… ← find_user …"),
+])
+def test_a_repeated_frame_is_named_once(stack, path):
+    assert path in run("report", "-", input=f"{stack} 5\n").stdout
+
+
 @pytest.mark.parametrize("key, view", [("sym", "function"), ("comm,dso", "module"), ("cpu", "cpu")])
 def test_perfs_sort_keys_point_to_views(key, view):
     assert f"use --by {view}" in run("report", "-", "--sort", key, input=STACKS, status=2).stderr

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "export/table/names.h"
 
 #define ARROW_WIDTH 3
 #define LEAST_CALLER_WIDTH 12
@@ -115,7 +116,8 @@ void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row
 
 	for (bool is_first = true; row != SM_ALL && !out->failed; is_first = false) {
 		const char *name = sm_view_label(view, row)->name;
-		sm_row_id parent = view->is_tree ? view->rows.items[row].parent : SM_ALL;
+		sm_row_id parent = SM_ALL;
+		size_t repeats = view->is_tree ? sm_count_repeats(view, row, &parent) : 1;
 		size_t reserve = parent == SM_ALL ? 0 : ARROW_WIDTH + 1, room = width - SM_MIN(width, reserve);
 
 		if (!is_first)
@@ -127,6 +129,8 @@ void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row
 
 		size_t start = out->size;
 		sm_text_fit_symbol(out, name, room);
+		if (repeats > 1)
+			sm_buf_printf(out, SM_REPEAT_MARK, repeats);
 		width -= SM_MIN(width, sm_text_width(sm_buf_text(out) + start) + ARROW_WIDTH);
 		row = parent;
 	}

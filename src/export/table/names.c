@@ -1,5 +1,7 @@
 #include "export/table/names.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "export/table/grid.h"
@@ -30,21 +32,50 @@ static void add_name(struct sm_buf *out, const struct sm_view *view, sm_row_id r
 	sm_text_fit_symbol(out, name, width);
 }
 
+size_t sm_count_repeats(const struct sm_view *view, sm_row_id row, sm_row_id *next)
+{
+	size_t count = 1;
+
+	/* The outermost frame stays apart: it may be a thread that is named like its function. */
+	for (*next = parent_of(view, row);
+	     *next && parent_of(view, *next) && view->rows.items[*next].label == view->rows.items[row].label;
+	     *next = parent_of(view, *next))
+		count++;
+	return count;
+}
+
+/* Appends the name at *@row once for all its repeats, steps past them, and returns their number. */
+static size_t add_repeated(struct sm_buf *out, const struct sm_view *view, sm_row_id *row, size_t width)
+{
+	sm_row_id first = *row;
+	size_t count = sm_count_repeats(view, first, row);
+	char mark[32] = "";
+
+	if (count > 1)
+		snprintf(mark, sizeof(mark), SM_REPEAT_MARK, count);
+	add_name(out, view, first, width - SM_MIN(width / 2, sm_text_width(mark)));
+	sm_buf_puts(out, mark);
+	return count;
+}
+
 /* Appends callers from @row upwards while they fit, and returns the first that does not. */
 static sm_row_id add_callers(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t room, size_t *shown)
 {
-	for (*shown = 0; row; row = parent_of(view, row), ++*shown) {
+	for (*shown = 0; row;) {
 		size_t start = out->size;
+		sm_row_id next = row;
 
 		sm_buf_puts(out, CALLED_BY);
-		add_name(out, view, row, CALLER_WIDTH);
 
+		size_t count = add_repeated(out, view, &next, CALLER_WIDTH);
 		size_t width = sm_text_width(sm_buf_text(out) + (out->failed ? 0 : start));
 		if (width > room) {
 			sm_buf_truncate(out, start);
 			break;
 		}
 		room -= width;
+		*shown += count;
+		row = next;
 	}
 	return row;
 }
@@ -98,11 +129,10 @@ static sm_row_id landmark_of(const struct sm_view *view, const sm_row_list *rows
 static void write_path(const struct sm_view *view, const sm_row_list *rows, size_t index, struct sm_name_space space,
 		       struct sm_buf *out)
 {
-	sm_row_id caller = parent_of(view, rows->items[index]);
+	sm_row_id caller = rows->items[index];
 	SM_SCOPED(sm_buf) text = { 0 };
-	size_t shown;
+	size_t shown, repeats = add_repeated(&text, view, &caller, space.width - space.column);
 
-	add_name(&text, view, rows->items[index], space.width - space.column);
 	sm_buf_puts(out, sm_buf_text(&text));
 	space.column += sm_text_width(sm_buf_text(&text));
 	sm_buf_truncate(&text, 0);
@@ -116,7 +146,7 @@ static void write_path(const struct sm_view *view, const sm_row_list *rows, size
 
 			sm_row_id next = add_callers(&text, view, caller,
 						     room - SM_MIN(room, LANDMARK_WIDTH + 2 * ARROW_WIDTH + 1), &shown);
-			sm_row_id landmark = landmark_of(view, rows, index, shown);
+			sm_row_id landmark = landmark_of(view, rows, index, repeats - 1 + shown);
 			sm_buf_puts(&text, landmark == next ? CALLED_BY : CALLED_BY "…" CALLED_BY);
 			add_name(&text, view, landmark,
 				 SM_MIN(LANDMARK_WIDTH, room - 2 * ARROW_WIDTH - 3) -

@@ -4,12 +4,16 @@
 #include "analysis/view.h"
 
 #define SM_NAME_INDENT 10
+#define SM_REPEAT_MARK " ×%zu"
 
 struct sm_name_space {
 	bool color;
 	size_t width;  /* of the table */
 	size_t column; /* where the name starts */
 };
+
+/** How many frames in a row, from @row of a tree upwards, have its name. *@next is the one above them. */
+size_t sm_count_repeats(const struct sm_view *view, sm_row_id row, sm_row_id *next);
 
 /** For the row at @index of @rows. May go on in a second line. */
 void sm_write_row_name(const struct sm_view *view, const sm_row_list *rows, size_t index, struct sm_name_space space,
