@@ -3,25 +3,38 @@
 #include <math.h>
 #include <stdio.h>
 
-static inline void add_digits(struct sm_buf *out, uint64_t value, unsigned base)
+static inline void add_digits(struct sm_buf *out, uint64_t value, unsigned base, size_t width, char padding)
 {
-	char digits[20];
+	char digits[SM_NUMBER_WIDEST];
 	size_t at = sizeof(digits);
 
+	if (width)
+		memset(digits, padding, sizeof(digits));
 	do
 		digits[--at] = "0123456789abcdef"[value % base];
 	while (value /= base);
+	at = SM_MIN(at, sizeof(digits) - SM_MIN(width, sizeof(digits)));
 	sm_buf_add(out, digits + at, sizeof(digits) - at);
 }
 
 void sm_number_unsigned(struct sm_buf *out, uint64_t value)
 {
-	add_digits(out, value, 10);
+	add_digits(out, value, 10, 0, 0);
 }
 
 void sm_number_hex(struct sm_buf *out, uint64_t value)
 {
-	add_digits(out, value, 16);
+	add_digits(out, value, 16, 0, 0);
+}
+
+void sm_number_unsigned_padded(struct sm_buf *out, uint64_t value, size_t width, char padding)
+{
+	add_digits(out, value, 10, width, padding);
+}
+
+void sm_number_hex_padded(struct sm_buf *out, uint64_t value, size_t width, char padding)
+{
+	add_digits(out, value, 16, width, padding);
 }
 
 void sm_number_fixed(struct sm_buf *out, uint64_t value, unsigned decimals)
@@ -33,8 +46,10 @@ void sm_number_fixed(struct sm_buf *out, uint64_t value, unsigned decimals)
 	for (unsigned i = 0; i < decimals; i++)
 		one *= 10;
 	sm_number_unsigned(out, value / one);
-	if (decimals)
-		sm_buf_printf(out, ".%0*llu", (int)decimals, (unsigned long long)(value % one));
+	if (decimals) {
+		sm_buf_putc(out, '.');
+		sm_number_unsigned_padded(out, value % one, decimals, '0');
+	}
 }
 
 void sm_number_double(struct sm_buf *out, double value)

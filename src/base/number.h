@@ -8,6 +8,12 @@ void sm_number_unsigned(struct sm_buf *out, uint64_t value);
 /** Lower case, with no prefix. */
 void sm_number_hex(struct sm_buf *out, uint64_t value);
 
+#define SM_NUMBER_WIDEST 20
+
+/** Padded on the left to @width, up to SM_NUMBER_WIDEST. For output that printf is too slow for, such as a trace's. */
+void sm_number_unsigned_padded(struct sm_buf *out, uint64_t value, size_t width, char padding);
+void sm_number_hex_padded(struct sm_buf *out, uint64_t value, size_t width, char padding);
+
 /** @value / 10^@decimals, with no trailing zeros after the point. */
 void sm_number_fixed(struct sm_buf *out, uint64_t value, unsigned decimals);
 

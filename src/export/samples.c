@@ -66,20 +66,6 @@ static inline struct sm_printed *place_of(struct sm_sample_printer *printer, con
 	return &printer->places[sm_hash_u64(key->numbers[0] + 3 * key->numbers[1]) % SM_COUNT(printer->places)];
 }
 
-/* Traces make hundreds of millions of samples, which printf is too slow for. */
-static inline void add_padded(struct sm_buf *out, uint64_t value, unsigned base, size_t width, char padding)
-{
-	char digits[24];
-	size_t at = sizeof(digits);
-
-	memset(digits, padding, sizeof(digits));
-	do
-		digits[--at] = "0123456789abcdef"[value % base];
-	while (value /= base);
-	at = SM_MIN(at, sizeof(digits) - width);
-	sm_buf_add(out, digits + at, sizeof(digits) - at);
-}
-
 static void add_id(struct sm_buf *out, int32_t id)
 {
 	sm_buf_add(out, "-", id < 0);
@@ -88,7 +74,7 @@ static void add_id(struct sm_buf *out, int32_t id)
 
 static void format_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
 {
-	add_padded(out, frame->address, 16, 16, ' ');
+	sm_number_hex_padded(out, frame->address, 16, ' ');
 	sm_buf_putc(out, ' ');
 	sm_text_printable(out, frame->symbol ? frame->symbol : "[unknown]");
 	if (frame->symbol && !(frame->flags & SM_FRAME_CUT)) {
@@ -126,19 +112,20 @@ static void add_header(struct sm_buf *out, const struct sm_sample *sample, bool 
 	add_id(out, sample->tid);
 	if (sample->cpu >= 0) {
 		sm_buf_add(out, " [", 2);
-		add_padded(out, (uint64_t)sample->cpu, 10, 3, '0');
+		sm_number_unsigned_padded(out, (uint64_t)sample->cpu, 3, '0');
 		sm_buf_putc(out, ']');
 	}
 	if (sample->has_time) {
 		sm_buf_putc(out, ' ');
-		add_padded(out, sample->time / 1000000000, 10, 5, ' ');
+		sm_number_unsigned_padded(out, sample->time / 1000000000, 5, ' ');
 		sm_buf_putc(out, '.');
-		add_padded(out, sample->time % 1000000000 / (nanoseconds ? 1 : 1000), 10, nanoseconds ? 9 : 6, '0');
+		sm_number_unsigned_padded(out, sample->time % 1000000000 / (nanoseconds ? 1 : 1000),
+					  nanoseconds ? 9 : 6, '0');
 		sm_buf_putc(out, ':');
 	}
 	sm_buf_putc(out, ' ');
 	if (sample->has_period) {
-		add_padded(out, sample->period, 10, 10, ' ');
+		sm_number_unsigned_padded(out, sample->period, 10, ' ');
 		sm_buf_putc(out, ' ');
 	}
 	sm_text_printable(out, sample->event);
