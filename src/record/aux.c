@@ -7,20 +7,11 @@
 #include "record/intel_pt.h"
 
 enum {
-	TRACE_EVENT = 0,
 	USUAL_AREA = 4 << 20,
 	SMALL_AREA = 128 << 10, /* what any user can lock beside a small ring; twice the largest sample */
 	UNUSED_END = 4096,	/* an area whose last bytes are all zero has not been filled yet */
 	IDS_IN_A_RECORD = 2000,
 };
-
-static const struct sm_feed *trace_feed(const struct sm_feeds *feeds, size_t ring)
-{
-	sm_vec_each (feed, &feeds->list)
-		if (feed->event == TRACE_EVENT && feed->ring == ring && feed->fd >= 0)
-			return feed;
-	return NULL;
-}
 
 static void unmap_areas(struct sm_aux *aux)
 {
@@ -34,16 +25,16 @@ static int map_areas(struct sm_aux *aux)
 	const struct sm_feeds *feeds = aux->feeds;
 
 	for (size_t i = 0; i < feeds->rings.count; i++) {
-		const struct sm_feed *feed = trace_feed(feeds, i);
-		struct perf_event_mmap_page *page = feeds->rings.items[i].page;
+		const struct sm_ring *ring = &feeds->rings.items[i];
+		struct perf_event_mmap_page *page = ring->page;
 		void *at;
 
-		if (!feed)
+		if (ring->mapped_fd == ring->fd) /* no trace is open on this CPU */
 			continue;
-		page->aux_offset = feeds->rings.items[i].size + (size_t)getpagesize();
+		page->aux_offset = ring->size + (size_t)getpagesize();
 		page->aux_size = aux->size;
 		/* In an area that we cannot write to, the CPU overwrites the oldest trace instead of stopping. */
-		int result = feeds->kernel->map(feed->fd, aux->size, page->aux_offset,
+		int result = feeds->kernel->map(ring->mapped_fd, aux->size, page->aux_offset,
 						feeds->plan->tracing == SM_TRACE_ALL, &at);
 		if (result) {
 			unmap_areas(aux);
@@ -104,7 +95,7 @@ static struct sm_error *watch_pokes(struct sm_aux *aux)
 			return sm_warn(feeds->request->notes, "the kernel's patches to its own code cannot be recorded "
 							      "(that needs Linux 5.9), so code "
 							      "that it changes meanwhile will not decode");
-		SM_TRY(sm_perf_writer_add_id(aux->writer, TRACE_EVENT, id));
+		SM_TRY(sm_perf_writer_add_id(aux->writer, SM_TRACE_EVENT, id));
 	}
 	return NULL;
 }
@@ -145,8 +136,8 @@ static struct sm_error *describe(struct sm_aux *aux)
 	};
 	SM_SCOPED(sm_buf) out = { 0 };
 
-	sm_intel_pt_describe(feeds->request->pmus, sm_feeds_spec(feeds, TRACE_EVENT)->pmu, feeds->rings.items[0].page,
-			     info);
+	sm_intel_pt_describe(feeds->request->pmus, sm_feeds_spec(feeds, SM_TRACE_EVENT)->pmu,
+			     feeds->rings.items[0].page, info);
 	if (!info[SM_PT_HAS_TIME_ZERO])
 		SM_TRY(sm_warn(
 			feeds->request->notes,
@@ -173,7 +164,7 @@ struct sm_error *sm_aux_open(struct sm_feeds *feeds, struct sm_perf_writer *writ
 	SM_TRY(open_areas(aux));
 	/* Without this feature perf takes no notice of a trace, even of one inside samples. */
 	SM_TRY(sm_perf_writer_set_feature(writer, SM_FEATURE_AUXTRACE, &(uint64_t){ 0 }, sizeof(uint64_t)));
-	if (feeds->request->opts->kcore && !sm_feeds_spec(feeds, TRACE_EVENT)->attr.exclude_kernel)
+	if (feeds->request->opts->kcore && !sm_feeds_spec(feeds, SM_TRACE_EVENT)->attr.exclude_kernel)
 		SM_TRY(watch_pokes(aux));
 	return describe(aux);
 }
@@ -200,7 +191,7 @@ static struct sm_error *write_trace(struct sm_aux *aux, size_t ring, uint64_t he
 static void switch_trace(const struct sm_feeds *feeds, size_t ring, unsigned long request)
 {
 	sm_vec_each (feed, &feeds->list)
-		if (feeds->enabled && feed->event == TRACE_EVENT && feed->ring == ring && feed->fd >= 0)
+		if (feeds->enabled && feed->event == SM_TRACE_EVENT && feed->ring == ring && feed->fd >= 0)
 			feeds->kernel->ioctl(feed->fd, request, 0);
 }
 

@@ -12,7 +12,7 @@ enum {
 	BIRTH_BUFFER = 64 << 10,
 };
 
-/* The rings belong to this thread: one that belonged to a watched thread would stop waking us when that ends. */
+/* These events watch this thread: one that watched another would stop waking us when that ends. */
 static struct sm_error *open_rings(struct sm_feeds *feeds, bool wakes_at_once, sm_rings *rings)
 {
 	struct sm_event_spec owner = feeds->helpers[SM_HELPER_TIME];
@@ -23,9 +23,10 @@ static struct sm_error *open_rings(struct sm_feeds *feeds, bool wakes_at_once, s
 	sm_vec_each (cpu, &feeds->request->target->cpus) {
 		SM_TRY(sm_vec_push(rings, (struct sm_ring){ .fd = -1, .cpu = *cpu }));
 
-		int fd = sm_vec_last(rings).fd = feeds->kernel->open(&owner.attr, 0, *cpu, -1, 0);
-		if (fd < 0)
-			return sm_event_explain(feeds->request->pmus, &owner, 0, -fd);
+		struct sm_ring *ring = &sm_vec_last(rings);
+		ring->fd = ring->mapped_fd = feeds->kernel->open(&owner.attr, 0, *cpu, -1, 0);
+		if (ring->fd < 0)
+			return sm_event_explain(feeds->request->pmus, &owner, 0, -ring->fd);
 	}
 	return NULL;
 }
@@ -61,7 +62,7 @@ static size_t wanted_buffer(const struct sm_feeds *feeds)
 	return size;
 }
 
-static struct sm_error *map_buffers(struct sm_feeds *feeds)
+struct sm_error *sm_buffers_map(struct sm_feeds *feeds)
 {
 	static const char advice[] = "raise 'ulimit -l' or kernel.perf_event_mlock_kb";
 	size_t wanted = wanted_buffer(feeds), size = wanted, page = (size_t)getpagesize(), least = page;
@@ -100,9 +101,7 @@ static void clear_rings(const struct sm_kernel *kernel, sm_rings *rings)
 struct sm_error *sm_buffers_open(struct sm_feeds *feeds)
 {
 	SM_TRY(open_rings(feeds, false, &feeds->rings));
-	if (feeds->plan->attaches)
-		SM_TRY(open_rings(feeds, true, &feeds->birth_rings));
-	return map_buffers(feeds);
+	return feeds->plan->attaches ? open_rings(feeds, true, &feeds->birth_rings) : NULL;
 }
 
 void sm_buffers_close(struct sm_feeds *feeds)

@@ -5,4 +5,6 @@
 
 /** Fills `rings`, and `birth_rings` if the plan attaches to new threads. */
 struct sm_error *sm_buffers_open(struct sm_feeds *feeds);
+/** Maps them all, each through its `mapped_fd`. */
+struct sm_error *sm_buffers_map(struct sm_feeds *feeds);
 void sm_buffers_close(struct sm_feeds *feeds);

@@ -64,20 +64,27 @@ static bool runs_on(const struct sm_event_spec *spec, int cpu)
 	return spec->name && (!pmu || !pmu->cpus.count || sm_cpus_has(&pmu->cpus, cpu));
 }
 
-static int connect_feed(struct sm_feeds *feeds, struct sm_feed *feed, bool is_late)
+/* Does nothing until the feed's ring is mapped. */
+static int redirect_feed(const struct sm_feeds *feeds, const struct sm_feed *feed)
 {
 	const struct sm_event_spec *spec = sm_feeds_spec(feeds, feed->event);
-	struct sm_counted *counted = sm_feeds_counted(feeds, feed->event, feed->ring);
 	bool is_birth = spec == &feeds->helpers[SM_HELPER_BIRTHS];
 	const struct sm_ring *ring = &(is_birth ? &feeds->birth_rings : &feeds->rings)->items[feed->ring];
+
+	if (!ring->page || (!spec->attr.sample_period && !spec->attr.task))
+		return 0;
+	return feeds->kernel->ioctl(feed->fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd);
+}
+
+static int connect_feed(struct sm_feeds *feeds, struct sm_feed *feed, bool is_late)
+{
+	struct sm_counted *counted = sm_feeds_counted(feeds, feed->event, feed->ring);
 	int result = feeds->kernel->ioctl(feed->fd, PERF_EVENT_IOC_ID, (unsigned long)&feed->id);
 
 	if (!counted->first_id)
 		counted->first_id = feed->id;
 	feed->stored_id = is_late ? counted->first_id : feed->id;
-	if (result || (!spec->attr.sample_period && !spec->attr.task))
-		return result;
-	return feeds->kernel->ioctl(feed->fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd);
+	return result ? result : redirect_feed(feeds, feed);
 }
 
 struct opening {
@@ -141,6 +148,28 @@ static struct sm_error *open_thread(struct sm_feeds *feeds, struct opening *open
 	return NULL;
 }
 
+/*
+ * The rings are mapped through the trace's events, as its areas will be. Mapped through a redirected event, an area
+ * takes that event off its ring when it is unmapped, and upsets the reference counts of newer kernels.
+ */
+static struct sm_error *map_through_trace(struct sm_feeds *feeds)
+{
+	int result = 0;
+
+	sm_vec_each (feed, &feeds->list)
+		if (feed->event == SM_TRACE_EVENT && feed->fd >= 0)
+			feeds->rings.items[feed->ring].mapped_fd = feed->fd;
+	SM_TRY(sm_buffers_map(feeds));
+	sm_vec_each (ring, &feeds->rings)
+		if (!result && ring->mapped_fd != ring->fd)
+			result = feeds->kernel->ioctl(ring->fd, PERF_EVENT_IOC_SET_OUTPUT,
+						      (unsigned long)ring->mapped_fd);
+	sm_vec_each (feed, &feeds->list)
+		if (!result && feed->fd >= 0 && feed->fd != feeds->rings.items[feed->ring].mapped_fd)
+			result = redirect_feed(feeds, feed);
+	return result ? sm_error_system(-result, "cannot send records to the buffers of the trace") : NULL;
+}
+
 struct sm_error *sm_feeds_open(const struct sm_record_request *request, const struct sm_record_plan *plan,
 			       struct sm_feeds *feeds)
 {
@@ -152,6 +181,8 @@ struct sm_error *sm_feeds_open(const struct sm_record_request *request, const st
 	};
 	describe_helpers(feeds);
 	SM_TRY(sm_buffers_open(feeds));
+	if (!plan->tracing)
+		SM_TRY(sm_buffers_map(feeds));
 	SM_TRY(sm_vec_resize(&feeds->counted, sm_helper_event(feeds, SM_HELPER_COUNT) * feeds->rings.count));
 	sm_vec_each (thread, &target->threads) {
 		struct opening opening = { .tid = thread->tid };
@@ -167,7 +198,9 @@ struct sm_error *sm_feeds_open(const struct sm_record_request *request, const st
 		opened += !opening.errnum;
 	}
 	feeds->enabled = target->enable_on_exec;
-	return opened ? NULL : sm_error_new(SM_ERROR_NOT_FOUND, "the process ended before recording began");
+	if (!opened)
+		return sm_error_new(SM_ERROR_NOT_FOUND, "the process ended before recording began");
+	return plan->tracing ? map_through_trace(feeds) : NULL;
 }
 
 static void switch_feed(const struct sm_feeds *feeds, const struct sm_feed *feed, bool on)

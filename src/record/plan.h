@@ -24,6 +24,9 @@ struct sm_record_request {
 
 enum sm_tracing { SM_TRACE_NONE, SM_TRACE_ALL, SM_TRACE_SNAPSHOTS, SM_TRACE_IN_SAMPLES };
 
+/** The place of a processor trace among the events. */
+enum { SM_TRACE_EVENT = 0 };
+
 struct sm_record_plan {
 	/** Each `attr` is ready to open. In a group with `sample_read` one event samples, and the rest are read. */
 	struct sm_event_list events;
@@ -31,8 +34,8 @@ struct sm_record_plan {
 	bool user_only;			 /* no event sees the kernel */
 	bool attaches;			 /* the kernel lets no read group follow new threads, so the recorder must */
 	bool copies_stacks;
-	enum sm_tracing tracing; /* a processor trace is the first event */
-	uint64_t most_samples;	 /* a second, by the kernel's limit */
+	enum sm_tracing tracing;
+	uint64_t most_samples; /* a second, by the kernel's limit */
 };
 
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);

@@ -4,7 +4,7 @@ int sm_ring_map(const struct sm_kernel *kernel, struct sm_ring *ring, size_t siz
 {
 	void *at = NULL;
 	/* Writable, so that the kernel heeds data_tail and never overwrites what was not read. */
-	int result = kernel->map(ring->fd, size + (size_t)getpagesize(), 0, true, &at);
+	int result = kernel->map(ring->mapped_fd, size + (size_t)getpagesize(), 0, true, &at);
 
 	ring->page = at;
 	ring->size = size;

@@ -312,7 +312,7 @@ int ioctl(int fd, unsigned long request, ...)
 	if (request == PERF_EVENT_IOC_ID)
 		*(uint64_t *)argument = events[fd].id;
 	else if (request == PERF_EVENT_IOC_SET_OUTPUT)
-		events[fd].output = (int)argument;
+		events[fd].output = events[argument].output;
 	else if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE ||
 		 request == PERF_EVENT_IOC_RESET)
 		control(fd, request, argument);
@@ -324,6 +324,9 @@ void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t
 {
 	if (is_event(fd) && size > (size_t)setting("lockable"))
 		return errno = EPERM, MAP_FAILED;
+	/* Stricter than the kernel, which lets a redirected event map an AUX area but then miscounts its mappings. */
+	if (is_event(fd) && offset && !events[fd].page)
+		return errno = EINVAL, MAP_FAILED;
 
 	void *at = REAL(mmap64)(hint, size, protection | (is_event(fd) && offset ? PROT_WRITE : 0), flags, fd, offset);
 	if (!is_event(fd) || at == MAP_FAILED)
