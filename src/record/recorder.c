@@ -23,7 +23,6 @@ struct sm_recorder {
 	struct sm_tidier tidier;
 	struct sm_perf_writer *writer;
 	struct sm_buf records;
-	uint64_t discarded;
 	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
 };
 
@@ -241,7 +240,7 @@ static void put_total(struct sm_recorder *recorder, size_t event)
 
 static bool discards_matter(const struct sm_recorder *recorder)
 {
-	return recorder->discarded * NEGLIGIBLE_ONE_IN > recorder->tidier.samples;
+	return recorder->tidier.discarded * NEGLIGIBLE_ONE_IN > recorder->tidier.samples;
 }
 
 /*
@@ -262,7 +261,7 @@ static void put_last_loss(struct sm_recorder *recorder)
 	if (lost <= recorder->tidier.lost)
 		return;
 	lost -= recorder->tidier.lost;
-	*(overflowed ? &recorder->tidier.lost : &recorder->discarded) += lost;
+	*(overflowed ? &recorder->tidier.lost : &recorder->tidier.discarded) += lost;
 	if (!overflowed && !discards_matter(recorder))
 		return;
 
@@ -317,12 +316,21 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 			       "%" PRIu64
 			       " records were lost to full buffers; lower -F, or raise --mmap-pages above %zu",
 			       recorder->tidier.lost, recorder->feeds.rings.items[0].size / (size_t)getpagesize()));
+	if (recorder->plan.tracing == SM_TRACE_ALL && recorder->tidier.traces_cut)
+		SM_TRY(sm_warn(notes,
+			       "trace was lost to full buffers %" PRIu64 " times; raise --mmap-pages ,SIZE above %zuK",
+			       recorder->tidier.traces_cut, recorder->aux.size >> 10));
+	if (recorder->tidier.traces_with_gaps)
+		SM_TRY(sm_warn(notes,
+			       "the kernel reported gaps in the trace %" PRIu64
+			       " times; some CPUs cannot trace while a virtual machine runs",
+			       recorder->tidier.traces_with_gaps));
 	if (recorder->plan.tracing == SM_TRACE_SNAPSHOTS && !recorder->aux.snapshots)
 		SM_TRY(sm_warn(notes, "no snapshot was taken, so there is no trace; send SIGUSR2 while recording, or "
 				      "use --snapshot=e for one at the end"));
 	if (discards_matter(recorder))
 		SM_TRY(sm_warn(notes, "the kernel discarded %" PRIu64 " samples although the buffers had room",
-			       recorder->discarded));
+			       recorder->tidier.discarded));
 	if (recorder->tidier.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->tidier.throttles));
@@ -346,7 +354,7 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	SM_TRY(unwritten);
 	if (error)
 		return SM_TAKE(error);
-	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->discarded,
+	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->tidier.discarded,
 					       sm_perf_writer_size(recorder->writer),
 					       sm_perf_writer_is_stream(recorder->writer) };
 	SM_TRY(note_gaps(recorder));

@@ -192,6 +192,13 @@ static struct sm_error *tidy_other(struct sm_tidier *tidier, const struct sm_per
 		rename_id(tidier, body);
 		tidier->lost += sm_load64(body + 8);
 		return NULL;
+	case PERF_RECORD_LOST_SAMPLES:
+		tidier->discarded += sm_load64(body);
+		return NULL;
+	case PERF_RECORD_AUX:
+		tidier->traces_cut += !!(sm_load64(body + 16) & PERF_AUX_FLAG_TRUNCATED);
+		tidier->traces_with_gaps += !!(sm_load64(body + 16) & PERF_AUX_FLAG_PARTIAL);
+		return NULL;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		rename_id(tidier, body + 8);

@@ -10,6 +10,8 @@ struct sm_tidier {
 	struct sm_binaries *binaries;
 	struct sm_perf_writer *writer;
 	uint64_t samples, lost, throttles;
+	uint64_t discarded; /* samples for which there was room */
+	uint64_t traces_cut, traces_with_gaps;
 	struct sm_map streams;		/* of one thread on one CPU: where its last readings are, counted from 1 */
 	SM_VEC(uint64_t) last_readings; /* a value for each member */
 	struct sm_map stack_bases;	/* by pid */

@@ -182,3 +182,10 @@ def test_small_limits_shrink_the_buffer_and_kernel_traces_want_kcore(tmp_path):
     host.lockable = 600 << 10
     notes = record(host, "-e", "intel_pt//", command="true")[1]
     assert "512 KiB for each CPU's trace" in notes and "--kcore" in notes
+
+
+@pytest.mark.parametrize("flag, message", [(1, "lost to full buffers 1 times"), (4, "gaps in the trace 1 times")])
+def test_a_truncated_or_partial_trace_is_pointed_out(tmp_path, flag, message):
+    host = cpu(tmp_path)
+    host.record(container.AUX, [0, 0, flag])
+    assert message in record(host, "-e", "intel_pt//u", command="true")[1]

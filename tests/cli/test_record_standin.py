@@ -209,3 +209,10 @@ def test_doctor_names_the_commands(skylake):
     assert "sudo sysctl kernel.perf_event_paranoid=0" in run("doctor", env=skylake.env()).stdout
     skylake.paranoid, skylake.branches = 0, True
     assert all(checks()[name]["available"] for name in ("kernel", "system_wide", "branch_records"))
+
+
+def test_samples_that_the_hardware_dropped_are_reported(skylake):
+    skylake.record(13, [7])  # PERF_RECORD_LOST_SAMPLES
+    notes, data = record(skylake, "-e", "cycles")
+    assert "discarded 7 samples" in notes
+    assert "7 samples" in " ".join(report(data)["warnings"])
