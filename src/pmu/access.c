@@ -81,6 +81,9 @@ static void explain_denial(const struct sm_pmus *pmus, const struct sm_event_spe
 	if (pid == -1) {
 		needed = 0;
 		what = "counting whole CPUs";
+	} else if (spec->attr.branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV)) {
+		needed = 1;
+		what = "recording branches outside user space";
 	} else if (!spec->attr.exclude_kernel && !try_clock(pmus->kernel, true)) {
 		needed = 1;
 		what = spec->levels_given ? "counting in the kernel" : "an event that cannot leave out the kernel";

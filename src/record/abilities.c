@@ -87,7 +87,10 @@ static struct sm_error *examine_kernel_names(struct examiner *examiner)
 
 static struct perf_event_attr sampled_cycles(const struct sm_pmus *pmus)
 {
-	struct perf_event_attr attr = { .sample_period = 1000003, .exclude_kernel = 1, .exclude_guest = 1 };
+	/* Branch records take their levels from these, and the hypervisor's need privilege as the kernel's do. */
+	struct perf_event_attr attr = {
+		.sample_period = 1000003, .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1
+	};
 
 	if (pmus->core_count > 1)
 		attr.config = (uint64_t)pmus->list.items[0].type << PERF_PMU_TYPE_SHIFT;

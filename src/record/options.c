@@ -78,6 +78,10 @@ static uint64_t filter_called(const char *text, size_t length)
 
 struct sm_error *sm_branch_filter_parse(const char *text, uint64_t *filter)
 {
+	/* These say where, and what to keep of each branch. Alone they select none. */
+	const uint64_t no_kind = PERF_SAMPLE_BRANCH_PLM_ALL | PERF_SAMPLE_BRANCH_NO_FLAGS |
+				 PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_TYPE_SAVE |
+				 PERF_SAMPLE_BRANCH_HW_INDEX | PERF_SAMPLE_BRANCH_PRIV_SAVE;
 	uint64_t bits = 0;
 
 	for (const char *at = text; *at; at += *at == ',') {
@@ -93,6 +97,6 @@ struct sm_error *sm_branch_filter_parse(const char *text, uint64_t *filter)
 		bits |= bit;
 		at += length;
 	}
-	*filter = bits & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? bits : bits | PERF_SAMPLE_BRANCH_ANY;
+	*filter = bits & ~no_kind ? bits : bits | PERF_SAMPLE_BRANCH_ANY;
 	return NULL;
 }

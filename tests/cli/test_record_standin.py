@@ -131,6 +131,7 @@ def test_an_old_kernel_gets_no_inherited_group(skylake):
 
 
 @pytest.mark.parametrize("options, bits", [(["-b"], 1 << 3), (["-j", "any_call,u"], 1 << 4 | 1),
+                                           (["-j", "u,save_type"], 1 | 1 << 3 | 1 << 16),
                                            (["--call-graph", "lbr"], 1 | 1 << 11 | 1 << 14 | 1 << 15)])
 def test_branch_records_where_the_cpu_has_them(skylake, options, bits):
     assert "branch records" in record(skylake, "-e", "cycles", *options, status=2)[0]
@@ -216,3 +217,11 @@ def test_samples_that_the_hardware_dropped_are_reported(skylake):
     notes, data = record(skylake, "-e", "cycles")
     assert "discarded 7 samples" in notes
     assert "7 samples" in " ".join(report(data)["warnings"])
+
+
+def test_only_branches_outside_user_space_need_privilege(skylake):
+    skylake.branches, skylake.privileged = True, False
+    checks = json.loads(run("doctor", "--format", "json", env=skylake.env()).stdout)["checks"]
+    assert next(check for check in checks if check["name"] == "branch_records")["available"]
+    record(skylake, "-e", "cycles", "-b")
+    assert "perf_event_paranoid=1" in record(skylake, "-e", "cycles", "-j", "any,k", status=2)[0]

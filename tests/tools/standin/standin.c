@@ -123,6 +123,16 @@ static int group_refusal(const struct perf_event_attr *attr, int pid, int cpu, i
 	return taken > setting("counters") ? EINVAL : 0;
 }
 
+/* Without levels of their own, branch records take those of the event. */
+static bool has_privileged_branches(const struct perf_event_attr *attr)
+{
+	uint64_t levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+
+	if (!(attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+		return false;
+	return levels ? levels != PERF_SAMPLE_BRANCH_USER : !attr->exclude_kernel || !attr->exclude_hv;
+}
+
 static int refusal(const struct perf_event_attr *attr, int pid, int cpu, int leader)
 {
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
@@ -130,6 +140,8 @@ static int refusal(const struct perf_event_attr *attr, int pid, int cpu, int lea
 	const char *text = rule("refuse", attr);
 
 	if (paranoid > 2 || (paranoid > 1 && !attr->exclude_kernel) || (paranoid > 0 && pid == -1))
+		return EACCES;
+	if (paranoid > 1 && has_privileged_branches(attr))
 		return EACCES;
 	if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ) && !setting("inherited-reads"))
 		return EINVAL;
