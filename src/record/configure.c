@@ -11,6 +11,7 @@ enum {
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
 	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which are large */
+	SHORTEST_TIMER_NS = 10000,
 	USUAL_STACK_COPY = 8192,
 	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
 };
@@ -131,6 +132,12 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 			SM_TRY(sm_warn(request->notes,
 				       "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
 				       plan->most_samples));
+	}
+	/* The kernel would lengthen it in silence, and still give each sample the weight that was asked for. */
+	if (!attr->freq && sm_event_is_clock(attr) && attr->sample_period < SHORTEST_TIMER_NS) {
+		attr->sample_period = SHORTEST_TIMER_NS;
+		SM_TRY(sm_warn(request->notes, "sampling %s every %d ns, the shortest period of the kernel's timer",
+			       spec->name, SHORTEST_TIMER_NS));
 	}
 	if (attr->sample_period > INT64_MAX)
 		return sm_error_new(SM_ERROR_USAGE, "the period of %s is too large", spec->name);

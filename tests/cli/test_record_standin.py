@@ -225,3 +225,9 @@ def test_only_branches_outside_user_space_need_privilege(skylake):
     assert next(check for check in checks if check["name"] == "branch_records")["available"]
     record(skylake, "-e", "cycles", "-b")
     assert "perf_event_paranoid=1" in record(skylake, "-e", "cycles", "-j", "any,k", status=2)[0]
+
+
+def test_a_clock_gets_no_period_that_its_timer_cannot_keep(skylake):
+    notes, _ = record(skylake, "-e", "cpu-clock,cycles", "-c", 1000)
+    assert {(call.event, call.period) for call in sampled(skylake)} == {(CPU_CLOCK, 10000), (CYCLES, 1000)}
+    assert "every 10000 ns" in notes
