@@ -65,7 +65,7 @@ static struct sm_error *join_trace(struct sm_record_plan *plan, struct sm_event_
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "%s is read by a leader, which cannot be combined with --aux-sample", spec->name);
 	spec->leader = 0;
-	spec->attr.disabled = spec->attr.enable_on_exec = 0;
+	spec->attr.disabled = spec->attr.enable_on_exec = spec->attr.pinned = spec->attr.exclusive = 0;
 	spec->attr.inherit = plan->events.specs.items[0].attr.inherit;
 	return NULL;
 }

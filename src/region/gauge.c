@@ -20,7 +20,8 @@ static struct sm_error *open_event(struct sm_gauge *gauge, const struct sm_regio
 
 	/* Pinned, as the values of regions cannot be scaled up after multiplexing. */
 	attr.disabled = attr.pinned = leads;
-	attr.sample_period = attr.freq = 0;
+	attr.exclusive &= leads;
+	attr.sample_period = attr.freq = attr.precise_ip = 0; /* x86 refuses precision without sampling */
 	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (in_user_space) /* Arm wants to be asked; x86 has no such term */
 		sm_error_free(sm_pmu_set_term(counters->host->pmus, spec->pmu, "rdpmc", 1, &attr));

@@ -189,3 +189,9 @@ def test_a_truncated_or_partial_trace_is_pointed_out(tmp_path, flag, message):
     host = cpu(tmp_path)
     host.record(container.AUX, [0, 0, flag])
     assert message in record(host, "-e", "intel_pt//u", command="true")[1]
+
+
+def test_a_pinned_event_can_join_the_trace(tmp_path):
+    host = cpu(tmp_path)
+    record(host, "-e", "intel_pt//u,cycles:uD", "--aux-sample", command="true")
+    assert host.groups() == [[(container.PMU, 0xE601), standin.CYCLES]]

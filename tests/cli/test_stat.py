@@ -240,3 +240,8 @@ def test_a_signal_sent_twice_as_timeout_does_lets_the_command_clean_up():
         tool.terminate()
         was_prompt = time.monotonic() - began < 0.1
         assert tool.wait() == 5 or not was_prompt
+
+
+def test_a_group_is_inherited_or_not_as_its_leader_is(pmu):
+    stat(pmu, "-e", "{cycles/no-inherit/,page-faults}")
+    assert ["inherit" in call.flags for call in pmu.opens()] == [False, False]

@@ -284,7 +284,17 @@ UNIT_TEST(spec_lock_map_is_detected_on_zen_alone)
 	assert_int_equal(spec_lock_warnings("GenuineIntel", 6, 1), 0);
 }
 
-UNIT_SUITE("region_counters", cmocka_unit_test(rdpmc_is_sign_extended_and_added_to_the_offset),
+UNIT_TEST(modifiers_that_the_kernel_would_refuse_are_dropped)
+{
+	SM_SCOPED(rig) rig = { 0 };
+
+	rig_start(&rig, "cycles:upp,instructions:ue");
+	assert_int_equal(fake.opened, 2);
+	assert_false(fake.attrs[0].precise_ip || fake.attrs[1].exclusive);
+}
+
+UNIT_SUITE("region_counters", cmocka_unit_test(modifiers_that_the_kernel_would_refuse_are_dropped),
+	   cmocka_unit_test(rdpmc_is_sign_extended_and_added_to_the_offset),
 	   cmocka_unit_test(a_read_that_the_kernel_interrupted_is_repeated),
 	   cmocka_unit_test(the_system_call_stands_in_when_rdpmc_may_not_be_used),
 	   cmocka_unit_test(interrupts_are_subtracted_from_instructions),

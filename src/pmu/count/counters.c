@@ -79,7 +79,9 @@ static struct sm_error *open_group(struct sm_counters *counters, const struct sm
 
 		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr->sample_period = attr->freq = attr->precise_ip = 0;
-		attr->inherit = target->inherit && target->kind != SM_TARGET_CPUS && !spec.no_inherit;
+		/* The kernel refuses a member that differs from its leader in this. */
+		attr->inherit =
+			target->inherit && target->kind != SM_TARGET_CPUS && !spec_of(counters, leader).no_inherit;
 		attr->disabled = event == leader;
 		attr->enable_on_exec = event == leader && target->enable_on_exec;
 		if (event != leader)

@@ -116,6 +116,8 @@ static int group_refusal(const struct perf_event_attr *attr, int pid, int cpu, i
 		return EBADF;
 	if (events[leader].pid != pid || events[leader].cpu != cpu || events[leader].attr.inherit != attr->inherit)
 		return EINVAL;
+	if (attr->pinned || attr->exclusive)
+		return EINVAL;
 	if (rule("needs-slots", attr) && (attr->sample_period || events[leader].attr.sample_period))
 		return EINVAL;
 	for (int fd = 0; fd < MOST_FDS; fd++)
