@@ -168,6 +168,17 @@ int64_t sm_kernel_number(const struct sm_kernel *kernel, int64_t otherwise, cons
 	return found && end != sm_buf_text(&text) ? value : otherwise;
 }
 
+ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size)
+{
+	ssize_t got = kernel->read(fd, into, size);
+
+	for (int tries = 0; got == -ECHILD && tries < 1000; tries++) {
+		usleep(1000);
+		got = kernel->read(fd, into, size);
+	}
+	return got;
+}
+
 uint64_t sm_monotonic_ns(void)
 {
 	struct timespec now;

@@ -36,5 +36,8 @@ SM_PRINTF(3, 4) bool sm_kernel_text(const struct sm_kernel *kernel, struct sm_bu
 /** The number, decimal or 0x, that such a file starts with, or @otherwise. */
 SM_PRINTF(3, 4) int64_t sm_kernel_number(const struct sm_kernel *kernel, int64_t otherwise, const char *format, ...);
 
+/** Reads an event. Waits out the ECHILD that the kernel answers while a child that inherited its group is exiting. */
+ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size);
+
 /** Nanoseconds of CLOCK_MONOTONIC. */
 uint64_t sm_monotonic_ns(void);

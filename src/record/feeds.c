@@ -251,7 +251,7 @@ static struct sm_error *settle_feed(struct sm_feeds *feeds, struct sm_feed *feed
 
 	SM_AUTO_FREE void *words = malloc(size);
 	SM_TRY_ALLOC(words);
-	ssize_t got = feeds->kernel->read(feed->fd, words, size);
+	ssize_t got = sm_kernel_read_counts(feeds->kernel, feed->fd, words, size);
 	struct sm_cursor cur = sm_cursor_of(words, (size_t)SM_MAX(got, 0), false);
 	sm_perf_decode_readings(spec->attr.read_format, &cur, &readings);
 	if (!readings.count)

@@ -119,7 +119,8 @@ class Machine:
                                    f"model\t\t: {model}\nmodel name\t: Stand-in CPU @ 2.00GHz\nstepping\t: {stepping}")
 
     def rule(self, word, event, *rest):
-        """Rules are "cannot-sample", "fixed" (takes no counter), "refuse" with an errno, "slots" and "needs-slots"."""
+        """Rules are "cannot-sample", "fixed" (takes no counter), "refuse" with an errno, "slots", "needs-slots"
+        and "child-exits" (the first read fails with ECHILD)."""
         self.lines.append(" ".join(map(str, [word, f"{event[0]}:{event[1]}", *rest])))
 
     def count(self, event, value, running=1.0):

@@ -231,3 +231,8 @@ def test_a_clock_gets_no_period_that_its_timer_cannot_keep(skylake):
     notes, _ = record(skylake, "-e", "cpu-clock,cycles", "-c", 1000)
     assert {(call.event, call.period) for call in sampled(skylake)} == {(CPU_CLOCK, 10000), (CYCLES, 1000)}
     assert "every 10000 ns" in notes
+
+
+def test_a_group_is_read_again_while_a_child_exits(skylake):
+    skylake.rule("child-exits", CYCLES)
+    assert "could not be read" not in record(skylake, "-e", "{cycles,instructions}:S")[0]

@@ -159,14 +159,8 @@ static struct sm_error *read_group(const struct sm_counters *counters, size_t ro
 				   struct sm_count *counts)
 {
 	size_t members = group_end(counters, leader) - leader, size = (READ_HEADER + members) * sizeof(*words);
-	ssize_t got = -ECHILD;
+	ssize_t got = sm_kernel_read_counts(kernel_of(counters), counters->fds[row + leader], words, size);
 
-	/* The kernel answers ECHILD for a moment while a child that inherited the group is exiting. */
-	for (int tries = 0; got == -ECHILD && tries < 1000; tries++) {
-		if (tries)
-			usleep(1000);
-		got = kernel_of(counters)->read(counters->fds[row + leader], words, size);
-	}
 	if (!got) /* a pinned event that lost its counter, and counts no more */
 		return NULL;
 	if (got != (ssize_t)size)

@@ -266,7 +266,11 @@ size_t put_reading(int fd, uint64_t *words)
 static ssize_t read_event(int fd, void *into, size_t size)
 {
 	uint64_t words[1024];
+	bool is_first = !events[fd].was_read;
 
+	events[fd].was_read = true;
+	if (is_first && rule("child-exits", &events[fd].attr))
+		return errno = ECHILD, -1;
 	pthread_mutex_lock(&lock);
 	if (events[fd].attr.read_format & PERF_FORMAT_GROUP)
 		advance_group(events[fd].leader);

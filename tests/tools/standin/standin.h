@@ -19,7 +19,7 @@ struct event {
 	uint64_t id, value, enabled, running;
 	struct perf_event_mmap_page *page;
 	char *aux;
-	bool traces, overwrites;
+	bool traces, overwrites, was_read;
 	uint64_t traced; /* bytes so far */
 };
 
