@@ -27,6 +27,24 @@ bool sm_perf_sample(const struct sm_perf_file *file, const struct sm_perf_record
 	       sm_perf_decode_sample(&file->events.items[sample->event].attr, record, sample);
 }
 
+/* Trailers may differ in length, but all keep the id equally far from their end. */
+static uint32_t event_of_trailer(const struct sm_perf_file *file, const struct sm_perf_record *record)
+{
+	uint64_t fields = file->events.items[0].attr.sample_type;
+	uint64_t from_id = fields & PERF_SAMPLE_IDENTIFIER ? PERF_SAMPLE_IDENTIFIER
+							   : PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+	size_t distance = 8 * (size_t)__builtin_popcountll(fields & from_id);
+	struct sm_cursor cur = record->body;
+
+	if (!file->events.items[0].attr.sample_id_all || !(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
+	    distance > sm_cursor_left(&cur))
+		return 0;
+	cur.at = cur.end - distance;
+
+	uint32_t event = sm_perf_event_of_id(file, sm_cursor_u64(&cur));
+	return event == SM_NONE ? 0 : event;
+}
+
 void sm_perf_stamp(const struct sm_perf_file *file, const struct sm_perf_record *record, struct sm_perf_stamp *stamp)
 {
 	struct sm_perf_sample sample;
@@ -36,11 +54,7 @@ void sm_perf_stamp(const struct sm_perf_file *file, const struct sm_perf_record 
 		if (sm_perf_sample(file, record, &sample))
 			*stamp = sample.stamp;
 	} else if (record->type < SM_RECORD_HEADER_ATTR) {
-		sm_perf_decode_trailer(&file->events.items[0].attr, record, stamp);
-
-		uint32_t event = sm_perf_event_of_id(file, stamp->id);
-		if (event && event != SM_NONE)
-			sm_perf_decode_trailer(&file->events.items[event].attr, record, stamp);
+		sm_perf_decode_trailer(&file->events.items[event_of_trailer(file, record)].attr, record, stamp);
 	}
 }
 
