@@ -66,6 +66,9 @@ struct sm_error *sm_event_restrict_to_user(struct sm_event_list *list, struct sm
 /** Whether it is cpu-clock or task-clock. */
 bool sm_event_is_clock(const struct perf_event_attr *attr);
 
+/** Whether it happens only in the kernel, so that it stays 0 if that is left out. */
+bool sm_event_is_in_kernel(const struct perf_event_attr *attr);
+
 struct sm_known_event {
 	const char *name;	 /* as sm_events_parse() takes it */
 	const char *alias;	 /* another spelling, or NULL */

@@ -123,13 +123,6 @@ static void drop_repeats(struct sm_event_list *list, size_t first_of_metrics)
 	}
 }
 
-static bool happens_in_kernel(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
 /* Refuses what leaving out the kernel has made senseless, naming the privilege that it needs. */
 static struct sm_error *check_restricted(const struct sm_record_request *request, const struct sm_event_spec *spec)
 {
@@ -137,7 +130,7 @@ static struct sm_error *check_restricted(const struct sm_record_request *request
 	bool cannot_filter =
 		spec->pmu && !spec->pmu->is_core && sm_attr_probe(request->pmus->kernel, spec->attr) == -EINVAL;
 
-	if (!cannot_filter && !happens_in_kernel(&spec->attr))
+	if (!cannot_filter && !sm_event_is_in_kernel(&spec->attr))
 		return NULL;
 	if (request->opts->user_only)
 		return sm_error_new(SM_ERROR_USAGE, "%s cannot be counted in user space only", spec->name);

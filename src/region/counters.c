@@ -119,6 +119,11 @@ static struct sm_error *add_source(struct sm_region_counters *counters, size_t f
 
 	const char *name = members > 1 ? summed_name(counters, spec) : spec->name;
 	SM_TRY_ALLOC(name);
+	if (spec->attr.exclude_kernel && sm_event_is_in_kernel(&spec->attr))
+		SM_TRY(sm_warn(&counters->warnings,
+			       "%s stays 0, as it happens in the kernel; counting there needs no u modifier, and root "
+			       "or kernel.perf_event_paranoid of 1 or less",
+			       name));
 	SM_TRY(add_counter(counters, (struct sm_region_counter){ name, unit_of(spec), spec->tool }));
 	for (size_t at = first; at < counters->parsed.specs.count && !spec->tool; at++)
 		if (specs[at].source == spec->source)

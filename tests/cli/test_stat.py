@@ -182,6 +182,7 @@ def test_without_privilege_the_defaults_leave_out_what_would_read_0(pmu):
     document = stat(pmu, "-M", "cs_per_second")
     assert "stays 0" in document["warnings"][0]
     assert values(document) == {"cs_per_second": None}
+    assert "stays 0" in stat(pmu, "-e", "cgroup-switches")["warnings"][0]
 
 
 def test_detail_adds_the_cache_events_that_the_cpu_has(pmu):

@@ -293,7 +293,16 @@ UNIT_TEST(modifiers_that_the_kernel_would_refuse_are_dropped)
 	assert_false(fake.attrs[0].precise_ip || fake.attrs[1].exclusive);
 }
 
-UNIT_SUITE("region_counters", cmocka_unit_test(modifiers_that_the_kernel_would_refuse_are_dropped),
+UNIT_TEST(a_counter_that_must_stay_0_is_pointed_out)
+{
+	SM_SCOPED(rig) rig = { 0 };
+
+	rig_start(&rig, "context-switches:u,page-faults:u");
+	assert_int_equal(rig.counters.warnings.texts.count, 1);
+}
+
+UNIT_SUITE("region_counters", cmocka_unit_test(a_counter_that_must_stay_0_is_pointed_out),
+	   cmocka_unit_test(modifiers_that_the_kernel_would_refuse_are_dropped),
 	   cmocka_unit_test(rdpmc_is_sign_extended_and_added_to_the_offset),
 	   cmocka_unit_test(a_read_that_the_kernel_interrupted_is_repeated),
 	   cmocka_unit_test(the_system_call_stands_in_when_rdpmc_may_not_be_used),

@@ -17,11 +17,9 @@ static void planner_clear(struct planner *planner)
 	sm_vec_clear(&planner->starts);
 }
 
-/* Happens only in the kernel, which it leaves out. */
 static bool is_unseen(const struct perf_event_attr *attr)
 {
-	return attr->exclude_kernel && attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+	return attr->exclude_kernel && sm_event_is_in_kernel(attr);
 }
 
 static struct sm_error *ask_for_usual(struct sm_pool *pool)
