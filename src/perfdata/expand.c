@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { FLUSH_SIZE = 1 << 20, PIECE_SIZE = 256 << 10 };
 
@@ -66,6 +67,7 @@ static struct sm_error *expand_piece(struct expansion *expansion, const struct s
 
 		ZSTD_outBuffer out = { .dst = expansion->pending.items + expansion->pending.count, .size = PIECE_SIZE };
 		size_t status = ZSTD_decompressStream(expansion->zstd, &out, &in);
+		SM_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
 		if (ZSTD_isError(status)) {
 			expansion->damage = ZSTD_getErrorName(status);
 			break;
