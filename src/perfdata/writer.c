@@ -1,18 +1,16 @@
 #include "perfdata/writer.h"
 
 #include <errno.h>
-#include <zstd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/vec.h"
+#include "perfdata/compress.h"
 #include "perfdata/destination.h"
 #include "perfdata/encode.h"
 
 enum {
 	FLUSH_SIZE = 256 << 10,
-	PIECE_SIZE = 60 << 10,	  /* of compressed data in one record */
-	UNPACKED_LIMIT = 1 << 20, /* perf needs to be told the most that one such record yields */
 	BUILD_ID_FIELD = 24,
 };
 
@@ -38,13 +36,11 @@ struct sm_perf_writer {
 	struct sm_buf features[SM_FEATURE_COUNT];
 	bool has_feature[SM_FEATURE_COUNT];
 	SM_VEC(struct section) auxtraces;
-	struct sm_buf pending, packed;
-	ZSTD_CCtx *zstd;
-	int zstd_level;
+	struct sm_buf pending;
+	struct sm_perf_compressor compressor;
 	bool started, gained_ids;
 	struct file_header header;
 	uint64_t size;		  /* of all that was written whole */
-	uint64_t unpacked;	  /* bytes that went into the compressor */
 	struct sm_error *failure; /* of a write */
 	struct sm_arena arena;
 };
@@ -55,11 +51,8 @@ struct sm_error *sm_perf_writer_open(const struct sm_perf_writer_opts *opts, str
 
 	SM_TRY_ALLOC(writer);
 	SM_TRY(sm_perf_destination_open(opts->path, &writer->to));
-	if (opts->zstd_level) {
-		writer->zstd_level = opts->zstd_level;
-		SM_TRY_ALLOC(writer->zstd = ZSTD_createCCtx());
-		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, opts->zstd_level);
-	}
+	if (opts->zstd_level)
+		SM_TRY(sm_perf_compressor_start(&writer->compressor, opts->zstd_level));
 	*out = SM_TAKE(writer);
 	return NULL;
 }
@@ -126,12 +119,9 @@ static void derive_features(struct sm_perf_writer *writer)
 		sm_perf_put_string(out, event->name);
 		put_ids(out, event);
 	}
-	if (writer->zstd) {
-		uint32_t ratio = (uint32_t)(writer->unpacked / SM_MAX(writer->size, 1));
-		uint32_t fields[] = { 0, 1 /* zstd */, (uint32_t)writer->zstd_level, ratio, UNPACKED_LIMIT };
-
-		sm_buf_add(begin_feature(writer, SM_FEATURE_COMPRESSED), fields, sizeof(fields));
-	}
+	if (writer->compressor.zstd)
+		sm_perf_compressor_describe(&writer->compressor, writer->size,
+					    begin_feature(writer, SM_FEATURE_COMPRESSED));
 	if (writer->auxtraces.count) {
 		out = begin_feature(writer, SM_FEATURE_AUXTRACE);
 		sm_put64(out, writer->auxtraces.count);
@@ -255,61 +245,14 @@ static struct sm_error *start(struct sm_perf_writer *writer)
 	return emit(writer, out.data, out.size);
 }
 
-/* All compressed records are pieces of one frame. Each call ends on a whole record of @bytes. */
-static struct sm_error *pack(struct sm_perf_writer *writer, const char *bytes, size_t size)
-{
-	ZSTD_inBuffer input = { bytes, size, 0 };
-	struct sm_buf *out = &writer->packed;
-
-	for (size_t left = 1; left;) {
-		struct perf_event_header header = { .type = SM_RECORD_COMPRESSED };
-		size_t at = out->size;
-
-		sm_buf_repeat(out, 0, sizeof(header) + PIECE_SIZE);
-		SM_TRY(sm_buf_check(out));
-
-		ZSTD_outBuffer output = { out->data + at + sizeof(header), PIECE_SIZE, 0 };
-		left = ZSTD_compressStream2(writer->zstd, &output, &input, ZSTD_e_flush);
-		if (ZSTD_isError(left))
-			return sm_error_new(SM_ERROR_MEMORY, "cannot compress: %s", ZSTD_getErrorName(left));
-		header.size = (uint16_t)(sizeof(header) + output.pos);
-		memcpy(out->data + at, &header, sizeof(header));
-		sm_buf_truncate(out, output.pos ? at + header.size : at);
-	}
-	writer->unpacked += size;
-	return NULL;
-}
-
-/* perf expects its own records, such as the marks of rounds, outside the compressed ones. */
-static struct sm_error *pack_pending(struct sm_perf_writer *writer)
-{
-	struct sm_cursor records = sm_cursor_of(writer->pending.data, writer->pending.size, false);
-	const uint8_t *run = records.at;
-	struct sm_perf_record record;
-
-	sm_buf_truncate(&writer->packed, 0);
-	while (sm_perf_next_record(&records, &record)) {
-		bool is_plain = record.type >= SM_RECORD_HEADER_ATTR;
-		const uint8_t *end = is_plain ? record.start : records.at;
-
-		if (!is_plain && sm_cursor_left(&records) && end - run < UNPACKED_LIMIT / 2)
-			continue;
-		if (end > run)
-			SM_TRY(pack(writer, (const char *)run, (size_t)(end - run)));
-		sm_buf_add(&writer->packed, end, (size_t)(records.at - end));
-		run = records.at;
-	}
-	return sm_buf_check(&writer->packed);
-}
-
 struct sm_error *sm_perf_writer_flush(struct sm_perf_writer *writer)
 {
-	const struct sm_buf *ready = writer->zstd ? &writer->packed : &writer->pending;
+	const struct sm_buf *ready = writer->compressor.zstd ? &writer->compressor.packed : &writer->pending;
 
 	SM_TRY(start(writer));
 	SM_TRY(sm_buf_check(&writer->pending));
-	if (writer->zstd)
-		SM_TRY(pack_pending(writer));
+	if (writer->compressor.zstd)
+		SM_TRY(sm_perf_compress(&writer->compressor, &writer->pending));
 
 	struct sm_error *error = emit(writer, ready->data, ready->size);
 	sm_buf_truncate(&writer->pending, 0);
@@ -476,8 +419,7 @@ void sm_perf_writer_free(struct sm_perf_writer *writer)
 		sm_buf_clear(&writer->features[feature]);
 	sm_vec_clear(&writer->auxtraces);
 	sm_buf_clear(&writer->pending);
-	sm_buf_clear(&writer->packed);
-	ZSTD_freeCCtx(writer->zstd);
+	sm_perf_compressor_clear(&writer->compressor);
 	sm_error_free(writer->failure);
 	sm_arena_clear(&writer->arena);
 	free(writer);
