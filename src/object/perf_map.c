@@ -22,16 +22,22 @@ struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 	return sm_ranges_finish(&map->ranges);
 }
 
-struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address)
+const struct sm_range *sm_perf_map_range(const struct sm_perf_map *map, uint64_t address)
 {
 	const struct sm_range *latest = sm_ranges_find(&map->ranges, address);
 
-	if (!latest)
-		return (struct sm_symbol){ 0 };
-	for (const struct sm_range *range = latest; (range = sm_ranges_next(&map->ranges, range, address));)
+	for (const struct sm_range *range = latest; range && (range = sm_ranges_next(&map->ranges, range, address));)
 		if (range->value > latest->value)
 			latest = range;
-	return (struct sm_symbol){ map->text.data + latest->value, latest->start, latest->size };
+	return latest;
+}
+
+struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address)
+{
+	const struct sm_range *range = sm_perf_map_range(map, address);
+
+	return range ? (struct sm_symbol){ map->text.data + range->value, range->start, range->size }
+		     : (struct sm_symbol){ 0 };
 }
 
 void sm_perf_map_clear(struct sm_perf_map *map)

@@ -14,6 +14,7 @@ struct sm_perf_map {
 struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map);
 
 /** Where entries overlap, the later one wins: its code replaced the other's. */
+const struct sm_range *sm_perf_map_range(const struct sm_perf_map *map, uint64_t address);
 struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address);
 
 void sm_perf_map_clear(struct sm_perf_map *map);

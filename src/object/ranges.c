@@ -2,6 +2,7 @@
 
 #define DIGIT_BITS 11
 #define DIGITS (1U << DIGIT_BITS)
+#define RANGES_IN_A_STRETCH 2
 
 static void sort_by_digit(const struct sm_range *from, struct sm_range *to, size_t count, unsigned shift)
 {
@@ -55,9 +56,33 @@ static uint64_t end_of(const struct sm_range *range)
 	return range->start + range->size;
 }
 
+static struct sm_error *index_stretches(struct sm_ranges *ranges)
+{
+	const struct sm_range *items = ranges->list.items;
+	size_t count = ranges->list.count, filled = 0;
+	uint64_t extent = count ? items[count - 1].start - items[0].start : 0;
+	unsigned bits = 0;
+
+	while (extent >> bits > count / RANGES_IN_A_STRETCH + 1)
+		bits++;
+
+	size_t stretches = (extent >> bits) + 1;
+	uint32_t *before = realloc(ranges->starting_before, (stretches + 1) * sizeof(*before));
+	SM_TRY_ALLOC(before);
+	for (uint32_t i = 0; i < count; i++)
+		while (filled <= (items[i].start - items[0].start) >> bits)
+			before[filled++] = i;
+	before[stretches] = (uint32_t)count;
+	ranges->starting_before = before;
+	ranges->stretches = stretches;
+	ranges->stretch_bits = bits;
+	return NULL;
+}
+
 struct sm_error *sm_ranges_finish(struct sm_ranges *ranges)
 {
 	SM_TRY(sm_ranges_sort(ranges));
+	SM_TRY(index_stretches(ranges));
 
 	const struct sm_range *items = ranges->list.items;
 	uint32_t *outer = realloc(ranges->outer, (ranges->list.count + 1) * sizeof(*outer));
@@ -86,12 +111,14 @@ const struct sm_range *sm_ranges_find(const struct sm_ranges *ranges, uint64_t a
 
 	if (!ranges->outer || !ranges->list.count || address < low->start)
 		return NULL;
-	/* With no branch to mispredict, and both candidates for the next step on their way from memory. */
-	for (size_t left = ranges->list.count; left > 1; left -= left / 2) {
-		__builtin_prefetch(low + left / 4);
-		__builtin_prefetch(low + left / 2 + left / 4);
+
+	const uint32_t *before =
+		&ranges->starting_before[SM_MIN((address - low->start) >> ranges->stretch_bits, ranges->stretches - 1)];
+	size_t first = before[0] - !!before[0];
+
+	low += first;
+	for (size_t left = before[1] - first; left > 1; left -= left / 2)
 		low += low[left / 2].start <= address ? left / 2 : 0;
-	}
 	return holder_from(ranges, (uint32_t)(low - ranges->list.items), address);
 }
 
@@ -104,5 +131,6 @@ void sm_ranges_clear(struct sm_ranges *ranges)
 {
 	sm_vec_clear(&ranges->list);
 	free(ranges->outer);
-	ranges->outer = NULL;
+	free(ranges->starting_before);
+	*ranges = (struct sm_ranges){ 0 };
 }

@@ -82,6 +82,17 @@ struct sm_error *sm_module_load(struct sm_module *module);
 struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, uint64_t time,
 				   struct sm_resolution *out);
 
+struct sm_symbol_place {
+	uint32_t symbol; /* tells the module's symbols apart; 0 if none covers the address */
+	uint32_t offset;
+};
+
+/**
+ * A quick look, with no lock. If it succeeds, all addresses with that `symbol` get the same locations at all times.
+ * It fails until the module was asked for an address, and where there is more to know than a symbol.
+ */
+bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place);
+
 /** The local file that has the module's code and passed the build id check, or NULL. */
 const char *sm_module_binary(struct sm_module *module);
 

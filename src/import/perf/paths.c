@@ -65,11 +65,9 @@ static struct sm_error *new_owner(struct sm_paths *paths, const struct sm_perf_s
 							     name) };
 
 	if (owner.is_kept) {
-		pthread_mutex_lock(paths->profile_lock);
+		SM_LOCK(paths->profile_lock);
 
-		struct sm_error *error = add_owner(reading->profile, task, name, &owner);
-		pthread_mutex_unlock(paths->profile_lock);
-		SM_TRY(error);
+		SM_TRY(add_owner(reading->profile, task, name, &owner));
 	}
 	return sm_vec_push(&paths->owners, owner);
 }
@@ -100,12 +98,9 @@ static struct sm_error *descend_cut(struct sm_paths *paths, sm_node_id *base)
 	struct sm_profile *profile = paths->session->reading->profile;
 
 	if (paths->cut_frame == SM_NONE) {
-		pthread_mutex_lock(paths->profile_lock);
+		SM_LOCK(paths->profile_lock);
 
-		struct sm_error *error =
-			sm_profile_add_named_frame(profile, SM_CUT_FRAME_NAME, SM_FRAME_CUT, &paths->cut_frame);
-		pthread_mutex_unlock(paths->profile_lock);
-		SM_TRY(error);
+		SM_TRY(sm_profile_add_named_frame(profile, SM_CUT_FRAME_NAME, SM_FRAME_CUT, &paths->cut_frame));
 	}
 	return sm_tree_child(profile->tree, *base, paths->cut_frame, base);
 }

@@ -23,7 +23,7 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 	resolver->session = session;
 	resolver->profile_lock = profile_lock;
 	resolver->line_mask = lines - 1;
-	resolver->site_mask = lines == MOST_LINES && !session->trace ? 4 * lines - 1 : lines - 1; /* spares regrowing */
+	resolver->site_mask = FEWEST_LINES - 1;
 	resolver->valid.to = UINT64_MAX;
 	SM_TRY_ALLOC(resolver->lines = sm_calloc_table(lines, sizeof(*resolver->lines)));
 	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(resolver->site_mask + 1, sizeof(*resolver->sites)));
@@ -36,8 +36,9 @@ static struct sm_error *intern(struct sm_profile *profile, const char *text, sm_
 	return sm_profile_intern(profile, text ? text : "", text ? strlen(text) : 0, id);
 }
 
-static struct sm_error *add_frame(struct sm_profile *profile, const struct location *location, sm_frame_id *id)
+static struct sm_error *add_frame(struct sm_resolver *resolver, const struct location *location, sm_frame_id *id)
 {
+	struct sm_profile *profile = resolver->session->reading->profile;
 	struct sm_frame frame = { .line = location->line, .offset = location->offset, .flags = location->flags };
 	const char *module = location->module ? sm_module_path(location->module) : NULL;
 	const char *stand_in = module ? sm_basename(module) : "unknown";
@@ -46,6 +47,8 @@ static struct sm_error *add_frame(struct sm_profile *profile, const struct locat
 	if (!location->function)
 		sm_buf_printf(&bracketed, *stand_in == '[' ? "%s" : "[%s]", stand_in);
 	SM_TRY(sm_buf_check(&bracketed));
+
+	SM_LOCK(resolver->profile_lock);
 	SM_TRY(intern(profile, location->function ? location->function : bracketed.data, &frame.name));
 	SM_TRY(intern(profile, module, &frame.module));
 	SM_TRY(intern(profile, location->file, &frame.file));
@@ -61,13 +64,8 @@ static struct sm_error *frame_of(struct sm_resolver *resolver, const struct loca
 		*frame = resolver->frame_of_location.items[id];
 		return NULL;
 	}
-	if (resolver->profile_lock)
-		pthread_mutex_lock(resolver->profile_lock);
-
-	struct sm_error *error = add_frame(resolver->session->reading->profile, location, frame);
-	if (resolver->profile_lock)
-		pthread_mutex_unlock(resolver->profile_lock);
-	return error ? error : sm_vec_push(&resolver->frame_of_location, *frame);
+	SM_TRY(add_frame(resolver, location, frame));
+	return sm_vec_push(&resolver->frame_of_location, *frame);
 }
 
 static struct sm_error *set_frames(struct sm_resolver *resolver, const struct sm_resolution *found,
@@ -201,23 +199,75 @@ static struct sm_resolver_line key_of(const struct sm_resolver *resolver, const 
 	return (struct sm_resolver_line){ .kind = kind & SM_ADDRESS_KERNEL };
 }
 
-struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
-				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
+/* The same choice as look_up() makes. */
+static bool place_of(const struct sm_resolver *resolver, const struct sm_resolver_line *site,
+		     struct sm_symbol_place *place)
 {
-	struct sm_resolver_line key = key_of(resolver, space, address, (uint8_t)kind);
+	bool is_return = site->kind & SM_ADDRESS_RETURN;
 
+	if (!site->space || site->kind & SM_ADDRESS_KERNEL ||
+	    resolver->session->reading->opts->detail == SM_DETAIL_ADDRESS ||
+	    !sm_module_place(site->space, site->address - is_return, place))
+		return false;
+	if (place->symbol)
+		place->offset += is_return;
+	return place->symbol || !is_return || sm_module_place(site->space, site->address, place);
+}
+
+/* A program has many times more call sites than functions. Leaves @site unnamed unless its symbol tells all. */
+static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_resolver_line *site, uint64_t moment)
+{
+	struct sm_symbol_place place;
+	uint64_t *module, *frame;
+
+	if (!place_of(resolver, site, &place))
+		return NULL;
+	SM_TRY(sm_map_slot(&resolver->number_of_module, (uintptr_t)site->space, &module));
+	*module = *module ?: resolver->number_of_module.count;
+	SM_TRY(sm_map_slot(&resolver->frame_of_symbol, sm_key((uint32_t)*module, place.symbol), &frame));
+	if (*frame) {
+		site->frame = (sm_frame_id)(*frame - 1);
+		site->symbol_offset = place.offset;
+		site->count = 1;
+		return NULL;
+	}
+
+	struct sm_resolution found;
+	SM_TRY(look_up(site, moment, &found));
+	/* A symbol with an empty name does not count. */
+	if (found.count == !!place.symbol && found.symbol_offset == place.offset) {
+		SM_TRY(set_frames(resolver, &found, site));
+		*frame = site->frame + 1ULL;
+	}
+	return NULL;
+}
+
+static struct sm_error *name_by_site(struct sm_resolver *resolver, struct sm_resolver_line *key, uint64_t moment)
+{
 	SM_TRY(make_room(resolver));
 
-	struct sm_resolver_line *site = probe(resolver->sites, resolver->site_mask, &key);
+	struct sm_resolver_line *site = probe(resolver->sites, resolver->site_mask, key);
 	if (!site->count) {
-		*site = key;
+		*site = *key;
 		resolver->site_count++;
 	}
 	if (!site->count || site->is_passing)
 		SM_TRY(refresh(resolver, site, moment));
+	*key = *site;
+	return NULL;
+}
 
-	struct sm_resolver_line *filled = site->is_passing ? &resolver->latest : sm_resolver_line(resolver, address);
-	*filled = *site;
+struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
+				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
+{
+	struct sm_resolver_line site = key_of(resolver, space, address, (uint8_t)kind);
+
+	SM_TRY(name_by_symbol(resolver, &site, moment));
+	if (!site.count)
+		SM_TRY(name_by_site(resolver, &site, moment));
+
+	struct sm_resolver_line *filled = site.is_passing ? &resolver->latest : sm_resolver_line(resolver, address);
+	*filled = site;
 	filled->address = address;
 	filled->space = space;
 	filled->kind = (uint8_t)kind;
@@ -240,6 +290,8 @@ void sm_resolver_free(struct sm_resolver *resolver)
 	if (!resolver)
 		return;
 	free(resolver->lines);
+	sm_map_clear(&resolver->frame_of_symbol);
+	sm_map_clear(&resolver->number_of_module);
 	free(resolver->sites);
 	sm_map_clear(&resolver->spans_of_passing);
 	sm_vec_clear(&resolver->spans);

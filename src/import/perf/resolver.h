@@ -1,8 +1,7 @@
 /* Turns run-time addresses into the profile's frames, and remembers them. One per thread. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/lock.h"
 #include "import/perf/session.h"
 
 /** What is known about an address besides its value. */
@@ -34,7 +33,9 @@ struct sm_resolver {
 	pthread_mutex_t *profile_lock;
 	struct sm_resolver_line *lines; /* recent run-time addresses */
 	size_t line_mask;
-	struct sm_resolver_line *sites; /* every place in a module that was looked up */
+	struct sm_map frame_of_symbol;	/* of modules that have only symbols; counted from 1 */
+	struct sm_map number_of_module; /* for its keys */
+	struct sm_resolver_line *sites; /* every other place in a module that was looked up */
 	size_t site_mask, site_count;
 	struct sm_map spans_of_passing;
 	SM_VEC(struct sm_resolver_span) spans;

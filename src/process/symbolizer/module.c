@@ -85,6 +85,33 @@ static struct sm_error *locate(struct sm_module *module, uint64_t address, struc
 	return sm_dwarf_locate(module->dwarf, linked, out->locations, &out->count);
 }
 
+static bool has_only_symbols(const struct sm_module *module)
+{
+	if (module->id.kind == SM_MODULE_JIT)
+		return !module->jitdump.codes.count;
+	return module->id.kind == SM_MODULE_FILE && !module->dwarf &&
+	       (module->has_tried_dwarf || (!module->binary.code && !module->binary.debug));
+}
+
+bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place)
+{
+	const struct sm_range *range;
+	uint64_t linked = address;
+
+	*place = (struct sm_symbol_place){ 0 };
+	if (!atomic_load_explicit(&module->is_plain, memory_order_acquire))
+		return false;
+	if (module->id.kind == SM_MODULE_JIT)
+		range = sm_perf_map_range(&module->perf_map, address);
+	else if (!address_in_binary(module, address, &linked))
+		return true;
+	else
+		range = sm_ranges_find(&module->binary.symbols.ranges, linked);
+	if (range)
+		*place = (struct sm_symbol_place){ range->value + 1, (uint32_t)(linked - range->start) };
+	return range || !module->binary.code || !sm_elf_is_plt(module->binary.code, linked);
+}
+
 struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, uint64_t time, struct sm_resolution *out)
 {
 	SM_LOCK(&module->lock);
@@ -100,6 +127,8 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 	if (!symbol.name)
 		SM_TRY(sm_module_tolerate(module, find_symbol(module, address, &symbol)));
 	SM_TRY(sm_module_tolerate(module, locate(module, address, out)));
+	if (!module->is_plain && has_only_symbols(module))
+		module->is_plain = true;
 	if (!out->count)
 		out->locations[out->count++] = (struct sm_location){ 0 };
 	if (symbol.name) {

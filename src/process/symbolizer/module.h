@@ -1,8 +1,9 @@
 /* What the parts of the symbolizer share. */
 #pragma once
 
-#include <pthread.h>
+#include <stdatomic.h>
 
+#include "base/lock.h"
 #include "object/binary.h"
 #include "object/build_id.h"
 #include "object/dwarf/dwarf.h"
@@ -23,6 +24,10 @@ struct sm_module {
 	struct sm_symbolizer *symbolizer;
 	struct sm_module_id id;
 	int32_t latest_pid; /* of those that mapped it, the likeliest to be still alive; under the symbolizer's lock */
+
+	/* It was asked, and has nothing but symbols, whose ranges no longer change. Then those may be read with no
+	 * lock. */
+	atomic_bool is_plain;
 
 	pthread_mutex_t lock; /* for all below */
 	bool is_loaded;
@@ -76,16 +81,6 @@ struct sm_symbolizer {
 
 	struct sm_kernel_listing kernel;
 };
-
-static inline void sm_unlock_at(pthread_mutex_t *const *lock)
-{
-	pthread_mutex_unlock(*lock);
-}
-
-/** Holds @mutex to the end of the scope. */
-#define SM_LOCK(mutex)                                                           \
-	__attribute__((cleanup(sm_unlock_at))) pthread_mutex_t *held_ = (mutex); \
-	pthread_mutex_lock(held_)
 
 /** Sets the module's warning, unless it has one. */
 SM_PRINTF(2, 3) void sm_module_complain(struct sm_module *module, const char *format, ...);
