@@ -1,5 +1,7 @@
 #include "import/perf/paths.h"
 
+#include "base/bytes.h"
+
 struct owner_key {
 	const char *name;
 	int32_t pid, tid;
@@ -9,8 +11,8 @@ struct owner_key {
 /* Neighbouring samples share most of their stack, so the last one's nodes are kept, outermost first. */
 struct trail {
 	struct sm_stack *stack;
-	sm_node_id base; /* what its outermost frame hangs from */
-	const struct sm_space *user, *kernel;
+	sm_node_id base;			    /* what its outermost frame hangs from */
+	const struct sm_space *spaces[2];	    /* the user's and the kernel's */
 	uint32_t frames_through[SM_STACK_CAPACITY]; /* of the addresses up to each */
 	SM_VEC(sm_frame_id) frames;
 	SM_VEC(sm_node_id) nodes;
@@ -108,35 +110,53 @@ static struct sm_error *descend_cut(struct sm_paths *paths, sm_node_id *base)
 /* How many addresses the two stacks share, from their outermost on. */
 static size_t shared_depth(const struct sm_stack *a, const struct sm_stack *b)
 {
-	size_t most = SM_MIN(a->count, b->count), depth = 0;
+	size_t most = SM_MIN(a->count, b->count), size = sizeof(*a->addresses);
 
-	while (depth < most && a->addresses[a->count - 1 - depth] == b->addresses[b->count - 1 - depth] &&
-	       a->kinds[a->count - 1 - depth] == b->kinds[b->count - 1 - depth])
-		depth++;
-	return depth;
+	most = sm_bytes_same_before(a->addresses + a->count, b->addresses + b->count, most * size) / size;
+	return sm_bytes_same_before(a->kinds + a->count, b->kinds + b->count, most);
+}
+
+/* Adds the frames of the stack's address @index to the trail, and leaves room for one of each address inside it. */
+static struct sm_error *resolve_one(struct sm_paths *paths, size_t index, uint64_t moment)
+{
+	struct trail *trail = &paths->trail;
+	uint8_t kind = paths->stack->kinds[index];
+	const struct sm_resolver_line *line;
+
+	SM_TRY(sm_resolve(paths->resolver, trail->spaces[kind & SM_ADDRESS_KERNEL], paths->stack->addresses[index],
+			  kind, moment, &line));
+	SM_TRY(sm_vec_reserve(&trail->frames, trail->frames.count + line->count + index));
+	for (size_t level = 0; level < line->count; level++)
+		trail->frames.items[trail->frames.count++] = sm_resolved_frame(paths->resolver, line, level);
+	return NULL;
 }
 
 /* Sets the trail's frames for the addresses past the first @depth. */
 static struct sm_error *resolve_rest(struct sm_paths *paths, size_t depth, uint64_t moment)
 {
-	struct sm_resolver *resolver = paths->resolver;
+	const struct sm_resolver_lines cache = paths->resolver->cache;
 	const struct sm_stack *stack = paths->stack;
 	struct trail *trail = &paths->trail;
-	size_t count = trail->frames.count;
+	size_t count = trail->frames.count, left = stack->count - depth;
+	uint32_t *through = trail->frames_through + depth;
 
-	for (size_t i = stack->count - depth; i--;)
-		__builtin_prefetch(sm_resolver_line(resolver, stack->addresses[i]));
-	for (size_t i = stack->count - depth; i--; depth++) {
-		const struct sm_space *space = stack->kinds[i] & SM_ADDRESS_KERNEL ? trail->kernel : trail->user;
-		const struct sm_resolver_line *line;
+	SM_TRY(sm_vec_reserve(&trail->frames, count + left));
+	for (size_t i = left; i--;)
+		__builtin_prefetch(sm_resolver_line(cache, stack->addresses[i]));
+	for (size_t i = left; i--; *through++ = (uint32_t)count) {
+		const struct sm_resolver_line *line = sm_resolver_line(cache, stack->addresses[i]);
+		uint8_t kind = stack->kinds[i];
 
-		SM_TRY(sm_resolve(resolver, space, stack->addresses[i], stack->kinds[i], moment, &line));
-		SM_TRY(sm_vec_reserve(&trail->frames, count + line->count));
-		trail->frames.items[count] = line->frame;
-		for (size_t inlined = 1; inlined < line->count; inlined++)
-			trail->frames.items[count + inlined] = sm_resolved_frame(resolver, line, inlined);
-		count += line->count;
-		trail->frames_through[depth] = (uint32_t)count;
+		if (__builtin_expect(sm_resolver_line_is(line, trail->spaces[kind & SM_ADDRESS_KERNEL],
+							 stack->addresses[i], kind) &&
+					     line->count == 1,
+				     1)) {
+			trail->frames.items[count++] = line->frame;
+			continue;
+		}
+		trail->frames.count = count;
+		SM_TRY(resolve_one(paths, i, moment));
+		count = trail->frames.count;
 	}
 	trail->frames.count = count;
 	if (count > SM_MAX_DEPTH)
@@ -160,14 +180,15 @@ struct sm_error *sm_paths_node(struct sm_paths *paths, const struct sm_perf_samp
 	if (stack->is_cut)
 		SM_TRY(descend_cut(paths, &root));
 
-	bool same_world = root == trail->base && user == trail->user && kernel == trail->kernel &&
-			  moment >= resolver->valid.from && moment <= resolver->valid.to;
+	bool same_world = root == trail->base && user == trail->spaces[0] &&
+			  kernel == trail->spaces[SM_ADDRESS_KERNEL] && moment >= resolver->valid.from &&
+			  moment <= resolver->valid.to;
 	size_t depth = same_world ? shared_depth(stack, trail->stack) : 0;
 	size_t known = depth ? trail->frames_through[depth - 1] : 0;
 	if (!depth) {
 		trail->base = root;
-		trail->user = user;
-		trail->kernel = kernel;
+		trail->spaces[0] = user;
+		trail->spaces[SM_ADDRESS_KERNEL] = kernel;
 		resolver->valid = (struct sm_resolver_span){ 0, UINT64_MAX };
 	}
 	trail->frames.count = known;

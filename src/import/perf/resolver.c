@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 16, BYTES_FOR_A_LINE = 256 };
+enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 15, BYTES_FOR_A_LINE = 256 };
 
 /* All that a frame is made of. The symbolizer's strings stay where they are, so their addresses identify them. */
 struct location {
@@ -22,10 +22,10 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 		lines *= 2;
 	resolver->session = session;
 	resolver->profile_lock = profile_lock;
-	resolver->line_mask = lines - 1;
+	resolver->cache.mask = lines - 1;
 	resolver->site_mask = FEWEST_LINES - 1;
 	resolver->valid.to = UINT64_MAX;
-	SM_TRY_ALLOC(resolver->lines = sm_calloc_table(lines, sizeof(*resolver->lines)));
+	SM_TRY_ALLOC(resolver->cache.lines = sm_calloc_table(lines, sizeof(struct sm_resolver_line)));
 	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(resolver->site_mask + 1, sizeof(*resolver->sites)));
 	*out = SM_TAKE(resolver);
 	return NULL;
@@ -266,7 +266,8 @@ struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm
 	if (!site.count)
 		SM_TRY(name_by_site(resolver, &site, moment));
 
-	struct sm_resolver_line *filled = site.is_passing ? &resolver->latest : sm_resolver_line(resolver, address);
+	struct sm_resolver_line *filled =
+		site.is_passing ? &resolver->latest : sm_resolver_line(resolver->cache, address);
 	*filled = site;
 	filled->address = address;
 	filled->space = space;
@@ -289,7 +290,7 @@ void sm_resolver_free(struct sm_resolver *resolver)
 {
 	if (!resolver)
 		return;
-	free(resolver->lines);
+	free(resolver->cache.lines);
 	sm_map_clear(&resolver->frame_of_symbol);
 	sm_map_clear(&resolver->number_of_module);
 	free(resolver->sites);

@@ -24,6 +24,11 @@ struct sm_resolver_line {
 	bool is_passing; /* it holds only for a while, as generated code gets replaced */
 };
 
+struct sm_resolver_lines {
+	struct sm_resolver_line *lines;
+	size_t mask;
+};
+
 struct sm_resolver_span {
 	uint64_t from, to; /* moments, both included */
 };
@@ -31,8 +36,7 @@ struct sm_resolver_span {
 struct sm_resolver {
 	struct sm_session *session;
 	pthread_mutex_t *profile_lock;
-	struct sm_resolver_line *lines; /* recent run-time addresses */
-	size_t line_mask;
+	struct sm_resolver_lines cache; /* recent run-time addresses */
 	struct sm_map frame_of_symbol;	/* of modules that have only symbols; counted from 1 */
 	struct sm_map number_of_module; /* for its keys */
 	struct sm_resolver_line *sites; /* every other place in a module that was looked up */
@@ -41,7 +45,7 @@ struct sm_resolver {
 	SM_VEC(struct sm_resolver_span) spans;
 	struct sm_intern locations; /* most sites repeat a function that is known, which saves the lock */
 	SM_VEC(sm_frame_id) frame_of_location, inlined;
-	struct sm_resolver_line latest; /* a passing one, kept out of `lines` */
+	struct sm_resolver_line latest; /* a passing one, kept out of `cache` */
 	struct sm_resolver_span valid;	/* narrowed by each passing line; the caller may widen it again */
 };
 
@@ -57,17 +61,23 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
 				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line);
 
-static inline struct sm_resolver_line *sm_resolver_line(const struct sm_resolver *resolver, uint64_t address)
+static inline struct sm_resolver_line *sm_resolver_line(struct sm_resolver_lines cache, uint64_t address)
 {
-	return &resolver->lines[(address * 0x9e3779b97f4a7c15ULL >> 40) & resolver->line_mask];
+	return &cache.lines[(address * 0x9e3779b97f4a7c15ULL >> 40) & cache.mask];
+}
+
+static inline bool sm_resolver_line_is(const struct sm_resolver_line *line, const struct sm_space *space,
+				       uint64_t address, uint32_t kind)
+{
+	return line->address == address && line->space == space && line->kind == kind;
 }
 
 /** @space is the kernel's for a kernel address. *@line is valid until the next call. */
 static inline struct sm_error *sm_resolve(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
 					  uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
 {
-	*line = sm_resolver_line(resolver, address);
-	if (__builtin_expect((*line)->address == address && (*line)->space == space && (*line)->kind == kind, 1))
+	*line = sm_resolver_line(resolver->cache, address);
+	if (__builtin_expect(sm_resolver_line_is(*line, space, address, kind), 1))
 		return NULL;
 	return sm_resolve_slowly(resolver, space, address, kind, moment, line);
 }

@@ -35,22 +35,51 @@ static struct sm_words deferred_chain(const struct sm_session *session, int32_t 
 	return (struct sm_words){ .bytes = bytes, .count = bytes ? count : 0, .swap = session->file->swap };
 }
 
-/* The first address after a marker is where that context was interrupted; the others are return addresses. */
+/* How many words from @first on come before a marker. */
+static size_t unmarked(const struct sm_words *chain, size_t first)
+{
+	enum { AT_ONCE = 8 };
+	uint64_t top_bit = chain->swap ? 0x80 : 1ULL << 63; /* which markers have, and user addresses lack */
+	size_t end = first;
+
+	for (; end + AT_ONCE <= chain->count; end += AT_ONCE) {
+		uint64_t bits = 0;
+
+#pragma GCC unroll 8
+		for (size_t i = 0; i < AT_ONCE; i++)
+			bits |= sm_load64(chain->bytes + 8 * (end + i));
+		if (bits & top_bit)
+			break;
+	}
+	while (end < chain->count && sm_word(chain, end) < (uint64_t)PERF_CONTEXT_MAX)
+		end++;
+	return end - first;
+}
+
+/* The first address is where its context was interrupted; the others are return addresses. */
+static void add_context(struct sm_words words, uint8_t kind, struct sm_stack *stack)
+{
+	uint64_t *addresses = memcpy(stack->addresses + stack->count, words.bytes, 8 * words.count);
+
+	for (size_t i = 0; words.swap && i < words.count; i++)
+		addresses[i] = __builtin_bswap64(addresses[i]);
+	memset(stack->kinds + stack->count, kind | SM_ADDRESS_RETURN, words.count);
+	stack->kinds[stack->count] = kind;
+	stack->count += words.count;
+}
+
 static void add_chain(const struct sm_session *session, const struct sm_perf_sample *sample, struct sm_words chain,
 		      uint8_t kind, struct sm_stack *stack)
 {
-	size_t count = stack->count;
-
-	chain.count = SM_MIN(chain.count, SM_STACK_CAPACITY - count);
-	for (size_t i = 0; i < chain.count; i++) {
+	chain.count = SM_MIN(chain.count, SM_STACK_CAPACITY - stack->count);
+	for (size_t i = 0; i < chain.count;) {
 		uint64_t word = sm_word(&chain, i);
+		size_t taken = 1;
 
-		if (__builtin_expect(word < (uint64_t)PERF_CONTEXT_MAX, 1)) {
-			stack->addresses[count] = word;
-			stack->kinds[count++] = kind;
-			kind |= SM_ADDRESS_RETURN;
+		if (word < (uint64_t)PERF_CONTEXT_MAX) {
+			taken = unmarked(&chain, i);
+			add_context((struct sm_words){ chain.bytes + 8 * i, taken, chain.swap }, kind, stack);
 		} else if (word == SM_CONTEXT_USER_DEFERRED) {
-			stack->count = count;
 			if (sample && i + 1 < chain.count)
 				add_chain(session, NULL,
 					  deferred_chain(session, sample->stamp.tid, sm_word(&chain, i + 1)), 0, stack);
@@ -60,8 +89,8 @@ static void add_chain(const struct sm_session *session, const struct sm_perf_sam
 			       : word == (uint64_t)PERF_CONTEXT_USER ? 0
 								     : SM_ADDRESS_FOREIGN;
 		}
+		i += taken;
 	}
-	stack->count = count;
 }
 
 static void insert(struct sm_stack *stack, size_t at, uint64_t address, uint8_t kind)

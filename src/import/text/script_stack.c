@@ -187,7 +187,7 @@ static const char *find_end(struct sm_script_stack *stack, struct sm_slice text)
 	uint32_t lines = 0;
 
 	if (!stack->empty_line || stack->empty_line <= text.at) {
-		stack->empty_line = sm_find_empty_line(text);
+		stack->empty_line = sm_bytes_find_empty_line(text.at, text.end);
 		stack->ends_plainly = stack->empty_line &&
 				      !skip_gap(stack, &(struct sm_slice){ stack->empty_line, text.end }, &lines);
 		if (!stack->empty_line)

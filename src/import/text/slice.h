@@ -1,6 +1,7 @@
 /* Pieces of text that are not NUL-terminated: lines, words and numbers. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 /** The longest line of either text format, in bytes. */
@@ -118,11 +119,15 @@ bool sm_slice_hex(struct sm_slice text, uint64_t *value);
 struct sm_slice sm_slice_skip_bom(struct sm_slice text);
 
 /** How many bytes @a and @b share at their starts, or at their ends. */
-size_t sm_common_prefix(struct sm_slice a, struct sm_slice b);
-size_t sm_common_suffix(struct sm_slice a, struct sm_slice b);
+static inline size_t sm_common_prefix(struct sm_slice a, struct sm_slice b)
+{
+	return sm_bytes_same_after(a.at, b.at, SM_MIN(sm_slice_size(a), sm_slice_size(b)));
+}
 
-/** The start of the first empty line after the first line, or NULL. */
-const char *sm_find_empty_line(struct sm_slice text);
+static inline size_t sm_common_suffix(struct sm_slice a, struct sm_slice b)
+{
+	return sm_bytes_same_before(a.end, b.end, SM_MIN(sm_slice_size(a), sm_slice_size(b)));
+}
 
 /** A shell prompt or a Markdown fence, which came along when the text was pasted. */
 bool sm_is_pasted_line(struct sm_slice line);
