@@ -4,16 +4,22 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
+enum { CELLS_AHEAD = 16 };
+
 /* Nodes with equal labels all the way up share a bucket. Others may too, which only makes a path seem heavier. */
 static void hash_paths(const struct sm_tree *tree, const uint32_t *of_frame, uint32_t *hashes)
 {
-	uint32_t count = tree->count;
+	uint32_t count = tree->count, hash = hashes[SM_ROOT] = 0;
 
-	hashes[SM_ROOT] = 0;
 	for (sm_node_id id = 1; id < count; id++) {
-		uint32_t label = of_frame[sm_tree_frame(tree, id)], above = hashes[sm_tree_parent(tree, id)];
+		uint32_t label = of_frame[sm_tree_frame(tree, id)];
+		sm_node_id parent = sm_tree_parent(tree, id);
 
-		hashes[id] = label == SM_NONE ? above : ((above << 13 | above >> 19) + label + 1) * 0x9e3779b1U;
+		if (__builtin_expect(parent + 1 != id, 0))
+			hash = hashes[parent];
+		if (label != SM_NONE)
+			hash = ((hash << 13 | hash >> 19) + label + 1) * 0x9e3779b1U;
+		hashes[id] = hash;
 	}
 }
 
@@ -37,7 +43,7 @@ static struct sm_error *note_heaviest(const struct bucket *buckets, size_t mask,
 	SM_SCOPED(sm_ranking) ranking = { .top = top };
 
 	for (const struct bucket *bucket = buckets; bucket <= buckets + mask; bucket++)
-		if (bucket->event == event + 1 && sm_ranking_admits(&ranking, (double)bucket->sum))
+		if (sm_ranking_admits(&ranking, (double)bucket->sum) && bucket->event == event + 1)
 			SM_TRY(sm_ranking_add(&ranking, (struct sm_ranked){ { (double)bucket->sum }, bucket->hash }));
 	sm_ranking_settle(&ranking);
 	sm_vec_each (ranked, &ranking.best)
@@ -49,22 +55,27 @@ struct sm_error *sm_heavy_cells(const struct sm_profile *profile, const struct s
 				uint32_t *scratch, bool **is_heavy)
 {
 	SM_SCOPED(sm_map) heavy = { 0 };
-	size_t mask = 1;
+	const struct sm_cell *cells = profile->cells.items;
+	size_t count = profile->cells.count, mask = 1;
 
-	while (mask < profile->cells.count + profile->cells.count / 2)
+	while (mask < count + count / 2)
 		mask = mask * 2 + 1;
 
 	SM_AUTO_FREE struct bucket *buckets = sm_calloc_table(mask + 1, sizeof(*buckets));
-	SM_TRY_ALLOC(buckets && (*is_heavy = calloc(profile->cells.count + 1, sizeof(bool))));
+	SM_AUTO_FREE uint32_t *hashes = sm_calloc_table(count + CELLS_AHEAD, sizeof(*hashes));
+	SM_TRY_ALLOC(buckets && hashes && (*is_heavy = calloc(count + 1, sizeof(bool))));
 	hash_paths(profile->tree, labelling->of_frame, scratch);
-	sm_vec_each (cell, &profile->cells) {
-		struct bucket *bucket = bucket_of(buckets, mask, scratch[cell->node], cell->event);
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = scratch[cells[i].node];
+	for (size_t i = 0; i < count; i++) {
+		struct bucket *bucket = bucket_of(buckets, mask, hashes[i], cells[i].event);
 
-		*bucket = (struct bucket){ scratch[cell->node], cell->event + 1, bucket->sum + cell->value };
+		__builtin_prefetch(&buckets[sm_hash_u64(hashes[i + CELLS_AHEAD]) & mask]);
+		*bucket = (struct bucket){ hashes[i], cells[i].event + 1, bucket->sum + cells[i].value };
 	}
 	for (uint32_t event = 0; event < profile->events.count; event++)
 		SM_TRY(note_heaviest(buckets, mask, event, top, &heavy));
-	for (size_t i = 0; i < profile->cells.count; i++)
-		(*is_heavy)[i] = sm_map_get(&heavy, scratch[profile->cells.items[i].node], 0);
+	for (size_t i = 0; i < count; i++)
+		(*is_heavy)[i] = sm_map_get(&heavy, hashes[i], 0);
 	return NULL;
 }

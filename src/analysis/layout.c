@@ -14,7 +14,8 @@ struct waiting {
 struct layout {
 	struct sm_view *view;
 	const struct sm_reshaped *reshaped;
-	uint32_t *leaf_of_node; /* counted from 1; SM_NONE until it has its number */
+	uint32_t *leaf_of_node;	  /* counted from 1; SM_NONE until it has its number */
+	sm_node_id *node_of_cell; /* in the reshaped tree */
 	struct sm_branch_lists branches;
 	SM_VEC(struct waiting) waiting, children;
 };
@@ -22,6 +23,7 @@ struct layout {
 static void layout_clear(struct layout *layout)
 {
 	free(layout->leaf_of_node);
+	free(layout->node_of_cell);
 	sm_branch_lists_clear(&layout->branches);
 	sm_vec_clear(&layout->waiting);
 	sm_vec_clear(&layout->children);
@@ -68,8 +70,8 @@ static struct sm_error *gather_children(struct layout *layout, sm_node_id parent
 
 	if (sm_tree_offspring(layout->reshaped->tree, parent) & SM_CHILD_FOLLOWS)
 		SM_TRY(add_child(layout, parent + 1, row));
-	for (uint32_t at = branches->first[parent]; at; at = branches->links[at].next)
-		SM_TRY(add_child(layout, branches->links[at].child, row));
+	for (uint32_t at = branches->first[parent]; at; at = branches->links.items[at].next)
+		SM_TRY(add_child(layout, branches->links.items[at].child, row));
 	return NULL;
 }
 
@@ -140,15 +142,17 @@ static struct sm_error *add_next_row(struct layout *layout)
 static struct sm_error *lay_out_tree(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
+	const struct sm_profile *profile = view->profile;
 	uint32_t nodes = layout->reshaped->tree->count;
 
 	SM_TRY_ALLOC(layout->leaf_of_node = sm_calloc_table(nodes, sizeof(uint32_t)));
-	sm_vec_each (cell, &view->profile->cells) {
-		sm_node_id node = sm_reshaped_node(layout->reshaped, cell->node, cell->task);
-
-		if (node != SM_NONE)
-			layout->leaf_of_node[node] = SM_NONE;
-	}
+	SM_TRY_ALLOC(layout->node_of_cell = sm_calloc_table(profile->cells.count + 1, sizeof(sm_node_id)));
+	for (size_t i = 0; i < profile->cells.count; i++)
+		layout->node_of_cell[i] =
+			sm_reshaped_node(layout->reshaped, profile->cells.items[i].node, profile->cells.items[i].task);
+	for (size_t i = 0; i < profile->cells.count; i++)
+		if (layout->node_of_cell[i] != SM_NONE)
+			layout->leaf_of_node[layout->node_of_cell[i]] = SM_NONE;
 	SM_TRY(sm_tree_list_branches(layout->reshaped->tree, &layout->branches));
 	SM_TRY(sm_vec_reserve(&view->rows, nodes));
 	SM_TRY(sm_vec_reserve(&view->index->leaves_before, nodes + 1));
@@ -165,9 +169,8 @@ static struct sm_error *lay_out_tree(struct layout *layout)
 	return sm_vec_push(&view->index->leaves_before, view->index->leaf_count);
 }
 
-static uint32_t leaf_of(const struct layout *layout, sm_node_id node, uint32_t task)
+static uint32_t leaf_of(const struct layout *layout, sm_node_id node)
 {
-	node = sm_reshaped_node(layout->reshaped, node, task);
 	return node == SM_NONE ? SM_NONE : layout->leaf_of_node[node] - 1;
 }
 
@@ -186,22 +189,22 @@ static struct sm_error *sort_cells(struct layout *layout)
 	uint32_t *before = index->cells_before = calloc(index->leaf_count + 2, sizeof(uint32_t));
 	struct sm_amount *amounts = index->amounts_before =
 		sm_calloc_table((index->leaf_count + 1) * events + 1, sizeof(*amounts));
+	SM_AUTO_FREE uint32_t *leaves = SM_TAKE(layout->node_of_cell); /* which they replace */
 
 	SM_TRY_ALLOC(before && amounts);
-	sm_vec_each (cell, &view->profile->cells) {
-		uint32_t leaf = leaf_of(layout, cell->node, cell->task);
-
-		if (leaf != SM_NONE)
-			before[leaf + 2]++;
-	}
+	for (size_t i = 0; i < view->profile->cells.count; i++)
+		leaves[i] = leaf_of(layout, leaves[i]);
+	for (size_t i = 0; i < view->profile->cells.count; i++)
+		if (leaves[i] != SM_NONE)
+			before[leaves[i] + 2]++;
 	sum_counts(before, index->leaf_count);
 	SM_TRY(sm_vec_reserve(&view->cells, before[index->leaf_count + 1]));
 	view->cells.count = before[index->leaf_count + 1];
-	sm_vec_each (cell, &view->profile->cells) {
-		uint32_t leaf = leaf_of(layout, cell->node, cell->task);
+	for (size_t i = 0; i < view->profile->cells.count; i++) {
+		uint32_t leaf = leaves[i];
 
 		if (leaf != SM_NONE) {
-			view->cells.items[before[leaf + 1]] = *cell;
+			view->cells.items[before[leaf + 1]] = view->profile->cells.items[i];
 			view->cells.items[before[leaf + 1]++].node = leaf;
 		}
 	}
@@ -222,26 +225,32 @@ static struct sm_error *sort_moves(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
 	uint32_t *before = view->index->moves_before = calloc(view->index->leaf_count + 2, sizeof(uint32_t));
+	size_t count = view->profile->moves.count;
+	const struct sm_move *moves = view->profile->moves.items;
+	SM_AUTO_FREE struct ends {
+		uint32_t to, from;
+	} *leaves = sm_calloc_table(count + 1, sizeof(*leaves));
 
-	SM_TRY_ALLOC(before);
-	if (!view->profile->moves.count)
-		return NULL;
-	sm_vec_each (move, &view->profile->moves) {
-		uint32_t leaf = leaf_of(layout, move->node, move->task);
-
-		if (leaf != SM_NONE)
-			before[leaf + 2]++;
-	}
+	SM_TRY_ALLOC(before && leaves);
+	for (size_t i = 0; i < count; i++)
+		leaves[i] = (struct ends){
+			leaf_of(layout, sm_reshaped_node(layout->reshaped, moves[i].node, moves[i].task)),
+			leaf_of(layout, sm_reshaped_node(layout->reshaped, moves[i].from_node, moves[i].from_task))
+		};
+	for (size_t i = 0; i < count; i++)
+		if (leaves[i].to != SM_NONE)
+			before[leaves[i].to + 2]++;
 	sum_counts(before, view->index->leaf_count);
 	SM_TRY(sm_vec_reserve(&view->moves, before[view->index->leaf_count + 1]));
 	view->moves.count = before[view->index->leaf_count + 1];
-	sm_vec_each (move, &view->profile->moves) {
-		struct sm_move placed = *move;
+	for (size_t i = 0; i < count; i++) {
+		if (leaves[i].to == SM_NONE)
+			continue;
 
-		placed.node = leaf_of(layout, move->node, move->task);
-		placed.from_node = leaf_of(layout, move->from_node, move->from_task);
-		if (placed.node != SM_NONE)
-			view->moves.items[before[placed.node + 1]++] = placed;
+		struct sm_move *placed = &view->moves.items[before[leaves[i].to + 1]++];
+		*placed = moves[i];
+		placed->node = leaves[i].to;
+		placed->from_node = leaves[i].from;
 	}
 	return NULL;
 }

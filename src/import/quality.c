@@ -79,11 +79,14 @@ static struct sm_error *shape_paths(const struct sm_profile *profile, struct sha
 	SM_TRY_ALLOC(frame_traits && shapes);
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
 		frame_traits[id] = traits_of(profile, sm_profile_frame(profile, id));
-	shapes[SM_ROOT] = (struct shape){ 0 };
+
+	struct shape shape = { 0 };
 	for (sm_node_id id = 1; id < count; id++) {
-		struct shape shape = shapes[sm_tree_parent(tree, id)];
+		sm_node_id parent = sm_tree_parent(tree, id);
 		uint8_t traits = frame_traits[sm_tree_frame(tree, id)];
 
+		if (__builtin_expect(parent + 1 != id, 0))
+			shape = shapes[parent];
 		shape.traits |= shape.depth < ENTRY_WITHIN ? traits : traits & ~(STARTS_WHOLE | STARTS_IN_CODE);
 		shape.depth += traits & IS_PHYSICAL && shape.depth < UINT8_MAX;
 		shapes[id] = shape;

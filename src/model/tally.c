@@ -6,7 +6,7 @@
 
 /* Until it is settled, a cell's slice is the low half of its time divided by the slice width. */
 
-enum { RECENT = 1 << 14, FIRST_MERGE = 1 << 18 };
+enum { RECENT = 1 << 14, BATCH = 128, FIRST_MERGE = 1 << 18 };
 
 /* Cells and moves both start with their key, and end with 64-bit sums. */
 struct layout {
@@ -62,41 +62,53 @@ static struct sm_error *merge_repeats(char *items, size_t *count, struct layout 
 }
 
 /*
- * Adds @item to a list with room for it. A table of all keys would cost a cache miss for each sample, so only recent
- * ones are looked up, and the other repeats are merged whenever the list has doubled.
+ * Folds the latest items into earlier ones with their keys. A table of all keys would cost a cache miss for each
+ * sample, so only recent ones are looked up, and the other repeats are merged whenever the list has doubled.
  */
-static inline struct sm_error *add(struct sm_tally_index *index, void *list, size_t *count, const void *item,
-				   struct layout layout)
+__attribute__((always_inline)) static inline struct sm_error *sift(struct sm_tally_index *index, void *list,
+								   size_t *count, struct layout layout)
 {
-	char *items = list;
+	size_t kept = index->sifted;
+	char *items = list, *batch = items + kept * layout.size;
+	uint64_t hashes[BATCH];
 
 	if (!index->recent)
-		SM_TRY_ALLOC(index->recent = calloc(RECENT, sizeof(*index->recent)));
+		SM_TRY_ALLOC(index->recent = sm_calloc_table(RECENT, sizeof(*index->recent)));
+	for (size_t i = 0; i < BATCH; i++) {
+		hashes[i] = hash_of(batch + i * layout.size, layout);
+		__builtin_prefetch(&index->recent[hashes[i] % RECENT]);
+	}
+	for (size_t i = 0; i < BATCH; i++) {
+		struct sm_tally_recent *recent = &index->recent[hashes[i] % RECENT];
 
-	uint64_t hash = hash_of(item, layout);
-	struct sm_tally_recent *recent = &index->recent[hash % RECENT];
-	if (recent->check == (uint32_t)(hash >> 32) && recent->place < *count &&
-	    absorb(items + recent->place * layout.size, item, layout))
-		return NULL;
-	*recent = (struct sm_tally_recent){ (uint32_t)(hash >> 32), (uint32_t)*count };
-	memcpy(items + (*count)++ * layout.size, item, layout.size);
-	if (*count < SM_MAX(FIRST_MERGE, index->merged * 2))
-		return NULL;
-	SM_TRY(merge_repeats(items, count, layout));
-	index->merged = *count;
+		if (recent->check == (uint32_t)(hashes[i] >> 32) && recent->place < kept &&
+		    absorb(items + recent->place * layout.size, batch + i * layout.size, layout))
+			continue;
+		*recent = (struct sm_tally_recent){ (uint32_t)(hashes[i] >> 32), (uint32_t)kept };
+		memmove(items + kept++ * layout.size, batch + i * layout.size, layout.size);
+	}
+	if (kept >= SM_MAX(FIRST_MERGE, index->merged * 2)) {
+		SM_TRY(merge_repeats(items, &kept, layout));
+		index->merged = kept;
+	}
+	*count = index->sifted = kept;
 	return NULL;
 }
 
 struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell)
 {
-	SM_TRY(sm_vec_reserve(&tally->cells, tally->cells.count + 1));
-	return add(&tally->cell_index, tally->cells.items, &tally->cells.count, &cell, cell_layout);
+	SM_TRY(sm_vec_push(&tally->cells, cell));
+	return tally->cells.count < tally->cell_index.sifted + BATCH
+		       ? NULL
+		       : sift(&tally->cell_index, tally->cells.items, &tally->cells.count, cell_layout);
 }
 
 struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move)
 {
-	SM_TRY(sm_vec_reserve(&tally->moves, tally->moves.count + 1));
-	return add(&tally->move_index, tally->moves.items, &tally->moves.count, &move, move_layout);
+	SM_TRY(sm_vec_push(&tally->moves, move));
+	return tally->moves.count < tally->move_index.sifted + BATCH
+		       ? NULL
+		       : sift(&tally->move_index, tally->moves.items, &tally->moves.count, move_layout);
 }
 
 static unsigned block_shift(const struct sm_tally *tally)

@@ -32,6 +32,7 @@ struct sm_tally_recent {
 
 struct sm_tally_index {
 	struct sm_tally_recent *recent;
+	size_t sifted; /* how many were compared with the recent ones */
 	size_t merged; /* how many were left by the last merging */
 };
 

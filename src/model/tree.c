@@ -3,16 +3,26 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-/* The branches in one bucket form a digital search tree on their hashes, so there is no table to resize. */
-struct branch {
+enum { SLOTS = 1 << 18, SPILL_BUCKETS = 1 << 15 };
+
+/*
+ * Finds the children that branch off, and never needs resizing. The first to hash to a slot keeps it. The others spill
+ * into buckets, which are digital search trees on their hashes.
+ */
+struct sm_tree_index {
+	_Atomic sm_node_id slots[SLOTS];
+	_Atomic uint32_t buckets[SPILL_BUCKETS];
+};
+
+struct spill {
 	sm_node_id parent, child;
 	sm_frame_id frame;
 	_Atomic uint32_t below[2]; /* 0: none */
 };
 
-static struct branch *branch_at(const struct sm_tree *tree, uint32_t id)
+static struct spill *spill_at(const struct sm_tree *tree, uint32_t id)
 {
-	struct branch *page = atomic_load_explicit(&tree->branch_pages[id >> SM_TREE_PAGE_BITS], memory_order_relaxed);
+	struct spill *page = atomic_load_explicit(&tree->spill_pages[id >> SM_TREE_PAGE_BITS], memory_order_relaxed);
 
 	return page + id % (1U << SM_TREE_PAGE_BITS);
 }
@@ -52,31 +62,50 @@ struct sm_error *sm_tree_new(struct sm_tree **out)
 
 	SM_TRY_ALLOC(tree);
 	memset(tree, 0, sizeof(*tree));
-	SM_TRY_ALLOC(tree->buckets = sm_calloc_table(1U << SM_TREE_BUCKET_BITS, sizeof(*tree->buckets)));
+	SM_TRY_ALLOC(tree->index = sm_calloc_table(1, sizeof(*tree->index)));
 	SM_TRY(make_room(tree->node_pages, SM_ROOT, sizeof(struct sm_node)));
 	sm_tree_node(tree, SM_ROOT)->frame = SM_NONE;
-	tree->count = tree->branch_count = 1;
+	tree->count = tree->spill_count = 1;
 	*out = SM_TAKE(tree);
 	return NULL;
 }
 
-/* Returns the child of @parent with @frame that branches off, or 0 and the empty link where it belongs. */
-static inline sm_node_id find_branch(const struct sm_tree *tree, sm_node_id parent, sm_frame_id frame,
-				     _Atomic uint32_t **link)
+static inline uint64_t hash_of(sm_node_id parent, sm_frame_id frame)
 {
-	uint64_t bits = sm_hash_u64(sm_key(parent, frame));
+	return sm_hash_u64(sm_key(parent, frame));
+}
 
-	for (*link = &tree->buckets[bits >> (64 - SM_TREE_BUCKET_BITS)];; bits >>= 1) {
+/* Returns the spilled child of @parent with @frame, or 0 and the empty link where it belongs. */
+static sm_node_id find_spilled(const struct sm_tree *tree, sm_node_id parent, sm_frame_id frame,
+			       _Atomic uint32_t **link)
+{
+	uint64_t bits = hash_of(parent, frame);
+
+	for (*link = &tree->index->buckets[bits % SPILL_BUCKETS];; bits <<= 1) {
 		uint32_t id = atomic_load_explicit(*link, memory_order_acquire);
 
 		if (!id)
 			return 0;
 
-		struct branch *branch = branch_at(tree, id);
-		if (branch->parent == parent && branch->frame == frame)
-			return branch->child;
-		*link = &branch->below[bits & 1];
+		struct spill *spill = spill_at(tree, id);
+		if (spill->parent == parent && spill->frame == frame)
+			return spill->child;
+		*link = &spill->below[bits >> 63];
 	}
+}
+
+static inline bool is_child(const struct sm_tree *tree, sm_node_id node, sm_node_id parent, sm_frame_id frame)
+{
+	return sm_tree_parent(tree, node) == parent && sm_tree_frame(tree, node) == frame;
+}
+
+static inline sm_node_id find_branch(const struct sm_tree *tree, sm_node_id parent, sm_frame_id frame)
+{
+	sm_node_id first =
+		atomic_load_explicit(&tree->index->slots[hash_of(parent, frame) % SLOTS], memory_order_acquire);
+	_Atomic uint32_t *unused;
+
+	return !first || is_child(tree, first, parent, frame) ? first : find_spilled(tree, parent, frame, &unused);
 }
 
 static inline bool is_followed_by(const struct sm_tree *tree, sm_node_id parent, unsigned offspring, sm_frame_id frame)
@@ -119,10 +148,15 @@ static struct sm_error *link_run(struct sm_tree *tree, sm_node_id parent, sm_nod
 	if (is_followed_by(tree, parent, sm_tree_offspring(tree, parent), frame))
 		return NULL;
 
-	uint32_t id = atomic_fetch_add_explicit(&tree->branch_count, 1, memory_order_relaxed);
-	SM_TRY(make_room(tree->branch_pages, id, sizeof(struct branch)));
-	*branch_at(tree, id) = (struct branch){ parent, child, frame };
-	while (!*is_linked && !find_branch(tree, parent, frame, &link))
+	sm_node_id first = 0;
+	*is_linked = atomic_compare_exchange_strong(&tree->index->slots[hash_of(parent, frame) % SLOTS], &first, child);
+	if (*is_linked || is_child(tree, first, parent, frame))
+		return NULL;
+
+	uint32_t id = atomic_fetch_add_explicit(&tree->spill_count, 1, memory_order_relaxed);
+	SM_TRY(make_room(tree->spill_pages, id, sizeof(struct spill)));
+	*spill_at(tree, id) = (struct spill){ parent, child, frame };
+	while (!*is_linked && !find_spilled(tree, parent, frame, &link))
 		*is_linked = atomic_compare_exchange_strong(link, &(uint32_t){ 0 }, id);
 	return NULL;
 }
@@ -134,12 +168,11 @@ struct sm_error *sm_tree_descend(struct sm_tree *tree, sm_node_id from, const sm
 
 	for (size_t at = 0; at < count && !is_linked;) {
 		unsigned offspring = sm_tree_offspring(tree, from);
-		_Atomic uint32_t *unused;
 		sm_node_id child;
 
 		if (is_followed_by(tree, from, offspring, frames[at])) {
 			nodes[at++] = ++from;
-		} else if (offspring & SM_CHILD_BRANCHES && (child = find_branch(tree, from, frames[at], &unused))) {
+		} else if (offspring & SM_CHILD_BRANCHES && (child = find_branch(tree, from, frames[at]))) {
 			nodes[at++] = from = child;
 		} else {
 			SM_TRY(new_run(tree, from, frames + at, (uint32_t)(count - at), nodes + at));
@@ -151,15 +184,17 @@ struct sm_error *sm_tree_descend(struct sm_tree *tree, sm_node_id from, const sm
 
 struct sm_error *sm_tree_list_branches(const struct sm_tree *tree, struct sm_branch_lists *lists)
 {
-	uint32_t count = tree->branch_count;
+	uint32_t count = tree->count;
 
-	SM_TRY_ALLOC(lists->first = sm_calloc_table(tree->count, sizeof(*lists->first)));
-	SM_TRY_ALLOC(lists->links = sm_calloc_table(count, sizeof(*lists->links)));
-	for (uint32_t id = 1; id < count; id++) {
-		const struct branch *branch = branch_at(tree, id);
+	SM_TRY_ALLOC(lists->first = sm_calloc_table(count, sizeof(*lists->first)));
+	SM_TRY(sm_vec_resize(&lists->links, 1));
+	for (sm_node_id id = 1; id < count; id++) {
+		sm_node_id parent = sm_tree_parent(tree, id);
 
-		lists->links[id] = (struct sm_branch_link){ branch->child, lists->first[branch->parent] };
-		lists->first[branch->parent] = id;
+		if (parent + 1 == id && sm_tree_offspring(tree, parent) & SM_CHILD_FOLLOWS)
+			continue;
+		SM_TRY(sm_vec_push(&lists->links, (struct sm_branch_link){ id, lists->first[parent] }));
+		lists->first[parent] = (uint32_t)lists->links.count - 1;
 	}
 	return NULL;
 }
@@ -167,7 +202,7 @@ struct sm_error *sm_tree_list_branches(const struct sm_tree *tree, struct sm_bra
 void sm_branch_lists_clear(struct sm_branch_lists *lists)
 {
 	free(lists->first);
-	free(lists->links);
+	sm_vec_clear(&lists->links);
 }
 
 void sm_tree_free(struct sm_tree *tree)
@@ -177,9 +212,9 @@ void sm_tree_free(struct sm_tree *tree)
 	for (size_t page = 0; page < SM_TREE_PAGES; page++) {
 		if (tree->node_pages[page])
 			munmap(tree->node_pages[page], sizeof(struct sm_node) << SM_TREE_PAGE_BITS);
-		if (tree->branch_pages[page])
-			munmap(tree->branch_pages[page], sizeof(struct branch) << SM_TREE_PAGE_BITS);
+		if (tree->spill_pages[page])
+			munmap(tree->spill_pages[page], sizeof(struct spill) << SM_TREE_PAGE_BITS);
 	}
-	free((void *)tree->buckets);
+	free(tree->index);
 	free(tree);
 }

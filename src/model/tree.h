@@ -18,7 +18,6 @@ typedef uint32_t sm_frame_id;
 #define SM_MAX_DEPTH 65536
 #define SM_TREE_PAGE_BITS 20
 #define SM_TREE_PAGES 1024
-#define SM_TREE_BUCKET_BITS 16
 
 /** Where a node's children are. */
 enum sm_offspring {
@@ -34,10 +33,10 @@ struct sm_node {
 
 struct sm_tree {
 	void *_Atomic node_pages[SM_TREE_PAGES];
-	void *_Atomic branch_pages[SM_TREE_PAGES];
-	_Atomic uint32_t *buckets;
+	void *_Atomic spill_pages[SM_TREE_PAGES];
+	struct sm_tree_index *index;
 	_Alignas(64) _Atomic uint32_t count; /* includes a few nodes that lost a race, under which no stack ends */
-	_Atomic uint32_t branch_count;
+	_Atomic uint32_t spill_count;
 };
 
 struct sm_error *sm_tree_new(struct sm_tree **out);
@@ -82,7 +81,7 @@ struct sm_branch_link {
 /** For each node of a finished tree, a list of the children that branch off. Place 0 ends a list. */
 struct sm_branch_lists {
 	uint32_t *first; /* by node: a place in `links` */
-	struct sm_branch_link *links;
+	SM_VEC(struct sm_branch_link) links;
 };
 
 struct sm_error *sm_tree_list_branches(const struct sm_tree *tree, struct sm_branch_lists *lists);
