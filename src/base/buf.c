@@ -18,6 +18,12 @@ static char *extend(struct sm_buf *buf, size_t size)
 	return buf->data + buf->size - size;
 }
 
+void sm_buf_reserve(struct sm_buf *buf, size_t size)
+{
+	if (extend(buf, size))
+		sm_buf_truncate(buf, buf->size - size);
+}
+
 void sm_buf_add(struct sm_buf *buf, const void *bytes, size_t size)
 {
 	char *at = extend(buf, size);

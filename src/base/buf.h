@@ -9,6 +9,9 @@ struct sm_buf {
 	bool failed;
 };
 
+/** Makes room for @size more bytes. */
+void sm_buf_reserve(struct sm_buf *buf, size_t size);
+
 void sm_buf_add(struct sm_buf *buf, const void *bytes, size_t size);
 void sm_buf_puts(struct sm_buf *buf, const char *text);
 void sm_buf_putc(struct sm_buf *buf, char c);

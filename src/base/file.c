@@ -81,6 +81,7 @@ struct sm_error *sm_file_read(const char *path, struct sm_buf *content)
 		return sm_error_system(errno, "%s", path);
 	if ((uint64_t)status.st_size > LARGEST_READ)
 		return sm_error_new(SM_ERROR_LIMIT, "%s: it is larger than 4 GiB, which is the limit", path);
+	sm_buf_reserve(content, (size_t)status.st_size);
 	for (uint64_t done = 0; done <= (uint64_t)status.st_size + LARGEST_GROWTH;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)));
 

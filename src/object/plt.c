@@ -2,6 +2,8 @@
  * Names the stubs of procedure linkage tables. A stub jumps through a slot of the global offset table, and that slot's
  * relocation names the target. Where we cannot decode stubs, they are taken to follow the order of the relocations.
  */
+#include <limits.h>
+
 #include "base/cursor.h"
 #include "base/text.h"
 #include "object/demangle.h"
@@ -17,6 +19,7 @@ struct plt_reader {
 	SM_VEC(struct stub) stubs;
 	struct sm_map by_slot;	/* to a place in `stubs`, plus one */
 	struct sm_map by_order; /* likewise, from a place in .rela.plt */
+	size_t slots_named;
 };
 
 static void plt_reader_clear(struct plt_reader *reader)
@@ -179,10 +182,15 @@ static struct sm_error *name_stubs(struct plt_reader *reader, const struct sm_se
 	bool is_ordered = sm_ends_with(section->name, ".plt");
 	GElf_Rela relocation;
 
-	for (int i = 0; data && data->d_buf && read_relocation(reader->elf, data, i, &relocation); i++) {
+	if (!data || !data->d_buf || (data->d_type != ELF_T_RELA && data->d_type != ELF_T_REL))
+		return NULL;
+	for (int i = (int)SM_MIN(data->d_size / gelf_fsize(reader->elf->handle, data->d_type, 1, EV_CURRENT), INT_MAX);
+	     i-- && (is_ordered || reader->slots_named < reader->by_slot.count) &&
+	     read_relocation(reader->elf, data, i, &relocation);) {
 		uint64_t jumping = sm_map_get(&reader->by_slot, relocation.r_offset, 0);
 		uint64_t binding = is_ordered ? sm_map_get(&reader->by_order, (uint64_t)i, 0) : 0;
 
+		reader->slots_named += !!jumping;
 		if (jumping)
 			SM_TRY(name_stub(reader, symtab, &relocation, &reader->stubs.items[jumping - 1]));
 		if (binding)
@@ -207,9 +215,13 @@ struct sm_error *sm_elf_add_plt(const struct sm_elf *elf, struct sm_symbols *fun
 		SM_TRY(sm_symbols_add_open(stubs, rest, SM_BINDING_LOCAL));
 		SM_TRY(find_stubs(&reader, section));
 	}
-	sm_vec_each (section, &elf->sections)
+	/* Backwards, as a large library starts with hundreds of thousands of relocations that concern no stub. */
+	for (size_t i = elf->sections.count; i--;) {
+		const struct sm_section *section = &elf->sections.items[i];
+
 		if ((section->header.sh_type == SHT_RELA || section->header.sh_type == SHT_REL) &&
 		    (section->header.sh_flags & SHF_ALLOC))
 			SM_TRY(name_stubs(&reader, section, &symtab));
+	}
 	return NULL;
 }

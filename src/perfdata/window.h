@@ -12,6 +12,7 @@
 
 struct sm_window {
 	const struct sm_input *input;
+	bool wants_no_samples;	 /* their bodies may then stay uncopied, and be slow to read */
 	struct sm_cursor rest;	 /* mapped; `failed` at something that is no record */
 	const uint8_t *original; /* where the latest record is mapped */
 	struct sm_cursor copied; /* the start of `rest` */
@@ -19,7 +20,7 @@ struct sm_window {
 };
 
 /** NULL if memory ran out. Release it with free(). */
-struct sm_window *sm_window_new(const struct sm_input *input);
+struct sm_window *sm_window_new(const struct sm_input *input, bool wants_no_samples);
 
 static inline void sm_window_start(struct sm_window *window, struct sm_cursor records)
 {

@@ -207,21 +207,19 @@ size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MO
 enum sm_eh_answer sm_eh_frame_row(const struct sm_eh_frame *eh_frame, uint64_t address, unsigned link,
 				  struct sm_frame_row *row)
 {
-	size_t low = 0, high = eh_frame->count;
 	struct program program;
+	size_t entry = 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (table_address(eh_frame, middle, 0) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!eh_frame->count || address < table_address(eh_frame, 0, 0))
 		return eh_frame->table ? SM_EH_NO_ENTRY : SM_EH_DECLINED;
+	/* With no branch to mispredict, and both candidates for the next step on their way from memory. */
+	for (size_t left = eh_frame->count; left > 1; left -= left / 2) {
+		__builtin_prefetch(eh_frame->table + 8 * (entry + left / 4));
+		__builtin_prefetch(eh_frame->table + 8 * (entry + left / 2 + left / 4));
+		entry += table_address(eh_frame, entry + left / 2, 0) <= address ? left / 2 : 0;
+	}
 
-	uint64_t offset = table_address(eh_frame, low - 1, 1) - eh_frame->frames_address;
+	uint64_t offset = table_address(eh_frame, entry, 1) - eh_frame->frames_address;
 	struct sm_cursor fde = entry_at(eh_frame, offset), cie = entry_at(eh_frame, offset + 4 - sm_cursor_u32(&fde));
 	uint64_t start = eh_frame->frames_address + offset + 8 + (uint64_t)(int32_t)sm_cursor_u32(&fde);
 	if (!read_common(&cie, link, &program))

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
+#include "object/dwarf/sections.h"
 #include "unwind/eh_frame.h"
 
 enum { LINES = 1 << 14 };
@@ -12,9 +14,9 @@ struct tables {
 	struct sm_elf *binary, *debug_file;
 	struct sm_eh_frame plain;
 	Dwarf_CFI *eh_frame;
-	Dwarf *dwarf; /* for .debug_frame, opened at the first gap in .eh_frame */
-	bool tried_dwarf;
-	struct sm_map rules; /* by the address that the module takes */
+	struct sm_debug_sections sections; /* opened at the first gap in .eh_frame */
+	Dwarf_CFI *debug_frame;
+	bool tried_debug_frame;
 };
 
 struct line {
@@ -25,6 +27,7 @@ struct line {
 
 struct sm_rules {
 	const struct sm_architecture *architecture;
+	struct sm_known_rules *known;
 	struct sm_map tables_of_module;
 	struct sm_intern rules; /* most addresses share a few */
 	struct sm_arena arena;
@@ -34,9 +37,11 @@ struct sm_rules {
 static const struct sm_rule outermost = { .kind = SM_RULE_OUTERMOST }, undescribed = { .kind = SM_RULE_UNDESCRIBED },
 			    no_binary = { .kind = SM_RULE_NO_BINARY };
 
-struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_rules **out)
+struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_known_rules *known,
+			      struct sm_rules **out)
 {
-	SM_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
+	SM_TRY_ALLOC(*out = sm_calloc_table(1, sizeof(**out)));
+	(*out)->known = known;
 	(*out)->architecture = architecture;
 	return NULL;
 }
@@ -72,23 +77,30 @@ static bool has_debug_frame(const struct sm_elf *elf)
 	return elf && (sm_elf_section(elf, ".debug_frame") || sm_elf_section(elf, ".zdebug_frame"));
 }
 
+static struct sm_error *open_debug_frame(struct tables *tables)
+{
+	tables->tried_debug_frame = true;
+	if (!has_debug_frame(tables->binary))
+		SM_TRY(open_quietly(sm_module_debug_file(tables->module), &tables->debug_file));
+
+	struct sm_elf *holder = tables->debug_file ? tables->debug_file : tables->binary;
+	if (!has_debug_frame(holder))
+		return NULL;
+
+	struct sm_error *error = sm_debug_sections_open(&tables->sections, holder, SM_DEBUG_FRAMES);
+	tables->debug_frame = error ? NULL : dwarf_getcfi(tables->sections.handle);
+	return sm_file_optional(error);
+}
+
 /* Leaves *@frame alone if there is none. */
 static struct sm_error *find_frame(struct tables *tables, uint64_t address, bool in_eh_frame, Dwarf_Frame **frame)
 {
 	if (in_eh_frame && tables->eh_frame && !dwarf_cfi_addrframe(tables->eh_frame, address, frame))
 		return NULL;
-	if (!tables->tried_dwarf) {
-		if (!has_debug_frame(tables->binary))
-			SM_TRY(open_quietly(sm_module_debug_file(tables->module), &tables->debug_file));
-
-		struct sm_elf *holder = tables->debug_file ? tables->debug_file : tables->binary;
-		tables->dwarf = has_debug_frame(holder) ? dwarf_begin_elf(holder->handle, DWARF_C_READ, NULL) : NULL;
-		tables->tried_dwarf = true;
-	}
-
-	Dwarf_CFI *debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
-	if (debug_frame)
-		dwarf_cfi_addrframe(debug_frame, address, frame);
+	if (!tables->tried_debug_frame)
+		SM_TRY(open_debug_frame(tables));
+	if (tables->debug_frame)
+		dwarf_cfi_addrframe(tables->debug_frame, address, frame);
 	return NULL;
 }
 
@@ -123,9 +135,27 @@ union draft {
 	char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
 };
 
-static struct sm_error *keep_rule(struct sm_rules *rules, const struct sm_rule *rule, const struct sm_rule **out)
+static void find_linking(const struct sm_architecture *architecture, struct sm_rule *rule)
+{
+	rule->is_simple = !rule->is_signal_frame && !rule->cfa.count &&
+			  (rule->cfa_register == architecture->sp || rule->cfa_register == architecture->fp);
+	for (struct sm_saved *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
+		struct sm_saved linking;
+
+		if (saved->number != architecture->fp && saved->number != architecture->link)
+			continue;
+		rule->is_simple &= !saved->where.count && !saved->is_value;
+		memcpy(&linking, saved, sizeof(linking)); /* with the padding, which tells rules apart too */
+		memmove(saved, &rule->saved[rule->linking_count], sizeof(linking));
+		memcpy(&rule->saved[rule->linking_count++], &linking, sizeof(linking));
+	}
+}
+
+static struct sm_error *keep_rule(struct sm_rules *rules, struct sm_rule *rule, const struct sm_rule **out)
 {
 	uint32_t id;
+
+	find_linking(rules->architecture, rule);
 
 	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
 	*out = sm_intern_get(&rules->rules, id);
@@ -216,12 +246,6 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 		return NULL;
 	}
 
-	uint64_t known = sm_map_get(&tables->rules, offset, 0);
-	if (known) {
-		*rule = (const struct sm_rule *)(uintptr_t)known;
-		return NULL;
-	}
-
 	SM_AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct sm_frame_row row;
 	if (!sm_elf_address(tables->binary, offset, &address))
@@ -234,7 +258,7 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 		SM_TRY(find_frame(tables, address, answer != SM_EH_NO_ENTRY, &frame));
 	if (frame)
 		SM_TRY(make_rule(rules, frame, rule));
-	return sm_map_put(&tables->rules, offset, (uintptr_t)*rule);
+	return sm_known_rules_add(rules->known, &rules->arena, module, offset, *rule);
 }
 
 struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *space, uint64_t address,
@@ -245,8 +269,8 @@ struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *sp
 	if (line->address != address || line->space != space) {
 		const struct sm_mapping *mapping = sm_space_find(space, address);
 
-		*rule = NULL;
-		if (mapping)
+		*rule = mapping ? sm_known_rules_find(rules->known, mapping->module, address - mapping->bias) : NULL;
+		if (mapping && !*rule)
 			SM_TRY(rule_in_module(rules, mapping->module, address - mapping->bias, rule));
 		*line = (struct line){ address, space, *rule };
 	}
@@ -266,13 +290,13 @@ void sm_rules_free(struct sm_rules *rules)
 		if (!tables)
 			continue;
 		dwarf_cfi_end(tables->eh_frame);
-		dwarf_end(tables->dwarf);
+		sm_debug_sections_clear(&tables->sections);
 		sm_elf_free(tables->binary);
 		sm_elf_free(tables->debug_file);
-		sm_map_clear(&tables->rules);
 	}
 	sm_map_clear(&rules->tables_of_module);
+	sm_known_rules_keep(rules->known, &rules->rules.arena);
+	sm_known_rules_keep(rules->known, &rules->arena);
 	sm_intern_clear(&rules->rules);
-	sm_arena_clear(&rules->arena);
 	free(rules);
 }

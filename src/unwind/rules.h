@@ -1,10 +1,10 @@
-/* One small rule for each code address, worked out once from a binary's call frame information. One cache per thread.
- */
+/* One small rule for each code address, worked out once from a binary's call frame information. */
 #pragma once
 
 #include "base/intern.h"
 #include "process/space.h"
 #include "unwind/expression.h"
+#include "unwind/known.h"
 
 /** Where the caller's value of one register is. */
 struct sm_saved {
@@ -24,17 +24,21 @@ enum sm_rule_kind {
 struct sm_rule {
 	enum sm_rule_kind kind;
 	bool is_signal_frame; /* so the caller was interrupted, and made no call */
+	bool is_simple;	      /* it needs only the stack and frame pointers and the link, and gives them by offsets */
 	uint8_t cfa_register, saved_count;
+	uint8_t linking_count; /* how many of `saved`, from the first, are the frame pointer or the link */
 	int32_t cfa_offset;
 	struct sm_expression cfa; /* usually empty */
 	struct sm_saved saved[];
 };
 
+/** One per thread. */
 struct sm_rules;
 
-struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_rules **out);
+struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_known_rules *known,
+			      struct sm_rules **out);
 
-/** *@rule lives as long as @rules; it is NULL if nothing is mapped at @address. */
+/** *@rule lives as long as the known rules; it is NULL if nothing is mapped at @address. */
 struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *space, uint64_t address,
 			       const struct sm_rule **rule);
 

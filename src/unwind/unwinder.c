@@ -11,6 +11,8 @@ enum {
 
 /* A step that went on; the others are the ways to end. */
 #define STEPPED SM_UNWIND_END_COUNT
+/* A step that needs registers which the walk has forgotten. */
+#define TOO_HASTY (SM_UNWIND_END_COUNT + 1)
 
 struct sm_unwinder {
 	const struct sm_architecture *architecture; /* NULL if it cannot be unwound */
@@ -24,13 +26,16 @@ struct walk {
 	struct sm_registers registers;
 	bool was_interrupted; /* at pc; otherwise pc is a return address */
 	bool sp_is_guessed;
+	bool is_hasty; /* it may forget the registers that simple rules do not need */
+	bool has_forgotten;
 };
 
-struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_unwinder **out)
+struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_known_rules *known,
+				 struct sm_unwinder **out)
 {
 	SM_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
 	(*out)->architecture = sm_architecture_find(arch, register_mask);
-	return sm_rules_new((*out)->architecture, &(*out)->rules);
+	return sm_rules_new((*out)->architecture, known, &(*out)->rules);
 }
 
 /* Pointer authentication signs a return address in the bits above the address space, whose size is not recorded. */
@@ -70,6 +75,36 @@ static bool frame_address(const struct walk *walk, const struct sm_rule *rule, u
 	if (!sm_register_is_known(&walk->registers, rule->cfa_register))
 		return false;
 	*cfa = walk->registers.values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+	return true;
+}
+
+/* What step_by_rule() does, for a simple rule and the usual case. False, with nothing done, for any other. */
+static inline bool step_hastily(struct walk *walk, const struct sm_rule *rule)
+{
+	const struct sm_architecture *architecture = walk->architecture;
+	struct sm_registers *registers = &walk->registers;
+	uint64_t cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset, link;
+	uint64_t fp = registers->values[architecture->fp], known = registers->known & 1ULL << architecture->fp;
+
+	if (!rule->linking_count || walk->sp_is_guessed || !sm_register_is_known(registers, rule->cfa_register) ||
+	    cfa <= registers->values[architecture->sp])
+		return false;
+
+	const struct sm_saved *last = &rule->saved[rule->linking_count - 1];
+	if (last->number != architecture->link ||
+	    !sm_stack_copy_read(&walk->stack, cfa + (uint64_t)last->offset, &link))
+		return false;
+	if (last != rule->saved) {
+		if (!sm_stack_copy_read(&walk->stack, cfa + (uint64_t)rule->saved[0].offset, &fp))
+			return false;
+		known = 1ULL << architecture->fp;
+	}
+	registers->known = known;
+	registers->values[architecture->fp] = fp;
+	sm_register_set(registers, architecture->sp, cfa);
+	sm_register_set(registers, architecture->pc, link);
+	walk->was_interrupted = false;
+	walk->has_forgotten = true;
 	return true;
 }
 
@@ -164,6 +199,10 @@ static enum sm_unwind_end step(struct walk *walk, const struct sm_rule *rule)
 {
 	bool has_link = sm_architecture_has_link_register(walk->architecture);
 
+	if (walk->is_hasty && rule->is_simple && step_hastily(walk, rule))
+		return STEPPED;
+	if (walk->has_forgotten && rule->kind == SM_RULE_DESCRIBED && !rule->is_simple)
+		return TOO_HASTY;
 	if (rule->kind == SM_RULE_OUTERMOST)
 		return SM_UNWIND_WHOLE;
 	if (rule->kind == SM_RULE_DESCRIBED && !(has_link && rule->is_signal_frame))
@@ -195,15 +234,14 @@ static struct sm_error *doubt_end(struct sm_rules *rules, const struct sm_space 
 	return NULL;
 }
 
-struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
-			   struct sm_unwound *unwound)
+static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_unwind_start *start, bool is_hasty,
+				struct sm_unwound *unwound)
 {
 	const struct sm_architecture *architecture = unwinder->architecture;
-	struct walk walk = { .architecture = architecture, .was_interrupted = true };
+	struct walk walk = { .architecture = architecture, .was_interrupted = true, .is_hasty = is_hasty };
+	enum sm_unwind_end end;
+	size_t count = 0;
 
-	*unwound = (struct sm_unwound){ .frames = unwinder->frames, .end = SM_UNWIND_UNSUPPORTED };
-	if (!architecture || start->sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
-		return NULL;
 	sm_registers_of_sample(architecture, start->sample, start->register_mask, &walk.registers);
 	if (!sm_register_is_known(&walk.registers, architecture->pc) ||
 	    !sm_register_is_known(&walk.registers, architecture->sp))
@@ -215,20 +253,45 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 		const struct sm_rule *rule;
 
 		SM_TRY(sm_rules_find(unwinder->rules, start->space, pc - is_return, &rule));
-		if (rule || !unwound->count)
-			unwinder->frames[unwound->count++] = (struct sm_unwound_frame){ pc, is_return };
-		unwound->end = rule ? step(&walk, rule) : pc ? SM_UNWIND_NO_RULES : SM_UNWIND_WHOLE;
-		if (unwound->end == SM_UNWIND_WHOLE && rule && rule->kind != SM_RULE_OUTERMOST && !walk.sp_is_guessed)
-			SM_TRY(doubt_end(unwinder->rules, start->space, &walk, &unwound->end));
-		if (unwound->end == STEPPED && walk.was_interrupted) /* a handler "returns" to a trampoline's start */
-			unwinder->frames[unwound->count - 1].is_return = false;
-	} while (unwound->end == STEPPED && unwound->count < MOST_FRAMES);
-	if (unwound->end == STEPPED)
-		unwound->end = SM_UNWIND_NO_RULES;
-	if (unwound->end != SM_UNWIND_WHOLE && start->sample->stack_asked && !sm_cursor_left(&walk.stack.bytes))
-		unwound->end = SM_UNWIND_NO_STACK;
-	if (unwound->end == SM_UNWIND_OUT_OF_STACK && start->sample->stack_asked >= LARGEST_COPY)
-		unwound->end = SM_UNWIND_OUT_OF_LARGEST_STACK;
+		if (rule || !count)
+			unwinder->frames[count++] = (struct sm_unwound_frame){ pc, is_return };
+		end = rule ? step(&walk, rule) : pc ? SM_UNWIND_NO_RULES : SM_UNWIND_WHOLE;
+		if (end == SM_UNWIND_WHOLE && rule && rule->kind != SM_RULE_OUTERMOST && !walk.sp_is_guessed)
+			SM_TRY(doubt_end(unwinder->rules, start->space, &walk, &end));
+		if (end == STEPPED && walk.was_interrupted) /* a handler "returns" to a trampoline's start */
+			unwinder->frames[count - 1].is_return = false;
+	} while (end == STEPPED && count < MOST_FRAMES);
+	unwound->count = count;
+	unwound->end = end == STEPPED ? SM_UNWIND_NO_RULES : end;
+	return NULL;
+}
+
+/* Tells apart the stacks that a larger copy would have made whole. */
+static enum sm_unwind_end explain(enum sm_unwind_end end, const struct sm_unwind_start *start)
+{
+	size_t copied = sm_cursor_left(&start->sample->stack);
+
+	if (end == SM_UNWIND_WHOLE || end == SM_UNWIND_UNSUPPORTED)
+		return end;
+	if (start->copy_size && !copied)
+		return SM_UNWIND_NO_STACK;
+	if (end != SM_UNWIND_OUT_OF_STACK)
+		return end;
+	if (copied >= LARGEST_COPY)
+		return SM_UNWIND_OUT_OF_LARGEST_STACK;
+	return copied < start->copy_size ? SM_UNWIND_SHORT_COPY : end;
+}
+
+struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+			   struct sm_unwound *unwound)
+{
+	*unwound = (struct sm_unwound){ .frames = unwinder->frames, .end = SM_UNWIND_UNSUPPORTED };
+	if (!unwinder->architecture || start->sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
+		return NULL;
+	SM_TRY(walk_up(unwinder, start, true, unwound));
+	if (unwound->end == TOO_HASTY)
+		SM_TRY(walk_up(unwinder, start, false, unwound));
+	unwound->end = explain(unwound->end, start);
 	return NULL;
 }
 

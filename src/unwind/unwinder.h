@@ -3,6 +3,7 @@
 
 #include "perfdata/record.h"
 #include "process/space.h"
+#include "unwind/known.h"
 
 struct sm_unwinder;
 
@@ -10,7 +11,8 @@ enum sm_unwind_end {
 	SM_UNWIND_WHOLE,
 	SM_UNWIND_OUT_OF_STACK,
 	SM_UNWIND_OUT_OF_LARGEST_STACK,
-	SM_UNWIND_NO_STACK, /* the kernel could copy none of it */
+	SM_UNWIND_SHORT_COPY, /* the kernel copied less than it was asked to */
+	SM_UNWIND_NO_STACK,   /* the kernel could copy none of it */
 	SM_UNWIND_NO_RULES,
 	SM_UNWIND_UNSUPPORTED,
 	SM_UNWIND_END_COUNT,
@@ -20,6 +22,7 @@ struct sm_unwind_start {
 	const struct sm_space *space;
 	const struct sm_perf_sample *sample;
 	uint64_t register_mask;
+	uint32_t copy_size; /* that the kernel was asked for */
 };
 
 struct sm_unwound_frame {
@@ -33,8 +36,9 @@ struct sm_unwound {
 	enum sm_unwind_end end;
 };
 
-/** @arch is as uname gives it, or NULL. */
-struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_unwinder **out);
+/** @arch is as uname gives it, or NULL. @known must outlive the unwinder. */
+struct sm_error *sm_unwinder_new(const char *arch, uint64_t register_mask, struct sm_known_rules *known,
+				 struct sm_unwinder **out);
 
 struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
 			   struct sm_unwound *unwound);

@@ -197,7 +197,7 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	build.worker_count = in_order || !wanted ? 1 : (unsigned)wanted;
 	for (struct worker *worker = build.workers; worker < build.workers + build.worker_count; worker++) {
 		worker->session = session;
-		SM_TRY_ALLOC(worker->window = sm_window_new(session->reading->input));
+		SM_TRY_ALLOC(worker->window = sm_window_new(session->reading->input, false));
 		worker->tally.fine = opts->timeline;
 		SM_TRY(sm_paths_new(session, &build.profile_lock, &worker->paths));
 	}

@@ -89,6 +89,16 @@ static struct sm_error *open_trace(struct sm_session *session, bool for_script)
 	return NULL;
 }
 
+static struct sm_error *prepare_unwinding(struct sm_session *session)
+{
+	enum { BYTES_FOR_A_PLACE = 4096 };
+	bool has_registers = false;
+
+	sm_vec_each (event, &session->file->events)
+		has_registers |= event->attr.sample_regs_user;
+	return sm_known_rules_new(has_registers ? session->size / BYTES_FOR_A_PLACE : 0, &session->known_rules);
+}
+
 /* Before Linux 6.12 a group that is read at each sample cannot be inherited, and perf does not say so. */
 static struct sm_error *check_new_threads(const struct sm_session *session, const struct sm_counters *counters)
 {
@@ -123,6 +133,7 @@ struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, st
 	SM_TRY(sm_machine_new(&session->machine));
 	SM_TRY(sm_scan(session, &counters));
 	SM_TRY(check_new_threads(session, &counters));
+	SM_TRY(prepare_unwinding(session));
 	SM_TRY(open_trace(session, for_script));
 	if (for_script || !reading->opts->by_branch)
 		SM_TRY(sm_columns_add(session, &counters));
@@ -186,6 +197,7 @@ void sm_session_free(struct sm_session *session)
 	if (!session)
 		return;
 	sm_trace_free(session->trace);
+	sm_known_rules_free(session->known_rules);
 	sm_machine_free(session->machine);
 	sm_symbolizer_free(session->symbolizer);
 	sm_perf_file_free(session->file);

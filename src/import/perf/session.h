@@ -5,6 +5,7 @@
 #include "perfdata/file.h"
 #include "process/machine.h"
 #include "pt/trace.h"
+#include "unwind/known.h"
 
 /** A run of records that one thread can take on its own. */
 struct sm_chunk {
@@ -30,6 +31,7 @@ struct sm_session {
 	struct sm_perf_file *file;
 	struct sm_symbolizer *symbolizer;
 	struct sm_machine *machine;
+	struct sm_known_rules *known_rules;
 	struct sm_module *kernel; /* NULL if the recording does not map it */
 	struct sm_trace *trace;	  /* NULL if there is none to decode */
 	bool timed;		  /* every record has a time */

@@ -129,12 +129,12 @@ static struct sm_error *take_chunk(struct walk *walk, bool has_readings)
 
 struct sm_error *sm_skim_run(struct sm_skim *skim)
 {
-	SM_SCOPED(walk) walk = { .skim = skim, .window = sm_window_new(skim->session->reading->input) };
+	SM_SCOPED(walk) walk = { .skim = skim };
 	bool has_readings = false;
 
-	SM_TRY_ALLOC(walk.window);
 	sm_vec_each (event, &skim->session->file->events)
 		has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
+	SM_TRY_ALLOC(walk.window = sm_window_new(skim->session->reading->input, !has_readings));
 	sm_window_start(walk.window, skim->rest);
 	while (walk.window->rest.at < skim->stop && !walk.window->rest.failed)
 		SM_TRY(take_chunk(&walk, has_readings));

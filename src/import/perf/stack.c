@@ -162,15 +162,14 @@ static struct sm_error *use_registers(struct sm_stack_reader *reader, const stru
 				      const struct sm_space *space, struct sm_stack *stack)
 {
 	const struct sm_session *session = reader->session;
-	struct sm_unwind_start start = { .space = space,
-					 .sample = sample,
-					 .register_mask =
-						 session->file->events.items[sample->event].attr.sample_regs_user };
+	const struct perf_event_attr *attr = &session->file->events.items[sample->event].attr;
+	struct sm_unwind_start start = { space, sample, attr->sample_regs_user, attr->sample_stack_user };
 	size_t kernel = kernel_frames(stack);
 	uint64_t caller;
 
 	if (!reader->unwinder)
-		SM_TRY(sm_unwinder_new(session->reading->profile->origin.arch, start.register_mask, &reader->unwinder));
+		SM_TRY(sm_unwinder_new(session->reading->profile->origin.arch, start.register_mask,
+				       session->known_rules, &reader->unwinder));
 	if (sample->fields & PERF_SAMPLE_STACK_USER)
 		return add_unwound(reader, &start, stack);
 	if (stack->count == kernel)
@@ -206,6 +205,9 @@ struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct 
 			"the copy of the stack ran out. Record a larger one: --call-graph dwarf,65528",
 		[SM_UNWIND_OUT_OF_LARGEST_STACK] = "they are deeper than the largest copy that the kernel makes. "
 						   "Build with -fno-omit-frame-pointer and record with --call-graph fp",
+		[SM_UNWIND_SHORT_COPY] =
+			"the kernel stopped copying at a page of the stack that was not in memory, so no size helps. "
+			"Build with -fno-omit-frame-pointer and record with --call-graph fp",
 		[SM_UNWIND_NO_STACK] =
 			"the kernel had no stack to copy, as during exec or a fault on the stack itself. "
 			"No option helps",

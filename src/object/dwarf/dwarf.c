@@ -14,10 +14,10 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
 
 	SM_TRY_ALLOC(dwarf);
 	dwarf->opts = opts;
-	SM_TRY(sm_debug_sections_open(&dwarf->main, elf, opts.lines));
+	SM_TRY(sm_debug_sections_open(&dwarf->main, elf, opts.lines ? SM_DEBUG_LINES : SM_DEBUG_SCOPES));
 	if (supplement) {
 		/* With its lines, since libdw refuses a file that has only strings. */
-		SM_TRY(sm_debug_sections_open(&dwarf->supplement, supplement, true));
+		SM_TRY(sm_debug_sections_open(&dwarf->supplement, supplement, SM_DEBUG_LINES));
 		SM_TRY(sm_debug_sections_need(&dwarf->supplement, UINT64_MAX));
 		dwarf_setalt(dwarf->main.handle, dwarf->supplement.handle);
 	}

@@ -21,15 +21,17 @@ static const char *debug_name(const struct sm_section *section)
 	return sm_starts_with(section->name, ".zdebug_") ? section->name + strlen(".zdebug_") : NULL;
 }
 
-static bool is_needed(const char *name, bool lines)
+static bool is_needed(const char *name, enum sm_debug_use use)
 {
-	static const char *const always[] = { "info",	"abbrev",   "str",  "str_offsets", "line_str",
-					      "ranges", "rnglists", "addr", "aranges" };
+	static const char *const for_scopes[] = { "info",   "abbrev",	"str",	"str_offsets", "line_str",
+						  "ranges", "rnglists", "addr", "aranges" };
 
-	for (size_t i = 0; i < SM_COUNT(always); i++)
-		if (!strcmp(name, always[i]))
+	if (use == SM_DEBUG_FRAMES)
+		return !strcmp(name, "frame");
+	for (size_t i = 0; i < SM_COUNT(for_scopes); i++)
+		if (!strcmp(name, for_scopes[i]))
 			return true;
-	return lines && !strcmp(name, "line");
+	return use == SM_DEBUG_LINES && !strcmp(name, "line");
 }
 
 static struct sm_error *inflate_section(struct sm_debug_sections *sections, const struct sm_section *section)
@@ -72,13 +74,14 @@ static struct sm_error *inflate_section(struct sm_debug_sections *sections, cons
 	return is_sound ? NULL : sm_debug_sections_damaged(sections);
 }
 
-static struct sm_error *prepare(struct sm_debug_sections *sections, const struct sm_section *section, bool lines)
+static struct sm_error *prepare(struct sm_debug_sections *sections, const struct sm_section *section,
+				enum sm_debug_use use)
 {
 	const char *name = debug_name(section);
 	GElf_Shdr header = section->header;
 
 	/* Without the link, libdw cannot open a path that we have not checked. */
-	if (name ? !is_needed(name, lines) : !strcmp(section->name, ".gnu_debugaltlink")) {
+	if (name ? !is_needed(name, use) : !strcmp(section->name, ".gnu_debugaltlink")) {
 		header.sh_type = SHT_NOBITS;
 	} else if (name && header.sh_type != SHT_NOBITS && (header.sh_flags & SHF_COMPRESSED)) {
 		SM_TRY(inflate_section(sections, section));
@@ -103,11 +106,11 @@ static bool has_unended_strings(const struct sm_elf *elf)
 	return false;
 }
 
-struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, bool lines)
+struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, enum sm_debug_use use)
 {
 	sections->elf = elf;
 	sm_vec_each (section, &elf->sections)
-		SM_TRY(prepare(sections, section, lines));
+		SM_TRY(prepare(sections, section, use));
 	sections->handle = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
 	return sections->handle && !has_unended_strings(elf) ? NULL : sm_debug_sections_damaged(sections);
 }

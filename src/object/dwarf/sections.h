@@ -20,7 +20,9 @@ struct sm_debug_sections {
 	size_t info_size;
 };
 
-struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, bool lines);
+enum sm_debug_use { SM_DEBUG_SCOPES, SM_DEBUG_LINES /* and scopes */, SM_DEBUG_FRAMES };
+
+struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, enum sm_debug_use use);
 
 /** Makes the first @size bytes of .debug_info readable, or all of them if there are fewer. */
 struct sm_error *sm_debug_sections_need(struct sm_debug_sections *sections, uint64_t size);
