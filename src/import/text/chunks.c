@@ -1,41 +1,51 @@
 #include "import/text/chunks.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
+#include "base/lock.h"
 #include "base/parallel.h"
 
 /* Small enough to stay in a core's cache between reading and parsing. */
-#define CHUNK_SIZE ((size_t)512 << 10)
-/* Each release of pages interrupts the other threads. */
-#define MAPPED_CHUNK_SIZE ((size_t)4 << 20)
+#define CHUNK_SIZE ((size_t)384 << 10)
+#define TAIL_SIZE ((size_t)16 << 10)
 
 typedef SM_VEC(char) text_buffer;
+
+/* Holds a chunk from when it is read until it is committed. */
+struct slot {
+	_Alignas(64) text_buffer buffer;
+	struct sm_chunk chunk;
+	uint64_t number;
+	struct sm_error *error;
+	bool error_has_place;
+	bool is_parsed; /* under the commit lock */
+};
 
 struct stream {
 	struct sm_reading *reading;
 	const struct sm_chunk_job *job;
+	struct slot slots[SM_MAX_SLOTS];
 
 	pthread_mutex_t read_lock;
-	struct sm_slice mapped; /* all of a plain file, which needs no copying */
-	struct sm_slice rest;	/* what followed the last split; its worker leaves it alone until the next is taken */
+	struct sm_slice mapped; /* all of a plain file, which workers can read side by side */
+	struct sm_slice rest;	/* what followed the last split; its slot is not filled again until the next is taken */
 	uint64_t taken;
 	atomic_bool exhausted;
 
 	pthread_mutex_t commit_lock;
-	pthread_cond_t turn_changed;
-	uint64_t committed, lines;
+	pthread_cond_t slot_freed;
+	uint64_t committed;
+
+	/* These belong to whoever commits. */
+	uint64_t lines;
 	struct sm_error *error; /* the first in the input's order */
 };
 
-/* A chunk on its way through one worker. */
-struct ticket {
-	uint64_t number;
-	struct sm_slice text;
-	struct sm_chunk chunk;
-	struct sm_error *error;
-	bool error_has_place;
-};
+static void stream_clear(struct stream *stream)
+{
+	for (size_t i = 0; i < SM_COUNT(stream->slots); i++)
+		sm_vec_clear(&stream->slots[i].buffer);
+}
 
 /* @text may lie in the buffer, which then has room already. */
 static struct sm_error *start_with(text_buffer *buffer, struct sm_slice text)
@@ -79,27 +89,47 @@ static struct sm_error *extend(struct stream *stream, text_buffer *buffer, size_
 	return NULL;
 }
 
-static struct sm_error *fill(struct stream *stream, text_buffer *buffer, struct ticket *ticket)
+/* The place where the next chunk starts, if a copy of the end of mapped @text shows one. That keeps its pages out. */
+static const char *split_by_tail(struct stream *stream, struct slot *slot, struct sm_slice text)
+{
+	if (sm_slice_size(text) < TAIL_SIZE || slot->buffer.capacity < TAIL_SIZE)
+		return NULL;
+
+	struct sm_slice tail = sm_slice_of(slot->buffer.items, TAIL_SIZE);
+	sm_input_copy(stream->reading->input, (const uint8_t *)text.end - TAIL_SIZE, TAIL_SIZE, slot->buffer.items);
+	sm_take_line(&tail);
+
+	const char *split = stream->job->split(stream->job->context, tail);
+	return split == tail.at ? NULL : text.end - (tail.end - split);
+}
+
+static const char *split(struct stream *stream, struct slot *slot, struct sm_slice text)
+{
+	const char *found = stream->mapped.at ? split_by_tail(stream, slot, text) : NULL;
+
+	return found ? found : stream->job->split(stream->job->context, text);
+}
+
+static struct sm_error *fill(struct stream *stream, struct slot *slot)
 {
 	struct sm_slice text = stream->rest;
-	const char *split;
+	const char *end;
 
 	if (!stream->mapped.at)
-		SM_TRY(start_with(buffer, stream->rest));
+		SM_TRY(start_with(&slot->buffer, stream->rest));
 	do {
-		size_t size = sm_slice_size(text),
-		       wanted = SM_MAX(stream->mapped.at ? MAPPED_CHUNK_SIZE : CHUNK_SIZE, size);
-		struct sm_error *error = extend(stream, buffer, wanted, &text);
+		size_t size = sm_slice_size(text), wanted = SM_MAX(CHUNK_SIZE, size);
+		struct sm_error *error = extend(stream, &slot->buffer, wanted, &text);
 
-		ticket->error_has_place = error;
+		slot->error_has_place = error;
 		SM_TRY(error);
-		SM_TRY(check_limits(text, &ticket->chunk));
+		SM_TRY(check_limits(text, &slot->chunk));
 		if (sm_slice_size(text) < size + wanted)
 			stream->exhausted = true;
-		split = stream->exhausted ? text.end : stream->job->split(stream->job->context, text);
-	} while (split == text.at && !stream->exhausted);
-	ticket->text = ticket->chunk.text = (struct sm_slice){ text.at, split };
-	stream->rest = (struct sm_slice){ split, text.end };
+		end = stream->exhausted ? text.end : split(stream, slot, text);
+	} while (end == text.at && !stream->exhausted);
+	slot->chunk.text = (struct sm_slice){ text.at, end };
+	stream->rest = (struct sm_slice){ end, text.end };
 	return NULL;
 }
 
@@ -112,69 +142,109 @@ static void show_progress(const struct stream *stream)
 			    input->stored_size);
 }
 
-static bool take(struct stream *stream, text_buffer *buffer, struct ticket *ticket)
+static bool take_chunk(struct stream *stream, struct slot *slot)
 {
-	pthread_mutex_lock(&stream->read_lock);
+	SM_LOCK(&stream->read_lock);
 
-	bool has_more = !stream->exhausted;
-	if (has_more) {
-		*ticket = (struct ticket){ .number = stream->taken, .chunk.is_first = !stream->taken };
-		stream->taken++;
-		ticket->error = fill(stream, buffer, ticket);
-		if (ticket->error)
-			stream->exhausted = true;
-		show_progress(stream);
-	}
-	pthread_mutex_unlock(&stream->read_lock);
-	return has_more;
+	if (stream->exhausted)
+		return false;
+	slot->chunk = (struct sm_chunk){ .is_first = !stream->taken, .slot = (unsigned)(slot - stream->slots) };
+	slot->number = stream->taken++;
+	slot->error_has_place = false;
+	slot->error = fill(stream, slot);
+	if (slot->error)
+		stream->exhausted = true;
+	show_progress(stream);
+	return true;
 }
 
-static void commit_in_turn(struct stream *stream, unsigned worker, const struct ticket *ticket)
+/* Mapping pages in and releasing them again costs more than copying, and each release interrupts the other threads. */
+static struct sm_error *copy_chunk(const struct stream *stream, struct slot *slot)
 {
-	pthread_mutex_lock(&stream->commit_lock);
-	while (stream->committed != ticket->number)
-		pthread_cond_wait(&stream->turn_changed, &stream->commit_lock);
-	stream->lines += ticket->chunk.lines;
+	struct sm_slice text = slot->chunk.text;
+
+	SM_TRY(sm_vec_reserve(&slot->buffer, sm_slice_size(text) + 1));
+	sm_input_copy(stream->reading->input, (const uint8_t *)text.at, sm_slice_size(text), slot->buffer.items);
+	sm_mapped_release((const uint8_t *)text.at, (const uint8_t *)text.end);
+	slot->chunk.text = sm_slice_of(slot->buffer.items, sm_slice_size(text));
+	return NULL;
+}
+
+/* A worker keeps to its own slots, whose text is in its cache. */
+static struct slot *claim_slot(struct stream *stream, unsigned worker)
+{
+	struct slot *own = &stream->slots[worker * SM_SLOTS_OF_A_WORKER];
+	SM_LOCK(&stream->commit_lock);
+
+	for (;; pthread_cond_wait(&stream->slot_freed, &stream->commit_lock))
+		for (struct slot *slot = own; slot < own + SM_SLOTS_OF_A_WORKER; slot++)
+			if (!slot->is_parsed)
+				return slot;
+}
+
+static struct slot *next_to_commit(struct stream *stream)
+{
+	for (struct slot *slot = stream->slots; slot < stream->slots + SM_COUNT(stream->slots); slot++)
+		if (slot->is_parsed && slot->number == stream->committed)
+			return slot;
+	return NULL;
+}
+
+static void commit(struct stream *stream, const struct slot *slot)
+{
+	stream->lines += slot->chunk.lines;
 	if (stream->error)
-		sm_error_free(ticket->error);
-	else if (!ticket->error)
-		stream->error = stream->job->commit(stream->job->context, worker);
-	else if (ticket->error_has_place)
-		stream->error = ticket->error;
+		sm_error_free(slot->error);
+	else if (!slot->error)
+		stream->error = stream->job->commit(stream->job->context, slot->chunk.slot);
+	else if (slot->error_has_place)
+		stream->error = slot->error;
 	else
-		stream->error = sm_error_prefix(ticket->error, "%s: line %" PRIu64, stream->reading->input->name,
+		stream->error = sm_error_prefix(slot->error, "%s: line %" PRIu64, stream->reading->input->name,
 						stream->lines + 1);
 	if (stream->error)
 		stream->exhausted = true;
-	stream->committed++;
-	pthread_cond_broadcast(&stream->turn_changed);
-	pthread_mutex_unlock(&stream->commit_lock);
+}
+
+/* Whoever parsed the chunk that is due also commits those that wait for it, so that no worker need wait its turn. */
+static void hand_in(struct stream *stream, struct slot *slot)
+{
+	SM_LOCK(&stream->commit_lock);
+
+	slot->is_parsed = true;
+	if (slot->number != stream->committed)
+		return;
+	do {
+		pthread_mutex_unlock(&stream->commit_lock);
+		commit(stream, slot);
+		pthread_mutex_lock(&stream->commit_lock);
+		slot->is_parsed = false;
+		stream->committed++;
+		pthread_cond_broadcast(&stream->slot_freed);
+	} while ((slot = next_to_commit(stream)));
 }
 
 static struct sm_error *work(void *context, unsigned worker)
 {
 	struct stream *stream = context;
-	SM_AUTO_FREE text_buffer buffer = { 0 };
-	struct ticket ticket;
 
-	while (take(stream, &buffer, &ticket)) {
-		if (!ticket.error)
-			ticket.error = stream->job->parse(stream->job->context, worker, &ticket.chunk);
-		commit_in_turn(stream, worker, &ticket);
-		if (stream->mapped.at && ticket.text.at)
-			sm_mapped_release((const uint8_t *)ticket.text.at, (const uint8_t *)ticket.text.end);
+	for (struct slot *slot; take_chunk(stream, slot = claim_slot(stream, worker)); hand_in(stream, slot)) {
+		if (!slot->error && stream->mapped.at)
+			slot->error = copy_chunk(stream, slot);
+		if (!slot->error)
+			slot->error = stream->job->parse(stream->job->context, worker, &slot->chunk);
 	}
 	return NULL;
 }
 
 struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_chunk_job *job, uint64_t *lines)
 {
-	struct stream stream = {
+	SM_SCOPED(stream) stream = {
 		.reading = reading,
 		.job = job,
-		.read_lock = PTHREAD_MUTEX_INITIALIZER,
-		.commit_lock = PTHREAD_MUTEX_INITIALIZER,
-		.turn_changed = PTHREAD_COND_INITIALIZER,
+		.read_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.commit_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.slot_freed = PTHREAD_COND_INITIALIZER,
 	};
 	struct sm_mapped content;
 

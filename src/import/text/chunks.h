@@ -7,9 +7,15 @@
 /** The most text that may have to stay in one chunk. */
 #define SM_MAX_CHUNK ((size_t)64 << 20)
 
+/** Committing is serial, so more threads would only wait. */
+#define SM_MAX_WORKERS 8
+#define SM_SLOTS_OF_A_WORKER 3
+#define SM_MAX_SLOTS (SM_MAX_WORKERS * SM_SLOTS_OF_A_WORKER)
+
 struct sm_chunk {
 	struct sm_slice text; /* parsing consumes it */
 	uint64_t lines;	      /* parsing counts those that it has finished */
+	unsigned slot;	      /* no other chunk has it until this one is committed */
 	bool is_first;
 };
 
@@ -20,8 +26,8 @@ struct sm_chunk_job {
 	const char *(*split)(void *context, struct sm_slice text);
 	/** An error is put at the line after those counted. */
 	struct sm_error *(*parse)(void *context, unsigned worker, struct sm_chunk *chunk);
-	/** One at a time, while the chunk's text is still there. */
-	struct sm_error *(*commit)(void *context, unsigned worker);
+	/** One at a time, on any worker, while the chunk's text is still there. */
+	struct sm_error *(*commit)(void *context, unsigned slot);
 };
 
 /** Sets *@lines to how many there were. */

@@ -5,19 +5,20 @@
 #include "import/text/script_stack.h"
 #include "import/text/script_sums.h"
 
-/* Adding up is serial, so more threads would only wait. */
-#define MAX_WORKERS 8
+typedef SM_VEC(struct sm_script_sample) sample_list;
 
 struct worker {
 	_Alignas(64) struct sm_script_stack stack;
-	SM_VEC(struct sm_script_sample) samples; /* of the chunk in hand */
 	struct sm_script_losses losses;
 	struct sm_buf comm;
 	bool has_chains, was_cut, chain_was_cut;
 };
 
 struct script {
-	struct worker workers[MAX_WORKERS];
+	struct worker workers[SM_MAX_WORKERS];
+	struct {
+		_Alignas(64) sample_list samples;
+	} slots[SM_MAX_SLOTS];
 	struct sm_reading *reading;
 	struct sm_script_layout layout;
 	pthread_mutex_t profile_lock;
@@ -33,11 +34,12 @@ struct script {
 
 static void script_clear(struct script *script)
 {
-	for (struct worker *worker = script->workers; worker < script->workers + MAX_WORKERS; worker++) {
+	for (struct worker *worker = script->workers; worker < script->workers + SM_MAX_WORKERS; worker++) {
 		sm_script_stack_clear(&worker->stack);
-		sm_vec_clear(&worker->samples);
 		sm_buf_clear(&worker->comm);
 	}
+	for (size_t i = 0; i < SM_MAX_SLOTS; i++)
+		sm_vec_clear(&script->slots[i].samples);
 	sm_script_sums_clear(&script->sums);
 	sm_error_free(script->visitor_error);
 	sm_vec_clear(&script->frames);
@@ -114,8 +116,8 @@ static struct sm_error *list_frames(struct script *script, const struct sm_scrip
 	const struct sm_profile *profile = script->reading->profile;
 
 	script->frames.count = 0;
-	for (size_t i = stack->entries.count; i-- > 0;) {
-		const struct sm_stack_entry *entry = &stack->entries.items[i];
+	for (size_t i = stack->trail->entries.count; i-- > 0;) {
+		const struct sm_stack_entry *entry = &stack->trail->entries.items[i];
 
 		for (uint32_t at = entry->first; at < entry->first + entry->count; at++) {
 			const struct sm_stack_frame *place = &stack->frames.items[at];
@@ -190,7 +192,7 @@ static struct sm_error *read_sample(struct script *script, struct worker *worker
 	bool has_chain;
 
 	skip_free_text(script, chunk, header);
-	SM_TRY(sm_script_stack_read(&worker->stack, chunk, header->rest, &has_chain));
+	SM_TRY(sm_script_stack_read(&worker->stack, chunk, header, &has_chain));
 	worker->has_chains |= has_chain;
 	if (script->visitor.visit) {
 		script->visitor_error = visit(script, &sample, has_chain);
@@ -201,7 +203,7 @@ static struct sm_error *read_sample(struct script *script, struct worker *worker
 
 		SM_TRY(sm_script_stack_node(&worker->stack, header->comm, is_cut, &sample.node));
 	}
-	return sm_vec_push(&worker->samples, sample);
+	return sm_vec_push(&script->slots[chunk->slot].samples, sample);
 }
 
 /* Drops a last line that has no end and is not whole. */
@@ -233,7 +235,7 @@ static struct sm_error *parse(void *context, unsigned number, struct sm_chunk *c
 	const char *start =
 		chunk->text.at + (chunk->is_first ? SM_MIN(script->layout.start, sm_slice_size(chunk->text)) : 0);
 
-	worker->samples.count = 0;
+	script->slots[chunk->slot].samples.count = 0;
 	sm_script_stack_start(&worker->stack);
 	for (; chunk->text.at < start; chunk->text.at++)
 		chunk->lines += *chunk->text.at == '\n';
@@ -260,20 +262,17 @@ static struct sm_error *parse(void *context, unsigned number, struct sm_chunk *c
 	return NULL;
 }
 
-static struct sm_error *commit(void *context, unsigned number)
+static struct sm_error *commit(void *context, unsigned slot)
 {
 	struct script *script = context;
-	const struct worker *worker = &script->workers[number];
-	struct sm_error *error = NULL;
+	const sample_list *samples = &script->slots[slot].samples;
 
-	if (!worker->samples.count)
+	if (!samples->count)
 		return script->visitor.visit ? SM_TAKE(script->visitor_error) : NULL;
-	SM_TRY(check_fields(script, &worker->samples.items[0].header));
-	pthread_mutex_lock(&script->profile_lock);
-	for (size_t i = 0; i < worker->samples.count && !error; i++)
-		error = sm_script_sums_add(&script->sums, &worker->samples.items[i]);
-	pthread_mutex_unlock(&script->profile_lock);
-	return sm_error_prefix(error, "%s", script->reading->input->name);
+	SM_TRY(check_fields(script, &samples->items[0].header));
+	sm_vec_each (sample, samples)
+		SM_TRY(sm_error_prefix(sm_script_sums_add(&script->sums, sample), "%s", script->reading->input->name));
+	return NULL;
 }
 
 static struct sm_error *sum_up_workers(struct script *script, uint64_t lines)
@@ -284,7 +283,7 @@ static struct sm_error *sum_up_workers(struct script *script, uint64_t lines)
 	struct sm_script_losses losses = { 0 };
 
 	profile->has_call_paths = !script->sums.samples;
-	for (const struct worker *worker = script->workers; worker < script->workers + MAX_WORKERS; worker++) {
+	for (const struct worker *worker = script->workers; worker < script->workers + SM_MAX_WORKERS; worker++) {
 		losses.records += worker->losses.records;
 		losses.samples += worker->losses.samples;
 		losses.throttles += worker->losses.throttles;
@@ -307,8 +306,10 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 {
 	SM_SCOPED(script) script = {
 		.reading = reading,
-		.profile_lock = PTHREAD_MUTEX_INITIALIZER,
-		.sums = { .reading = reading, .tally.fine = reading->opts->timeline },
+		.profile_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.sums = { .reading = reading,
+			  .profile_lock = &script.profile_lock,
+			  .tally.fine = reading->opts->timeline },
 		.visitor = visitor,
 	};
 	struct sm_chunk_job job = {
@@ -324,7 +325,7 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 			reading->input->name);
 	sm_script_find_layout(head, &script.layout);
 	if (!visitor.visit && reading->input->head_size == SM_INPUT_HEAD)
-		job.workers = SM_MIN(sm_load_threads(reading->opts), MAX_WORKERS);
+		job.workers = SM_MIN(sm_load_threads(reading->opts), SM_MAX_WORKERS);
 	for (unsigned i = 0; i < job.workers; i++)
 		script.workers[i].stack = (struct sm_script_stack){ .profile = reading->profile,
 								    .profile_lock = &script.profile_lock,

@@ -83,11 +83,9 @@ static struct sm_error *parse_entry(struct sm_script_stack *stack, struct sm_sli
 			SM_TRY(sm_vec_push(&stack->parsed, frame));
 		}
 	}
-	pthread_mutex_lock(stack->profile_lock);
 
-	struct sm_error *error = add_frames(stack);
-	pthread_mutex_unlock(stack->profile_lock);
-	return error;
+	SM_LOCK(stack->profile_lock);
+	return add_frames(stack);
 }
 
 /* The hash stands for the text: among a million entries, two share one in fewer than one input in ten million. */
@@ -199,10 +197,11 @@ static const char *find_end(struct sm_script_stack *stack, struct sm_slice text)
 /* Puts the fresh entries, which are innermost first, on top of the first @kept. */
 static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 {
-	struct sm_stack_entry below = kept ? stack->entries.items[kept - 1] : (struct sm_stack_entry){ 0 };
+	struct sm_script_trail *trail = stack->trail;
+	struct sm_stack_entry below = kept ? trail->entries.items[kept - 1] : (struct sm_stack_entry){ 0 };
 
-	stack->entries.count = kept;
-	SM_TRY(sm_vec_reserve(&stack->entries, kept + stack->fresh.count));
+	trail->entries.count = kept;
+	SM_TRY(sm_vec_reserve(&trail->entries, kept + stack->fresh.count));
 	for (size_t i = stack->fresh.count; i-- > 0;) {
 		struct sm_stack_entry entry = stack->fresh.items[i];
 
@@ -210,34 +209,35 @@ static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 		entry.total_lines = below.total_lines + entry.lines;
 		if (entry.depth > SM_MAX_DEPTH)
 			return sm_depth_limit_error();
-		SM_TRY(sm_vec_reserve(&stack->path, entry.depth));
+		SM_TRY(sm_vec_reserve(&trail->path, entry.depth));
 		for (uint32_t depth = below.depth; depth < entry.depth; depth++) {
 			sm_frame_id frame = stack->frames.items[entry.first + entry.depth - 1 - depth].id;
 
-			if (depth < stack->nodes_valid && stack->path.items[depth] != frame)
-				stack->nodes_valid = depth;
-			stack->path.items[depth] = frame;
+			if (depth < trail->nodes_valid && trail->path.items[depth] != frame)
+				trail->nodes_valid = depth;
+			trail->path.items[depth] = frame;
 		}
-		stack->entries.items[stack->entries.count++] = below = entry;
+		trail->entries.items[trail->entries.count++] = below = entry;
 	}
-	stack->path.count = below.depth;
-	stack->nodes_valid = SM_MIN(stack->nodes_valid, below.depth);
+	trail->path.count = below.depth;
+	trail->nodes_valid = SM_MIN(trail->nodes_valid, below.depth);
 	return NULL;
 }
 
 static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_chunk *chunk)
 {
+	struct sm_script_trail *trail = stack->trail;
 	const char *start = chunk->text.at, *end = find_end(stack, chunk->text);
-	size_t shared = end ? sm_common_suffix((struct sm_slice){ start, end }, stack->text) : 0;
-	size_t kept = shared ? stack->entries.count : 0;
+	size_t shared = end ? sm_common_suffix((struct sm_slice){ start, end }, trail->text) : 0;
+	size_t kept = shared ? trail->entries.count : 0;
 	enum sm_script_line next = SM_LINE_FRAME;
 
 	while (next == SM_LINE_FRAME) {
 		struct sm_stack_entry entry = { .from_end = end ? (size_t)(end - chunk->text.at) : 0 };
 
-		while (kept && stack->entries.items[kept - 1].from_end > SM_MIN(entry.from_end, shared))
+		while (kept && trail->entries.items[kept - 1].from_end > SM_MIN(entry.from_end, shared))
 			kept--;
-		if (kept && stack->entries.items[kept - 1].from_end == entry.from_end) {
+		if (kept && trail->entries.items[kept - 1].from_end == entry.from_end) {
 			chunk->text.at = end;
 			break;
 		}
@@ -250,14 +250,15 @@ static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_chun
 	if (next != SM_LINE_FRAME)
 		kept = 0;
 	if (kept)
-		chunk->lines += stack->entries.items[kept - 1].total_lines;
-	stack->text = chunk->text.at == end ? (struct sm_slice){ start, end } : (struct sm_slice){ 0 };
+		chunk->lines += trail->entries.items[kept - 1].total_lines;
+	trail->text = chunk->text.at == end ? (struct sm_slice){ start, end } : (struct sm_slice){ 0 };
 	return stack_up(stack, kept);
 }
 
-struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk, struct sm_slice rest,
-				      bool *has_chain)
+struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk,
+				      const struct sm_script_header *header, bool *has_chain)
 {
+	struct sm_script_trail *trail = stack->trail = &stack->trails[(uint32_t)header->tid % SM_SCRIPT_TRAILS];
 	enum sm_script_line next = peek(stack, chunk->text);
 	uint32_t gap = 0;
 
@@ -267,8 +268,8 @@ struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_c
 	if (*has_chain)
 		return read_chain(stack, chunk);
 
-	struct sm_slice frame = sm_script_parse_rest(rest).frame;
-	stack->text = (struct sm_slice){ 0 };
+	struct sm_slice frame = sm_script_parse_rest(header->rest).frame;
+	trail->text = (struct sm_slice){ 0 };
 	if (sm_slice_empty(frame))
 		return stack_up(stack, 0);
 	if (next == SM_LINE_SOURCE) {
@@ -290,13 +291,11 @@ struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_c
 static struct sm_error *descend_by_name(struct sm_script_stack *stack, const char *name, uint64_t flags,
 					sm_node_id *node)
 {
+	SM_LOCK(stack->profile_lock);
 	sm_frame_id frame;
 
-	pthread_mutex_lock(stack->profile_lock);
-
-	struct sm_error *error = sm_profile_add_named_frame(stack->profile, name, flags, &frame);
-	pthread_mutex_unlock(stack->profile_lock);
-	return error ? error : sm_tree_child(stack->profile->tree, *node, frame, node);
+	SM_TRY(sm_profile_add_named_frame(stack->profile, name, flags, &frame));
+	return sm_tree_child(stack->profile->tree, *node, frame, node);
 }
 
 static struct sm_error *find_thread(struct sm_script_stack *stack, struct sm_slice name, sm_node_id *node)
@@ -316,7 +315,8 @@ static struct sm_error *find_thread(struct sm_script_stack *stack, struct sm_sli
 struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_slice thread_name, bool is_cut,
 				      sm_node_id *node)
 {
-	size_t depth = stack->path.count;
+	struct sm_script_trail *trail = stack->trail;
+	size_t depth = trail->path.count;
 	sm_node_id root = SM_ROOT;
 
 	if (!sm_slice_empty(thread_name))
@@ -326,21 +326,22 @@ struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_s
 	else if (!depth && root == SM_ROOT)
 		SM_TRY(descend_by_name(stack, "[unknown]", SM_FRAME_UNKNOWN, &root));
 
-	size_t valid = root == stack->root ? stack->nodes_valid : 0;
+	size_t valid = root == trail->root ? trail->nodes_valid : 0;
 	if (valid < depth) {
-		SM_TRY(sm_vec_reserve(&stack->nodes, depth));
-		SM_TRY(sm_tree_descend(stack->profile->tree, valid ? stack->nodes.items[valid - 1] : root,
-				       stack->path.items + valid, depth - valid, stack->nodes.items + valid));
+		SM_TRY(sm_vec_reserve(&trail->nodes, depth));
+		SM_TRY(sm_tree_descend(stack->profile->tree, valid ? trail->nodes.items[valid - 1] : root,
+				       trail->path.items + valid, depth - valid, trail->nodes.items + valid));
 	}
-	stack->root = root;
-	stack->nodes_valid = depth;
-	*node = depth ? stack->nodes.items[depth - 1] : root;
+	trail->root = root;
+	trail->nodes_valid = depth;
+	*node = depth ? trail->nodes.items[depth - 1] : root;
 	return NULL;
 }
 
 void sm_script_stack_start(struct sm_script_stack *stack)
 {
-	stack->text = (struct sm_slice){ 0 };
+	for (size_t i = 0; i < SM_SCRIPT_TRAILS; i++)
+		stack->trails[i].text = (struct sm_slice){ 0 };
 	stack->empty_line = NULL;
 	if (stack->frames.count > MOST_KNOWN_FRAMES) {
 		sm_map_clear(&stack->known);
@@ -357,8 +358,10 @@ void sm_script_stack_clear(struct sm_script_stack *stack)
 	sm_buf_clear(&stack->joined);
 	sm_intern_clear(&stack->thread_names);
 	sm_vec_clear(&stack->thread_nodes);
-	sm_vec_clear(&stack->entries);
 	sm_vec_clear(&stack->fresh);
-	sm_vec_clear(&stack->path);
-	sm_vec_clear(&stack->nodes);
+	for (struct sm_script_trail *trail = stack->trails; trail < stack->trails + SM_SCRIPT_TRAILS; trail++) {
+		sm_vec_clear(&trail->entries);
+		sm_vec_clear(&trail->path);
+		sm_vec_clear(&trail->nodes);
+	}
 }

@@ -2,14 +2,13 @@
  * Turns the call chains of `perf script` text into paths of the tree.
  *
  * A chain is a run of entries: a frame's line with its source line and the frames inlined at its address. Each distinct
- * entry is parsed once, and the outer entries that a chain shares with the one before are not looked at again.
+ * entry is parsed once, and the outer entries that a chain shares with the thread's last are not looked at again.
  */
 #pragma once
 
-#include <pthread.h>
-
 #include "base/buf.h"
 #include "base/hash.h"
+#include "base/lock.h"
 #include "import/text/chunks.h"
 #include "import/text/script_frame.h"
 #include "import/text/script_layout.h"
@@ -28,7 +27,20 @@ struct sm_stack_entry {
 	size_t from_end;	     /* bytes from its start to the chain's end */
 };
 
-/** One for each thread. Set the first four fields and zero the rest. */
+/** The latest chain of some of the recorded threads. */
+struct sm_script_trail {
+	struct sm_slice text;		       /* if the next may share it */
+	SM_VEC(struct sm_stack_entry) entries; /* outermost first */
+	SM_VEC(sm_frame_id) path;
+	SM_VEC(sm_node_id) nodes;
+	size_t nodes_valid;
+	sm_node_id root;
+};
+
+/** Samples come in time order, so those of the threads that ran at once take turns. */
+#define SM_SCRIPT_TRAILS 61
+
+/** One for each worker. Set the first four fields and zero the rest. */
 struct sm_script_stack {
 	struct sm_profile *profile;
 	pthread_mutex_t *profile_lock;
@@ -42,23 +54,18 @@ struct sm_script_stack {
 	struct sm_intern thread_names;
 	SM_VEC(sm_node_id) thread_nodes;
 
-	struct sm_slice text;		       /* of the latest chain, if the next may share it */
-	const char *empty_line;		       /* the next one in the chunk, or its end */
-	bool ends_plainly;		       /* that is an empty line, and no frame follows it */
-	SM_VEC(struct sm_stack_entry) entries; /* outermost first */
+	const char *empty_line; /* the next one in the chunk, or its end */
+	bool ends_plainly;	/* that is an empty line, and no frame follows it */
 	SM_VEC(struct sm_stack_entry) fresh;
-	SM_VEC(sm_frame_id) path;
-	SM_VEC(sm_node_id) nodes;
-	size_t nodes_valid;
-	sm_node_id root;
+	struct sm_script_trail trails[SM_SCRIPT_TRAILS], *trail; /* the latest */
 };
 
 /** Call before each chunk. */
 void sm_script_stack_start(struct sm_script_stack *stack);
 
-/** Consumes the frame lines that start @chunk. If there are none, the chain is the frame in the header's @rest. */
-struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk, struct sm_slice rest,
-				      bool *has_chain);
+/** Consumes the frame lines that start @chunk. If there are none, the chain is the frame in @header. */
+struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk,
+				      const struct sm_script_header *header, bool *has_chain);
 
 /** The node of the chain that was read last. @is_cut: its outer frames are missing. */
 struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_slice thread_name, bool is_cut,

@@ -37,6 +37,24 @@ static struct sm_error *find_event(struct sm_script_sums *sums, struct sm_slice 
 	return NULL;
 }
 
+static struct sm_error *find_task(struct sm_script_sums *sums, const struct sm_script_header *header, uint32_t *id)
+{
+	struct sm_task task = { header->pid, header->tid, sums->reading->opts->by_cpu ? header->cpu : -1 };
+	uint32_t key;
+
+	SM_TRY(sm_intern(&sums->thread_names, header->comm.at, sm_slice_size(header->comm), &task.name));
+	SM_TRY(sm_intern(&sums->task_keys, &task, sizeof(task), &key));
+	if (key < sums->tasks.count) {
+		*id = sums->tasks.items[key];
+		return NULL;
+	}
+
+	SM_LOCK(sums->profile_lock);
+	SM_TRY(sm_profile_intern(sums->reading->profile, header->comm.at, sm_slice_size(header->comm), &task.name));
+	SM_TRY(sm_profile_add_task(sums->reading->profile, task, id));
+	return sm_vec_push(&sums->tasks, *id);
+}
+
 static struct sm_error *note_move(struct sm_script_sums *sums, const struct sm_cell *cell, int32_t tid)
 {
 	uint64_t *last;
@@ -88,17 +106,14 @@ static struct sm_error *follow_groups(struct sm_script_sums *sums, const struct 
 struct sm_error *sm_script_sums_add(struct sm_script_sums *sums, const struct sm_script_sample *sample)
 {
 	const struct sm_script_header *header = &sample->header;
-	struct sm_profile *profile = sums->reading->profile;
 	struct sm_cell cell = { .node = sample->node, .samples = 1, .value = header->has_period ? header->period : 1 };
-	struct sm_task task = { header->pid, header->tid, sums->reading->opts->by_cpu ? header->cpu : -1 };
 
 	SM_TRY(find_event(sums, header->event, &cell.event));
 	if (sample->is_filtered_out) {
 		sums->reading->filtered_out++;
 		return NULL;
 	}
-	SM_TRY(sm_profile_intern(profile, header->comm.at, sm_slice_size(header->comm), &task.name));
-	SM_TRY(sm_profile_add_task(profile, task, &cell.task));
+	SM_TRY(find_task(sums, header, &cell.task));
 	SM_TRY(follow_groups(sums, &cell, header));
 	if (header->fields & SM_FIELD_TIME)
 		return sm_tally_add_at(&sums->tally, cell, header->time);
@@ -159,6 +174,9 @@ struct sm_error *sm_script_sums_finish(struct sm_script_sums *sums)
 void sm_script_sums_clear(struct sm_script_sums *sums)
 {
 	sm_tally_clear(&sums->tally);
+	sm_intern_clear(&sums->thread_names);
+	sm_intern_clear(&sums->task_keys);
+	sm_vec_clear(&sums->tasks);
 	sm_intern_clear(&sums->event_names);
 	sm_vec_clear(&sums->events);
 	sm_map_clear(&sums->last_places);

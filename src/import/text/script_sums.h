@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/lock.h"
 #include "import/reader.h"
 #include "import/text/script_header.h"
 
@@ -14,10 +15,13 @@ struct sm_script_sample {
 	bool is_filtered_out;
 };
 
-/** Set `reading` and `tally.fine`, and zero the rest. */
+/** Set the first two fields and `tally.fine`, and zero the rest. */
 struct sm_script_sums {
 	struct sm_reading *reading;
+	pthread_mutex_t *profile_lock;
 	struct sm_tally tally;
+	struct sm_intern thread_names, task_keys;
+	SM_VEC(uint32_t) tasks; /* the profile's, by key */
 	struct sm_intern event_names;
 	SM_VEC(struct sm_script_event) events;
 	struct sm_map last_places; /* by leader and tid: the node and task of its last sample */
@@ -30,7 +34,6 @@ struct sm_script_sums {
 	} burst; /* the samples just seen that share their time, thread and stack */
 };
 
-/** Needs the profile's lock. */
 struct sm_error *sm_script_sums_add(struct sm_script_sums *sums, const struct sm_script_sample *sample);
 
 /** Gives the profile its events and cells. */
