@@ -34,7 +34,7 @@ struct shape {
 };
 
 struct census {
-	double samples, with_user, unresolved, broken, runaway, at_limit, whole;
+	double samples, with_user, unresolved, unmapped, broken, runaway, at_limit, whole;
 	uint8_t deepest;
 	sm_string_id worst_module;
 };
@@ -106,6 +106,7 @@ static struct sm_error *count_unresolved(const struct sm_profile *profile, struc
 		census->samples += (double)cell->samples;
 		if (frame && frame->flags & SM_FRAME_UNKNOWN) {
 			census->unresolved += (double)cell->samples;
+			census->unmapped += frame->module ? 0 : (double)cell->samples;
 			by_module[frame->name] += (double)cell->samples;
 		}
 	}
@@ -156,6 +157,12 @@ static struct sm_error *check_stacks(struct sm_profile *profile)
 	struct census census = { 0 };
 
 	SM_TRY(count_unresolved(profile, &census));
+	if (profile->origin.was_overwritten && census.unmapped > WORTH_A_REBUILD * census.samples)
+		return sm_warn(warnings,
+			       "%.0f%% of samples are in no known file, as --overwrite discarded the records of what "
+			       "was mapped. "
+			       "End the recording while the program still runs, or record without --overwrite.",
+			       100 * census.unmapped / census.samples);
 	if (census.unresolved > WORTH_A_WARNING * census.samples)
 		SM_TRY(sm_warn(warnings,
 			       "%.0f%% of samples are in unresolved frames, most of them in %s. Install debug symbols, "

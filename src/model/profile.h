@@ -49,6 +49,7 @@ struct sm_origin {
 	uint64_t wall_time_ns; /* since 1970, near the start */
 	uint32_t max_stack;    /* the most frames that the kernel would collect */
 	bool system_wide;
+	bool was_overwritten; /* its buffers kept only the latest records */
 };
 
 struct sm_profile {

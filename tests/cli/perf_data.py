@@ -8,7 +8,7 @@ USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 ENCODINGS = {"cycles": (0, 0), "instructions": (0, 1), "cache-misses": (0, 3), "cpu-clock": (1, 0),
              "page-faults": (1, 2)}
-INHERIT, EXCLUDE_KERNEL, FREQ, SAMPLE_ID_ALL = 1, 5, 10, 18
+INHERIT, EXCLUDE_KERNEL, FREQ, SAMPLE_ID_ALL, WRITE_BACKWARD = 1, 5, 10, 18, 27
 GROUP_WITH_TIMES = 15
 CODE = 0x10000
 
@@ -16,10 +16,11 @@ CODE = 0x10000
 class Recording:
     """Records are kept in the order they are added. Event N has the ids 100 * (N + 1) + CPU."""
 
-    def __init__(self, *events, fields=USUAL, flags=(), order="<", arch="x86_64", branch_type=0, registers=0):
+    def __init__(self, *events, fields=USUAL, flags=(), order="<", arch="x86_64", branch_type=0, registers=0,
+                 copy_size=0):
         self.events, self.fields, self.order, self.arch = events, fields, order, arch
         self.flags, self.branch_type, self.registers = (SAMPLE_ID_ALL, *flags), branch_type, registers
-        self.records, self.functions = [], {}
+        self.copy_size, self.records, self.functions = copy_size, [], {}
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
@@ -80,8 +81,8 @@ class Recording:
         kind, config = ENCODINGS[name.split(":")[0]]
         # Bit fields are filled from the low end on a little-endian machine, and from the high end on a big-endian one.
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in self.flags)
-        return self.pack("IIQQQQQIIQQQQ", kind, 128, config, 1000, self.fields, GROUP_WITH_TIMES, flags, 0, 0, 0, 0,
-                         self.branch_type, self.registers).ljust(128, b"\0")
+        return self.pack("IIQQQQQIIQQQQI", kind, 128, config, 1000, self.fields, GROUP_WITH_TIMES, flags, 0, 0, 0, 0,
+                         self.branch_type, self.registers, self.copy_size).ljust(128, b"\0")
 
     def string(self, text):
         return self.pack("I", len(self.padded(text))) + self.padded(text)

@@ -57,6 +57,31 @@ def test_a_large_file_is_walked_from_its_middle_too(filling, tmp_path):
         f"part{i}": 100 if i < 12 else 1 for i in range(13)}
 
 
+@pytest.mark.parametrize("flags", [(), [perf_data.WRITE_BACKWARD]])
+def test_overwritten_maps_are_not_blamed_on_symbols(flags, tmp_path):
+    recording = Recording("cycles", flags=flags)
+    recording.sample([0x1010, 0x2020])
+    warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
+    assert ("--overwrite" in warnings, "debug symbols" in warnings) == (bool(flags), not flags)
+
+
+@pytest.mark.parametrize("damage", [None, 0.3, 0.8])
+def test_deltas_and_losses_carry_across_the_parts_of_a_large_file(damage, tmp_path):
+    recording, truth = busy(2, samples=3000)
+    lost = recording.pack("IHH", 2, 0, 8 + 16 + 6000) + recording.words([100, 1]) + bytes(6000)
+    recording.records = [part for number, record in enumerate(recording.records)
+                         for part in ([record, lost * 40] if number % 40 == 39 else [record])]
+    if damage:
+        recording.records.insert(int(damage * len(recording.records)), bytes(8))
+    path = recording.save(tmp_path / "perf.data")
+    alone, shared = (run("report", path, "--format", "csv", "--jobs", jobs) for jobs in (1, 4))
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
+    assert ("is damaged" in shared.stderr) == bool(damage)
+    if not damage:
+        assert "3000 samples were lost" in shared.stderr
+        assert sum(folded(path, "--jobs", 4).values()) == sum(cycles for cycles, _ in truth.values())
+
+
 def test_a_thread_that_reuses_an_id_counts_from_zero(tmp_path):
     recording = Recording("cycles", fields=USUAL | READ, flags=[perf_data.INHERIT])
     for time, total in (10, 100), (20, 101):

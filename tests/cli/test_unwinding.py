@@ -39,7 +39,9 @@ def share_matching(path, pattern, *options):
     ("signal", (), r"main;interrupted;.*;handler;spin$"), ("vdso", (), r"main;ask_time(;.*)?$"),
     ("plt", (), r"main;through_plt(;.*)?$"), ("aligned", (), r"main;aligned;spin$"),
     ("generated", (), r"main;generated;\[perf-\d+\.map\];spin$"),
-    ("aligned", ("-fno-asynchronous-unwind-tables",), r"main;aligned;spin$")])
+    ("aligned", ("-fno-asynchronous-unwind-tables",), r"main;aligned;spin$"),
+    *[("plt", ("-fno-asynchronous-unwind-tables", "-g", f"-Wl,--compress-debug-sections={kind}"),
+       r"main;through_plt(;.*)?$") for kind in ("zlib", "zlib-gnu", "zstd")]])
 def test_hard_frames_unwind_to_the_start(what, flags, ending, tmp_path):
     path = record(tmp_path, compiled("unwinding.c", *BARE, *flags), what)
     assert share_matching(path, r"^unwinding;_start;.*" + ending) > 0.85
@@ -69,9 +71,12 @@ def test_a_larger_copy_is_not_advised_when_the_kernel_had_no_stack(tmp_path):
     assert len(cuts) == 1 and "no stack to copy" in cuts[0]
 
 
-@pytest.mark.parametrize("size, whole, advice", [(64, 9, "dwarf,65528"), (65000, 9, "--call-graph fp"), (64, 200, "")])
-def test_advice_on_cut_stacks_fits_their_number_and_the_copys_size(size, whole, advice, tmp_path):
-    recording = Recording("cycles", fields=USUAL | perf_data.REGS_USER | perf_data.STACK_USER, registers=7 << 6)
+@pytest.mark.parametrize("size, asked, whole, advice", [
+    (64, 64, 9, "dwarf,65528"), (65000, 65528, 9, "deeper than the largest"), (64, 65528, 9, "no size helps"),
+    (64, 8192, 9, "no size helps"), (64, 64, 200, "")])
+def test_advice_on_cut_stacks_fits_their_number_and_the_copys_size(size, asked, whole, advice, tmp_path):
+    recording = Recording("cycles", fields=USUAL | perf_data.REGS_USER | perf_data.STACK_USER, registers=7 << 6,
+                          copy_size=asked)
     recording.map("//anon", 0x1000, 0x1000)
     for frame_pointer in [0x7000 + size, *[0] * whole]:
         recording.sample([0x1010], registers=[frame_pointer, 0x7000, 0x1010], copy=bytes(size))

@@ -124,8 +124,12 @@ static struct sm_error *run(const char *path, struct check *check)
 	SM_TRY(sm_session_open(&reading, true, &session));
 	check->session = session;
 	check->architecture = sm_architecture_find(profile->origin.arch, 0);
-	SM_TRY(sm_unwinder_new(profile->origin.arch, 0, &check->unwinder));
-	return sm_session_in_order(session, (struct sm_ordered_visitor){ check_sample, check });
+
+	struct sm_error *error =
+		sm_unwinder_new(profile->origin.arch, 0, session->known_rules, &check->unwinder)
+			?: sm_session_in_order(session, (struct sm_ordered_visitor){ check_sample, check });
+	sm_unwinder_free(check->unwinder);
+	return error;
 }
 
 int main(int argc, char **argv)
@@ -134,7 +138,6 @@ int main(int argc, char **argv)
 	SM_AUTO(sm_error) *error =
 		argc == 2 ? run(argv[1], &check) : sm_error_new(SM_ERROR_USAGE, "usage: dwfl_stacks FILE");
 
-	sm_unwinder_free(check.unwinder);
 	dwfl_end(check.dwfl);
 	if (error)
 		fprintf(stderr, "%s\n", sm_error_message(error));

@@ -113,6 +113,8 @@ struct sm_error *sm_origin_read(const struct sm_perf_file *file, struct sm_profi
 		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !event->attr.exclude_callchain_user)
 			origin->max_stack =
 				event->attr.sample_max_stack ? event->attr.sample_max_stack : USUAL_MAX_STACK;
+	sm_vec_each (event, &file->events)
+		origin->was_overwritten |= event->attr.write_backward;
 	read_topology(file, origin);
 	read_pmus(file, origin);
 	read_clocks(file, origin);

@@ -163,7 +163,8 @@ static struct sm_error *use_registers(struct sm_stack_reader *reader, const stru
 {
 	const struct sm_session *session = reader->session;
 	const struct perf_event_attr *attr = &session->file->events.items[sample->event].attr;
-	struct sm_unwind_start start = { space, sample, attr->sample_regs_user, attr->sample_stack_user };
+	struct sm_unwind_start start = { space, sample, attr->sample_regs_user,
+					 SM_MAX(attr->sample_stack_user, (uint32_t)sample->stack_asked) };
 	size_t kernel = kernel_frames(stack);
 	uint64_t caller;
 
