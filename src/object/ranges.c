@@ -117,8 +117,12 @@ const struct sm_range *sm_ranges_find(const struct sm_ranges *ranges, uint64_t a
 	size_t first = before[0] - !!before[0];
 
 	low += first;
-	for (size_t left = before[1] - first; left > 1; left -= left / 2)
+	/* With no branch to mispredict, and both candidates for the next step on their way from memory. */
+	for (size_t left = before[1] - first; left > 1; left -= left / 2) {
+		__builtin_prefetch(low + left / 4);
+		__builtin_prefetch(low + left / 2 + left / 4);
 		low += low[left / 2].start <= address ? left / 2 : 0;
+	}
 	return holder_from(ranges, (uint32_t)(low - ranges->list.items), address);
 }
 

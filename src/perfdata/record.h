@@ -71,21 +71,26 @@ struct sm_perf_sample {
 /** Reads the next record from @records. False at the end, or with `failed` set if what is left is no whole record. */
 static inline bool sm_perf_next_record(struct sm_cursor *records, struct sm_perf_record *record)
 {
-	struct sm_cursor cur = *records;
+	struct sm_cursor cur = { records->at, records->end, records->swap };
+	const uint8_t *start = cur.at;
+	uint32_t type = sm_cursor_u32(&cur);
+	uint16_t misc = sm_cursor_u16(&cur);
+	const uint8_t *body = sm_cursor_take(&cur, (uint64_t)sm_cursor_u16(&cur) - sizeof(struct perf_event_header));
+	const uint8_t *body_end = cur.at;
 
-	record->start = cur.at;
-	record->type = sm_cursor_u32(&cur);
-	record->misc = sm_cursor_u16(&cur);
-	record->body = sm_cursor_split(&cur, (uint64_t)sm_cursor_u16(&cur) - sizeof(struct perf_event_header));
+	if (body && (type == SM_RECORD_AUXTRACE || type == SM_RECORD_TRACING_DATA)) {
+		struct sm_cursor sizes = { body, body_end, cur.swap };
 
-	struct sm_cursor sizes = record->body;
-	record->payload = sm_cursor_split(&cur, record->type == SM_RECORD_AUXTRACE	 ? sm_cursor_u64(&sizes)
-						: record->type == SM_RECORD_TRACING_DATA ? sm_cursor_u32(&sizes)
-											 : 0);
+		sm_cursor_take(&cur, type == SM_RECORD_AUXTRACE ? sm_cursor_u64(&sizes) : sm_cursor_u32(&sizes));
+	}
 	if (cur.failed) {
+		*record = (struct sm_perf_record){ .start = start };
 		records->failed = records->at != records->end;
 		return false;
 	}
+	*record = (struct sm_perf_record){
+		type, misc, start, { body, body_end, cur.swap }, { body_end, cur.at, cur.swap }
+	};
 	records->at = cur.at;
 	return true;
 }

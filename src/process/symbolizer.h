@@ -83,12 +83,13 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 				   struct sm_resolution *out);
 
 struct sm_symbol_place {
-	uint32_t symbol; /* tells the module's symbols apart; 0 if none covers the address */
+	_Atomic uint32_t *note; /* for the caller's own use, and 0 at first; one for each symbol, and one for none */
+	bool has_symbol;
 	uint32_t offset;
 };
 
 /**
- * A quick look, with no lock. If it succeeds, all addresses with that `symbol` get the same locations at all times.
+ * A quick look, with no lock. If it succeeds, all addresses with that `note` get the same locations at all times.
  * It fails until the module was asked for an address, and where there is more to know than a symbol.
  */
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place);

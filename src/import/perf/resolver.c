@@ -25,7 +25,10 @@ struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *pr
 	resolver->cache.mask = lines - 1;
 	resolver->site_mask = FEWEST_LINES - 1;
 	resolver->valid.to = UINT64_MAX;
-	SM_TRY_ALLOC(resolver->cache.lines = sm_calloc_table(lines, sizeof(struct sm_resolver_line)));
+	/* Aligned, so that no line takes two cache misses. */
+	SM_TRY_ALLOC(resolver->cache.lines =
+			     aligned_alloc(sizeof(struct sm_resolver_line), lines * sizeof(struct sm_resolver_line)));
+	memset(resolver->cache.lines, 0, lines * sizeof(struct sm_resolver_line));
 	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(resolver->site_mask + 1, sizeof(*resolver->sites)));
 	*out = SM_TAKE(resolver);
 	return NULL;
@@ -209,24 +212,22 @@ static bool place_of(const struct sm_resolver *resolver, const struct sm_resolve
 	    resolver->session->reading->opts->detail == SM_DETAIL_ADDRESS ||
 	    !sm_module_place(site->space, site->address - is_return, place))
 		return false;
-	if (place->symbol)
+	if (place->has_symbol)
 		place->offset += is_return;
-	return place->symbol || !is_return || sm_module_place(site->space, site->address, place);
+	return place->has_symbol || !is_return || sm_module_place(site->space, site->address, place);
 }
 
 /* A program has many times more call sites than functions. Leaves @site unnamed unless its symbol tells all. */
 static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_resolver_line *site, uint64_t moment)
 {
 	struct sm_symbol_place place;
-	uint64_t *module, *frame;
 
 	if (!place_of(resolver, site, &place))
 		return NULL;
-	SM_TRY(sm_map_slot(&resolver->number_of_module, (uintptr_t)site->space, &module));
-	*module = *module ?: resolver->number_of_module.count;
-	SM_TRY(sm_map_slot(&resolver->frame_of_symbol, sm_key((uint32_t)*module, place.symbol), &frame));
-	if (*frame) {
-		site->frame = (sm_frame_id)(*frame - 1);
+
+	uint32_t known = atomic_load_explicit(place.note, memory_order_relaxed); /* a frame, counted from 1 */
+	if (known) {
+		site->frame = known - 1;
 		site->symbol_offset = place.offset;
 		site->count = 1;
 		return NULL;
@@ -235,9 +236,9 @@ static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_r
 	struct sm_resolution found;
 	SM_TRY(look_up(site, moment, &found));
 	/* A symbol with an empty name does not count. */
-	if (found.count == !!place.symbol && found.symbol_offset == place.offset) {
+	if (found.count == place.has_symbol && found.symbol_offset == place.offset) {
 		SM_TRY(set_frames(resolver, &found, site));
-		*frame = site->frame + 1ULL;
+		atomic_store_explicit(place.note, site->frame + 1, memory_order_relaxed);
 	}
 	return NULL;
 }
@@ -257,17 +258,34 @@ static struct sm_error *name_by_site(struct sm_resolver *resolver, struct sm_res
 	return NULL;
 }
 
+/* Each new mapping makes a new space, in which most addresses mean what they did. */
+static bool still_holds(const struct sm_resolver *resolver, const struct sm_resolver_line *line, uint64_t address,
+			uint8_t kind, const struct sm_resolver_line *key)
+{
+	if (!line->space || line->address != address || line->kind != kind)
+		return false;
+
+	struct sm_resolver_line old_key = key_of(resolver, line->space, address, kind);
+	return old_key.space == key->space && old_key.address == key->address;
+}
+
 struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
 				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
 {
 	struct sm_resolver_line site = key_of(resolver, space, address, (uint8_t)kind);
+	struct sm_resolver_line *filled = sm_resolver_line(resolver->cache, address);
 
+	if (still_holds(resolver, filled, address, (uint8_t)kind, &site)) {
+		filled->space = space;
+		*line = filled;
+		return NULL;
+	}
 	SM_TRY(name_by_symbol(resolver, &site, moment));
 	if (!site.count)
 		SM_TRY(name_by_site(resolver, &site, moment));
 
-	struct sm_resolver_line *filled =
-		site.is_passing ? &resolver->latest : sm_resolver_line(resolver->cache, address);
+	if (site.is_passing)
+		filled = &resolver->latest;
 	*filled = site;
 	filled->address = address;
 	filled->space = space;
@@ -291,8 +309,6 @@ void sm_resolver_free(struct sm_resolver *resolver)
 	if (!resolver)
 		return;
 	free(resolver->cache.lines);
-	sm_map_clear(&resolver->frame_of_symbol);
-	sm_map_clear(&resolver->number_of_module);
 	free(resolver->sites);
 	sm_map_clear(&resolver->spans_of_passing);
 	sm_vec_clear(&resolver->spans);

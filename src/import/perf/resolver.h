@@ -37,9 +37,7 @@ struct sm_resolver {
 	struct sm_session *session;
 	pthread_mutex_t *profile_lock;
 	struct sm_resolver_lines cache; /* recent run-time addresses */
-	struct sm_map frame_of_symbol;	/* of modules that have only symbols; counted from 1 */
-	struct sm_map number_of_module; /* for its keys */
-	struct sm_resolver_line *sites; /* every other place in a module that was looked up */
+	struct sm_resolver_line *sites; /* the places in modules whose symbol does not tell all */
 	size_t site_mask, site_count;
 	struct sm_map spans_of_passing;
 	SM_VEC(struct sm_resolver_span) spans;

@@ -1,6 +1,8 @@
 /* Loading a module, and naming an address in it. */
 #include "process/symbolizer/module.h"
 
+#include "base/memory.h"
+
 const char *sm_module_path(const struct sm_module *module)
 {
 	return module->id.path;
@@ -93,22 +95,28 @@ static bool has_only_symbols(const struct sm_module *module)
 	       (module->has_tried_dwarf || (!module->binary.code && !module->binary.debug));
 }
 
+static const struct sm_ranges *ranges_of(const struct sm_module *module)
+{
+	return module->id.kind == SM_MODULE_JIT ? &module->perf_map.ranges : &module->binary.symbols.ranges;
+}
+
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place)
 {
 	const struct sm_range *range;
 	uint64_t linked = address;
 
-	*place = (struct sm_symbol_place){ 0 };
-	if (!atomic_load_explicit(&module->is_plain, memory_order_acquire))
+	*place = (struct sm_symbol_place){ atomic_load_explicit(&module->notes, memory_order_acquire) };
+	if (!place->note)
 		return false;
 	if (module->id.kind == SM_MODULE_JIT)
 		range = sm_perf_map_range(&module->perf_map, address);
 	else if (!address_in_binary(module, address, &linked))
 		return true;
 	else
-		range = sm_ranges_find(&module->binary.symbols.ranges, linked);
+		range = sm_ranges_find(ranges_of(module), linked);
 	if (range)
-		*place = (struct sm_symbol_place){ range->value + 1, (uint32_t)(linked - range->start) };
+		*place = (struct sm_symbol_place){ place->note + 1 + (range - ranges_of(module)->list.items), true,
+						   (uint32_t)(linked - range->start) };
 	return range || !module->binary.code || !sm_elf_is_plt(module->binary.code, linked);
 }
 
@@ -127,8 +135,9 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 	if (!symbol.name)
 		SM_TRY(sm_module_tolerate(module, find_symbol(module, address, &symbol)));
 	SM_TRY(sm_module_tolerate(module, locate(module, address, out)));
-	if (!module->is_plain && has_only_symbols(module))
-		module->is_plain = true;
+	if (!module->notes && has_only_symbols(module))
+		SM_TRY_ALLOC(module->notes =
+				     sm_calloc_table(ranges_of(module)->list.count + 1, sizeof(*module->notes)));
 	if (!out->count)
 		out->locations[out->count++] = (struct sm_location){ 0 };
 	if (symbol.name) {

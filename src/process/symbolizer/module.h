@@ -25,9 +25,8 @@ struct sm_module {
 	struct sm_module_id id;
 	int32_t latest_pid; /* of those that mapped it, the likeliest to be still alive; under the symbolizer's lock */
 
-	/* It was asked, and has nothing but symbols, whose ranges no longer change. Then those may be read with no
-	 * lock. */
-	atomic_bool is_plain;
+	/* Set once it was asked, if it has nothing but symbols. Their ranges may then be read with no lock. */
+	_Atomic uint32_t *_Atomic notes;
 
 	pthread_mutex_t lock; /* for all below */
 	bool is_loaded;

@@ -187,6 +187,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	sm_vec_each (at, &symbolizer->modules) {
 		struct sm_module *module = *at;
 
+		free((void *)module->notes);
 		sm_dwarf_free(module->dwarf);
 		sm_jitdump_clear(&module->jitdump);
 		sm_arena_clear(&module->arena);
