@@ -22,12 +22,28 @@ static void preload_clear(struct preload *preload)
 	sm_vec_clear(&preload->places);
 }
 
+/* Compressed DWARF is inflated as far as it is needed, which is usually furthest for the highest address. */
 static struct sm_error *note_place(struct preload *preload, struct place place)
 {
-	if (!place.module || sm_map_get(&preload->seen, (uintptr_t)place.module, 0))
+	uint64_t *number;
+
+	if (!place.module)
 		return NULL;
-	SM_TRY(sm_map_put(&preload->seen, (uintptr_t)place.module, 1));
-	return sm_vec_push(&preload->places, place);
+	SM_TRY(sm_map_slot(&preload->seen, (uintptr_t)place.module, &number));
+	if (!*number) {
+		SM_TRY(sm_vec_push(&preload->places, place));
+		*number = preload->places.count;
+	}
+	if (place.address > preload->places.items[*number - 1].address)
+		preload->places.items[*number - 1] = place;
+	return NULL;
+}
+
+/* Files may have DWARF, which takes longest, so they start first. */
+static int files_first(const void *a, const void *b)
+{
+	return SM_COMPARE(sm_module_kind(((const struct place *)a)->module),
+			  sm_module_kind(((const struct place *)b)->module));
 }
 
 static struct sm_error *note_sample(struct preload *preload, const struct sm_perf_sample *sample, uint64_t moment)
@@ -95,5 +111,6 @@ struct sm_error *sm_preload(const struct sm_session *session, unsigned threads)
 	for (size_t i = 0; i < looks; i++)
 		SM_TRY(look_at_chunk(&preload, &session->chunks.items[i * session->chunks.count / looks],
 				     SAMPLES_LOOKED_AT / looks));
+	sm_vec_sort(&preload.places, files_first);
 	return sm_parallel((unsigned)SM_MIN(threads, preload.places.count), load_modules, &preload);
 }
