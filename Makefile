@@ -4,7 +4,8 @@
 MAKEFLAGS += --no-print-directory
 SANITIZE := -Dtests=true -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
 # clang's pointer-overflow check objects to NULL + 0, as in a loop over an empty list.
-FUZZ_CFLAGS := -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
+FUZZ_CFLAGS := -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
+	-fno-sanitize=pointer-overflow -fno-sanitize-recover=all
 SOURCES := $(shell scripts/list-sources . src cli tests; find . -name meson.build -not -path './build*' | sort)
 
 # $(call compile,FOLDER,MESON OPTIONS,TARGETS). Sources are found when meson runs, so it runs again when their list changes.

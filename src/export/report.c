@@ -84,17 +84,22 @@ static struct sm_error *choose_order(struct sm_report *report, uint32_t *matches
 	return NULL;
 }
 
+struct sm_view_opts sm_report_function_opts(const struct sm_report *report)
+{
+	struct sm_view_opts opts = report->opts->view;
+
+	opts.by = SM_BY_FUNCTION;
+	opts.self_only = !report->profile->extra.columns.count;
+	return opts;
+}
+
 /* In a large tree the heaviest paths rarely hold much, so the screen will want the functions too. */
 static struct sm_error *make_view(void *context, unsigned is_functions)
 {
 	struct sm_report *report = context;
-	struct sm_view_opts opts = report->opts->view;
+	struct sm_view_opts opts = is_functions ? sm_report_function_opts(report) : report->opts->view;
 
-	if (!is_functions)
-		return sm_view_new(report->profile, &opts, &report->view);
-	opts.by = SM_BY_FUNCTION;
-	opts.self_only = !report->profile->extra.columns.count;
-	return sm_view_new(report->profile, &opts, &report->functions);
+	return sm_view_new(report->profile, &opts, is_functions ? &report->functions : &report->view);
 }
 
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out)

@@ -52,6 +52,9 @@ struct sm_writer {
 /** Builds the view and binds the metrics. @profile and @opts outlive the report. */
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out);
 
+/** The view by function that goes with the paths of a diffuse profile. */
+struct sm_view_opts sm_report_function_opts(const struct sm_report *report);
+
 /** The columns that a table may fill. */
 static inline size_t sm_report_width(const struct sm_report *report)
 {

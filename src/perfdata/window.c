@@ -1,7 +1,7 @@
 #include "perfdata/window.h"
 
 /* A record of this size takes longer to copy than a call that reads just its header. */
-enum { WORTH_SKIPPING = 6000 };
+enum { WORTH_SKIPPING = SM_PIECE(6000) };
 
 struct sm_window *sm_window_new(const struct sm_input *input, bool wants_no_samples)
 {

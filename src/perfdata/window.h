@@ -8,7 +8,7 @@
 #include "perfdata/record.h"
 
 /** Twice the largest record, and a fraction of a core's cache. */
-#define SM_WINDOW_SIZE (128 << 10)
+#define SM_WINDOW_SIZE SM_PIECE(128 << 10)
 
 struct sm_window {
 	const struct sm_input *input;

@@ -130,6 +130,7 @@ static struct sm_error *add_loss(struct sm_pt_container *container, struct sm_cu
 	uint64_t offset = sm_cursor_u64(&body), size = sm_cursor_u64(&body), flags = sm_cursor_u64(&body);
 	struct sm_pt_buffer *buffer;
 
+	container->partial_count += !!(flags & PERF_AUX_FLAG_PARTIAL);
 	if (!(flags & PERF_AUX_FLAG_TRUNCATED) || sm_pt_is_windowed(container))
 		return NULL;
 	SM_TRY(buffer_of(container, key_of_stamp(container, stamp), stamp->tid, &buffer));

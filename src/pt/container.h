@@ -55,6 +55,7 @@ struct sm_pt_container {
 	const char *cpuid;	     /* or NULL */
 	bool timed;		     /* trace and records can be put on one clock */
 	bool in_samples;
+	size_t partial_count; /* pieces of trace with gaps at places that are not known */
 	uint64_t samples;
 	uint64_t first_time, last_time;
 	const char *kernel_anchor; /* the symbol that the kernel's mapping names, or NULL */

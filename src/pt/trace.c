@@ -17,6 +17,11 @@ static struct sm_error *find_trace(const struct sm_perf_file *file, const struct
 	if (container->type && !*found)
 		return sm_warn(warnings, "%s holds a hardware trace other than Intel PT, which is not decoded.",
 			       file->name);
+	if (container->partial_count)
+		return sm_warn(warnings,
+			       "%s: the kernel reported gaps in the trace %zu times, as when a virtual machine runs. "
+			       "Counts are low, and stacks after a gap may be wrong.",
+			       file->name, container->partial_count);
 	if (!container->type && opts->itrace)
 		return sm_warn(warnings,
 			       "%s holds no processor trace, so --itrace does nothing. Record with -e intel_pt//.",

@@ -286,3 +286,11 @@ def test_random_damage_never_crashes_or_loses_samples(tmp_path, name):
         assert result.returncode in (0, 2), result.stderr
         if result.returncode == 0 and name in ("cyc", "transactions", "threads"):
             assert result.stdout.count("branch-misses") == len(machine.samples)
+
+
+def test_gaps_at_unknown_places_are_warned_of(tmp_path):
+    content = case("basic")[1].read_bytes()
+    whole = re.search(rb"\x0b\0\0\0\0\0.\0\0{8}.{8}(\0{8})", content, re.DOTALL)  # the first PERF_RECORD_AUX
+    (tmp_path / "data").write_bytes(content[:whole.start(1)] + b"\x04" + content[whole.start(1) + 1:])
+    warnings = [" ".join(report(path)["warnings"]) for path in (case("basic")[1], tmp_path / "data")]
+    assert ["gaps in the trace 1 times" in text for text in warnings] == [False, True]

@@ -246,8 +246,7 @@ static struct sm_error *write_functions_too(struct table *table)
 	SM_AUTO(sm_estimator) *estimator = NULL;
 	double covered;
 
-	opts.view.by = SM_BY_FUNCTION;
-	opts.view.self_only = !functions.profile->extra.columns.count;
+	opts.view = sm_report_function_opts(table->report);
 	if (!functions.functions)
 		SM_TRY(sm_view_new(functions.profile, &opts.view, &view));
 	functions.view = view ? view : functions.functions;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 15, BYTES_FOR_A_LINE = 256 };
+enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 14, LINES_FOR_A_TRACE = 1 << 16, BYTES_FOR_A_LINE = 256 };
 
 /* All that a frame is made of. The symbolizer's strings stay where they are, so their addresses identify them. */
 struct location {
@@ -15,10 +15,10 @@ struct location {
 struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *profile_lock, struct sm_resolver **out)
 {
 	SM_AUTO(sm_resolver) *resolver = calloc(1, sizeof(*resolver));
-	size_t lines = FEWEST_LINES;
+	size_t lines = session->trace ? LINES_FOR_A_TRACE : FEWEST_LINES;
 
 	SM_TRY_ALLOC(resolver);
-	while (lines < MOST_LINES && (session->trace || lines * BYTES_FOR_A_LINE < session->size))
+	while (lines < MOST_LINES && lines * BYTES_FOR_A_LINE < session->size)
 		lines *= 2;
 	resolver->session = session;
 	resolver->profile_lock = profile_lock;

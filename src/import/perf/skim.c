@@ -2,7 +2,7 @@
 
 #include "perfdata/window.h"
 
-enum { CHUNK_SIZE = 1 << 20, CONVINCING_RUN = 16 };
+enum { CHUNK_SIZE = SM_PIECE(1 << 20), CONVINCING_RUN = 16 };
 
 struct walk {
 	struct sm_skim *skim;

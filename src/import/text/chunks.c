@@ -6,8 +6,8 @@
 #include "base/parallel.h"
 
 /* Small enough to stay in a core's cache between reading and parsing. */
-#define CHUNK_SIZE ((size_t)384 << 10)
-#define TAIL_SIZE ((size_t)16 << 10)
+#define CHUNK_SIZE SM_PIECE((size_t)384 << 10)
+#define TAIL_SIZE SM_PIECE((size_t)16 << 10)
 
 typedef SM_VEC(char) text_buffer;
 

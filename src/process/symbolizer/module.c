@@ -135,9 +135,12 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 	if (!symbol.name)
 		SM_TRY(sm_module_tolerate(module, find_symbol(module, address, &symbol)));
 	SM_TRY(sm_module_tolerate(module, locate(module, address, out)));
-	if (!module->notes && has_only_symbols(module))
-		SM_TRY_ALLOC(module->notes =
-				     sm_calloc_table(ranges_of(module)->list.count + 1, sizeof(*module->notes)));
+	if (!atomic_load(&module->notes) && has_only_symbols(module)) {
+		_Atomic uint32_t *notes = sm_calloc_table(ranges_of(module)->list.count + 1, sizeof(*notes));
+
+		SM_TRY_ALLOC(notes);
+		atomic_store(&module->notes, notes);
+	}
 	if (!out->count)
 		out->locations[out->count++] = (struct sm_location){ 0 };
 	if (symbol.name) {
