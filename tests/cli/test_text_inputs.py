@@ -285,6 +285,45 @@ def test_shared_frames_and_threads_give_what_plain_counting_does(tmp_path):
     assert stacks(one) == expected and one == four
 
 
+def turns(seed, count):
+    """Threads that take turns, each with a stack that drifts. Returns the text of each sample, and the true sums."""
+    generator, running, expected, parts = random.Random(seed), {1: [], 2: [], 62: []}, Counter(), []
+    for number in range(count):
+        tid, stack = generator.choice(list(running.items()))
+        del stack[generator.randint(len(stack) * 3 // 4, len(stack)):]
+        stack += generator.choices(["f", "g", "h"], k=generator.randint(1, 4))
+        period = generator.randint(1, 99)
+        parts.append(sample(*(f"{name}+0x1 (/opt/app)" for name in reversed(stack)),
+                            head=f"app {tid} {1 + number / 1000:.6f}: {period} cycles:"))
+        expected["cycles", ";".join(["app", *stack])] += period
+    return parts, expected
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_splitting_a_text_or_its_folded_stacks_changes_nothing(seed, tmp_path):
+    parts, expected = turns(seed, 3000)
+    cuts = [0, *sorted(random.Random(seed).sample(range(1, len(parts)), 3)), len(parts)]
+    pieces = [tmp_path / f"piece{start}" for start in cuts[:-1]]
+    for piece, start, end in zip(pieces, cuts, cuts[1:]):
+        piece.write_text("".join(parts[start:end]))
+        run("report", piece, "-o", piece.with_suffix(".folded"))
+    (tmp_path / "whole").write_text("".join(parts))
+    assert stacks(report(tmp_path / "whole", "--jobs", 3)) == expected
+    assert stacks(report("-", "--jobs", 3, input="".join(parts))) == expected
+    assert stacks(report(*pieces)) == expected
+    joined = "".join(piece.with_suffix(".folded").read_text() for piece in pieces)
+    assert stacks(report("-", "--columns", "cycles", input=joined)) == expected
+
+
+def test_the_first_bad_line_is_named_whichever_thread_meets_it(tmp_path):
+    parts, _ = turns(1, 9000)
+    parts[6000] = parts[8000] = "what is this\n"
+    (tmp_path / "text").write_text("".join(parts))
+    line = "".join(parts[:6000]).count("\n") + 1
+    for jobs in (1, 5):
+        assert f"text: line {line}: " in run("report", tmp_path / "text", "--jobs", jobs, status=2).stderr
+
+
 @pytest.fixture(scope="module", params=["-g", "-d"])
 def recording(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("text") / "perf.data"
