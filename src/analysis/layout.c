@@ -189,7 +189,7 @@ static struct sm_error *sort_cells(struct layout *layout)
 	uint32_t *before = index->cells_before = calloc(index->leaf_count + 2, sizeof(uint32_t));
 	struct sm_amount *amounts = index->amounts_before =
 		sm_calloc_table((index->leaf_count + 1) * events + 1, sizeof(*amounts));
-	SM_AUTO_FREE uint32_t *leaves = SM_TAKE(layout->node_of_cell); /* which they replace */
+	SM_AUTO_FREE uint32_t *leaves = SM_TAKE(layout->node_of_cell); /* turned into leaves in place */
 
 	SM_TRY_ALLOC(before && amounts);
 	for (size_t i = 0; i < view->profile->cells.count; i++)

@@ -82,6 +82,7 @@ struct sm_error *sm_load(const char *const *paths, size_t count, const struct sm
 		return sm_error_new(SM_ERROR_USAGE,
 				    "--columns gives %zu names, but the input has %zu columns of folded stacks",
 				    opts->columns.count, reading.columns_used);
+	sm_tree_seal(profile->tree);
 	SM_TRY(sm_quality_check(profile, opts, reading.filtered_out));
 	*out = SM_TAKE(profile);
 	return NULL;

@@ -49,7 +49,7 @@ struct sm_load_opts {
 	void *symbolizer_context;
 };
 
-/** Several files add up, events being matched by name. */
+/** Several files add up, events being matched by name. The tree is sealed. */
 struct sm_error *sm_load(const char *const *paths, size_t count, const struct sm_load_opts *opts,
 			 struct sm_profile **out);
 

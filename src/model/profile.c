@@ -105,6 +105,7 @@ struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *t
 	uint64_t first = UINT64_MAX, last = 0;
 
 	for (struct sm_tally *tally = tallies; tally < tallies + count; tally++) {
+		SM_TRY(sm_tally_flush(tally));
 		if (tally->timed) {
 			first = SM_MIN(first, tally->first_time);
 			last = SM_MAX(last, tally->last_time);

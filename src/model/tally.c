@@ -62,23 +62,24 @@ static struct sm_error *merge_repeats(char *items, size_t *count, struct layout 
 }
 
 /*
- * Folds the latest items into earlier ones with their keys. A table of all keys would cost a cache miss for each
- * sample, so only recent ones are looked up, and the other repeats are merged whenever the list has doubled.
+ * Folds the latest items, which are at most a BATCH, into earlier ones with their keys. A table of all keys would cost
+ * a cache miss for each sample, so only recent ones are looked up, and the other repeats are merged whenever the list
+ * has doubled.
  */
 __attribute__((always_inline)) static inline struct sm_error *sift(struct sm_tally_index *index, void *list,
 								   size_t *count, struct layout layout)
 {
-	size_t kept = index->sifted;
+	size_t kept = index->sifted, size = *count - kept;
 	char *items = list, *batch = items + kept * layout.size;
 	uint64_t hashes[BATCH];
 
 	if (!index->recent)
 		SM_TRY_ALLOC(index->recent = sm_calloc_table(RECENT, sizeof(*index->recent)));
-	for (size_t i = 0; i < BATCH; i++) {
+	for (size_t i = 0; i < size; i++) {
 		hashes[i] = hash_of(batch + i * layout.size, layout);
 		__builtin_prefetch(&index->recent[hashes[i] % RECENT]);
 	}
-	for (size_t i = 0; i < BATCH; i++) {
+	for (size_t i = 0; i < size; i++) {
 		struct sm_tally_recent *recent = &index->recent[hashes[i] % RECENT];
 
 		if (recent->check == (uint32_t)(hashes[i] >> 32) && recent->place < kept &&
@@ -109,6 +110,15 @@ struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move)
 	return tally->moves.count < tally->move_index.sifted + BATCH
 		       ? NULL
 		       : sift(&tally->move_index, tally->moves.items, &tally->moves.count, move_layout);
+}
+
+struct sm_error *sm_tally_flush(struct sm_tally *tally)
+{
+	if (tally->cells.count > tally->cell_index.sifted)
+		SM_TRY(sift(&tally->cell_index, tally->cells.items, &tally->cells.count, cell_layout));
+	if (tally->moves.count > tally->move_index.sifted)
+		SM_TRY(sift(&tally->move_index, tally->moves.items, &tally->moves.count, move_layout));
+	return NULL;
 }
 
 static unsigned block_shift(const struct sm_tally *tally)

@@ -59,6 +59,9 @@ struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell);
 
 struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move);
 
+/** Merges the repeats among the latest additions, which wait for a batch to fill. */
+struct sm_error *sm_tally_flush(struct sm_tally *tally);
+
 /** Nanoseconds in a slice. */
 uint64_t sm_tally_slice_ns(const struct sm_tally *tally);
 

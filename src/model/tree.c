@@ -205,16 +205,24 @@ void sm_branch_lists_clear(struct sm_branch_lists *lists)
 	sm_vec_clear(&lists->links);
 }
 
+static void release_pages(void *_Atomic *pages, size_t item_size)
+{
+	for (size_t page = 0; page < SM_TREE_PAGES; page++)
+		if (pages[page])
+			munmap(atomic_exchange(&pages[page], NULL), item_size << SM_TREE_PAGE_BITS);
+}
+
+void sm_tree_seal(struct sm_tree *tree)
+{
+	release_pages(tree->spill_pages, sizeof(struct spill));
+	free(SM_TAKE(tree->index));
+}
+
 void sm_tree_free(struct sm_tree *tree)
 {
 	if (!tree)
 		return;
-	for (size_t page = 0; page < SM_TREE_PAGES; page++) {
-		if (tree->node_pages[page])
-			munmap(tree->node_pages[page], sizeof(struct sm_node) << SM_TREE_PAGE_BITS);
-		if (tree->spill_pages[page])
-			munmap(tree->spill_pages[page], sizeof(struct spill) << SM_TREE_PAGE_BITS);
-	}
-	free(tree->index);
+	sm_tree_seal(tree);
+	release_pages(tree->node_pages, sizeof(struct sm_node));
 	free(tree);
 }

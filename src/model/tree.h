@@ -73,6 +73,9 @@ static inline struct sm_error *sm_tree_child(struct sm_tree *tree, sm_node_id pa
 	return sm_tree_descend(tree, parent, &frame, 1, child);
 }
 
+/** Releases what it takes to find or add paths, which must not be done afterwards. */
+void sm_tree_seal(struct sm_tree *tree);
+
 struct sm_branch_link {
 	sm_node_id child;
 	uint32_t next;

@@ -22,20 +22,21 @@ struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 	return sm_ranges_finish(&map->ranges);
 }
 
-const struct sm_range *sm_perf_map_range(const struct sm_perf_map *map, uint64_t address)
+bool sm_perf_map_range(const struct sm_perf_map *map, uint64_t address, size_t most, const struct sm_range **latest)
 {
-	const struct sm_range *latest = sm_ranges_find(&map->ranges, address);
+	const struct sm_range *range = *latest = sm_ranges_find(&map->ranges, address);
 
-	for (const struct sm_range *range = latest; range && (range = sm_ranges_next(&map->ranges, range, address));)
-		if (range->value > latest->value)
-			latest = range;
-	return latest;
+	for (; range && most; range = sm_ranges_next(&map->ranges, range, address), most--)
+		if (range->value > (*latest)->value)
+			*latest = range;
+	return !range;
 }
 
 struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address)
 {
-	const struct sm_range *range = sm_perf_map_range(map, address);
+	const struct sm_range *range;
 
+	sm_perf_map_range(map, address, SIZE_MAX, &range);
 	return range ? (struct sm_symbol){ map->text.data + range->value, range->start, range->size }
 		     : (struct sm_symbol){ 0 };
 }

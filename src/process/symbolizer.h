@@ -90,7 +90,8 @@ struct sm_symbol_place {
 
 /**
  * A quick look, with no lock. If it succeeds, all addresses with that `note` get the same locations at all times.
- * It fails until the module was asked for an address, and where there is more to know than a symbol.
+ * It fails until the module was asked for an address, where there is more to know than a symbol, and where generated
+ * code was replaced many times.
  */
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place);
 

@@ -7,7 +7,7 @@
 struct sm_known_rules;
 struct sm_rule;
 
-/** It never grows, and slows down gently past @expected places. */
+/** It has a list for each of @expected places, up to half a million, and the lists lengthen past that. */
 struct sm_error *sm_known_rules_new(size_t expected, struct sm_known_rules **out);
 
 /** NULL if there is none yet. */

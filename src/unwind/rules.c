@@ -135,7 +135,8 @@ union draft {
 	char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
 };
 
-static void find_linking(const struct sm_architecture *architecture, struct sm_rule *rule)
+/* Moves the frame pointer and the link to the front, and notes whether the rule is simple. */
+static void prepare_for_haste(const struct sm_architecture *architecture, struct sm_rule *rule)
 {
 	rule->is_simple = !rule->is_signal_frame && !rule->cfa.count &&
 			  (rule->cfa_register == architecture->sp || rule->cfa_register == architecture->fp);
@@ -155,7 +156,7 @@ static struct sm_error *keep_rule(struct sm_rules *rules, struct sm_rule *rule, 
 {
 	uint32_t id;
 
-	find_linking(rules->architecture, rule);
+	prepare_for_haste(rules->architecture, rule);
 
 	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
 	*out = sm_intern_get(&rules->rules, id);

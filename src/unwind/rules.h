@@ -26,7 +26,7 @@ struct sm_rule {
 	bool is_signal_frame; /* so the caller was interrupted, and made no call */
 	bool is_simple;	      /* it needs only the stack and frame pointers and the link, and gives them by offsets */
 	uint8_t cfa_register, saved_count;
-	uint8_t linking_count; /* how many of `saved`, from the first, are the frame pointer or the link */
+	uint8_t linking_count; /* how many of `saved`, from the first, are the frame pointer and then the link */
 	int32_t cfa_offset;
 	struct sm_expression cfa; /* usually empty */
 	struct sm_saved saved[];

@@ -324,6 +324,15 @@ def test_later_entries_of_a_perf_map_win(tmp_path):
     assert len(warnings) == 1 and ".map:4:" in warnings[0]
 
 
+@pytest.mark.parametrize("times", [3, 8, 9, 50])
+def test_code_that_was_replaced_many_times_has_its_last_name(tmp_path, times):
+    (tmp_path / f"perf-{PID}.map").write_text("".join(f"{0x1080 - i:x} {0x10 + i:x} f{i}\n" for i in range(times)))
+    recording = Recording().map("//anon", 0x1000, 0x1000)
+    for address in range(0x1080, 0x1084):
+        recording.sample(f"{address:x}", address)
+    assert list(names(recording.write(tmp_path / "data"), "--symfs", tmp_path)[0].values()) == [[f"f{times - 1}"]] * 4
+
+
 @pytest.mark.parametrize("end, last", [("\r", ""), ("\r", "\n"), ("\r\n", ""), (" \t\n", "")])
 def test_line_ends_of_perf_maps_and_kallsyms(tmp_path, end, last):
     (tmp_path / f"perf-{PID}.map").write_text(f"1000 10 one{end}1010 10 two words{end}{last}")

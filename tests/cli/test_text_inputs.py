@@ -315,6 +315,13 @@ def test_splitting_a_text_or_its_folded_stacks_changes_nothing(seed, tmp_path):
     assert stacks(report("-", "--columns", "cycles", input=joined)) == expected
 
 
+def test_a_long_gap_inside_a_chain_is_no_place_to_cut(tmp_path):
+    text = sample("f+0x1 (/opt/app)", "g+0x1 (/opt/app)").replace(")\n", ")\n" + "\n" * 40000, 1)
+    (tmp_path / "text").write_text(text * 60)
+    for jobs in (1, 3):
+        assert stacks(report(tmp_path / "text", "--jobs", jobs)) == {("cycles", "app;g;f"): 60000}
+
+
 def test_the_first_bad_line_is_named_whichever_thread_meets_it(tmp_path):
     parts, _ = turns(1, 9000)
     parts[6000] = parts[8000] = "what is this\n"

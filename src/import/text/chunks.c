@@ -99,7 +99,7 @@ static const char *split_by_tail(struct stream *stream, struct slot *slot, struc
 	sm_input_copy(stream->reading->input, (const uint8_t *)text.end - TAIL_SIZE, TAIL_SIZE, slot->buffer.items);
 	sm_take_line(&tail);
 
-	const char *split = stream->job->split(stream->job->context, tail);
+	const char *split = stream->job->split(stream->job->context, tail, true);
 	return split == tail.at ? NULL : text.end - (tail.end - split);
 }
 
@@ -107,7 +107,7 @@ static const char *split(struct stream *stream, struct slot *slot, struct sm_sli
 {
 	const char *found = stream->mapped.at ? split_by_tail(stream, slot, text) : NULL;
 
-	return found ? found : stream->job->split(stream->job->context, text);
+	return found ? found : stream->job->split(stream->job->context, text, false);
 }
 
 static struct sm_error *fill(struct stream *stream, struct slot *slot)

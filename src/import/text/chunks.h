@@ -22,8 +22,9 @@ struct sm_chunk {
 struct sm_chunk_job {
 	void *context;
 	unsigned workers;
-	/** The last place in @text, which starts with a line, where a chunk may start. */
-	const char *(*split)(void *context, struct sm_slice text);
+	/** The last place in @text, which starts with a line, where a chunk may start. @is_tail: unseen text precedes
+	 * it. */
+	const char *(*split)(void *context, struct sm_slice text, bool is_tail);
 	/** An error is put at the line after those counted. */
 	struct sm_error *(*parse)(void *context, unsigned worker, struct sm_chunk *chunk);
 	/** One at a time, on any worker, while the chunk's text is still there. */

@@ -66,11 +66,11 @@ static bool recognise(const struct sm_input *input)
 	       (has_only_carriage_returns(head_of(input)) || sm_script_find_layout(head_of(input), &layout));
 }
 
-static const char *split(void *context, struct sm_slice text)
+static const char *split(void *context, struct sm_slice text, bool is_tail)
 {
 	const struct script *script = context;
 	const char *end = memrchr(text.at, '\n', sm_slice_size(text));
-	const char *after_comments = end ? end + 1 : text.at;
+	const char *after_comments = end && !is_tail ? end + 1 : text.at;
 
 	while (end) {
 		const char *before = memrchr(text.at, '\n', (size_t)(end - text.at));

@@ -102,18 +102,21 @@ static const struct sm_ranges *ranges_of(const struct sm_module *module)
 
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place)
 {
+	enum { FEW_OVERLAPS = 8 };
 	const struct sm_range *range;
 	uint64_t linked = address;
 
 	*place = (struct sm_symbol_place){ atomic_load_explicit(&module->notes, memory_order_acquire) };
 	if (!place->note)
 		return false;
-	if (module->id.kind == SM_MODULE_JIT)
-		range = sm_perf_map_range(&module->perf_map, address);
-	else if (!address_in_binary(module, address, &linked))
-		return true;
-	else
+	if (module->id.kind == SM_MODULE_JIT) {
+		if (!sm_perf_map_range(&module->perf_map, address, FEW_OVERLAPS, &range))
+			return false;
+	} else if (address_in_binary(module, address, &linked)) {
 		range = sm_ranges_find(ranges_of(module), linked);
+	} else {
+		return true;
+	}
 	if (range)
 		*place = (struct sm_symbol_place){ place->note + 1 + (range - ranges_of(module)->list.items), true,
 						   (uint32_t)(linked - range->start) };
