@@ -6,13 +6,6 @@
 /** How much of the start a reader can look at to recognise its format. */
 #define SM_INPUT_HEAD (256 << 10)
 
-/** The size of a piece that a reader takes at a time. Fuzzers' inputs are small, and should cross boundaries too. */
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-#define SM_PIECE(bytes) ((bytes) / 128)
-#else
-#define SM_PIECE(bytes) (bytes)
-#endif
-
 /** Compressed data may expand to SM_EXPANSION_FREE bytes plus SM_EXPANSION_RATIO times its size. */
 #define SM_EXPANSION_FREE ((uint64_t)256 << 20)
 #define SM_EXPANSION_RATIO 4096

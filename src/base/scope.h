@@ -15,6 +15,13 @@
 #define SM_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define SM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/** The size of a buffer or table that inputs outgrow. Fuzzers' inputs are small, and should outgrow it too. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define SM_PIECE(size) ((size) / 128)
+#else
+#define SM_PIECE(size) (size)
+#endif
+
 /** Makes `SM_AUTO(type) *p` call type_free(p) at the end of its scope. */
 #define SM_DEFINE_AUTO(type)                                 \
 	static inline void type##_autofree(struct type **at) \

@@ -6,7 +6,7 @@
 
 /* Until it is settled, a cell's slice is the low half of its time divided by the slice width. */
 
-enum { RECENT = 1 << 14, BATCH = 128, FIRST_MERGE = 1 << 18 };
+enum { RECENT = SM_PIECE(1 << 14), BATCH = 128, FIRST_MERGE = 1 << 18 };
 
 /* Cells and moves both start with their key, and end with 64-bit sums. */
 struct layout {

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-enum { SLOTS = 1 << 18, SPILL_BUCKETS = 1 << 15 };
+enum { SLOTS = SM_PIECE(1 << 18), SPILL_BUCKETS = SM_PIECE(1 << 15) };
 
 /*
  * Finds the children that branch off, and never needs resizing. The first to hash to a slot keeps it. The others spill
