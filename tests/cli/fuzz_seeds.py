@@ -55,6 +55,10 @@ def recordings(program):
                              copy=recording.words([0x401050, 0x9010] * 3) * bool(extra & perf_data.STACK_USER),
                              kernel=[2**63 + 5] * (time % 2))
         yield recording.to_bytes()
+    several_chunks = Recording("cycles", "instructions", fields=USUAL | perf_data.READ)
+    for time in range(1, 70):
+        several_chunks.sample("main;scan", time=time, cpu=time % 3, totals=[time, 2 * time])
+    yield several_chunks.to_bytes()
     pipe = b"PERFILE2" + recording.words([16]) + recording.pack("IHH", 64, 0, 144) + recording.attr("cycles")
     pipe += recording.words([100]) + recording.pack("IHHQ", 80, 0, 28, 6) + recording.string("x86_64")
     packed = subprocess.run(["zstd", "-c"], input=b"".join(recording.records), capture_output=True, check=True).stdout
@@ -114,7 +118,7 @@ def make(folder):
     seeds = {
         "perf_data": perf,
         "trace": traces(symfs) if platform.machine() == "x86_64" else perf[:1],
-        "text": [TEXT, TEXT.replace("\n", "\r\n")],
+        "text": [TEXT, TEXT.replace("\n", "\r\n"), TEXT * 20],
         "folded": ["# a title 1\napp;main;scan_[k] 3 1.5\napp;a b 2;c_[i] 1e3 0\n", "a;b 1\r\na 2"],
         "pprof": [subprocess.run(["gzip", "-d"], input=pprof, capture_output=True, check=True).stdout, pprof],
         "self_profile": [self_profile(8), self_profile(9)],
