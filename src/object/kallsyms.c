@@ -27,8 +27,6 @@ static struct sm_error *read_line(struct sm_kallsyms *kallsyms, char *line, size
 	char *end = line + length;
 	uint64_t address;
 
-	while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
-		*--end = 0;
 	if (!sm_listing_hex(&line, &address) || end - line < 3 || (line[1] != ' ' && line[1] != '\t'))
 		return NULL;
 

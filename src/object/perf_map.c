@@ -9,14 +9,13 @@ struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 
 	SM_TRY(sm_file_read(path, &map->text));
 	for (char *line, *at = sm_listing_start(&map->text); (line = sm_listing_line(&map->text, &at, &length));) {
-		bool is_blank = !line[strspn(line, " \t")];
 		uint64_t start, size;
 
 		number++;
 		if (sm_listing_hex(&line, &start) && sm_listing_hex(&line, &size) && *line)
 			SM_TRY(sm_ranges_add(&map->ranges, start, SM_MAX(size, 1), (uint32_t)(line - map->text.data)));
 		/* A last line with no end is still being written. */
-		else if (!is_blank && at <= map->text.data + map->text.size && !map->bad_lines++)
+		else if (length && at <= map->text.data + map->text.size && !map->bad_lines++)
 			map->first_bad_line = number;
 	}
 	return sm_ranges_finish(&map->ranges);

@@ -42,10 +42,8 @@ bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record)
 		return true;
 	sm_input_copy(window->input, window->rest.at, size, window->room);
 	window->copied = sm_cursor_of(window->room, size, window->rest.swap);
-	if (sm_perf_next_record(&window->copied, record)) {
-		window->rest.at += window->copied.at - record->start;
+	if (sm_window_next_copied(window, record))
 		return true;
-	}
 	/* A trace may not fit. */
 	sm_window_start(window, window->rest);
 	return sm_perf_next_record(&window->rest, record);

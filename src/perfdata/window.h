@@ -28,14 +28,20 @@ static inline void sm_window_start(struct sm_window *window, struct sm_cursor re
 	window->copied = sm_cursor_of(window->room, 0, records.swap);
 }
 
+/** The next record, if the copy holds all of it. */
+static inline bool sm_window_next_copied(struct sm_window *window, struct sm_perf_record *record)
+{
+	if (!sm_perf_next_record(&window->copied, record))
+		return false;
+	window->rest.at += window->copied.at - record->start;
+	return true;
+}
+
 bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record);
 
 /** As sm_perf_next_record(). @record is valid until the next call. */
 static inline bool sm_window_next(struct sm_window *window, struct sm_perf_record *record)
 {
 	window->original = window->rest.at;
-	if (!sm_perf_next_record(&window->copied, record))
-		return sm_window_move_on(window, record);
-	window->rest.at += window->copied.at - record->start;
-	return true;
+	return sm_window_next_copied(window, record) || sm_window_move_on(window, record);
 }
