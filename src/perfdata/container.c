@@ -108,6 +108,23 @@ static bool read_features(struct sm_perf_file *file, struct sm_cursor whole, str
 	return complete;
 }
 
+/*
+ * The header of an unfinished recording may not say so. A recorder compresses all that it takes from the kernel's ring
+ * buffers or none of it, so the first such record tells.
+ */
+static bool is_compressed(const struct sm_perf_file *file, struct sm_cursor records)
+{
+	if (file->has_feature_bit[SM_FEATURE_COMPRESSED])
+		return true;
+	for (struct sm_perf_record record; sm_perf_next_record(&records, &record);) {
+		if (sm_perf_is_compressed(&record))
+			return true;
+		if (record.type == PERF_RECORD_SAMPLE || record.type == PERF_RECORD_AUX)
+			break;
+	}
+	return false;
+}
+
 static struct sm_error *add_segment(struct sm_perf_file *file, struct sm_perf_segment segment, bool compressed,
 				    struct sm_warnings *warnings)
 {
@@ -154,7 +171,7 @@ static struct sm_error *read_file(struct sm_perf_file *file, struct sm_cursor wh
 				       ". %s.",
 				       file->name, data.offset + data.size, lacks));
 	}
-	return add_segment(file, segment, file->has_feature_bit[SM_FEATURE_COMPRESSED], warnings);
+	return add_segment(file, segment, is_compressed(file, segment.records), warnings);
 }
 
 static struct sm_error *read_pipe(struct sm_perf_file *file, struct sm_cursor records, struct sm_warnings *warnings)
@@ -166,7 +183,7 @@ static struct sm_error *read_pipe(struct sm_perf_file *file, struct sm_cursor re
 	for (struct sm_perf_record record; sm_perf_next_record(&records, &record);) {
 		if (record.type < SM_RECORD_HEADER_ATTR && records.at - released < RELEASE_STEP)
 			continue;
-		compressed |= record.type == SM_RECORD_COMPRESSED || record.type == SM_RECORD_COMPRESSED2;
+		compressed |= sm_perf_is_compressed(&record);
 		SM_TRY(sm_error_prefix(sm_perf_describe_record(file, &record), "%s: byte %zu", file->name,
 				       (size_t)(record.start - segment.records.at) + SM_PERF_PIPE_HEADER_SIZE));
 		if (records.at - released >= RELEASE_STEP) {
@@ -221,7 +238,7 @@ static struct sm_error *read_thread_file(struct sm_perf_file *file, const char *
 	SM_TRY(map_member(file, member, &segment.name));
 	segment.records =
 		sm_cursor_of(sm_vec_last(&file->mappings).bytes, sm_vec_last(&file->mappings).size, file->swap);
-	return add_segment(file, segment, file->has_feature_bit[SM_FEATURE_COMPRESSED], warnings);
+	return add_segment(file, segment, is_compressed(file, segment.records), warnings);
 }
 
 static struct sm_error *read_directory(struct sm_perf_file *file, struct sm_warnings *warnings)

@@ -89,7 +89,7 @@ static struct sm_error *expand_records(struct expansion *expansion, struct sm_wa
 	const uint8_t *released = records.at;
 
 	for (struct sm_perf_record record; sm_perf_next_record(&records, &record);) {
-		if (record.type == SM_RECORD_COMPRESSED || record.type == SM_RECORD_COMPRESSED2)
+		if (sm_perf_is_compressed(&record))
 			SM_TRY(expand_piece(expansion, &record));
 		else
 			sm_buf_add(&expansion->ready, record.start, (size_t)(records.at - record.start));

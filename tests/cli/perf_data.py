@@ -105,3 +105,27 @@ class Recording:
     def save(self, path):
         path.write_bytes(self.to_bytes())
         return path
+
+
+def unfinish(path):
+    """Makes a file what a killed recorder leaves: no size of the records, no features, and no bits for them."""
+    content = bytearray(path.read_bytes())
+    start, size = struct.unpack_from("<QQ", content, 40)
+    content[48:56], content[72:104] = bytes(8), bytes(32)
+    path.write_bytes(content[:start + size])
+
+
+def compress(path):
+    """Wraps each of the kernel's records in a compressed one, as a zstd frame of one raw block. Drops the features."""
+    content = path.read_bytes()
+    at, size = struct.unpack_from("<QQ", content, 40)
+    head, end, records = content[:at], at + size, b""
+    while at < end:
+        kind, _, size = struct.unpack_from("<IHH", content, at)
+        size += struct.unpack_from("<Q", content, at + 8)[0] if kind == 71 else 0  # a trace follows
+        if kind < 64:
+            records += struct.pack("<IHHIH", 81, 0, 17 + size, 0xFD2FB528, 0x5000)
+            records += (size << 3 | 1).to_bytes(3, "little")
+        records += content[at:at + size]
+        at += size
+    path.write_bytes(head[:48] + struct.pack("<Q", len(records)) + head[56:] + records)

@@ -2,11 +2,13 @@
 
 import collections
 import re
+import shutil
 import struct
 import subprocess
 
 import pytest
 from harness import SHARED, STACKMETER, needs_perf, needs_shared, report, rows, run
+from perf_data import compress, unfinish
 from traced import (branchy, case, decoded_branches, needs_x86, of_event, perf, script, stacks, true_branches,
                     true_stacks)
 
@@ -59,6 +61,16 @@ def test_branches_join_the_recorded_samples_through_a_pipe(tmp_path):
     samples = script(tmp_path / "out.data", "")[0]
     assert decoded_branches(samples) == true_branches(machine)
     assert len(of_event(samples, "branch-misses")) == len(machine.samples)
+
+
+@needs_x86
+def test_a_killed_recorders_compressed_trace_is_injected(tmp_path):
+    machine, path = case("basic")
+    killed = shutil.copy(path, tmp_path / "killed.data")
+    compress(killed)
+    unfinish(killed)
+    run("inject", "--itrace=L16G16", killed, "-o", tmp_path / "out.data")
+    assert stacks(tmp_path / "out.data") == true_stacks(machine)
 
 
 @needs_x86

@@ -12,6 +12,7 @@ import time
 import pytest
 
 from harness import STACKMETER, compiled, needs_perf, report, rows, run
+from perf_data import unfinish
 from recording import (event_named, needs_counting, needs_nobody, perf_lines, perf_totals, run_as_nobody, totals, truth)
 
 pytestmark = needs_counting
@@ -117,11 +118,26 @@ def test_a_signal_ends_the_command_and_leaves_a_whole_file(tmp_path, number):
     assert totals(report(data)) == perf_totals(data) != {}
 
 
-def test_a_killed_recorder_leaves_what_it_had_written(tmp_path):
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_a_killed_recorder_leaves_what_it_had_written(tmp_path, options):
     data = tmp_path / "perf.data"
-    with started(truth(), *ENDLESS) as workload, started(STACKMETER, "record", "-o", data, "-p", workload.pid):
-        wait_for(has_grown(data))
+    with started(truth(), *ENDLESS) as workload:
+        with started(STACKMETER, "record", *options, "-o", data, "-p", workload.pid):
+            wait_for(has_grown(data))
+    assert "computer" in functions(data) and "computer" in run("script", data).stdout
+    os.truncate(data, data.stat().st_size - 1000)
     assert "computer" in functions(data)
+
+
+@needs_perf
+@pytest.mark.parametrize("recorder", [[STACKMETER, "record"], ["perf", "record"], ["perf", "record", "--threads"]])
+def test_an_unfinished_compressed_recording_has_all_its_samples(tmp_path, recorder):
+    data = tmp_path / "perf.data"
+    subprocess.run([*recorder, "-z", "-e", "page-faults", "-c", "7", "-o", data, truth(), "-r", "2", "-s", "0"],
+                   check=True, capture_output=True)
+    wanted = list(perf_totals(data).values())
+    unfinish(data / "data" if data.is_dir() else data)
+    assert list(totals(report(data)).values()) == wanted != []
 
 
 @needs_perf
