@@ -3,6 +3,9 @@
  *
  * A window runs from the latest sm_meter_enable() to sm_meter_disable() or sm_meter_update(), and all its counts and
  * metrics come from one snapshot. Options are as in analysis.h. One thread at a time may use a meter.
+ *
+ * Counters belong to the process that opened them. A forked child may read, disable, close and free its copy of the
+ * meter, which ends only its own window. sm_meter_enable() is an error there.
  */
 #ifndef STACKMETER_METER_H
 #define STACKMETER_METER_H

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stackmeter/meter.h>
+#include <sys/mman.h>
 
 #include "api/boundary.h"
 #include "pmu/count/counters.h"
@@ -13,6 +14,7 @@ struct sm_meter {
 	sm_names metric_names;	       /* each once, though core types have a formula each */
 
 	struct sm_counters *counters; /* NULL while closed */
+	pid_t *opener;		      /* of the counters, in a page of its own */
 	struct sm_snapshot from, to;
 	bool is_running;
 	uint64_t from_ns, to_ns, earlier_ns; /* the last: in windows before this one */
@@ -99,6 +101,23 @@ static struct sm_error *describe_plan(struct sm_meter *meter)
 	return NULL;
 }
 
+/* A child in a new PID namespace may have its parent's pid, so the kernel is asked to zero the page at a fork. */
+static struct sm_error *map_opener(struct sm_meter *meter)
+{
+	void *page = mmap(NULL, sizeof(*meter->opener), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	SM_TRY_ALLOC(page != MAP_FAILED);
+	madvise(page, sizeof(*meter->opener), MADV_WIPEONFORK);
+	meter->opener = page;
+	return NULL;
+}
+
+/* A forked child shares the open counters, so to start or stop them there would do so for the parent too. */
+static bool is_inherited(const struct sm_meter *meter)
+{
+	return meter->counters && *meter->opener != getpid();
+}
+
 struct sm_error *sm_meter_new(const struct sm_meter_opts *opts, struct sm_meter **out)
 {
 	SM_API_LOCALE;
@@ -108,6 +127,7 @@ struct sm_error *sm_meter_new(const struct sm_meter_opts *opts, struct sm_meter 
 	SM_TRY_ALLOC(meter);
 	SM_TRY(sm_api_options(&known, sizeof(known), opts));
 	SM_TRY(sm_api_flags(known.flags, SM_METER_INHERIT));
+	SM_TRY(map_opener(meter));
 	SM_TRY(choose_target(meter, &known));
 	SM_TRY(make_plan(meter, &known));
 	SM_TRY(describe_plan(meter));
@@ -132,7 +152,10 @@ const char *sm_meter_warning(const struct sm_meter *meter, size_t index)
 
 struct sm_error *sm_meter_open(struct sm_meter *meter)
 {
-	return meter->counters ? NULL : sm_counters_open(meter->plan, meter->target, &meter->counters);
+	if (meter->counters)
+		return NULL;
+	*meter->opener = getpid();
+	return sm_counters_open(meter->plan, meter->target, &meter->counters);
 }
 
 static struct sm_error *check_open(const struct sm_meter *meter)
@@ -164,6 +187,10 @@ struct sm_error *sm_meter_update(struct sm_meter *meter)
 
 struct sm_error *sm_meter_enable(struct sm_meter *meter)
 {
+	if (is_inherited(meter))
+		return sm_error_new(SM_ERROR_USAGE,
+				    "these counters were opened before a fork, and only the parent can enable them; "
+				    "make new ones in the child");
 	SM_TRY(sm_meter_update(meter));
 	SM_TRY(sm_vec_resize(&meter->from.counts, meter->to.counts.count));
 	for (size_t i = 0; i < meter->to.counts.count; i++)
@@ -178,7 +205,8 @@ struct sm_error *sm_meter_enable(struct sm_meter *meter)
 struct sm_error *sm_meter_disable(struct sm_meter *meter)
 {
 	SM_TRY(check_open(meter));
-	SM_TRY(sm_counters_enable(meter->counters, false));
+	if (!is_inherited(meter))
+		SM_TRY(sm_counters_enable(meter->counters, false));
 	SM_TRY(sm_meter_update(meter));
 	meter->is_running = false;
 	return NULL;
@@ -300,6 +328,8 @@ void sm_meter_free(struct sm_meter *meter)
 	if (!meter)
 		return;
 	sm_meter_close(meter);
+	if (meter->opener)
+		munmap(meter->opener, sizeof(*meter->opener));
 	sm_vec_clear(&meter->metric_names);
 	sm_plan_free(meter->plan);
 	sm_target_free(meter->target);

@@ -1,5 +1,6 @@
 """The Python module: loaded profiles against the command's JSON, and live counts against known work."""
 
+import json
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import standin
 from families import FAMILIES, HYBRIDS, NAMES, hybrid_machine
 from harness import ROOT, compiled, needs_perf, report
 from python_harness import python_environment, python_json, run_python
+from recording import needs_root
 
 AS_JSON = """
     def known(number):
@@ -158,6 +160,48 @@ def test_measure_counts_a_block_and_the_threads_it_starts():
     """)
     assert 20000 <= next(iter(events.values())) < 22000
     assert 0.1 <= metrics["s"] <= seconds and metrics["page_faults_per_second"] > 0
+
+
+@pytest.mark.parametrize("as_first_process", [False, pytest.param(True, marks=needs_root)])
+def test_a_forked_child_leaves_the_block_and_the_parent_counts_on(as_first_process):
+    """The first processes of two PID namespaces have one pid."""
+    in_child, in_parent = map(json.loads, run_python(FAULT + """
+    import ctypes
+    def fork():
+        assert sys.argv[1] == "False" or not ctypes.CDLL(None).unshare(0x20000000)  # CLONE_NEWPID
+        child = os.fork()
+        assert not child or os.waitpid(child, 0)[1] == 0
+        return child
+    if fork():
+        os._exit(0)
+    with stackmeter.measure(events="page-faults", threads=stackmeter.thread_map(tid=0)) as result:
+        fault(10000)
+        if fork():
+            fault(30000)
+    print(*result.events.values(), flush=True)
+    os._exit(0)
+    """, as_first_process).split())
+    assert 10000 <= in_child < 15000 and 40000 <= in_parent < 45000
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+@pytest.mark.parametrize("deed", ["counters.disable()", "counters.close()", "del counters",
+                                  "raises(ValueError, 'fork', counters.enable)",
+                                  "counters.close(); counters.open(); counters.enable(); counters.disable()"])
+def test_a_forked_child_neither_starts_nor_stops_the_parents_counters(deed, is_running):
+    faults = python_json(FAULT + RAISES + f"""
+    counters = stackmeter.parse_events("page-faults", threads=stackmeter.thread_map(tid=0))
+    counters.open()
+    if {is_running}:
+        counters.enable()
+    if not os.fork():
+        {deed}
+        os._exit(0)
+    assert os.wait()[1] == 0
+    fault(10000)
+    print(counters[0].read(-1, me).val)
+    """)
+    assert 10000 <= faults < 15000 if is_running else faults == 0
 
 
 def test_what_is_unknown_raises_as_in_perf():
