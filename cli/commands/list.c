@@ -30,7 +30,7 @@ struct listing {
 #define FIELD(name) offsetof(struct arguments, name)
 
 static const struct cli_option options[] = {
-	{ "available", 0, CLI_FLAG, FIELD(available), NULL, "only what this machine can count" },
+	{ "available", 0, CLI_FLAG, FIELD(available), NULL, "only what you can count on this machine" },
 	{ "details", 'v', CLI_FLAG, FIELD(details), NULL,
 	  "show encodings, thresholds and obstacles, even in a long list" },
 	{ "metric-path", 0, CLI_PATHS, FIELD(paths), "PATH", "a vendor's metrics and events: a file or a directory" },
@@ -213,6 +213,8 @@ static void put_title(const struct listing *listing, const char *name, const cha
 	sm_buf_puts(out, listing->color ? "\033[0m" : "");
 	sm_buf_repeat(out, ' ', NAME_WIDTH - SM_MIN(used, NAME_WIDTH - 2));
 	sm_buf_puts(out, obstacle ? "[not available" : "[available");
+	if (obstacle && strstr(obstacle, " privilege"))
+		sm_buf_puts(out, " without privilege");
 	for (; *tags; tags++) {
 		sm_buf_puts(out, **tags ? ", " : "");
 		sm_text_printable(out, *tags);
@@ -307,8 +309,8 @@ const struct cli_command cli_list = {
 	.summary = "Search the known events and metrics",
 	.usage = "[OPTIONS] [events|metrics|hardware|software|tracepoint|pmu|vendor] [PATTERN...]",
 	.description =
-		"Shows events and metrics with their descriptions and formulas, and whether this machine can count "
-		"them. A pattern is looked for in names, groups and descriptions, in any case; one with * or ? "
+		"Shows events and metrics with their descriptions and formulas, and whether you can count them on "
+		"this machine. A pattern is looked for in names, groups and descriptions, in any case; one with * or ? "
 		"must match the whole name. Tracepoints appear only in a search.",
 	.examples = "stackmeter list --available\n"
 		    "stackmeter list TopdownL1\n"

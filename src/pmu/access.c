@@ -60,13 +60,16 @@ void sm_events_that_work(const struct sm_pmus *pmus, struct sm_buf *out)
 {
 	static const char *const names[] = { "cycles",	  "instructions", "branch-misses", "cache-misses",
 					     "cpu-clock", "task-clock",	  "page-faults",   "context-switches" };
+	bool may_count_kernel = sm_may_count_kernel(pmus->kernel);
 	const char *separator = "";
 
 	for (size_t i = 0; i < SM_COUNT(names); i++) {
 		SM_SCOPED(sm_event_list) list = { 0 };
 		SM_AUTO(sm_error) *error = sm_events_parse(pmus, NULL, names[i], &list);
 
-		if (!error && !sm_event_probe(pmus, &list.specs.items[0])) {
+		if (error || (!may_count_kernel && sm_event_is_in_kernel(&list.specs.items[0].attr)))
+			continue;
+		if (!sm_event_probe(pmus, &list.specs.items[0])) {
 			sm_buf_printf(out, "%s%s", separator, names[i]);
 			separator = ", ";
 		}

@@ -1,8 +1,10 @@
 #include "pmu/count/survey.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "base/text.h"
+#include "pmu/access.h"
 #include "pmu/catalog/spelling.h"
 #include "pmu/count/pool.h"
 
@@ -12,6 +14,7 @@ struct surveyor {
 	struct sm_survey *survey;
 	struct sm_plan_opts for_process, for_system;
 	struct sm_pool process, system;
+	bool may_count_cpus;
 	struct sm_intern names; /* operand ids when every name is taken to exist */
 };
 
@@ -36,6 +39,38 @@ static struct sm_error *note_obstacle(struct surveyor *surveyor, struct sm_error
 	return NULL;
 }
 
+static struct sm_error *explain_denial(const struct sm_host *host, const char *name, int pid)
+{
+	return sm_event_explain(host->pmus, &(struct sm_event_spec){ .name = name }, pid, EACCES);
+}
+
+/* The kernel lets anyone open context-switches and the like for user space only, where they never happen. */
+static struct sm_error *find_countable(void *context, const char *name, const char *pmu, struct sm_operand *operand)
+{
+	const struct sm_pool *pool = context;
+
+	SM_TRY(sm_pool_find(context, name, pmu, operand));
+
+	struct sm_plan_input input = sm_pool_operand(pool, operand->id);
+	for (size_t i = 0; i < input.event_count && !pool->may_count_kernel; i++) {
+		const struct sm_event_spec *spec = &pool->events.specs.items[input.events[i]];
+
+		if (sm_event_is_in_kernel(&spec->attr)) {
+			SM_AUTO(sm_error) *denial = explain_denial(pool->host, spec->name, 0);
+
+			/* To a binder only this kind means that an event is lacking. */
+			return sm_error_new(SM_ERROR_NOT_FOUND, "%s", sm_error_message(denial));
+		}
+	}
+	return NULL;
+}
+
+/* Trying each would take too long, as closing one takes the kernel tens of milliseconds. */
+static struct sm_error *check_tracepoint(const struct surveyor *surveyor, const char *name)
+{
+	return surveyor->process.may_count_kernel ? NULL : explain_denial(surveyor->host, name, 0);
+}
+
 static struct sm_error *add_event(struct surveyor *surveyor, struct sm_surveyed_event event)
 {
 	const char *const texts[] = { event.kind, event.description, event.alias ?: "", event.pmu ?: "", NULL };
@@ -44,9 +79,11 @@ static struct sm_error *add_event(struct surveyor *surveyor, struct sm_surveyed_
 
 	if (!surveyor->opts->wanted(surveyor->opts->context, event.name, texts))
 		return NULL;
-	if (strcmp(event.kind, "tracepoint") != 0) /* being listed is all there is to know of those */
-		SM_TRY(note_obstacle(surveyor, sm_pool_find(&surveyor->system, event.name, core, &operand),
-				     &event.obstacle));
+	SM_TRY(note_obstacle(surveyor,
+			     !strcmp(event.kind, "tracepoint")
+				     ? check_tracepoint(surveyor, event.name)
+				     : find_countable(&surveyor->system, event.name, core, &operand),
+			     &event.obstacle));
 	return sm_vec_push(&surveyor->survey->events, event);
 }
 
@@ -164,11 +201,21 @@ static struct sm_error *add_metric(struct surveyor *surveyor, const struct sm_me
 				     &metric.obstacle));
 		metric.needs_system_wide = !metric.obstacle;
 	}
-	if (metric.obstacle)
+	if (metric.needs_system_wide && !surveyor->may_count_cpus)
+		SM_TRY(note_obstacle(surveyor, explain_denial(surveyor->host, def->name, -1), &metric.obstacle));
+	else if (metric.obstacle)
 		SM_TRY(note_obstacle(surveyor, sm_formula_bind(&as_written, def, "", &formula), &obstacle));
 	if (formula.def)
 		SM_TRY(list_inputs(surveyor, &metric, &formula));
 	return sm_vec_push(&surveyor->survey->metrics, metric);
+}
+
+static bool may_count_cpus(const struct sm_kernel *kernel)
+{
+	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 };
+	int result = sm_attr_probe_on(kernel, clock, -1, 0);
+
+	return result != -EACCES && result != -EPERM;
 }
 
 struct sm_error *sm_survey_take(struct sm_host *host, const struct sm_survey_opts *opts, struct sm_survey *survey)
@@ -180,6 +227,8 @@ struct sm_error *sm_survey_take(struct sm_host *host, const struct sm_survey_opt
 
 	sm_pool_init(&surveyor.process, host, &surveyor.for_process, &survey->warnings);
 	sm_pool_init(&surveyor.system, host, &surveyor.for_system, &survey->warnings);
+	surveyor.process.binder.find = surveyor.system.binder.find = find_countable;
+	surveyor.may_count_cpus = may_count_cpus(host->pmus->kernel);
 	SM_TRY(sm_catalog_load(catalog, SM_CATALOG_METRICS | SM_CATALOG_EVENTS));
 	if (opts->events)
 		SM_TRY(survey_events(&surveyor));

@@ -1,4 +1,4 @@
-/* Every known event and metric, with whether this machine can count it. */
+/* Every known event and metric, with whether this user can count it on this machine. */
 #pragma once
 
 #include "pmu/count/plan.h"
