@@ -23,6 +23,8 @@ static struct sm_error *parse_top(void *field, const char *value)
 const struct cli_option cli_comparing_options[] = {
 	{ "fail-on", 0, CLI_REPEATED, FIELD(diff.gates), "LIMIT",
 	  "exit with 1 on a significant change past LIMIT: 'cycles>+5%', 'ipc<-5%', or 'cycles>+5% in FUNCTION'" },
+	{ "fail-on-inconclusive", 0, CLI_FLAG, FIELD(fails_on_inconclusive), NULL,
+	  "also exit with 1 if the runs cannot show that a change is within its LIMIT" },
 	{ "output", 'o', CLI_PATH, FIELD(output), "FILE", "write the result to FILE" },
 	{ "format", 0, CLI_TEXT, FIELD(format), "FORMAT", "by default, from the extension of -o",
 	  (const char *const[]){ "table", "json", "csv", "markdown", "html", "svg", NULL } },
@@ -51,6 +53,9 @@ struct sm_error *cli_comparing_check(struct cli_comparing *comparing)
 	SM_TRY(sm_diff_writer_find(comparing->format, comparing->output, &writer));
 	sm_vec_each (text, &opts->gates)
 		SM_TRY(sm_error_prefix(sm_gate_parse(*text, &arena, &(struct sm_gate){ 0 }), "--fail-on"));
+	if (comparing->fails_on_inconclusive && !opts->gates.count)
+		return sm_error_new(SM_ERROR_USAGE,
+				    "--fail-on-inconclusive needs a limit, as in --fail-on 'cycles>+5%%'");
 	if (!comparing->is_checked) {
 		bool is_flame_graph = !strcmp(writer->name, "html") || !strcmp(writer->name, "svg");
 
@@ -86,9 +91,12 @@ struct sm_error *cli_comparing_run(struct cli_comparing *comparing, int *status)
 	if (!writer->shows_warnings)
 		cli_print_warnings(&diff->runs->profile->warnings);
 	sm_vec_each (gate, &diff->gates) {
-		if (gate->failed) {
+		if (gate->outcome == SM_GATE_FAILED) {
 			cli_say(NULL, "--fail-on '%s' failed: %s is significantly %s, and past the limit", gate->text,
 				gate->name, sm_verdict_name(gate->change.verdict));
+			*status = 1;
+		} else if (gate->outcome == SM_GATE_INCONCLUSIVE && comparing->fails_on_inconclusive) {
+			cli_say(NULL, "--fail-on-inconclusive: '%s' counts as failed, as %s", gate->text, gate->reason);
 			*status = 1;
 		}
 	}

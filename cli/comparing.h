@@ -10,6 +10,7 @@ struct cli_comparing {
 	struct sm_diff_opts diff;
 	const char *output, *format;
 	int color; /* auto, always, never */
+	bool fails_on_inconclusive;
 	bool is_checked;
 };
 
@@ -30,5 +31,5 @@ void cli_comparing_init(struct cli_comparing *comparing);
 /** Checks the options before any long work, and fills in their defaults. */
 struct sm_error *cli_comparing_check(struct cli_comparing *comparing);
 
-/** Compares `diff.inputs` and writes the result. Sets *@status to 1 if a gate failed. */
+/** Compares `diff.inputs` and writes the result. Sets *@status to 1 if a gate failed, or counts as failed. */
 struct sm_error *cli_comparing_run(struct cli_comparing *comparing, int *status);

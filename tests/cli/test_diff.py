@@ -117,15 +117,56 @@ def test_csv(regression):
     assert float(lines["", "total", "cycles"]["new"]) == 8300
 
 
-@pytest.mark.parametrize("limit, status", [
-    ("cycles>+5%", 1), ("cycles > 20 %", 0), ("cycles<-5%", 0), ("instructions>+0%", 0), ("IPC<-5%", 1),
-    ("ipc<-15%", 0),
-    ("cycles>+40% in scan", 1), ("cycles>+60% in scan", 0), ("cycles>+0% in sort", 0), ("cycles>+900% in new_way", 1),
-    ("cycles>999", 1), ("cycles>1001", 0), ("cylces>+5%", 2), ("cycles>+5% in scna", 2), ("cycles", 2),
-    ("cycles<5%", 2), ("cycles>+5%%", 2)])
-def test_gates(regression, limit, status):
-    result = run("diff", *regression, "--fail-on", limit, status=status)
-    assert (limit in result.stderr) == (status > 0)
+# The change in cycles is 1000, give or take 15; that in instructions and in sort is 0, give or take some.
+@pytest.mark.parametrize("limit, outcome", [
+    ("cycles>+5%", "failed"), ("cycles > 20 %", "passed"), ("cycles<-5%", "passed"), ("IPC<-5%", "failed"),
+    ("ipc<-15%", "passed"), ("instructions>+0%", "inconclusive"), ("instructions<-0.01%", "inconclusive"),
+    ("instructions>+1%", "passed"), ("cycles>+40% in scan", "failed"), ("cycles>+60% in scan", "passed"),
+    ("cycles>+0% in sort", "inconclusive"), ("cycles>+900% in new_way", "failed"), ("cycles>+1% in old_way", "passed"),
+    ("cycles>999", "failed"), ("cycles>1001", "inconclusive"), ("cycles>1050", "passed")])
+def test_gates(regression, limit, outcome):
+    result = run("diff", *regression, "--fail-on", limit, "--format", "json", status=int(outcome == "failed"))
+    gate, = json.loads(result.stdout)["gates"]
+    assert (gate["outcome"], gate["failed"]) == (outcome, outcome == "failed")
+    assert bool(gate["reason"]) == bool(gate["remedy"]) == (outcome == "inconclusive")
+    assert (limit in result.stderr) == (outcome != "passed")
+    table = run("diff", *regression, "--fail-on", limit, "--fail-on-inconclusive", status=int(outcome != "passed"))
+    assert f"{outcome} {limit}:".lower() in table.stdout.lower()
+
+
+@pytest.mark.parametrize("option", [*(f"--fail-on={limit}" for limit in (
+    "cylces>+5%", "cycles>+5% in scna", "cycles", "cycles<5%", "cycles>+5%%")), "--fail-on-inconclusive"])
+def test_a_senseless_gate_is_refused(regression, option):
+    assert option.split("=")[-1] in run("diff", *regression, option, status=2).stderr
+
+
+@pytest.mark.parametrize("base, new, reason, remedy", [
+    (["9 0", "8 0"], ["9 1", "8 1"], "a side has no value", "divisor"),
+    (["1000 1"], ["9000 1"], "noise between runs is unknown", "two runs a side"),
+    (["900 1", "1000 1", "1100 1"], ["1000 1", "1100 1", "1200 1"], "reaches past the limit", "more runs")])
+def test_a_gate_that_cannot_judge_says_why_in_every_format(tmp_path, base, new, reason, remedy):
+    files = [write(tmp_path, str(number), f"main {values}\n") for number, values in enumerate(base + new)]
+    command = ["diff", "--base", *files[:len(base)], "--new", *files[len(base):], "--columns", "a,b", "-m", "r=a / b",
+               "--fail-on", "r>+5%", "--format"]
+    for format in "table", "markdown":
+        text = " ".join(run(*command, format).stdout.split())
+        assert "Inconclusive r" in text and text.count(reason) == 1 and remedy in text and "Passed" not in text
+    lines = list(csv.DictReader(io.StringIO(run(*command, "csv").stdout), restval="missing"))
+    assert {line["remedy"] for line in lines[:-1]} == {""}
+    assert (lines[-1]["scope"], lines[-1]["name"]) == ("gate", "r>+5%")
+    for gate in lines[-1], json.loads(run(*command, "json").stdout)["gates"][0]:
+        assert gate["outcome"] == "inconclusive" and reason in gate["reason"] and remedy in gate["remedy"]
+    picture = run(*command, "svg").stdout
+    assert "+5%: inconclusive" in picture and reason in picture
+    assert reason in run(*command, "html", "--fail-on-inconclusive", status=1).stderr
+
+
+def test_a_limit_in_percent_is_judged_by_the_interval_that_is_shown(tmp_path):
+    """A noisy base stretches that interval upwards, beyond the change's own divided by the base."""
+    files = [write(tmp_path, str(number), f"main {value}\n")
+             for number, value in enumerate([8000, 10000, 12000, 10000, 10000, 10000])]
+    output = run("diff", "--base", *files[:3], "--new", *files[3:], "--fail-on", "samples>+70%").stdout
+    assert "to +98.7%" in output and "Inconclusive" in output  # 1 / (1 - 4.303 * 0.2 / sqrt(3))
 
 
 def test_noise_past_the_threshold_does_not_fail_and_says_what_would_settle_it(tmp_path):
@@ -139,7 +180,7 @@ def test_one_run_a_side_gives_no_verdict(tmp_path):
     document = diff(write(tmp_path, "a", "main 1000\n"), write(tmp_path, "b", "main 9000\n"), "--fail-on", "samples>1%")
     change = document["rows"][0]["self"]["samples"]
     assert (change["change"], change["low"], change["verdict"]) == (8000, None, "unclear")
-    assert "run-to-run noise is unknown" in document["warnings"][0] and "cannot fail" in document["warnings"][1]
+    assert "run-to-run noise is unknown" in document["warnings"][0] and "inconclusive" in document["warnings"][1]
 
 
 def test_one_run_against_several_may_be_an_outlier(regression):
@@ -246,6 +287,7 @@ def test_exact_counts_are_compared_exactly():
                if row["self"]["instructions:u"]["verdict"] != "unclear"}
     assert changed == {"spin_changed": 100, "only_after": 636, "only_before": -636}
     assert document["warnings"] == []
+    run("diff", *files, "--fail-on", "instructions>100 in spin_changed", "--fail-on-inconclusive")
 
 
 @needs_shared
@@ -283,6 +325,12 @@ def test_compare_finds_more_faults_and_keeps_the_recordings(tmp_path):
     again = diff("--by", "function", "--base", *sorted(tmp_path.glob("base-*")),
                  "--new", *sorted(tmp_path.glob("new-*")))
     assert again["base"]["runs"] == 3 and again["rows"][0] == document["rows"][0]
+
+
+def test_compare_can_fail_on_what_one_run_cannot_show():
+    result = run("compare", "--runs", 1, "-e", "page-faults", "-c", 1, "--fail-on", "page-faults>+50%",
+                 "--fail-on-inconclusive", "true", "true", status=1)
+    assert "Inconclusive" in result.stdout
 
 
 def test_compare_warms_up_takes_turns_and_cleans_up(tmp_path, monkeypatch):

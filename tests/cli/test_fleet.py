@@ -192,6 +192,8 @@ def test_diff_compares_the_mean_recordings(small, on_cluster):
         value for (_, event), value in total(sums, lambda version, host: version == "1.9").items()
         if event == "cycles") / 16)
     command(*sides, "--fail-on", "ipc<-10%", status=1)
+    just_inside = f"cycles>{root['cycles']['high'] - 1}"
+    assert "Inconclusive" in command(*sides, "--fail-on", just_inside, "--fail-on-inconclusive", status=1).stdout
 
 
 @needs_perf

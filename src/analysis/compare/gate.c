@@ -83,20 +83,66 @@ static struct sm_error *measure(struct sm_gate *gate, struct sm_comparison *comp
 	return NULL;
 }
 
-struct sm_error *sm_gate_check(struct sm_gate *gate, struct sm_comparison *comparison, const struct sm_view_opts *view)
+/* In the column's unit. */
+static double limit_of(const struct sm_gate *gate)
+{
+	return fabs(gate->threshold * (gate->is_relative ? gate->change.mean[SM_BASE] : 1));
+}
+
+/* By the interval that the user is shown: in percent for such a limit, unless a side is 0. */
+static bool may_be_past_limit(const struct sm_gate *gate, const struct sm_column *column)
 {
 	const struct sm_change *change = &gate->change;
-	struct sm_warnings *warnings = &comparison->runs->profile->warnings;
+	struct sm_relative_interval shares = sm_change_relative_interval(change, sm_column_is_signed(column));
+	bool is_rise = gate->direction == SM_HIGHER;
 
+	if (gate->is_relative && !isnan(shares.low))
+		return (is_rise ? shares.high : -shares.low) > fabs(gate->threshold);
+	return (is_rise ? change->high : -change->low) > limit_of(gate);
+}
+
+struct doubt {
+	const char *reason, *remedy;
+};
+
+/* Why a gate that has not failed cannot pass either. Zero if it can. */
+static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_column *column)
+{
+	const struct sm_change *change = &gate->change;
+
+	if (isnan(change->change))
+		return (struct doubt){ "a side has no value",
+				       "check that both sides count what it needs, and that no divisor is 0" };
+	if (change->is_exact)
+		return (struct doubt){ 0 };
+	if (isnan(change->level))
+		return (struct doubt){ "the noise between runs is unknown",
+				       "give at least two runs a side, each with a value" };
+	if (may_be_past_limit(gate, column))
+		return (struct doubt){ "the 95% interval of the change reaches past the limit",
+				       "give more runs or longer ones, or widen the limit" };
+	return (struct doubt){ 0 };
+}
+
+struct sm_error *sm_gate_check(struct sm_gate *gate, struct sm_comparison *comparison, const struct sm_view_opts *view)
+{
 	SM_TRY(sm_error_prefix(measure(gate, comparison, view), "--fail-on '%s'", gate->text));
 
-	double limit = fabs(gate->threshold * (gate->is_relative ? change->mean[SM_BASE] : 1));
-	gate->failed = change->verdict == gate->direction && fabs(change->change) > limit;
-	if (isnan(change->change))
-		return sm_warn(warnings, "--fail-on '%s' cannot fail, as %s has no value on one side.", gate->text,
-			       gate->name);
-	if (isnan(change->level) && !change->is_exact)
-		return sm_warn(warnings, "--fail-on '%s' cannot fail, as the noise of %s is unknown. Give more runs.",
-			       gate->text, gate->name);
-	return NULL;
+	bool failed = gate->change.verdict == gate->direction && fabs(gate->change.change) > limit_of(gate);
+	struct doubt doubt = failed ? (struct doubt){ 0 } : find_doubt(gate, &comparison->columns.items[gate->column]);
+
+	gate->outcome = failed ? SM_GATE_FAILED : doubt.reason ? SM_GATE_INCONCLUSIVE : SM_GATE_PASSED;
+	gate->reason = doubt.reason;
+	gate->remedy = doubt.remedy;
+	if (!doubt.reason)
+		return NULL;
+	return sm_warn(&comparison->runs->profile->warnings, SM_GATE_WARNING "'%s' is inconclusive, as %s; %s.",
+		       gate->text, gate->reason, gate->remedy);
+}
+
+const char *sm_gate_outcome_name(enum sm_gate_outcome outcome)
+{
+	static const char *const names[] = { "passed", "failed", "inconclusive" };
+
+	return names[outcome];
 }

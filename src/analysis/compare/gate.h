@@ -3,6 +3,11 @@
 
 #include "analysis/compare/comparison.h"
 
+/** How the warning about an inconclusive gate begins. */
+#define SM_GATE_WARNING "--fail-on "
+
+enum sm_gate_outcome { SM_GATE_PASSED, SM_GATE_FAILED, SM_GATE_INCONCLUSIVE };
+
 struct sm_gate {
 	const char *text;
 	const char *name;
@@ -14,11 +19,18 @@ struct sm_gate {
 	/* Set by sm_gate_check(). */
 	uint32_t column;
 	struct sm_change change;
-	bool failed;
+	enum sm_gate_outcome outcome;
+	const char *reason, *remedy; /* clauses for the user if it is inconclusive, else NULL */
 };
 
 /** @text is borrowed, and its parts are copied to @arena. */
 struct sm_error *sm_gate_parse(const char *text, struct sm_arena *arena, struct sm_gate *gate);
 
-/** A gate fails if the verdict is its direction and the change is past its threshold. A function counts its callees. */
+/**
+ * A gate fails if the verdict is its direction and the change is past its threshold, and passes if the change's whole
+ * 95% interval is within the threshold. Any other is inconclusive, with a warning. A function counts its callees.
+ */
 struct sm_error *sm_gate_check(struct sm_gate *gate, struct sm_comparison *comparison, const struct sm_view_opts *view);
+
+/** "passed", "failed" or "inconclusive". */
+const char *sm_gate_outcome_name(enum sm_gate_outcome outcome);

@@ -19,7 +19,7 @@ static void sheet_clear(struct sheet *sheet)
 	sm_buf_clear(&sheet->frames);
 }
 
-static void write_line(struct sheet *sheet, const char *scope, const char *name, struct sm_change change)
+static void write_cells(struct sheet *sheet, const char *scope, const char *name, struct sm_change change)
 {
 	struct sm_buf *out = &sheet->output->buf;
 	const char *texts[] = { sheet->crate, sm_buf_text(&sheet->frames), scope, name };
@@ -36,7 +36,28 @@ static void write_line(struct sheet *sheet, const char *scope, const char *name,
 			sm_number_double(out, numbers[i]);
 		sm_buf_putc(out, ',');
 	}
-	sm_buf_printf(out, "%s\n", sm_verdict_name(change.verdict));
+	sm_buf_puts(out, sm_verdict_name(change.verdict));
+}
+
+static void write_line(struct sheet *sheet, const char *scope, const char *name, struct sm_change change)
+{
+	write_cells(sheet, scope, name, change);
+	sm_buf_puts(&sheet->output->buf, sheet->diff->gates.count ? ",,,\n" : "\n");
+}
+
+static void write_gate(struct sheet *sheet, const struct sm_gate *gate)
+{
+	const char *texts[] = { sm_gate_outcome_name(gate->outcome), gate->reason ?: "", gate->remedy ?: "" };
+	struct sm_buf *out = &sheet->output->buf;
+
+	sm_buf_truncate(&sheet->frames, 0);
+	sm_buf_puts(&sheet->frames, gate->function ?: "");
+	write_cells(sheet, "gate", gate->text, gate->change);
+	for (size_t i = 0; i < SM_COUNT(texts); i++) {
+		sm_buf_putc(out, ',');
+		sm_text_csv_cell(out, texts[i]);
+	}
+	sm_buf_putc(out, '\n');
 }
 
 static void write_scope(struct sheet *sheet, sm_row_id row, enum sm_scope scope)
@@ -95,12 +116,15 @@ static struct sm_error *write_csv(struct sm_diff *diff, struct sm_output *output
 {
 	SM_SCOPED(sheet) sheet = { .diff = diff, .output = output };
 
-	sm_buf_printf(&output->buf, "%sframes,scope,name,base,new,change,relative,low,high,verdict\n",
-		      diff->parts.count ? "crate," : "");
+	sm_buf_printf(&output->buf, "%sframes,scope,name,base,new,change,relative,low,high,verdict%s\n",
+		      diff->parts.count ? "crate," : "", diff->gates.count ? ",outcome,reason,remedy" : "");
 	SM_TRY(write_comparison(&sheet, diff->comparison, diff->parts.count ? "" : NULL));
 	sm_vec_each (part, &diff->parts)
 		SM_TRY(write_comparison(&sheet, part->comparison, part->name));
-	return NULL;
+	sheet.crate = diff->parts.count ? "" : NULL;
+	sm_vec_each (gate, &diff->gates)
+		write_gate(&sheet, gate);
+	return sm_buf_check(&sheet.frames);
 }
 
 const struct sm_diff_writer sm_diff_writer_csv = { .name = "csv", .extensions = { ".csv" }, .write = write_csv };

@@ -35,6 +35,8 @@ static struct picture picture_of(const struct sm_diff *diff)
 	sm_buf_printf(&picture.title, "%s → %s", diff->titles[SM_BASE], diff->titles[SM_NEW]);
 	sm_buf_printf(&picture.runs, "%u base run%s against %u new; values are means per run", runs[SM_BASE],
 		      runs[SM_BASE] == 1 ? "" : "s", runs[SM_NEW]);
+	sm_vec_each (gate, &diff->gates)
+		sm_buf_printf(&picture.runs, " · %s: %s", gate->text, sm_gate_outcome_name(gate->outcome));
 	return picture;
 }
 

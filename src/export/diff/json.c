@@ -145,7 +145,10 @@ static void write_gates(struct sm_json *json, const struct sm_diff *diff)
 	sm_json_begin_array(json, "gates");
 	sm_vec_each (gate, &diff->gates) {
 		begin_entry(json, "limit", gate->text);
-		sm_json_bool(json, "failed", gate->failed);
+		sm_json_bool(json, "failed", gate->outcome == SM_GATE_FAILED);
+		sm_json_string(json, "outcome", sm_gate_outcome_name(gate->outcome));
+		sm_json_string(json, "reason", gate->reason);
+		sm_json_string(json, "remedy", gate->remedy);
 		write_change(json, &gate->change);
 		sm_json_end_object(json);
 	}

@@ -180,6 +180,32 @@ static void write_runs_needed(struct summary *summary, uint32_t column)
 				 brief(summary, column, change), name, SM_MOST_RUNS_NEEDED);
 }
 
+static void write_gate(struct summary *summary, const struct sm_gate *gate)
+{
+	const struct sm_change *change = &gate->change;
+	bool failed = gate->outcome == SM_GATE_FAILED;
+
+	if (gate->outcome != SM_GATE_INCONCLUSIVE) {
+		sm_page_sentence(&summary->page, failed ? SM_BAD : SM_GOOD, "%s %s: the change is %s, %s.",
+				 failed ? "FAILED" : "Passed", gate->text, brief(summary, gate->column, change),
+				 change->verdict == SM_UNCLEAR ? "which is not significant" : "which is significant");
+		return;
+	}
+
+	SM_SCOPED(sm_buf) measured = { 0 };
+	if (!isnan(change->change)) {
+		sm_buf_printf(&measured, "the change is %s", brief(summary, gate->column, change));
+		if (!isnan(change->level)) {
+			sm_buf_puts(&measured, " (");
+			sm_cells_interval(&measured, &summary->comparison->columns.items[gate->column], change);
+			sm_buf_putc(&measured, ')');
+		}
+		sm_buf_puts(&measured, ", but ");
+	}
+	sm_page_sentence(&summary->page, SM_BOLD, "Inconclusive %s: %s%s; %s.", gate->text, sm_buf_text(&measured),
+			 gate->reason, gate->remedy);
+}
+
 static void write_conclusion(struct summary *summary)
 {
 	struct sm_diff *diff = summary->diff;
@@ -201,12 +227,11 @@ static void write_conclusion(struct summary *summary)
 		if (i == diff->main_column || i < SM_MIN(summary->comparison->event_columns, EVENTS_TO_SETTLE))
 			write_runs_needed(summary, i);
 	sm_vec_each (gate, &diff->gates)
-		sm_page_sentence(
-			&summary->page, gate->failed ? SM_BAD : SM_GOOD, "%s %s: the change is %s, %s.",
-			gate->failed ? "FAILED" : "Passed", gate->text, brief(summary, gate->column, &gate->change),
-			gate->change.verdict == SM_UNCLEAR ? "which is not significant" : "which is significant");
-	if (summary->page.is_markdown)
-		sm_vec_each (warning, &diff->runs->profile->warnings.texts)
+		write_gate(summary, gate);
+	if (!summary->page.is_markdown)
+		return;
+	sm_vec_each (warning, &diff->runs->profile->warnings.texts)
+		if (!sm_starts_with(*warning, SM_GATE_WARNING))
 			sm_page_sentence(&summary->page, SM_PLAIN, "Warning: %s", *warning);
 }
 
