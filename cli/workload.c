@@ -230,7 +230,7 @@ static bool is_alive(const struct sm_target *target, const struct sm_thread_id *
 	SM_SCOPED(sm_buf) status = { 0 };
 
 	if (!sm_kernel_text(sm_kernel_host(), &status, "/proc/%d/status",
-			    target->whole_processes ? thread->pid : thread->tid))
+			    target->whole_processes ? thread->shown_pid : thread->shown_tid))
 		return false;
 	return !strstr(sm_buf_text(&status), "\nState:\tZ") ||
 	       (target->whole_processes && !strstr(sm_buf_text(&status), "\nThreads:\t1\n"));

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/proc.h"
+
 static size_t input_count(const struct sm_plan_metric *metric)
 {
 	return metric ? metric->formula.program.input_count : 0;
@@ -16,7 +18,7 @@ static struct sm_error *add_place(struct stat_figures *figures, int cpu, int thr
 	SM_TRY(sm_vec_push(&figures->places, (struct stat_place){ .cpu = cpu, .thread = thread }));
 
 	struct stat_place *place = &sm_vec_last(&figures->places);
-	if (thread >= 0 && sm_kernel_text(plan->host->pmus->kernel, &name, "/proc/%d/comm", thread))
+	if (thread >= 0 && sm_kernel_text(plan->host->pmus->kernel, &name, "/proc/%d/comm", sm_proc_id(thread)))
 		snprintf(place->name, sizeof(place->name), "%s", sm_buf_text(&name));
 	SM_TRY(sm_vec_resize(&place->events, plan->shown.count));
 	SM_TRY(sm_vec_resize(&place->metrics, plan->metrics.count));

@@ -87,6 +87,9 @@ SM_API void sm_meter_close(struct sm_meter *meter);
 /** Accepts NULL. */
 SM_API void sm_meter_free(struct sm_meter *meter);
 
+/** The threads that process @pid has now, for the options; 0 is the caller. Pass *@threads to free(). */
+SM_API struct sm_error *sm_meter_threads(int pid, int **threads, size_t *count);
+
 /** The metrics and PMUs that are known for this machine, as the JSON in docs/library.md. Pass *@json to free(). */
 SM_API struct sm_error *sm_meter_catalog(const char *const *metric_paths, char **json);
 

@@ -162,6 +162,27 @@ static PyObject *meter_catalog(PyObject *Py_UNUSED(module), PyObject *arguments)
 	return text;
 }
 
+/* Empty if there is no such process. */
+static PyObject *meter_threads(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+	int pid, *threads = NULL;
+	size_t count = 0;
+
+	if (!PyArg_ParseTuple(arguments, "i", &pid))
+		return NULL;
+
+	struct sm_error *error = sm_meter_threads(pid, &threads, &count);
+	if (error && sm_error_kind(error) != SM_ERROR_NOT_FOUND)
+		return raise_error(error);
+	sm_error_free(error);
+
+	PyObject *list = PyList_New(0);
+	for (size_t i = 0; list && i < count; i++)
+		append_or_clear(&list, PyLong_FromLong(threads[i]));
+	free(threads);
+	return list;
+}
+
 int add_meter(PyObject *module)
 {
 	static PyMethodDef functions[] = {
@@ -175,6 +196,7 @@ int add_meter(PyObject *module)
 		{ "meter_count", meter_count, METH_VARARGS },
 		{ "meter_metric", meter_metric, METH_VARARGS },
 		{ "meter_read", meter_read, METH_VARARGS },
+		{ "meter_threads", meter_threads, METH_VARARGS },
 		{ "meter_catalog", meter_catalog, METH_VARARGS },
 		{ 0 },
 	};

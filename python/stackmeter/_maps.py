@@ -1,10 +1,11 @@
 """Which CPUs and threads to count, as in perf's module."""
 
 import errno
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from . import _native
 
 MAX_CPUS = 65536
 
@@ -46,7 +47,6 @@ class thread_map(_IdMap):
 
     def __init__(self, pid: int = -1, tid: int = -1) -> None:
         self._is_process = pid != -1
-        try:
-            self._ids = tuple(sorted(map(int, os.listdir(f"/proc/{pid or 'self'}/task")))) if pid != -1 else (tid,)
-        except FileNotFoundError:
-            raise ProcessLookupError(errno.ESRCH, f"there is no process {pid}") from None
+        self._ids = tuple(sorted(_native.meter_threads(pid))) if self._is_process else (tid,)
+        if not self._ids:
+            raise ProcessLookupError(errno.ESRCH, f"there is no process {pid}")

@@ -21,6 +21,19 @@ struct sm_meter {
 };
 SM_DEFINE_AUTO(sm_meter)
 
+struct sm_error *sm_meter_threads(int pid, int **threads, size_t *count)
+{
+	SM_AUTO(sm_target) *target = calloc(1, sizeof(*target));
+
+	SM_TRY_ALLOC(target);
+	SM_TRY(sm_target_add_process(target, pid ?: getpid()));
+	SM_TRY_ALLOC(*threads = calloc(target->threads.count, sizeof(**threads)));
+	*count = target->threads.count;
+	for (size_t i = 0; i < *count; i++)
+		(*threads)[i] = target->threads.items[i].tid;
+	return NULL;
+}
+
 static struct sm_error *choose_target(struct sm_meter *meter, const struct sm_meter_opts *opts)
 {
 	struct sm_target_opts wanted = { .cpus = opts->cpus, .all_cpus = true };

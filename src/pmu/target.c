@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
+
+#include "base/proc.h"
 
 static struct sm_error *parse_id(const char *text, const char *what, int *id)
 {
@@ -17,60 +18,46 @@ static struct sm_error *parse_id(const char *text, const char *what, int *id)
 	return NULL;
 }
 
-static struct sm_error *add_thread(struct sm_target *target, int pid, int tid)
+static struct sm_error *add_thread(struct sm_target *target, struct sm_thread_id added)
 {
 	sm_vec_each (thread, &target->threads)
-		if (thread->tid == tid)
+		if (thread->tid == added.tid)
 			return NULL;
-	return sm_vec_push(&target->threads, (struct sm_thread_id){ pid, tid });
+	return sm_vec_push(&target->threads, added);
 }
 
-/* The process that a thread belongs to, or 0. */
-static int process_of(const struct sm_kernel *kernel, int tid)
+struct sm_error *sm_target_add_process(struct sm_target *target, int pid)
 {
-	SM_SCOPED(sm_buf) status = { 0 };
+	SM_AUTO_FREE sm_proc_entries threads = { 0 };
 
-	if (!sm_kernel_text(kernel, &status, "/proc/%d/status", tid))
-		return 0;
+	SM_TRY(sm_proc_check());
 
-	const char *field = strstr(sm_buf_text(&status), "\nTgid:");
-	return field ? (int)strtol(field + strlen("\nTgid:"), NULL, 10) : 0;
-}
-
-struct sm_error *sm_target_add_process(const struct sm_kernel *kernel, struct sm_target *target, int pid)
-{
-	SM_SCOPED(sm_arena) arena = { 0 };
-	SM_AUTO_FREE sm_names tids = { 0 };
-	int process = process_of(kernel, pid);
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	int result = kernel->list(path, &arena, &tids);
-	if (result < 0 && result != -ENOENT)
-		return sm_error_system(-result, "cannot list %s", path);
-	if (!process || !tids.count)
+	struct sm_proc_entry process = sm_proc_process_of(pid);
+	SM_TRY(sm_proc_threads(process.shown, &threads));
+	if (!threads.count)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "there is no process %d", pid);
-	sm_vec_each (tid, &tids)
-		SM_TRY(add_thread(target, process, (int)strtol(*tid, NULL, 10)));
+	sm_vec_each (thread, &threads)
+		SM_TRY(add_thread(target,
+				  (struct sm_thread_id){ process.id, thread->id, process.shown, thread->shown }));
 	return NULL;
 }
 
-static struct sm_error *add_named_threads(const struct sm_kernel *kernel, const struct sm_target_opts *opts,
-					  struct sm_target *target)
+static struct sm_error *add_named_threads(const struct sm_target_opts *opts, struct sm_target *target)
 {
 	int id = 0;
 
 	sm_vec_each (text, &opts->pids) {
 		SM_TRY(parse_id(*text, "process", &id));
-		SM_TRY(sm_target_add_process(kernel, target, id));
+		SM_TRY(sm_target_add_process(target, id));
 	}
 	sm_vec_each (text, &opts->tids) {
 		SM_TRY(parse_id(*text, "thread", &id));
+		SM_TRY(sm_proc_check());
 
-		int pid = process_of(kernel, id);
-		if (!pid)
+		struct sm_proc_entry process = sm_proc_process_of(id);
+		if (!process.id)
 			return sm_error_new(SM_ERROR_NOT_FOUND, "there is no thread %d", id);
-		SM_TRY(add_thread(target, pid, id));
+		SM_TRY(add_thread(target, (struct sm_thread_id){ process.id, id, process.shown, sm_proc_id(id) }));
 	}
 	return NULL;
 }
@@ -145,11 +132,11 @@ struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_t
 		target->kind = SM_TARGET_THREADS;
 		target->whole_processes = opts->pids.count;
 		target->inherit = !opts->no_inherit && target->whole_processes;
-		SM_TRY(add_named_threads(kernel, opts, target));
+		SM_TRY(add_named_threads(opts, target));
 	} else if (opts->all_cpus || opts->cpus || opts->cgroup) {
 		target->kind = SM_TARGET_CPUS;
 		target->cpus_matter = true;
-		SM_TRY(add_thread(target, -1, -1));
+		SM_TRY(add_thread(target, (struct sm_thread_id){ -1, -1 }));
 		if (opts->cgroup) {
 			target->open_flags = PERF_FLAG_PID_CGROUP;
 			SM_TRY(open_cgroup(kernel, opts->cgroup, &target->threads.items[0].tid));
@@ -157,7 +144,7 @@ struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_t
 	} else if (command) {
 		target->inherit = !opts->no_inherit;
 		target->enable_on_exec = true;
-		SM_TRY(add_thread(target, command, command));
+		SM_TRY(add_thread(target, (struct sm_thread_id){ command, command }));
 	} else {
 		return sm_error_new(SM_ERROR_USAGE, "nothing to measure: give a command after --, or -p PID, or -a");
 	}

@@ -20,6 +20,7 @@ enum sm_target_kind {
 
 struct sm_thread_id {
 	int pid, tid;
+	int shown_pid, shown_tid; /* as /proc has them, if the thread was looked up there */
 };
 
 /**
@@ -44,4 +45,4 @@ void sm_target_free(struct sm_target *target);
 SM_DEFINE_AUTO(sm_target)
 
 /** Adds the threads of process @pid that @target lacks. */
-struct sm_error *sm_target_add_process(const struct sm_kernel *kernel, struct sm_target *target, int pid);
+struct sm_error *sm_target_add_process(struct sm_target *target, int pid);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "record/cache.h"
@@ -30,12 +31,13 @@ static struct sm_build_id build_id_of_fd(int fd)
 /* The file as its process sees it, which may be in a container; else as we do. Or -1. */
 static int open_mapped(const struct sm_recorded_binary *binary, uint64_t inode)
 {
+	int shown = sm_proc_id(binary->pid);
 	char paths[3][PATH_MAX + 32];
 	struct stat status;
 
-	snprintf(paths[0], sizeof(paths[0]), "/proc/%d/root%s", binary->pid, binary->path);
+	snprintf(paths[0], sizeof(paths[0]), "/proc/%d/root%s", shown, binary->path);
 	snprintf(paths[1], sizeof(paths[1]), "%s", binary->path);
-	snprintf(paths[2], sizeof(paths[2]), "/proc/%d/exe", binary->pid); /* opens even a deleted program */
+	snprintf(paths[2], sizeof(paths[2]), "/proc/%d/exe", shown); /* opens even a deleted program */
 	for (size_t i = 0; i < SM_COUNT(paths); i++) {
 		int fd = -1;
 		SM_AUTO(sm_error) *error = sm_file_open_regular(paths[i], &fd);

@@ -1,12 +1,12 @@
 #include "record/existing.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "perfdata/encode.h"
@@ -109,13 +109,14 @@ static struct sm_error *name_thread(const struct sm_existing *existing, int pid,
 	return emit(existing, &record, pid, tid);
 }
 
-static struct sm_error *describe_thread(const struct sm_existing *existing, int pid, int tid)
+static struct sm_error *describe_thread(const struct sm_existing *existing, struct sm_proc_entry process,
+					struct sm_proc_entry thread)
 {
 	SM_SCOPED(sm_buf) name = { 0 };
 
-	if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", pid, tid))
+	if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", process.shown, thread.shown))
 		return NULL;
-	return name_thread(existing, pid, tid, sm_buf_text(&name));
+	return name_thread(existing, process.id, thread.id, sm_buf_text(&name));
 }
 
 /* A line of /proc/PID/maps: start-end rwxp offset major:minor inode path */
@@ -173,43 +174,37 @@ static struct sm_error *check_known(const struct sm_existing *existing, int pid,
 		       "process %d started threads while it was being attached to, and they may be missing", pid);
 }
 
-static struct sm_error *describe_process(const struct sm_existing *existing, int pid)
+static struct sm_error *describe_process(const struct sm_existing *existing, struct sm_proc_entry process)
 {
 	const struct sm_kernel *kernel = kernel_of(existing);
-	SM_SCOPED(sm_arena) arena = { 0 };
-	SM_AUTO_FREE sm_names tids = { 0 };
+	SM_AUTO_FREE sm_proc_entries threads = { 0 };
 	SM_SCOPED(sm_buf) maps = { 0 };
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	kernel->list(path, &arena, &tids);
-	sm_vec_each (tid, &tids) {
-		int number = (int)strtol(*tid, NULL, 10);
-
-		SM_TRY(check_known(existing, pid, number));
-		SM_TRY(describe_thread(existing, pid, number));
+	SM_TRY(sm_file_optional(sm_proc_threads(process.shown, &threads)));
+	sm_vec_each (thread, &threads) {
+		SM_TRY(check_known(existing, process.id, thread->id));
+		SM_TRY(describe_thread(existing, process, *thread));
 
 		/* The first thread has no maps once it has ended. */
-		snprintf(path, sizeof(path), "/proc/%d/task/%s/maps", pid, *tid);
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", process.shown, thread->shown);
 		if (!maps.size && kernel->read_file(path, SIZE_MAX, &maps) == -EACCES)
 			SM_TRY(sm_warn(existing->request->notes,
 				       "the memory maps of some processes are not yours to read, so their functions "
 				       "will have no names; sudo avoids that"));
 	}
 	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));)
-		SM_TRY(describe_mapping(existing, pid, line));
+		SM_TRY(describe_mapping(existing, process.id, line));
 	return NULL;
 }
 
 static struct sm_error *describe_all_processes(const struct sm_existing *existing)
 {
-	SM_SCOPED(sm_arena) arena = { 0 };
-	SM_AUTO_FREE sm_names entries = { 0 };
+	SM_AUTO_FREE sm_proc_entries processes = { 0 };
 
-	kernel_of(existing)->list("/proc", &arena, &entries);
-	sm_vec_each (entry, &entries)
-		if (isdigit((uint8_t) * *entry))
-			SM_TRY(describe_process(existing, (int)strtol(*entry, NULL, 10)));
+	SM_TRY(sm_proc_processes(&processes));
+	sm_vec_each (process, &processes)
+		SM_TRY(describe_process(existing, *process));
 	return name_thread(existing, 0, 0, "swapper");
 }
 
@@ -231,7 +226,7 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 				   sm_basename(existing->request->program));
 	sm_vec_each (thread, &target->threads) {
 		if (target->kind == SM_TARGET_THREADS && thread->pid != described)
-			SM_TRY(describe_process(existing, thread->pid));
+			SM_TRY(describe_process(existing, (struct sm_proc_entry){ thread->pid, thread->shown_pid }));
 		described = thread->pid;
 	}
 	return NULL;

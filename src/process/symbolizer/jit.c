@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/proc.h"
 #include "object/demangle.h"
 #include "process/symbolizer/module.h"
 
@@ -55,7 +56,7 @@ static void locate(const struct sm_module *module, const char *path, char found[
 static struct sm_error *load_perf_map(struct sm_module *module)
 {
 	struct sm_perf_map *map = &module->perf_map;
-	int32_t pid = module->id.pid;
+	int32_t pid = sm_proc_id(module->id.pid);
 	char path[PATH_MAX] = "";
 
 	locate(module, module->id.path, path);
@@ -93,7 +94,7 @@ static struct sm_error *load_jitdump(struct sm_module *module, const char *recor
 
 	locate(module, recorded, path);
 	if (is_local(symbolizer))
-		consider(path, "/proc/%d/root%s", module->id.pid, recorded);
+		consider(path, "/proc/%d/root%s", sm_proc_id(module->id.pid), recorded);
 	if (symbolizer->recording_dir)
 		consider(path, "%s/%s", symbolizer->recording_dir, sm_basename(recorded));
 	if (*path)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/proc.h"
 #include "base/text.h"
 #include "object/debuginfod.h"
 #include "process/symbolizer/module.h"
@@ -21,7 +22,7 @@ struct search {
 	struct sm_binary *binary;
 	char path[PATH_MAX]; /* as recorded, without DELETED */
 	bool was_deleted;
-	int32_t pids[2];	     /* that may still be alive here, or 0 */
+	int32_t pids[2];	     /* that may still be alive here, as /proc shows them, or 0 */
 	struct sm_build_id build_id; /* as recorded, else that of the binary once it is found */
 	const char *link;	     /* the name in .gnu_debuglink, or NULL */
 	uint32_t link_checksum;
@@ -311,8 +312,8 @@ static void begin(struct search *search)
 	if (search->was_deleted)
 		search->path[strlen(search->path) - strlen(DELETED)] = 0;
 	if (!*symbolizer->root && !symbolizer->other_kernel && module->id.pid > 0) {
-		search->pids[0] = module->id.pid;
-		search->pids[1] = module->latest_pid != module->id.pid ? module->latest_pid : 0;
+		search->pids[0] = sm_proc_id(module->id.pid);
+		search->pids[1] = module->latest_pid != module->id.pid ? sm_proc_id(module->latest_pid) : 0;
 	}
 }
 

@@ -1,0 +1,29 @@
+/*
+ * Finding processes and threads in /proc, which numbers them as the PID namespace that mounted it does. After
+ * `unshare --pid` without --mount-proc that is an outer one, and /proc/PID is another process or none.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+struct sm_proc_entry {
+	int id;	   /* as system calls and perf's records have it */
+	int shown; /* as /proc has it */
+};
+
+typedef SM_VEC(struct sm_proc_entry) sm_proc_entries;
+
+/** An error, with the remedy, if no id can be found in this /proc. */
+struct sm_error *sm_proc_check(void);
+
+/** A process's or thread's id as /proc shows it. May be 0, which /proc never has, if it is not there. */
+int sm_proc_id(int id);
+
+/** The process of a thread, or zeros if there is no such thread. */
+struct sm_proc_entry sm_proc_process_of(int tid);
+
+/** Appends the threads of the process that /proc shows as @shown; none if it has gone. */
+struct sm_error *sm_proc_threads(int shown, sm_proc_entries *threads);
+
+/** Appends the processes of this PID namespace and of those below it. */
+struct sm_error *sm_proc_processes(sm_proc_entries *processes);
