@@ -1,5 +1,6 @@
 #include "record/tidy.h"
 
+#include "base/proc.h"
 #include "object/build_id.h"
 #include "perfdata/record.h"
 
@@ -60,7 +61,7 @@ static struct sm_error *find_stack_base(struct sm_tidier *tidier, int pid, uint6
 
 	SM_TRY(sm_map_slot(&tidier->stack_bases, (uint32_t)pid, &known));
 	if (!*known) {
-		sm_kernel_text(tidier->feeds->kernel, &stat, "/proc/%d/stat", pid);
+		sm_kernel_text(tidier->feeds->kernel, &stat, "/proc/%d/stat", sm_proc_id(pid));
 
 		const char *at = strrchr(sm_buf_text(&stat), ')'); /* the end of field 2 */
 		for (int field = 2; at && field < STARTSTACK_FIELD; field++)

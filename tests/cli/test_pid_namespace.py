@@ -90,6 +90,13 @@ def test_ids_that_cannot_be_translated_are_refused_with_the_remedy(tmp_path, com
     inside(compiled("old_pidfd.c"), "none", STACKMETER, command, truth(), "-r", 1, cwd=tmp_path)
 
 
+def test_stack_copies_end_below_the_environment(tmp_path):
+    inside(STACKMETER, "record", "-e", "cpu-clock", "--call-graph", "dwarf,65528", "--duration", 0.3, truth(),
+           "-r", 1000000, cwd=tmp_path, env=os.environ | {"SECRET": "open-sesame"})
+    assert report(tmp_path / "perf.data")["events"][0]["samples"]
+    assert b"open-sesame" not in (tmp_path / "perf.data").read_bytes()
+
+
 def test_python_counts_its_own_threads():
     script = """if True:
         import mmap, os, stackmeter
