@@ -3,6 +3,7 @@
 
 #include "base/build_id.h"
 #include "base/warnings.h"
+#include "object/identity.h"
 #include "object/location.h"
 
 struct sm_symbolizer;
@@ -34,11 +35,11 @@ struct sm_module_id {
 	enum sm_module_kind kind;
 	const char *path; /* may end in " (deleted)"; for the kernel "[kernel.kallsyms]"; for JIT code NULL */
 	struct sm_build_id build_id;
-	int32_t pid;		   /* a process that mapped it, to look in its mount namespace */
-	uint64_t inode;		   /* 0 if unknown */
-	uint64_t start;		   /* where it was loaded */
-	const char *anchor_symbol; /* kernel: "_text" or "_stext", or NULL */
-	uint64_t anchor_address;   /* where that symbol was during the recording */
+	int32_t pid;		      /* a process that mapped it, to look in its mount namespace */
+	struct sm_file_identity file; /* for want of a build id */
+	uint64_t start;		      /* where it was loaded */
+	const char *anchor_symbol;    /* kernel: "_text" or "_stext", or NULL */
+	uint64_t anchor_address;      /* where that symbol was during the recording */
 };
 
 /** Its strings live as long as the symbolizer. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -28,71 +29,136 @@ static struct sm_build_id build_id_of_fd(int fd)
 	return sm_build_id_of_file(path);
 }
 
-/* The file as its process sees it, which may be in a container; else as we do. Or -1. */
-static int open_mapped(const struct sm_recorded_binary *binary, uint64_t inode)
+/* A jitdump is written to all the time, and has no names that another file could lend it. */
+static bool needs_checking(const struct sm_code_mapping *mapping)
 {
-	int shown = sm_proc_id(binary->pid);
-	char paths[3][PATH_MAX + 32];
+	return !mapping->id.size && !is_jitdump(mapping->path);
+}
+
+/* The file as its process sees it, which may be in a container; else as we do. Or -1, and whether another was there. */
+static int open_mapped(const struct sm_code_mapping *mapping, bool *is_replaced)
+{
+	enum { ITS_ROOT, OUR_ROOT, ITS_PROGRAM, PLACES };
+	int shown = sm_proc_id(mapping->pid);
+	char paths[PLACES][PATH_MAX + 32];
 	struct stat status;
 
-	snprintf(paths[0], sizeof(paths[0]), "/proc/%d/root%s", shown, binary->path);
-	snprintf(paths[1], sizeof(paths[1]), "%s", binary->path);
-	snprintf(paths[2], sizeof(paths[2]), "/proc/%d/exe", shown); /* opens even a deleted program */
-	for (size_t i = 0; i < SM_COUNT(paths); i++) {
+	snprintf(paths[ITS_ROOT], sizeof(*paths), "/proc/%d/root%s", shown, mapping->path);
+	snprintf(paths[OUR_ROOT], sizeof(*paths), "%s", mapping->path);
+	snprintf(paths[ITS_PROGRAM], sizeof(*paths), "/proc/%d/exe", shown); /* opens even a deleted one */
+	for (int place = 0; place < PLACES; place++) {
 		int fd = -1;
-		SM_AUTO(sm_error) *error = sm_file_open_regular(paths[i], &fd);
+		SM_AUTO(sm_error) *error = sm_file_open_regular(paths[place], &fd);
 
 		if (error)
 			continue;
+		if (mapping->id.size) {
+			struct sm_build_id id = build_id_of_fd(fd);
 
-		/* On an overlay the inode in a mapping may differ from the file's, so it only vouches for the guess. */
-		struct sm_build_id id = binary->id.size ? build_id_of_fd(fd) : binary->id;
-		if (binary->id.size ? sm_build_id_equal(&id, &binary->id)
-				    : i < 2 || (!fstat(fd, &status) && status.st_ino == inode))
-			return fd;
+			if (sm_build_id_equal(&id, &mapping->id))
+				return fd;
+		} else if (place != ITS_PROGRAM || (!fstat(fd, &status) && status.st_ino == mapping->file.inode)) {
+			if (!needs_checking(mapping) || !sm_identity_mismatch(fd, &mapping->file, false))
+				return fd;
+			*is_replaced = true;
+		}
 		close(fd);
 	}
 	return -1;
 }
 
-static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
-				   const struct sm_code_mapping *mapping)
+/* Removing a file moves its ctime, and leaves its content. */
+static bool is_as_read(const struct sm_recorded_binary *binary, int fd)
 {
-	struct sm_recorded_binary added = { sm_arena_strdup(&binaries->arena, mapping->path), mapping->id, mapping->pid,
-					    -1 };
+	const struct stat *then = &binary->status;
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_dev == then->st_dev && now.st_ino == then->st_ino &&
+	       now.st_size == then->st_size && sm_timespec_ns(now.st_mtim) == sm_timespec_ns(then->st_mtim) &&
+	       (!now.st_nlink || sm_timespec_ns(now.st_ctim) == sm_timespec_ns(then->st_ctim));
+}
+
+/* Takes over @fd, which may be -1. */
+static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
+				   const struct sm_code_mapping *mapping, int fd)
+{
+	struct sm_recorded_binary added = { .path = sm_arena_strdup(&binaries->arena, mapping->path),
+					    .id = mapping->id,
+					    .pid = mapping->pid,
+					    .fd = -1 };
+	SM_AUTO_CLOSE int owned = fd;
 
 	SM_TRY_ALLOC(added.path);
-	SM_TRY(sm_vec_push(&binaries->list, added));
-
-	struct sm_recorded_binary *binary = &sm_vec_last(&binaries->list);
-	binary->fd = open_mapped(binary, mapping->inode);
-	if (binary->fd >= 0 && !binary->id.size)
-		binary->id = build_id_of_fd(binary->fd);
-	if (binary->fd >= 0 && ++binaries->held > MOST_HELD) {
-		close(binary->fd);
-		binary->fd = -1;
+	if (fd >= 0 && needs_checking(mapping) && !fstat(fd, &added.status)) {
+		added.id = build_id_of_fd(fd);
+		added.fingerprint = added.id.size ? 0 : sm_fingerprint_of_fd(fd);
+		if (!is_as_read(&added, fd) || sm_identity_mismatch(fd, &mapping->file, false)) { /* meanwhile */
+			added.id = mapping->id;
+			added.fingerprint = SM_FINGERPRINT_MISSED;
+			added.status = (struct stat){ 0 };
+		}
 	}
-	return binary->id.size ? sm_perf_writer_add_build_id(writer, binary->path, &binary->id, PERF_RECORD_MISC_USER)
-			       : NULL;
+	SM_TRY(sm_vec_push(&binaries->list, added));
+	if (fd >= 0 && ++binaries->held <= MOST_HELD) {
+		sm_vec_last(&binaries->list).fd = fd;
+		owned = -1;
+	}
+	return added.id.size ? sm_perf_writer_add_build_id(writer, added.path, &added.id, PERF_RECORD_MISC_USER) : NULL;
+}
+
+/*
+ * Sets *@place, which has the latest binary of that path and identity or 0, to the mapping's. With no build id the file
+ * is checked each time, as it may have been overwritten. If it cannot be had, *@is_found stays false.
+ */
+static struct sm_error *find_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
+				    struct sm_code_mapping *mapping, uint64_t *place, bool *is_found)
+{
+	const struct sm_recorded_binary *known = *place ? &binaries->list.items[*place - 1] : NULL;
+	bool is_replaced = false;
+
+	*is_found = known && (!needs_checking(mapping) || (is_as_read(known, known->fd) &&
+							   !sm_identity_mismatch(known->fd, &mapping->file, false)));
+	if (*is_found)
+		return NULL;
+
+	int fd = open_mapped(mapping, &is_replaced);
+	if (fd < 0 && needs_checking(mapping)) {
+		if (is_replaced)
+			mapping->file.generation = SM_FINGERPRINT_MISSED;
+		return NULL;
+	}
+	*is_found = true;
+	if (known && is_as_read(known, fd)) {
+		close(fd);
+		return NULL;
+	}
+	SM_TRY(add_binary(binaries, writer, mapping, fd));
+	*place = binaries->list.count;
+	return NULL;
 }
 
 struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				  struct sm_code_mapping *mapping)
 {
-	uint64_t identity = mapping->id.size ? sm_hash_bytes(mapping->id.bytes, mapping->id.size) : mapping->inode;
+	uint64_t identity = mapping->id.size ? sm_hash_bytes(mapping->id.bytes, mapping->id.size)
+					     : sm_hash_pair(mapping->file.inode, mapping->file.generation);
 	uint64_t *place;
+	bool is_found;
 
 	if (mapping->path[0] != '/' || mapping->path[1] == '/') /* such as [vdso] and //anon */
 		return NULL;
+	if (mapping->file.mapped_by) /* in a time namespace it may seem older than it can be */
+		mapping->file.mapped_by = SM_MAX(mapping->file.mapped_by, binaries->began);
 	SM_TRY(sm_map_slot(&binaries->known,
 			   sm_hash_pair(sm_hash_bytes(mapping->path, strlen(mapping->path)), identity), &place));
-	if (!*place) {
-		SM_TRY(add_binary(binaries, writer, mapping));
-		*place = binaries->list.count;
-	}
+	SM_TRY(find_binary(binaries, writer, mapping, place, &is_found));
+	if (!is_found)
+		return NULL;
 
 	struct sm_recorded_binary *binary = &binaries->list.items[*place - 1];
 	mapping->id = binary->id;
+	if (binary->fingerprint)
+		mapping->file.generation = binary->fingerprint;
 	binary->is_wanted |= !mapping->is_old;
 	if (!mapping->is_old)
 		return NULL;
@@ -123,10 +189,11 @@ enum keeping { KEEP_DELETED, KEEP_CACHED, KEEP_BUNDLED };
 
 static struct sm_error *keep_binary(const char *cache, enum keeping keeping, const struct sm_recorded_binary *binary)
 {
-	if (!binary->is_wanted || (!binary->id.size && !is_jitdump(binary->path)))
+	if (!binary->is_wanted || (!binary->id.size && !binary->fingerprint && !is_jitdump(binary->path)))
 		return NULL;
 
-	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? open_mapped(binary, 0) : -1;
+	struct sm_code_mapping mapping = { .pid = binary->pid, .path = binary->path, .id = binary->id };
+	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? open_mapped(&mapping, &(bool){ false }) : -1;
 	struct sm_cache_source source = { .fd = SM_MAX(binary->fd, reopened), .may_link = is_packaged(binary->path) };
 	struct stat held, named;
 
@@ -137,7 +204,16 @@ static struct sm_error *keep_binary(const char *cache, enum keeping keeping, con
 	if (keeping == KEEP_DELETED && !stat(binary->path, &named) && named.st_ino == held.st_ino)
 		return NULL;
 
-	struct sm_build_id now = build_id_of_fd(source.fd); /* it may have been overwritten */
+	/* It may have been overwritten. */
+	if (binary->fingerprint) {
+		struct sm_build_id id = sm_fingerprint_cache_id(binary->fingerprint);
+
+		if (sm_cache_has(cache, &id, "elf") || sm_fingerprint_of_fd(source.fd) != binary->fingerprint)
+			return NULL;
+		return sm_cache_store(cache, binary->path, &id, "elf", &source);
+	}
+
+	struct sm_build_id now = build_id_of_fd(source.fd);
 	if (!sm_build_id_equal(&now, &binary->id))
 		return NULL;
 	SM_TRY(sm_cache_store(cache, binary->path, &binary->id, "elf", &source));

@@ -1,17 +1,22 @@
 /* The binaries that a recording maps: their build ids, and keeping them for later. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/warnings.h"
+#include "object/identity.h"
 #include "perfdata/writer.h"
 #include "record/options.h"
 
 struct sm_recorded_binary {
 	const char *path;
 	struct sm_build_id id;
-	int pid; /* the first process that mapped it */
-	int fd;	 /* held since then, as the file may be gone by the end; or -1 */
+	uint64_t fingerprint; /* if it has no build id; else 0 */
+	struct stat status;   /* when it was read, if the kernel gave no build id */
+	int pid;	      /* the first process that mapped it */
+	int fd;		      /* held since then, as the file may be gone by the end; or -1 */
 	bool is_wanted;
 };
 
@@ -27,6 +32,7 @@ struct sm_binaries {
 	SM_VEC(struct sm_binary_use) old_uses; /* from before the recording: wanted only if the process is sampled */
 	struct sm_map sampled_pids;
 	uint64_t kernel_samples;
+	uint64_t began; /* the time of day when the recording did */
 	size_t held;
 	struct sm_arena arena;
 };
@@ -35,11 +41,15 @@ struct sm_code_mapping {
 	int pid;
 	const char *path;
 	uint64_t inode;
+	struct sm_file_identity file;
 	struct sm_build_id id; /* size 0 if the kernel gave none */
 	bool is_old;
 };
 
-/** Tells @writer of a file that is new, and fills in `mapping->id` where it can be read. */
+/**
+ * Tells @writer of a file that is new, and fills in `mapping->id` where it can be read. For a binary that has none,
+ * `mapping->file.generation` becomes its fingerprint, which the caller stores.
+ */
 struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				  struct sm_code_mapping *mapping);
 

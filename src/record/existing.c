@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -130,7 +131,7 @@ static struct sm_error *describe_mapping(const struct sm_existing *existing, int
 
 	uint64_t offset = strtoull(line + strlen(" rwxp"), &line, 16);
 	uint64_t major = strtoull(line, &line, 16), minor = strtoull(line + !!*line, &line, 16);
-	struct sm_code_mapping mapping = { .pid = pid, .inode = strtoull(line, &line, 10), .is_old = true };
+	struct sm_code_mapping mapping = { .pid = pid, .file.inode = strtoull(line, &line, 10), .is_old = true };
 	SM_SCOPED(sm_buf) record = { 0 };
 
 	line += strspn(line, " ");
@@ -150,8 +151,8 @@ static struct sm_error *describe_mapping(const struct sm_existing *existing, int
 	} else {
 		sm_put32(&record, (uint32_t)major);
 		sm_put32(&record, (uint32_t)minor);
-		sm_put64(&record, mapping.inode);
-		sm_put64(&record, 0);
+		sm_put64(&record, mapping.file.inode);
+		sm_put64(&record, mapping.file.generation);
 	}
 	sm_put32(&record, (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
 				  (access[2] == 'x' ? PROT_EXEC : 0));
@@ -214,6 +215,7 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 	struct sm_build_id vdso = sm_build_id_of_vdso();
 	int described = 0;
 
+	existing->binaries->began = sm_wall_time_ns();
 	if (!existing->plan->user_only)
 		SM_TRY(describe_kernel(existing));
 	if (vdso.size)

@@ -166,11 +166,11 @@ def test_a_file_that_cannot_be_checked_serves_only_its_own_machine(app):
     assert app.name("--symfs", "/") == "call_library"
 
 
-def test_a_file_that_cannot_be_checked_and_has_changed_gets_a_warning(app):
+def test_a_file_that_cannot_be_checked_and_has_changed_is_not_used(app):
     app.record(checked=False)
     assert app.name() and not app.warnings
     os.utime(app.data, (1, 1))
-    assert app.name() and "seems to have changed" in app.warnings[0]
+    assert app.name() == "[app]" and "has changed since it ran" in app.warnings[0]
 
 
 @pytest.mark.parametrize("option", ["--symfs", "--kallsyms"])

@@ -1,6 +1,7 @@
 #include "import/perf/sideband.h"
 
 #include "base/text.h"
+#include "import/perf/dating.h"
 #include "import/perf/scan.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -10,6 +11,7 @@ struct replay {
 	struct sm_intern paths; /* of the file's binaries */
 	SM_VEC(struct sm_build_id) build_ids;
 	struct sm_build_id kernel_build_id;
+	struct sm_dating dating;
 	uint64_t moment;
 };
 
@@ -83,7 +85,8 @@ static void read_identity(const struct sm_perf_record *record, struct sm_cursor 
 		}
 	} else {
 		sm_cursor_u64(&identity); /* the device */
-		id->inode = sm_cursor_u64(&identity);
+		id->file.inode = sm_cursor_u64(&identity);
+		id->file.generation = sm_cursor_u64(&identity);
 	}
 	sm_cursor_u64(cur); /* protection and flags */
 }
@@ -125,7 +128,7 @@ static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_re
 		return NULL;
 
 	uint32_t known = sm_intern_find(&replay->paths, id.path, strlen(id.path));
-	if (!id.build_id.size && known != SM_NONE)
+	if (!id.build_id.size && known != SM_NONE && !sm_is_fingerprint(id.file.generation))
 		id.build_id = replay->build_ids.items[known];
 	if (mode == PERF_RECORD_MISC_KERNEL || id.pid == SM_KERNEL_PID) {
 		if (sm_starts_with(id.path, KERNEL_NAME) || strstr(id.path, "vmlinux"))
@@ -143,6 +146,7 @@ static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_re
 		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
 	} else {
 		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? file_offset : 0);
+		id.file.mapped_by = sm_dating_latest(replay->dating, session->timed ? replay->moment : 0);
 	}
 	SM_TRY(sm_symbolizer_module(session->symbolizer, &id, &mapping.module));
 	return sm_machine_map(session->machine, replay->moment, id.pid, mapping);
@@ -200,6 +204,9 @@ struct sm_error *sm_sideband_apply(struct sm_sideband *sideband, struct sm_sessi
 
 	SM_TRY(index_binaries(&replay));
 	sm_vec_sort(&sideband->records, by_moment);
+	replay.dating = sm_dating_of(
+		session->file, session->reading->input,
+		session->timed && sideband->records.count ? sm_vec_last(&sideband->records).copy.moment : 0);
 	sm_vec_each (kept, &sideband->records) {
 		struct sm_perf_record record;
 

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/proc.h"
@@ -13,7 +12,7 @@
 
 #define DELETED " (deleted)"
 
-/** How sure we must be of a file when the recording has no build id for it. */
+/** How sure we must be of a file when the recording has no build id or fingerprint for it. */
 enum proof { BY_PATH, BY_INODE, BY_BUILD_ID };
 
 struct search {
@@ -24,6 +23,8 @@ struct search {
 	bool was_deleted;
 	int32_t pids[2];	     /* that may still be alive here, as /proc shows them, or 0 */
 	struct sm_build_id build_id; /* as recorded, else that of the binary once it is found */
+	uint64_t fingerprint;	     /* as recorded in place of a build id, or 0 */
+	bool is_trusting;	     /* takes a file of --symfs whatever its fingerprint */
 	const char *link;	     /* the name in .gnu_debuglink, or NULL */
 	uint32_t link_checksum;
 	struct sm_buf rejection; /* about the first file that was there and would not do */
@@ -64,15 +65,48 @@ static struct sm_elf *open_candidate(struct search *search, const char *format, 
 	return NULL;
 }
 
+/* Why a file is not the one that ran, as far as that can be told with no build id; or NULL. */
+static const char *find_mismatch(struct search *search, const struct sm_elf *elf)
+{
+	const struct sm_symbolizer *symbolizer = search->symbolizer;
+	struct sm_file_identity mapped = search->module->id.file;
+	SM_AUTO_CLOSE int fd = -1;
+
+	if (search->fingerprint ? search->is_trusting : symbolizer->opts.symfs != NULL)
+		return NULL;
+	if (search->fingerprint == SM_FINGERPRINT_MISSED)
+		return "the file that ran was replaced before the recorder could read it";
+	search->fatal = sm_file_optional(sm_file_open_regular(elf->path, &fd));
+	if (search->fingerprint)
+		return sm_fingerprint_of_fd(fd) == search->fingerprint ? NULL : "it differs from the file that ran";
+
+	/* An unfinished recording does not name its host. */
+	if (!symbolizer->opts.hostname && mapped.inode != elf->inode)
+		mapped.inode = 0;
+	return sm_identity_mismatch(fd, &mapped, symbolizer->other_host);
+}
+
+static bool is_recorded_without_id(struct search *search, const struct sm_elf *elf, enum proof proof)
+{
+	if (proof == BY_INODE ? elf->inode != search->module->id.file.inode
+			      : !sm_elf_runs_on(elf, search->symbolizer->opts.arch))
+		return false;
+
+	const char *mismatch = find_mismatch(search, elf);
+	if (mismatch && proof != BY_BUILD_ID)
+		reject(search,
+		       "%s was not used: %s, and the recording has no build id for it. Record again, or give the "
+		       "recorded binary with --symfs.",
+		       elf->path, mismatch);
+	return !mismatch;
+}
+
 static bool is_recorded_binary(struct search *search, const struct sm_elf *elf, enum proof proof)
 {
 	char recorded[SM_BUILD_ID_TEXT], found[SM_BUILD_ID_TEXT];
 
-	if (!search->build_id.size) {
-		if (proof != BY_PATH)
-			return proof == BY_INODE && elf->inode == search->module->id.inode;
-		return sm_elf_runs_on(elf, search->symbolizer->opts.arch);
-	}
+	if (!search->build_id.size)
+		return is_recorded_without_id(search, elf, proof);
 	if (sm_build_id_equal(&search->build_id, &elf->build_id))
 		return true;
 	if (proof == BY_PATH)
@@ -84,11 +118,17 @@ static bool is_recorded_binary(struct search *search, const struct sm_elf *elf, 
 	return false;
 }
 
+/* Whether a file's content can show that it is the recorded one. */
+static bool can_check(const struct search *search)
+{
+	return search->build_id.size || (search->fingerprint && !search->is_trusting);
+}
+
 SM_PRINTF(3, 4) static void try_binary(struct search *search, enum proof proof, const char *format, ...)
 {
 	va_list args;
 
-	if (search->binary->code || (proof == BY_BUILD_ID && !search->build_id.size))
+	if (search->binary->code || (proof == BY_BUILD_ID && !can_check(search)))
 		return;
 	va_start(args, format);
 	SM_AUTO(sm_elf) *elf = open_candidate(search, format, args);
@@ -140,13 +180,15 @@ SM_PRINTF(2, 3) static void try_debug_file(struct search *search, const char *fo
 
 static void search_caches(struct search *search, bool for_debug_file)
 {
+	struct sm_build_id id = search->fingerprint && !for_debug_file ? sm_fingerprint_cache_id(search->fingerprint)
+								       : search->build_id;
 	SM_SCOPED(sm_buf) entry = { 0 };
 
-	if (!search->build_id.size)
+	if (!id.size)
 		return;
 	sm_vec_each (cache, &search->symbolizer->caches) {
 		sm_buf_truncate(&entry, 0);
-		sm_build_id_cache_entry(&entry, *cache, &search->build_id);
+		sm_build_id_cache_entry(&entry, *cache, &id);
 
 		const char *path = sm_buf_text(&entry);
 		if (for_debug_file) {
@@ -200,7 +242,7 @@ static void search_program(struct search *search)
 	for (size_t i = 0; i < SM_COUNT(search->pids); i++)
 		if (search->pids[i] && !search->binary->code)
 			search_process(search, search->pids[i]);
-	if (search->build_id.size || !(is_foreign || search->was_deleted))
+	if (can_check(search) || !(is_foreign || search->was_deleted))
 		try_binary(search, BY_PATH, "%s", path);
 	else if (is_foreign && !access(path, R_OK))
 		search->module->trouble = SM_TROUBLE_UNCHECKED;
@@ -308,6 +350,7 @@ static void begin(struct search *search)
 	SM_LOCK(&symbolizer->lock);
 
 	snprintf(search->path, sizeof(search->path), "%s", module->id.path);
+	search->fingerprint = sm_is_fingerprint(module->id.file.generation) ? module->id.file.generation : 0;
 	search->was_deleted = sm_ends_with(search->path, DELETED);
 	if (search->was_deleted)
 		search->path[strlen(search->path) - strlen(DELETED)] = 0;
@@ -317,20 +360,13 @@ static void begin(struct search *search)
 	}
 }
 
-/* With no build id to go by, these are the signs that the file at the recorded path has been replaced. */
-static bool seems_replaced(const struct search *search)
+/* The user may have the same build with more symbols than the copy that ran, and only they can know. */
+static void trust_symfs(struct search *search)
 {
-	const struct sm_symbolizer *symbolizer = search->symbolizer;
-	const struct sm_module_id *id = &search->module->id;
-	const struct sm_elf *code = search->binary->code;
-	struct stat binary, recording;
-
-	if (!code || id->build_id.size || symbolizer->opts.symfs || strcmp(code->path, search->path) != 0)
-		return false;
-	if (id->inode && id->inode != code->inode && symbolizer->opts.hostname && !symbolizer->other_host)
-		return true;
-	return symbolizer->bundle && !stat(code->path, &binary) && !stat(symbolizer->opts.recording, &recording) &&
-	       binary.st_mtime > recording.st_mtime;
+	if (!search->fingerprint || !search->symbolizer->opts.symfs || search->binary->code)
+		return;
+	search->is_trusting = true;
+	search_program(search);
 }
 
 static void conclude(const struct search *search)
@@ -340,12 +376,11 @@ static void conclude(const struct search *search)
 
 	if (search->rejection.size && !binary->debug)
 		sm_module_complain(module, "%s", sm_buf_text(&search->rejection));
-	else if (seems_replaced(search))
+	else if (search->is_trusting && (binary->code || binary->debug))
 		sm_module_complain(module,
-				   "%s seems to have changed since the recording, which has no build id for it, so its "
-				   "names may be "
-				   "wrong. Record again, or give the recorded binary with --symfs.",
-				   search->path);
+				   "%s is used as --symfs says, but does not have the recorded checksum, so its names "
+				   "may be wrong.",
+				   (binary->code ?: binary->debug)->path);
 	else if (binary->code || binary->debug)
 		module->trouble = SM_TROUBLE_NONE;
 	else if (!module->trouble)
@@ -369,6 +404,7 @@ struct sm_error *sm_module_find_files(struct sm_module *module)
 	else if (!search.build_id.size)
 		return NULL; /* such as [vsyscall], which no file holds */
 	search_caches(&search, false);
+	trust_symfs(&search);
 	search_debug_file(&search);
 	search_servers(&search);
 	conclude(&search);

@@ -103,7 +103,9 @@ static uint64_t distinction(const struct sm_module_id *id)
 	default:
 		if (id->path && !strcmp(id->path, "[vdso]"))
 			return id->start && id->start <= UINT32_MAX; /* a 32-bit process has another one */
-		return id->build_id.size ? 0 : id->inode;
+		if (id->build_id.size)
+			return 0;
+		return sm_hash_pair(sm_is_fingerprint(id->file.generation) ? 0 : id->file.inode, id->file.generation);
 	}
 }
 

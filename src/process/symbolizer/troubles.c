@@ -109,7 +109,7 @@ struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_
 		SM_TRY(sort_module(*module, &troubled));
 	sm_vec_each (text, &troubled.explained)
 		SM_TRY(sm_warn(warnings, "%s", *text));
-	SM_TRY(warn_of(warnings, "Also damaged, or of another build id than was recorded:", &troubled.explained_paths,
+	SM_TRY(warn_of(warnings, "Also damaged, or not the files that were recorded:", &troubled.explained_paths,
 		       "Give the recorded binaries with --symfs."));
 	SM_TRY(warn_of(warnings, "Not found, so without names:", &troubled.missing,
 		       "Copy the recorded files under a folder and give it with --symfs."));
