@@ -40,7 +40,6 @@ struct sm_binaries {
 struct sm_code_mapping {
 	int pid;
 	const char *path;
-	uint64_t inode;
 	struct sm_file_identity file;
 	struct sm_build_id id; /* size 0 if the kernel gave none */
 	bool is_old;

@@ -1,5 +1,6 @@
 #include "record/tidy.h"
 
+#include "base/clock.h"
 #include "base/proc.h"
 #include "object/build_id.h"
 #include "perfdata/record.h"
@@ -154,6 +155,17 @@ static struct sm_error *tidy_sample(struct sm_tidier *tidier, const struct sm_pe
 	return sample.stack_asked ? trim_stack(tidier, record, &sample, size) : NULL;
 }
 
+/* The time of day at which the kernel wrote a record, or 0 if it is on a clock that we cannot read. */
+static uint64_t wall_time_of(const struct sm_tidier *tidier, const struct sm_perf_record *record)
+{
+	const struct perf_event_attr *tracking = &tidier->feeds->plan->tracking;
+	struct sm_perf_stamp stamp = { 0 };
+	uint64_t now = sm_monotonic_ns();
+
+	sm_perf_decode_trailer(tracking, record, &stamp);
+	return tracking->use_clockid && stamp.time ? sm_wall_time_ns() - (now - SM_MIN(stamp.time, now)) : 0;
+}
+
 static struct sm_error *note_mapping(struct sm_tidier *tidier, const struct sm_perf_record *record)
 {
 	struct sm_cursor cur = record->body;
@@ -169,8 +181,12 @@ static struct sm_error *note_mapping(struct sm_tidier *tidier, const struct sm_p
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		mapping.id = sm_build_id_of_bytes(identity + 4, identity[0]);
 	else
-		mapping.inode = sm_load64(identity + 8);
-	return sm_binaries_note(tidier->binaries, tidier->writer, &mapping);
+		mapping.file = (struct sm_file_identity){ sm_load64(identity + 8), sm_load64(identity + 16),
+							  wall_time_of(tidier, record) };
+	SM_TRY(sm_binaries_note(tidier->binaries, tidier->writer, &mapping));
+	if (sm_is_fingerprint(mapping.file.generation))
+		store(identity + 16, mapping.file.generation);
+	return NULL;
 }
 
 static void rename_id(const struct sm_tidier *tidier, const uint8_t *at)
