@@ -185,15 +185,17 @@ static void session_clear(struct session *session)
 	sm_host_free(session->host);
 }
 
-static struct sm_error *print_notes(struct session *session, struct sm_warnings *said)
+static struct sm_error *print_notes(struct session *session, const struct cli_record_job *job)
 {
+	struct sm_warnings *said = job->said;
+
 	for (; session->notes_printed < session->notes.texts.count; session->notes_printed++) {
 		const char *text = session->notes.texts.items[session->notes_printed];
 		size_t known = said ? said->texts.count : 0;
 
 		if (said)
 			SM_TRY(sm_warn(said, "%s", text));
-		if (!said || said->texts.count > known)
+		if (!said || (said->texts.count > known && !job->is_silent))
 			cli_say("warning", "%s", text);
 	}
 	return NULL;
@@ -224,6 +226,7 @@ static struct sm_error *prepare(struct session *session, const struct cli_record
 {
 	session->opts = recording->record;
 	session->opts.cache_deleted_only = job->is_temporary;
+	session->opts.is_reported = job->is_reported;
 	if (job->is_temporary && session->opts.bundle)
 		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a recording that is kept");
 	if (job->is_temporary && session->opts.kcore)
@@ -288,7 +291,7 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, const
 	enum cli_wake wake;
 
 	SM_TRY(prepare(&session, recording, job));
-	SM_TRY(print_notes(&session, job->said));
+	SM_TRY(print_notes(&session, job));
 	if (!recording->quiet && !(job->argv && job->argv[0]) && recording->target.duration == 0)
 		cli_say(NULL, "recording; Ctrl-C stops");
 	SM_TRY(begin(&session, &wake));
@@ -296,12 +299,18 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, const
 	SM_AUTO(sm_error) *stopped = follow(&session, wake);
 	SM_AUTO(sm_error) *unfinished = sm_recorder_finish(session.recorder, &summary);
 	cli_workload_finish(session.workload, result);
-	SM_TRY(print_notes(&session, job->said));
+	SM_TRY(print_notes(&session, job));
 	if (stopped || unfinished)
 		return unfinished ? SM_TAKE(unfinished) : SM_TAKE(stopped);
 	if (result->signal && !result->interrupted)
 		cli_say("warning", "the command was killed by signal %d (%s)", result->signal,
 			strsignal(result->signal));
+	if (summary.living_processes && result->ended_by_itself && session.request.target->kind == SM_TARGET_COMMAND)
+		cli_say("warning",
+			"the recording ended with the command, which left %zu %s running; to record %s, keep the "
+			"command in the foreground, have it wait, or attach with -p",
+			summary.living_processes, summary.living_processes > 1 ? "processes" : "process",
+			summary.living_processes > 1 ? "them" : "it");
 	if (!recording->quiet && !job->is_temporary)
 		print_summary(&summary, job->path);
 	return NULL;

@@ -30,6 +30,8 @@ struct cli_record_job {
 	const struct sm_metric_opts *metrics; /* what these need is recorded too; may be NULL */
 	enum cli_workload_output output;
 	bool is_temporary; /* the recording is read at once and removed: say nothing of it, and cache no binaries */
+	bool is_reported;  /* a report follows, and will say what the recording lacks */
+	bool is_silent;	   /* notes only go into `said` */
 	/** Optional: keeps the notes of earlier runs, so that each is printed once. */
 	struct sm_warnings *said;
 };

@@ -269,6 +269,7 @@ static enum cli_wake look(struct cli_workload *workload)
 		return CLI_WAKE_DONE;
 	if (told_to_stop || has_ended(workload) || (workload->enabled && now >= next)) {
 		workload->done = true;
+		workload->result.ended_by_itself = workload->program && !workload->child && !told_to_stop;
 		workload->result.elapsed_ns = workload->enabled ? now - workload->enabled_at : 0;
 		return CLI_WAKE_DONE;
 	}

@@ -50,11 +50,12 @@ struct sm_error *cli_workload_wait(struct cli_workload *workload, int timeout_ms
 int cli_workload_fd(const struct cli_workload *workload);
 
 struct cli_workload_result {
-	int status;	     /* to pass on: 128 + N after signal N; 0 without a command, or if --duration ended it */
-	int signal;	     /* that killed the command, or 0 */
-	bool interrupted;    /* this process was told to stop, so start no further run */
-	uint64_t elapsed_ns; /* from enabling to CLI_WAKE_DONE */
-	struct rusage usage; /* of the command */
+	int status;	      /* to pass on: 128 + N after signal N; 0 without a command, or if --duration ended it */
+	int signal;	      /* that killed the command, or 0 */
+	bool interrupted;     /* this process was told to stop, so start no further run */
+	bool ended_by_itself; /* the command's end is what ended the measurement */
+	uint64_t elapsed_ns;  /* from enabling to CLI_WAKE_DONE */
+	struct rusage usage;  /* of the command */
 };
 
 /** After CLI_WAKE_DONE: tells a command that still runs to end, and waits for it. */

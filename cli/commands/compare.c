@@ -154,6 +154,7 @@ static struct sm_error *record_run(struct session *session, enum sm_side side, u
 		.metrics = &arguments->comparing.diff.comparison.metrics,
 		.output = arguments->show_output ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_DISCARDED,
 		.is_temporary = !is_kept,
+		.is_reported = true,
 		.said = &session->said,
 	};
 

@@ -1,12 +1,9 @@
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "presenting.h"
 #include "recording.h"
-#include "terminal.h"
+#include "scratch.h"
 
 struct arguments {
 	struct cli_recording recording;
@@ -21,62 +18,6 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-/* A recording that is removed with its scope. */
-struct scratch {
-	struct sm_buf path;
-	int fd; /* once it has no name; else -1 */
-};
-
-static struct sm_error *scratch_make(struct scratch *scratch)
-{
-	const char *directory = getenv("TMPDIR");
-
-	directory = directory && *directory ? directory : "/tmp";
-	sm_buf_printf(&scratch->path, "%s/stackmeter-XXXXXX", directory);
-	SM_TRY(sm_buf_check(&scratch->path));
-
-	SM_AUTO_CLOSE int fd = mkstemp(scratch->path.data);
-	if (fd >= 0)
-		return NULL;
-	sm_buf_truncate(&scratch->path, 0);
-	return sm_error_system(errno, "cannot make a temporary file in %s (set TMPDIR, or use --data FILE)", directory);
-}
-
-/* Leaves it reachable through a descriptor only, so that a signal during the report leaves nothing behind. */
-static struct sm_error *scratch_disown(struct scratch *scratch)
-{
-	SM_TRY(sm_file_open_regular(scratch->path.data, &scratch->fd));
-	unlink(scratch->path.data);
-	sm_buf_truncate(&scratch->path, 0);
-	sm_buf_printf(&scratch->path, "/proc/self/fd/%d", scratch->fd);
-	return sm_buf_check(&scratch->path);
-}
-
-static void scratch_clear(struct scratch *scratch)
-{
-	if (scratch->path.size && scratch->fd < 0)
-		unlink(scratch->path.data);
-	sm_close_at(&scratch->fd);
-	sm_buf_clear(&scratch->path);
-}
-
-/* Gives the recording a name again, so that a report that failed does not take it along. */
-static void scratch_rescue(const struct scratch *scratch)
-{
-	SM_SCOPED(scratch) kept = { .fd = -1 };
-	SM_AUTO(sm_error) *error = scratch_make(&kept);
-	SM_AUTO_CLOSE int fd = error ? -1 : open(kept.path.data, O_WRONLY | O_CLOEXEC);
-	off_t offset = 0;
-	ssize_t sent = -1;
-
-	while (fd >= 0 && (sent = sendfile(fd, scratch->fd, &offset, 1 << 30)) > 0)
-		continue;
-	if (sent)
-		return;
-	cli_say(NULL, "the report failed, so the recording is kept for 'stackmeter report %s'", kept.path.data);
-	sm_buf_truncate(&kept.path, 0);
-}
-
 /* A long recording must not be lost to a mistyped folder. Opening a FIFO would use up its reader. */
 static struct sm_error *check_writable(const char *path)
 {
@@ -90,7 +31,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 {
 	struct arguments *arguments = untyped;
 	struct cli_presenting *presenting = &arguments->presenting;
-	SM_SCOPED(scratch) scratch = { .fd = -1 };
+	SM_SCOPED(cli_scratch) scratch = { .fd = -1 };
 	struct cli_workload_result result;
 	bool is_machine_stdout;
 
@@ -100,16 +41,17 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
 	SM_TRY(check_writable(presenting->output));
 	if (!arguments->data)
-		SM_TRY(scratch_make(&scratch));
+		SM_TRY(cli_scratch_make(&scratch));
 
 	struct cli_record_job job = { .argv = operands->items,
 				      .path = arguments->data ? arguments->data : scratch.path.data,
 				      .metrics = &presenting->report.metrics,
 				      .output = is_machine_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT,
-				      .is_temporary = !arguments->data };
+				      .is_temporary = !arguments->data,
+				      .is_reported = true };
 	SM_TRY(cli_record_to_file(&arguments->recording, &job, &result));
 	if (!arguments->data)
-		SM_TRY(scratch_disown(&scratch));
+		SM_TRY(cli_scratch_disown(&scratch));
 
 	SM_AUTO_FREE sm_names inputs = { 0 };
 	SM_TRY(sm_vec_push(&inputs, arguments->data ? arguments->data : scratch.path.data));
@@ -120,7 +62,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 
 	struct sm_error *error = cli_present(presenting);
 	if (error && !arguments->data && sm_error_errno(error) != EPIPE)
-		scratch_rescue(&scratch);
+		cli_scratch_rescue(&scratch);
 	return error;
 }
 

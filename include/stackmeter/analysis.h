@@ -129,7 +129,9 @@ SM_API void sm_rows_free(struct sm_rows *rows);
 struct sm_analysis_tree {
 	size_t frame_count;
 	const char *const *names, *const *modules; /**< By frame. */
-	const uint8_t *flags; /**< By frame: 1 thread name, 2 kernel, 4 inlined, 8 JIT, 16 no symbol, 32 cut off. */
+	/** By frame: 1 thread name, 2 kernel, 4 inlined, 8 JIT, 16 no symbol, 32 cut off, 64 counted and not sampled.
+	 */
+	const uint8_t *flags;
 
 	size_t node_count;
 	const uint32_t *parents, *frames; /**< By node. Node 0 has neither; a parent precedes its children. */

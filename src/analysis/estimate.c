@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/coverage.h"
 #include "analysis/smear.h"
 #include "base/stats.h"
 
@@ -19,6 +20,7 @@ struct sm_estimator {
 	const struct sm_view *view;
 	const struct sm_metrics *metrics;
 	struct sm_smear smear;
+	struct sm_coverage coverage;
 	struct input *inputs;
 	double *values;
 
@@ -26,7 +28,8 @@ struct sm_estimator {
 	sm_row_id row;
 	enum sm_scope scope;
 	uint64_t (*blocks)[SM_MAX_BLOCKS]; /* by event */
-	bool has_blocks;
+	uint64_t *missing;		   /* by event: what may belong here of the counts that were not sampled */
+	bool has_blocks, is_complete;
 	uint32_t persistence_group;
 	double persistence;
 
@@ -49,6 +52,8 @@ struct sm_error *sm_estimator_new(const struct sm_view *view, const struct sm_me
 	SM_TRY_ALLOC(estimator->inputs = calloc(inputs, sizeof(*estimator->inputs)));
 	SM_TRY_ALLOC(estimator->values = calloc(inputs, sizeof(*estimator->values)));
 	SM_TRY_ALLOC(estimator->blocks = calloc(view->profile->events.count + 1, sizeof(*estimator->blocks)));
+	SM_TRY_ALLOC(estimator->missing = calloc(view->profile->events.count + 1, sizeof(*estimator->missing)));
+	SM_TRY(sm_coverage_init(&estimator->coverage, view->profile, SM_POOL_BY_THREAD_NAME));
 	SM_TRY(sm_smear_init(&estimator->smear, view));
 	for (int n = 0; n < SM_FEW_SAMPLES; n++) {
 		estimator->poisson_low[n] = n ? sm_gamma_quantile(0.025, n) : 0;
@@ -146,6 +151,8 @@ static void fold_blocks(struct sm_estimator *estimator)
 		return;
 	estimator->has_blocks = true;
 	memset(estimator->blocks, 0, view->profile->events.count * sizeof(*estimator->blocks));
+	memset(estimator->missing, 0, view->profile->events.count * sizeof(*estimator->missing));
+	estimator->is_complete = view->by == SM_BY_THREAD;
 	for (const struct sm_span *span = sm_view_leaves(view, estimator->row, estimator->scope, &spare, &count);
 	     count--; span++) {
 		for (struct sm_span places = sm_view_cells(view, *span); places.first < places.end; places.first++) {
@@ -153,8 +160,31 @@ static void fold_blocks(struct sm_estimator *estimator)
 
 			estimator->blocks[cell->event][SM_MIN(cell->slice / slices_per_block, SM_MAX_BLOCKS - 1)] +=
 				cell->value;
+			if (!estimator->coverage.pools.count)
+				continue;
+			estimator->missing[cell->event] += sm_coverage_missing(&estimator->coverage, cell);
+			estimator->is_complete |= sm_cell_is_unsampled(cell);
 		}
 	}
+}
+
+static bool is_partial(struct sm_estimator *estimator, const struct sm_metric *metric)
+{
+	if (!estimator->coverage.pools.count)
+		return false;
+	fold_blocks(estimator);
+	for (size_t i = 0; i < metric->input_count && !estimator->is_complete; i++) {
+		double missing = 0;
+
+		for (size_t j = 0; j < metric->inputs[i].event_count; j++) {
+			uint32_t event = metric->inputs[i].events[j];
+
+			missing += corrected(&estimator->view->profile->events.items[event], estimator->missing[event]);
+		}
+		if (missing > SM_MOST_MISSING * estimator->inputs[i].value)
+			return true;
+	}
+	return false;
 }
 
 static double block_of(const struct sm_estimator *estimator, const struct sm_metric_input *input, size_t block)
@@ -319,6 +349,15 @@ static double persistence_of(struct sm_estimator *estimator, const struct sm_met
 	return least;
 }
 
+/* Whether an input was counted here and never sampled, so that there is no sampling error to go by. */
+static bool has_only_counts(const struct sm_estimator *estimator, const struct sm_metric *metric)
+{
+	for (const struct input *input = estimator->inputs; input < estimator->inputs + metric->input_count; input++)
+		if (input->weight <= SM_WEIGHT_DELTA && !input->samples && input->value > 0)
+			return true;
+	return false;
+}
+
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t index)
 {
 	const struct sm_metric *metric = &estimator->metrics->list.items[index];
@@ -342,6 +381,11 @@ struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, en
 	estimate.persistence = persistence_of(estimator, metric);
 	if (estimate.persistence < SM_SMEAR_PERSISTENCE) {
 		estimate.trust = samples < SM_FEW_SAMPLES ? SM_TRUST_FEW : SM_TRUST_SMEARED;
+		return estimate;
+	}
+	estimate.is_partial = estimate.trust == SM_TRUST_OK && is_partial(estimator, metric);
+	if (estimate.is_partial || has_only_counts(estimator, metric)) {
+		estimate.trust = SM_TRUST_FEW;
 		return estimate;
 	}
 	if (!bound_rare_ratio(estimator, metric, &estimate) && !isnan(estimate.value))
@@ -368,5 +412,7 @@ void sm_estimator_free(struct sm_estimator *estimator)
 	free(estimator->inputs);
 	free(estimator->values);
 	free(estimator->blocks);
+	free(estimator->missing);
+	sm_coverage_clear(&estimator->coverage);
 	free(estimator);
 }

@@ -23,6 +23,7 @@ struct sm_estimate {
 	enum sm_trust trust;
 	double persistence; /* leader sampling only: 1 if a visit lasts many samples, 0 if one says nothing of the next
 			     */
+	bool is_partial;    /* it is SM_TRUST_FEW because too much that may belong to the row was never sampled */
 };
 
 /** Scratch space for estimates on one view. One per thread. */

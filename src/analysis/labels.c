@@ -59,7 +59,7 @@ static struct sm_error *label_frame(struct labeller *labeller, const struct sm_f
 	const char *module = sm_profile_string(profile, frame->module);
 	enum sm_by by = labeller->view->by;
 
-	if (by == SM_BY_MODULE)
+	if (by == SM_BY_MODULE && !(frame->flags & SM_FRAME_UNSAMPLED))
 		sm_buf_puts(&labeller->name, *module ? sm_basename(module) : NOTHING);
 	else if (by == SM_BY_LINE && frame->file && frame->line)
 		sm_buf_printf(&labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);

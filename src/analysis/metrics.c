@@ -313,6 +313,22 @@ static struct sm_error *tell_core_types_apart(const sm_formulas *formulas, const
 	return NULL;
 }
 
+/* The periods that elapsed would not help: they move as many events across each edge of a phase, the other way. */
+static struct sm_error *warn_of_frequency_mode(struct sm_profile *profile, const struct sm_metrics *metrics)
+{
+	sm_vec_each (metric, &metrics->list)
+		for (size_t i = 0; i < metric->input_count && metric->input_count > 1; i++)
+			if (profile->events.items[metric->inputs[i].events[0]].follows_phases)
+				return sm_warn(
+					&profile->warnings,
+					"The kernel's frequency mode fitted each period to the code that ran before "
+					"it, "
+					"so ratios of short phases can be off by more than their intervals show. "
+					"Totals are right. Record with 'stackmeter record', or with fixed periods "
+					"(-c).");
+	return NULL;
+}
+
 struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_metric_opts *opts, struct sm_metrics **out)
 {
 	SM_AUTO(sm_metrics) *metrics = calloc(1, sizeof(*metrics));
@@ -345,6 +361,7 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 		SM_TRY(tell_core_types_apart(&state.formulas, formula, &metrics->catalog->arena, &metric));
 		SM_TRY(sm_vec_push(&metrics->list, metric));
 	}
+	SM_TRY(warn_of_frequency_mode(profile, metrics));
 	*out = SM_TAKE(metrics);
 	return NULL;
 }

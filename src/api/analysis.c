@@ -6,7 +6,7 @@
 SM_DEFINE_AUTO(sm_analysis)
 
 _Static_assert(SM_FRAME_THREAD == 1 && SM_FRAME_KERNEL == 2 && SM_FRAME_INLINED == 4 && SM_FRAME_JIT == 8 &&
-		       SM_FRAME_UNKNOWN == 16 && SM_FRAME_CUT == 32,
+		       SM_FRAME_UNKNOWN == 16 && SM_FRAME_CUT == 32 && SM_FRAME_UNSAMPLED == 64,
 	       "the public header, pprof files and fleet datasets hold these numbers");
 
 static struct sm_error *take_options(struct sm_analysis *analysis, const struct sm_analysis_opts *given)

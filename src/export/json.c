@@ -43,6 +43,8 @@ static void write_estimate(struct sm_json *json, struct sm_report *report, sm_ro
 	sm_json_double(json, "low", estimate.low);
 	sm_json_double(json, "high", estimate.high);
 	sm_json_string(json, "trust", sm_trust_name(estimate.trust));
+	if (estimate.is_partial)
+		sm_json_bool(json, "partial", true);
 	if (!isnan(estimate.persistence))
 		sm_json_double(json, "persistence", estimate.persistence);
 	if (!isnan(flagged))

@@ -205,7 +205,7 @@ static struct sm_error *push_line(struct importer *importer, struct sm_frame fra
 	const SmPprof__Function *function = sm_pprof_function(&importer->message, line->function);
 	const char *name = text_of(importer, function->name ?: function->linkage_name);
 
-	frame.flags |= function->frame_flags & (SM_FRAME_CUT * 2 - 1);
+	frame.flags |= function->frame_flags & (SM_FRAME_UNSAMPLED * 2 - 1);
 	if (frame.flags & SM_FRAME_INLINED && importer->reading->opts->no_inline)
 		return NULL;
 	if (importer->reading->opts->detail >= SM_DETAIL_LINE) {
@@ -289,7 +289,8 @@ static struct sm_error *find_task(struct importer *importer, struct stack *stack
 	const struct labels *labels = &importer->labels;
 	const char *name = labels->task ?: labels->thread ?: "";
 	struct sm_task task = { (int32_t)labels->numbers[SM_PPROF_PID], (int32_t)labels->numbers[SM_PPROF_TID],
-				(int32_t)labels->numbers[SM_PPROF_CPU] };
+				(int32_t)labels->numbers[SM_PPROF_CPU],
+				.is_starting = labels->numbers[SM_PPROF_STARTING] > 0 };
 
 	importer->fields |= (task.pid >= 0 ? SM_FIELD_PID : 0) | (task.tid >= 0 ? SM_FIELD_TID : 0) |
 			    (task.cpu >= 0 ? SM_FIELD_CPU : 0) | (*name ? SM_FIELD_THREAD_NAME : 0);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/silence.h"
 
 enum {
 	USUAL_DEPTH_LIMIT = 127,
@@ -57,7 +58,7 @@ static bool is_entry(const char *name)
 
 static uint8_t traits_of(const struct sm_profile *profile, const struct sm_frame *frame)
 {
-	if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_INLINED | SM_FRAME_CUT))
+	if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_INLINED | SM_FRAME_CUT | SM_FRAME_UNSAMPLED))
 		return frame->flags & SM_FRAME_CUT ? IS_CUT : 0;
 
 	uint8_t traits = IS_PHYSICAL | (frame->flags & SM_FRAME_UNKNOWN ? HAS_UNKNOWN : 0);
@@ -197,12 +198,7 @@ static struct sm_error *check_event(struct sm_profile *profile, const struct sm_
 	/* Up to a period for each thread and CPU is never sampled, which is no fault. */
 	double unsampled = event->samples ? 2 * sampled / (double)event->samples : 1;
 
-	if (event->scale > 1)
-		SM_TRY(sm_warn(&profile->warnings,
-			       "%s was multiplexed: it ran %.0f%% of the time, and metrics use its scaled total. "
-			       "Record fewer events at once for exact numbers.",
-			       event->name, 100 / event->scale));
-	if (event->has_counted && !is_filtered &&
+	if (event->has_counted && event->samples && !is_filtered &&
 	    fabs(sampled - counted) > SM_MAX(COUNTED_TOLERANCE * counted, unsampled))
 		SM_TRY(sm_warn(&profile->warnings,
 			       "The samples of %s add up to %" PRIu64 ", but %" PRIu64 " were counted (%+.0f%%). "
@@ -210,6 +206,22 @@ static struct sm_error *check_event(struct sm_profile *profile, const struct sm_
 			       event->name, event->total, event->counted.value,
 			       100 * (sampled - counted) / SM_MAX(counted, 1)));
 	return NULL;
+}
+
+static struct sm_error *check_multiplexing(struct sm_profile *profile)
+{
+	SM_SCOPED(sm_buf) shares = { 0 };
+	size_t count = 0;
+
+	sm_vec_each (event, &profile->events)
+		if (event->scale > 1)
+			sm_buf_printf(&shares,
+				      count++ ? ", %s %.0f%%" : "%s was multiplexed: it ran %.0f%% of the time",
+				      event->name, 100 / event->scale);
+	return count ? sm_warn(&profile->warnings,
+			       "%s. Metrics use scaled totals. Record fewer events at once for exact numbers.",
+			       sm_buf_text(&shares))
+		     : NULL;
 }
 
 static struct sm_error *check_inputs(struct sm_profile *profile)
@@ -243,6 +255,9 @@ struct sm_error *sm_quality_check(struct sm_profile *profile, const struct sm_lo
 		was_sampled |= event->samples && event->weight <= SM_WEIGHT_DELTA;
 		SM_TRY(check_event(profile, event, filtered_out));
 	}
+	SM_TRY(check_multiplexing(profile));
+	if (!filtered_out)
+		SM_TRY(sm_silence_warn(profile->events.items, profile->events.count, &profile->warnings));
 	if (!has_samples && filtered_out)
 		return sm_warn(&profile->warnings, "The filters leave none of the %" PRIu64 " samples.", filtered_out);
 	if (!has_samples)

@@ -33,6 +33,8 @@ struct sm_event {
 	uint8_t precise;
 	uint64_t rate; /* samples a second if by_frequency, else the period; 0 if unknown */
 	bool by_frequency;
+	bool follows_phases;   /* the kernel fitted each period to the time just before it, which biases ratios */
+	uint64_t first_period; /* the one that threads started with, where that was fixed and is known; else 0 */
 
 	double scale; /* enabled over running time; 1 unless the counter was multiplexed */
 	bool has_counted;

@@ -84,6 +84,7 @@ static struct sm_error *add_to_event(struct sm_profile *into, uint32_t index, co
 		sum->weight = sum->weight >= SM_WEIGHT_SUMMED || part->weight >= SM_WEIGHT_SUMMED ? SM_WEIGHT_SUMMED
 												  : SM_WEIGHT_DELTA;
 	sum->period_missing |= part->period_missing;
+	sum->follows_phases |= part->follows_phases;
 	sum->has_counted &= part->has_counted;
 	sum->counted.value += part->counted.value;
 	sum->counted.enabled += part->counted.enabled;

@@ -18,11 +18,14 @@ enum sm_frame_flag {
 	SM_FRAME_KERNEL = 2,
 	SM_FRAME_INLINED = 4,
 	SM_FRAME_JIT = 8,
-	SM_FRAME_UNKNOWN = 16, /* no symbol: named "[module]", or "[unknown]" if no module is known either */
-	SM_FRAME_CUT = 32,     /* SM_CUT_FRAME_NAME, standing for the callers that unwinding could not reach */
+	SM_FRAME_UNKNOWN = 16,	 /* no symbol: named "[module]", or "[unknown]" if no module is known either */
+	SM_FRAME_CUT = 32,	 /* SM_CUT_FRAME_NAME, standing for the callers that unwinding could not reach */
+	SM_FRAME_UNSAMPLED = 64, /* stands for what its thread counted beyond its samples; its cells have no samples */
 };
 
 #define SM_CUT_FRAME_NAME "[truncated]"
+#define SM_UNSAMPLED_NAME "[unsampled]"
+#define SM_UNSAMPLED_KERNEL_NAME "[unsampled kernel]"
 
 /** Views tell frames apart by name; the rest describes them. */
 struct sm_frame {
@@ -39,6 +42,7 @@ struct sm_task {
 	int32_t pid, tid;
 	int32_t cpu; /* only when the profile was loaded by CPU */
 	sm_string_id name;
+	uint32_t is_starting; /* the same thread as its first samples show it, each of which follows an unseen period */
 };
 
 /** The machine and command that were recorded. What is unknown is NULL or 0. */

@@ -14,6 +14,12 @@ static inline void sm_put64(struct sm_buf *out, uint64_t value)
 	sm_buf_add(out, &value, sizeof(value));
 }
 
+/** Overwrites a word of a record that lies in a buffer of ours, although the decoder lends it as constant. */
+static inline void sm_perf_patch(const uint8_t *at, uint64_t word)
+{
+	memcpy((uint8_t *)at, &word, sizeof(word));
+}
+
 /** A feature's string: a 32-bit length, then padded text. */
 void sm_perf_put_string(struct sm_buf *out, const char *text);
 

@@ -73,3 +73,25 @@ enum sm_perf_feature {
  * The readings of one event add up. perf passes over these records.
  */
 #define SM_COUNTED_TOTAL_ID (-1)
+
+/**
+ * Likewise for what one thread counted of one event beyond its samples. The trailer names the thread. In place of the
+ * times enabled and running it has those at which the thread was last and first seen. With the kernel's cpumode, it is
+ * the time in the kernel of a clock that could not sample there.
+ */
+#define SM_UNSAMPLED_ID (-2)
+
+/**
+ * The top bits of `sig_data` in an event that we recorded; the kernel uses that field only with `sigtrap`. The event's
+ * samples weigh what they stand for, even where it has `freq`. The other bits are the period that threads started with.
+ */
+#define SM_OWN_EVENT_MARK (0x534dULL << 48)
+#define SM_OWN_EVENT_PERIOD ((1ULL << 48) - 1)
+
+/** In a sample of such an event: the first of a thread on one CPU, before which a whole period went unseen. */
+#define SM_MISC_FIRST_SAMPLE (1 << 11)
+
+static inline bool sm_perf_is_own_event(const struct perf_event_attr *attr)
+{
+	return !attr->sigtrap && (attr->sig_data & ~SM_OWN_EVENT_PERIOD) == SM_OWN_EVENT_MARK;
+}

@@ -121,6 +121,19 @@ bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_p
 	return !cur.failed;
 }
 
+struct sm_perf_task sm_perf_decode_task(const struct sm_perf_record *record)
+{
+	struct sm_cursor cur = record->body;
+	struct sm_perf_task task;
+
+	task.pid = (int32_t)sm_cursor_u32(&cur);
+	task.parent_pid = (int32_t)sm_cursor_u32(&cur);
+	task.tid = (int32_t)sm_cursor_u32(&cur);
+	task.parent_tid = (int32_t)sm_cursor_u32(&cur);
+	task.time = sm_cursor_u64(&cur);
+	return task;
+}
+
 void sm_perf_decode_trailer(const struct perf_event_attr *attr, const struct sm_perf_record *record,
 			    struct sm_perf_stamp *stamp)
 {

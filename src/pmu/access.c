@@ -8,17 +8,6 @@ int sm_paranoid_level(const struct sm_kernel *kernel)
 	return (int)sm_kernel_number(kernel, INT32_MAX, "/proc/sys/kernel/perf_event_paranoid");
 }
 
-int sm_attr_probe_on(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu)
-{
-	attr.size = sizeof(attr);
-	attr.disabled = 1;
-
-	int fd = kernel->open(&attr, pid, cpu, -1, 0);
-	if (fd >= 0)
-		kernel->close(fd);
-	return SM_MIN(fd, 0);
-}
-
 static int try_clock(const struct sm_kernel *kernel, bool user_only)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .exclude_kernel = user_only };
@@ -127,7 +116,7 @@ static struct sm_error *explain_absence(const struct sm_pmus *pmus, const struct
 			    working.size ? "; these work here: " : "", sm_buf_text(&working));
 }
 
-static const char *explain_refusal(const struct sm_event_spec *spec, int pid)
+static const char *explain_refusal(const struct sm_pmus *pmus, const struct sm_event_spec *spec, int pid)
 {
 	const struct perf_event_attr *attr = &spec->attr;
 
@@ -135,6 +124,9 @@ static const char *explain_refusal(const struct sm_event_spec *spec, int pid)
 		return "its PMU counts whole CPUs only; add -a";
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return "this CPU has no such branch records for it (LBR, BRBE)";
+	if (attr->precise_ip && sm_pmus_find(pmus, "ibs_op"))
+		return "AMD's precise samples (IBS) are of cycles only, up to pp, with no u or k; they need privilege, "
+		       "and before Linux 6.2 also -a";
 	if (attr->precise_ip)
 		return "this CPU cannot sample it so precisely; use fewer p modifiers, or P";
 	if (attr->type == PERF_TYPE_BREAKPOINT)
@@ -149,12 +141,15 @@ struct sm_error *sm_event_explain(const struct sm_pmus *pmus, const struct sm_ev
 	SM_SCOPED(sm_buf) why = { 0 };
 	struct rlimit limit = { 0 };
 
+	/* AMD's driver answers so for a precise event that IBS does not have. */
+	if (errnum == ENOENT && spec->attr.precise_ip && !sm_event_probe(pmus, spec))
+		errnum = EOPNOTSUPP;
 	if (errnum == ENOENT || errnum == ENODEV || errnum == ENXIO)
 		return explain_absence(pmus, spec);
 	if (is_denial(errnum))
 		explain_denial(pmus, spec, pid, &why);
 	else if (errnum == EINVAL || errnum == EOPNOTSUPP)
-		sm_buf_puts(&why, explain_refusal(spec, pid));
+		sm_buf_puts(&why, explain_refusal(pmus, spec, pid));
 	else if (errnum == EMFILE && !getrlimit(RLIMIT_NOFILE, &limit))
 		sm_buf_printf(&why,
 			      "each event takes a file descriptor for each CPU and thread, and the limit is %llu; "

@@ -9,15 +9,6 @@ int sm_paranoid_level(const struct sm_kernel *kernel);
 /** Whether this process may count what happens in the kernel. Asks the kernel, so capabilities count. */
 bool sm_may_count_kernel(const struct sm_kernel *kernel);
 
-/** Opens and closes @attr as it is, but disabled. Returns 0 or minus errno. */
-int sm_attr_probe_on(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu);
-
-/** The same for this thread. */
-static inline int sm_attr_probe(const struct sm_kernel *kernel, struct perf_event_attr attr)
-{
-	return sm_attr_probe_on(kernel, attr, 0, -1);
-}
-
 /**
  * Opens and closes @spec as a counter of this thread, or on one of its CPUs if it is uncore; in user space only if no
  * more is allowed and its modifiers leave that open. Returns 0 or minus errno.

@@ -1,5 +1,7 @@
 #include "pmu/generic.h"
 
+#include "base/text.h"
+
 #define HARDWARE(config) "hardware", PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
 #define SOFTWARE(config) "software", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 #define TOOL(tool) "tool", PERF_TYPE_MAX, SM_TOOL_##tool
@@ -98,6 +100,7 @@ bool sm_generic_event(const char *name, struct sm_event_spec *spec)
 	for (size_t i = 0; i < SM_COUNT(named); i++) {
 		if (strcasecmp(name, named[i].name) != 0 && (!named[i].alias || strcasecmp(name, named[i].alias) != 0))
 			continue;
+		spec->generic = named[i].name;
 		spec->attr.type = named[i].type;
 		spec->attr.config = named[i].config;
 		if (named[i].type == PERF_TYPE_MAX)
@@ -132,6 +135,98 @@ struct sm_error *sm_generic_events(struct sm_known_events *known)
 		}
 	}
 	return NULL;
+}
+
+#define CACHE(which, result) PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##which | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+/* What the drivers of Arm's and Apple's cores count for generic events, by the names in sysfs. The first found is used.
+ */
+static const struct {
+	uint32_t type, config;
+	const char *name;
+} arm_events[] = {
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cpu_cycles" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cycles" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, "inst_retired" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, "instructions" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, "l1d_cache" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, "l1d_cache_refill" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "br_retired" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "pc_write_retired" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, "br_mis_pred" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES, "bus_cycles" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "stall_frontend" },
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "stall_backend" },
+	{ CACHE(L1D, ACCESS), "l1d_cache" },
+	{ CACHE(L1D, MISS), "l1d_cache_refill" },
+	{ CACHE(L1I, ACCESS), "l1i_cache" },
+	{ CACHE(L1I, MISS), "l1i_cache_refill" },
+	{ CACHE(DTLB, ACCESS), "l1d_tlb" },
+	{ CACHE(DTLB, MISS), "l1d_tlb_refill" },
+	{ CACHE(ITLB, ACCESS), "l1i_tlb" },
+	{ CACHE(ITLB, MISS), "l1i_tlb_refill" },
+	{ CACHE(LL, ACCESS), "ll_cache_rd" },
+	{ CACHE(LL, MISS), "ll_cache_miss_rd" },
+	{ CACHE(BPU, ACCESS), "br_pred" },
+	{ CACHE(BPU, MISS), "br_mis_pred" },
+};
+
+static bool encode_as_arm_event(const struct sm_pmus *pmus, struct sm_event_spec *spec)
+{
+	SM_SCOPED(sm_buf) terms = { 0 };
+
+	for (size_t i = 0; i < SM_COUNT(arm_events); i++) {
+		if (arm_events[i].type != spec->attr.type || arm_events[i].config != spec->attr.config ||
+		    !sm_pmu_text(pmus, spec->pmu, "events", arm_events[i].name, &terms) ||
+		    !sm_starts_with(sm_buf_text(&terms), "event="))
+			continue;
+		spec->attr.type = spec->pmu->type;
+		spec->attr.config = strtoull(terms.data + strlen("event="), NULL, 0);
+		return true;
+	}
+	return false;
+}
+
+void sm_event_bind_to_core(const struct sm_pmus *pmus, struct sm_event_spec *spec)
+{
+	if (pmus->core_count > 1 && !(spec->pmu->refuses_generic && encode_as_arm_event(pmus, spec)))
+		spec->attr.config |= (uint64_t)spec->pmu->type << PERF_PMU_TYPE_SHIFT;
+}
+
+struct sm_event_spec sm_core_cycles(const struct sm_pmus *pmus, const struct sm_pmu *core)
+{
+	struct sm_event_spec cycles = { .name = "cycles", .pmu = core };
+
+	sm_generic_event(cycles.name, &cycles);
+	sm_event_bind_to_core(pmus, &cycles);
+	return cycles;
+}
+
+bool sm_event_is_cycles(const struct sm_event_spec *spec)
+{
+	return spec->generic && !strcmp(spec->generic, "cycles");
+}
+
+bool sm_events_count_alike(const struct sm_event_spec *a, const struct sm_event_spec *b)
+{
+	const struct perf_event_attr *x = &a->attr, *y = &b->attr;
+
+	return a->tool == b->tool && x->type == y->type && x->config == y->config && x->config1 == y->config1 &&
+	       x->config2 == y->config2 && x->bp_type == y->bp_type && x->exclude_user == y->exclude_user &&
+	       x->exclude_kernel == y->exclude_kernel && x->exclude_idle == y->exclude_idle &&
+	       x->exclude_host == y->exclude_host && x->exclude_guest == y->exclude_guest;
+}
+
+bool sm_event_is_software(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+	       attr->type == PERF_TYPE_BREAKPOINT;
+}
+
+bool sm_event_is_fault(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_PAGE_FAULTS || attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
 }
 
 bool sm_event_is_clock(const struct perf_event_attr *attr)

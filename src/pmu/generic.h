@@ -8,3 +8,6 @@ bool sm_generic_event(const char *name, struct sm_event_spec *spec);
 
 /** Appends them all. */
 struct sm_error *sm_generic_events(struct sm_known_events *known);
+
+/** Encodes a generic event for the core type in `spec->pmu`, where there are several. */
+void sm_event_bind_to_core(const struct sm_pmus *pmus, struct sm_event_spec *spec);

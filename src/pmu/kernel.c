@@ -168,6 +168,30 @@ int64_t sm_kernel_number(const struct sm_kernel *kernel, int64_t otherwise, cons
 	return found && end != sm_buf_text(&text) ? value : otherwise;
 }
 
+int sm_attr_open(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu, int group_fd,
+		 unsigned long flags)
+{
+	attr.size = sizeof(attr);
+
+	int fd = kernel->open(&attr, pid, cpu, group_fd, flags);
+	if (fd != -EOPNOTSUPP || attr.exclude_guest || attr.exclude_host)
+		return fd;
+	attr.exclude_guest = 1;
+
+	int host_only = kernel->open(&attr, pid, cpu, group_fd, flags);
+	return host_only >= 0 || group_fd >= 0 ? host_only : fd;
+}
+
+int sm_attr_probe_on(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu)
+{
+	attr.disabled = 1;
+
+	int fd = sm_attr_open(kernel, attr, pid, cpu, -1, 0);
+	if (fd >= 0)
+		kernel->close(fd);
+	return SM_MIN(fd, 0);
+}
+
 ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size)
 {
 	ssize_t got = kernel->read(fd, into, size);

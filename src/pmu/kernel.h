@@ -36,6 +36,19 @@ SM_PRINTF(3, 4) bool sm_kernel_text(const struct sm_kernel *kernel, struct sm_bu
 /** The number, decimal or 0x, that such a file starts with, or @otherwise. */
 SM_PRINTF(3, 4) int64_t sm_kernel_number(const struct sm_kernel *kernel, int64_t otherwise, const char *format, ...);
 
+/** perf_event_open. Adds `exclude_guest` for a PMU that cannot do without it, as Apple's cannot. */
+int sm_attr_open(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu, int group_fd,
+		 unsigned long flags);
+
+/** Opens and closes @attr as it is, but disabled. Returns 0 or minus errno. */
+int sm_attr_probe_on(const struct sm_kernel *kernel, struct perf_event_attr attr, int pid, int cpu);
+
+/** The same for this thread. */
+static inline int sm_attr_probe(const struct sm_kernel *kernel, struct perf_event_attr attr)
+{
+	return sm_attr_probe_on(kernel, attr, 0, -1);
+}
+
 /** Reads an event. Waits out the ECHILD that the kernel answers while a child that inherited its group is exiting. */
 ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size);
 

@@ -23,6 +23,7 @@ static struct sm_error *add_pmu(struct sm_pmus *pmus, const char *name)
 {
 	int64_t type = sm_kernel_number(pmus->kernel, -1, SM_PMU_DIRECTORY "/%s/type", name);
 	SM_SCOPED(sm_buf) cpus = { 0 };
+	SM_SCOPED(sm_buf) slots = { 0 };
 
 	if (type < 0)
 		return NULL;
@@ -39,7 +40,17 @@ static struct sm_error *add_pmu(struct sm_pmus *pmus, const char *name)
 	if (!pmu->is_core && sm_kernel_text(pmus->kernel, &cpus, SM_PMU_DIRECTORY "/%s/cpumask", name))
 		pmu->is_uncore = !sm_starts_with(name, "arm_spe");
 	pmus->core_count += pmu->is_core;
+	pmu->has_slots = pmu->is_core && sm_pmu_text(pmus, pmu, "events", "slots", &slots);
 	return sm_error_prefix(sm_cpus_parse(sm_buf_text(&cpus), &pmu->cpus), SM_PMU_DIRECTORY "/%s", name);
+}
+
+/* Intel's hybrid CPUs and the way to name a core type came in one release of Linux. */
+static bool refuses_generic(const struct sm_kernel *kernel, const struct sm_pmu *core)
+{
+	const struct perf_event_attr cycles = { .config = (uint64_t)core->type << PERF_PMU_TYPE_SHIFT,
+						.exclude_kernel = 1 };
+
+	return !sm_starts_with(core->name, "cpu_") && sm_attr_probe(kernel, cycles) == -ENOENT;
 }
 
 struct sm_error *sm_pmus_load(const struct sm_kernel *kernel, struct sm_pmus **out)
@@ -54,6 +65,8 @@ struct sm_error *sm_pmus_load(const struct sm_kernel *kernel, struct sm_pmus **o
 	sm_vec_each (name, &names)
 		SM_TRY(add_pmu(pmus, *name));
 	sm_vec_sort(&pmus->list, compare_pmus);
+	for (size_t i = 0; pmus->core_count > 1 && i < pmus->core_count; i++)
+		pmus->list.items[i].refuses_generic = refuses_generic(kernel, &pmus->list.items[i]);
 	*out = SM_TAKE(pmus);
 	return NULL;
 }

@@ -8,9 +8,11 @@
 struct sm_pmu {
 	const char *name;
 	uint32_t type;
-	bool is_core;	/* it counts cycles and instructions: cpu, cpu_core, cpu_atom, armv8_pmuv3_0, ... */
-	bool is_uncore; /* it counts for a whole package or the like, and only when opened on one of `cpus` */
-	sm_cpus cpus;	/* empty: all */
+	bool is_core;	      /* it counts cycles and instructions: cpu, cpu_core, cpu_atom, armv8_pmuv3_0, ... */
+	bool is_uncore;	      /* it counts for a whole package or the like, and only when opened on one of `cpus` */
+	bool has_slots;	      /* Intel's counter that leads the topdown-* events */
+	bool refuses_generic; /* one of several core types, which a generic event cannot name: Arm before Linux 6.6 */
+	sm_cpus cpus;	      /* empty: all */
 };
 
 struct sm_pmus {

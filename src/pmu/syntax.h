@@ -33,9 +33,6 @@ bool sm_parse_term_number(const char *text, uint64_t *value);
 /** rNNN. */
 bool sm_parse_raw_event(const char *text, uint64_t *config);
 
-/** Names a generic event's core type in its config, where there are several. */
-void sm_event_bind_to_core(const struct sm_pmus *pmus, struct sm_event_spec *spec);
-
 /** Each as system:name. */
 struct sm_error *sm_tracepoint_names(const struct sm_kernel *kernel, const char *tracefs, struct sm_arena *arena,
 				     sm_names *names);

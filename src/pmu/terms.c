@@ -32,12 +32,6 @@ bool sm_parse_raw_event(const char *text, uint64_t *config)
 	return !*end && !errno;
 }
 
-void sm_event_bind_to_core(const struct sm_pmus *pmus, struct sm_event_spec *spec)
-{
-	if (pmus->core_count > 1)
-		spec->attr.config |= (uint64_t)spec->pmu->type << PERF_PMU_TYPE_SHIFT;
-}
-
 /* Copies text up to one of @stops, without quotes, escapes and outer spaces. */
 static const char *take_word(struct sm_arena *arena, const char **at, const char *stops)
 {

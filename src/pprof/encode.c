@@ -213,6 +213,7 @@ static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
 	add_number(encoder, SM_PPROF_PID, task->pid);
 	add_number(encoder, SM_PPROF_TID, task->tid);
 	add_number(encoder, SM_PPROF_CPU, task->cpu);
+	add_number(encoder, SM_PPROF_STARTING, task->is_starting ? 1 : -1);
 	if (encoder->profile->slices)
 		add_number(encoder, SM_PPROF_BLOCK, cell->slice);
 	add_number(encoder, SM_PPROF_STACK, stack_number(encoder, cell->node, cell->task));

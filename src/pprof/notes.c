@@ -6,7 +6,8 @@
 #include "base/json.h"
 
 const char *const sm_pprof_label_keys[SM_PPROF_LABELS] = {
-	"thread", "task", "pid", "tid", "cpu", "block", "stack", "move.group", "move.from", "move.count",
+	"thread", "task",  "pid",	 "tid",	      "cpu",	    "first.sample",
+	"block",  "stack", "move.group", "move.from", "move.count",
 };
 
 static const char *const weight_names[] = { "period", "delta", "summed", "exact" };
@@ -40,6 +41,7 @@ static const struct member event_members[] = {
 	MEMBER(sm_event, "exclude_user", FLAG, exclude_user),
 	MEMBER(sm_event, "exclude_kernel", FLAG, exclude_kernel),
 	MEMBER(sm_event, "precise", WHOLE, precise),
+	MEMBER(sm_event, "follows_phases", FLAG, follows_phases),
 	MEMBER(sm_event, "scale", REAL, scale),
 	MEMBER(sm_event, "has_counted", FLAG, has_counted),
 	MEMBER(sm_event, "counted", WHOLE, counted.value),

@@ -15,6 +15,7 @@ enum sm_pprof_label {
 	SM_PPROF_PID,
 	SM_PPROF_TID,
 	SM_PPROF_CPU,
+	SM_PPROF_STARTING,
 	SM_PPROF_BLOCK,
 	SM_PPROF_STACK, /* numbers a stack and task, for moves */
 	SM_PPROF_MOVE_GROUP,

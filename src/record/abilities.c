@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
+#include "base/text.h"
 #include "pmu/access.h"
 #include "record/plan.h"
 
@@ -87,13 +88,11 @@ static struct sm_error *examine_kernel_names(struct examiner *examiner)
 
 static struct perf_event_attr sampled_cycles(const struct sm_pmus *pmus)
 {
-	/* Branch records take their levels from these, and the hypervisor's need privilege as the kernel's do. */
-	struct perf_event_attr attr = {
-		.sample_period = 1000003, .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1
-	};
+	struct perf_event_attr attr = sm_core_cycles(pmus, pmus->list.items).attr;
 
-	if (pmus->core_count > 1)
-		attr.config = (uint64_t)pmus->list.items[0].type << PERF_PMU_TYPE_SHIFT;
+	attr.sample_period = 1000003;
+	/* Branch records take their levels from these, and the hypervisor's need privilege as the kernel's do. */
+	attr.exclude_kernel = attr.exclude_hv = 1;
 	return attr;
 }
 
@@ -109,7 +108,12 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 		sm_buf_puts(&examiner->detail, "no PMU, so no IPC; a virtual machine needs one passed through");
 	SM_TRY(add(examiner, "hardware_counters", "Hardware counters", counts, NULL));
 	precise.precise_ip = 1;
-	SM_TRY(add(examiner, "precise", "Precise samples", !sm_attr_probe(examiner->kernel, precise), NULL));
+	/* AMD's IBS cannot leave out any level. Arm's driver takes the request and ignores it. */
+	precise.exclude_kernel = precise.exclude_hv = !sm_pmus_find(pmus, "ibs_op");
+	SM_TRY(add(examiner, "precise", "Precise samples",
+		   counts && sm_starts_with(pmus->list.items[0].name, "cpu") &&
+			   !sm_attr_probe(examiner->kernel, precise),
+		   NULL));
 	branches.sample_type = PERF_SAMPLE_BRANCH_STACK;
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
 	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_attr_probe(examiner->kernel, branches),
@@ -120,7 +124,7 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 	if (!counts)
 		return NULL;
 
-	bool watched = sm_kernel_number(examiner->kernel, 0, "/proc/sys/kernel/nmi_watchdog") > 0;
+	bool watched = sm_watchdog_is_on(examiner->kernel);
 	sm_buf_puts(&examiner->detail, watched ? "the NMI watchdog takes one" : "");
 	return add(examiner, "all_counters", "All counters free", !watched, "sudo sysctl kernel.nmi_watchdog=0");
 }

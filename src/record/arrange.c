@@ -17,19 +17,20 @@ static void arranger_clear(struct arranger *arranger)
 	sm_event_list_clear(&arranger->may_read);
 }
 
-static int try_group(const struct arranger *arranger, const struct sm_event_spec *specs, size_t count, bool sampling,
-		     size_t *failed)
+static struct sm_group_trial try_group(const struct arranger *arranger, const struct sm_event_spec *specs, size_t count,
+				       bool sampling)
 {
 	bool all_software = true;
 
 	for (size_t i = 0; i < count; i++)
-		all_software &= sm_is_software(&specs[i].attr);
-	return all_software ? 0 : sm_plan_try_group(arranger->request->pmus->kernel, specs, count, sampling, failed);
+		all_software &= sm_event_is_software(&specs[i].attr);
+	return all_software ? (struct sm_group_trial){ SM_GROUP_FITS }
+			    : sm_group_try(arranger->request->pmus, specs, count, sampling);
 }
 
 static bool can_sample(const struct arranger *arranger, const struct sm_event_spec *specs, size_t count)
 {
-	return !try_group(arranger, specs, count, true, &(size_t){ 0 });
+	return try_group(arranger, specs, count, true).fit == SM_GROUP_FITS;
 }
 
 static struct sm_error *keep_group(struct sm_event_list *list, const struct sm_event_spec *specs, size_t count)
@@ -46,7 +47,7 @@ static struct sm_error *keep_group(struct sm_event_list *list, const struct sm_e
 static bool holds(const struct sm_event_list *list, const struct sm_event_spec *spec)
 {
 	sm_vec_each (held, &list->specs)
-		if (sm_same_counter(held, spec) && !strcmp(held->name, spec->name))
+		if (sm_events_count_alike(held, spec) && !strcmp(held->name, spec->name))
 			return true;
 	return false;
 }
@@ -61,7 +62,7 @@ static struct sm_error *pool(struct sm_event_list *list, const struct sm_event_s
 
 static bool paces_time(const struct arranger *arranger, const struct sm_event_spec *spec)
 {
-	return sm_event_is_clock(&spec->attr) || (sm_is_cycles(&spec->attr) && can_sample(arranger, spec, 1));
+	return sm_event_is_clock(&spec->attr) || (sm_event_is_cycles(spec) && can_sample(arranger, spec, 1));
 }
 
 /* Moves the first clock or cycles event of @from, on each core type, to @samplers. */
@@ -111,19 +112,25 @@ static struct sm_error *make_samplers(struct arranger *arranger, struct sm_event
 	return NULL;
 }
 
-/* Appends @members to the plan as one group for each core type, if the kernel takes them. */
-static struct sm_error *try_members(struct arranger *arranger, const struct sm_event_list *members, int *result)
+/* Appends @members to the plan as one group for each core type, unless one of those has a *@misfit. */
+static struct sm_error *try_members(struct arranger *arranger, const struct sm_event_list *members,
+				    struct sm_error **misfit)
 {
 	struct sm_event_list *list = arranger->arranged;
-	size_t first = list->specs.count, failed;
+	size_t first = list->specs.count;
 
 	SM_TRY(keep_group(list, members->specs.items, members->specs.count));
 	SM_TRY(sm_events_group(arranger->request->pmus, list, first));
-	*result = 0;
-	for (size_t at = first; !*result && at < list->specs.count; at += sm_group_size(list, at))
-		*result = try_group(arranger, &list->specs.items[at], sm_group_size(list, at), false, &failed);
-	if (*result)
-		list->specs.count = first;
+	for (size_t at = first; at < list->specs.count; at += sm_group_size(list, at)) {
+		const struct sm_event_spec *specs = &list->specs.items[at];
+		struct sm_group_trial trial = try_group(arranger, specs, sm_group_size(list, at), false);
+
+		if (trial.fit != SM_GROUP_FITS) {
+			*misfit = sm_group_explain(arranger->request->pmus, specs, trial, "record fewer events");
+			list->specs.count = first;
+			break;
+		}
+	}
 	return NULL;
 }
 
@@ -145,26 +152,26 @@ static struct sm_error *add_what_fits(struct arranger *arranger, struct sm_event
 {
 	struct sm_event_list *list = arranger->arranged;
 	SM_SCOPED(sm_event_list) left_out = { 0 };
-	int result;
 
 	sm_vec_each (spec, &arranger->may_read.specs) {
+		SM_AUTO(sm_error) *misfit = NULL;
 		size_t before = members->specs.count;
 
 		list->specs.count = first;
 		SM_TRY(add_members(members, &(struct sm_event_list){ .specs = { spec, 1 } }, true));
-		SM_TRY(try_members(arranger, members, &result));
-		if (result) {
-			members->specs.count = before;
-			SM_TRY(sm_vec_push(&left_out.specs, *spec));
-		}
+		SM_TRY(try_members(arranger, members, &misfit));
+		if (!misfit)
+			continue;
+		members->specs.count = before;
+		SM_TRY(sm_vec_push(&left_out.specs, *spec));
+		SM_TRY(sm_warn(arranger->request->notes, "%s samples on its own, as %s", spec->name,
+			       sm_error_message(misfit)));
 	}
 	list->specs.count = first;
-	SM_TRY(try_members(arranger, members, &result));
-	sm_vec_each (spec, &left_out.specs) {
-		SM_TRY(sm_warn(arranger->request->notes,
-			       "the leader's group has no counter left for %s, so it samples on its own", spec->name));
+	SM_TRY(keep_group(list, members->specs.items, members->specs.count));
+	SM_TRY(sm_events_group(arranger->request->pmus, list, first));
+	sm_vec_each (spec, &left_out.specs)
 		SM_TRY(keep_group(list, spec, 1));
-	}
 	return NULL;
 }
 
@@ -173,8 +180,8 @@ static struct sm_error *add_read_group(struct arranger *arranger, bool takes_all
 {
 	SM_SCOPED(sm_event_list) samplers = { 0 };
 	SM_SCOPED(sm_event_list) members = { 0 };
+	SM_AUTO(sm_error) *misfit = NULL;
 	size_t first = arranger->arranged->specs.count;
-	int result;
 
 	SM_TRY(take_samplers(arranger, &arranger->must_read, &samplers));
 	if (!samplers.specs.count)
@@ -185,14 +192,13 @@ static struct sm_error *add_read_group(struct arranger *arranger, bool takes_all
 		SM_TRY(add_members(&members, &samplers, false));
 	SM_TRY(add_members(&members, &arranger->must_read, true));
 	SM_TRY(add_members(&members, &samplers, false));
-	SM_TRY(try_members(arranger, &members, &result));
+	SM_TRY(try_members(arranger, &members, &misfit));
 
 	const char *sampler = samplers.specs.count ? samplers.specs.items[0].name : "a leader";
 	const char *unsampled = arranger->must_read.specs.count ? arranger->must_read.specs.items[0].name : sampler;
-	if (result)
-		return sm_error_system(-result,
-				       "the events that cannot sample, such as %s, do not fit into one group with %s; "
-				       "record fewer at a time",
+	if (misfit)
+		return sm_error_prefix(SM_TAKE(misfit),
+				       "the events that cannot sample, such as %s, do not fit into one group with %s",
 				       unsampled, sampler);
 	if (takes_all)
 		return add_what_fits(arranger, &members, first);
@@ -220,7 +226,6 @@ static struct sm_error *sort_group(struct arranger *arranger, const struct sm_ev
 	const struct sm_record_request *request = arranger->request;
 	enum sm_sampling sampling = request->opts->sampling;
 	bool reads = false, is_weak = false;
-	size_t failed = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		reads |= specs[i].sample_read;
@@ -234,28 +239,23 @@ static struct sm_error *sort_group(struct arranger *arranger, const struct sm_ev
 		return keep_group(arranger->arranged, specs, count);
 	}
 
-	int result = try_group(arranger, specs, count, false, &failed);
-	if (result && failed && is_weak) {
+	struct sm_group_trial trial = try_group(arranger, specs, count, false);
+	if (trial.fit != SM_GROUP_FITS && trial.failed && is_weak) {
 		for (size_t i = 0; i < count; i++)
 			SM_TRY(sort_group(arranger, &specs[i], 1));
 		return NULL;
 	}
-	if (result && failed && !sm_event_probe(request->pmus, &specs[failed]))
-		return sm_error_system(-result, "the group of %s has no counter left for %s; split it, or add :W",
-				       specs[0].name, specs[failed].name);
-	if (result)
-		return sm_event_explain(request->pmus, &specs[failed], 0, -result);
+	if (trial.fit != SM_GROUP_FITS)
+		return sm_group_explain(request->pmus, specs, trial, "split it, or add :W");
 
 	/* Intel's slots sample alone, but not while they lead the top-down events. */
-	bool leads_hardware = count > 1 && specs[0].pmu && specs[0].pmu->is_core && !sm_is_cycles(&specs[0].attr);
+	bool leads_hardware = count > 1 && specs[0].pmu && specs[0].pmu->is_core && !sm_event_is_cycles(specs);
 	if (reads && !leads_hardware && can_sample(arranger, specs, 1))
 		return keep_read_group(arranger, specs, count);
-	if (sampling == SM_SAMPLING_INDEPENDENT && !reads) {
-		try_group(arranger, specs, count, true, &failed);
+	if (sampling == SM_SAMPLING_INDEPENDENT && !reads)
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "the kernel counts %s but cannot sample it; use --sampling auto or leader",
-				    specs[failed].name);
-	}
+				    specs[try_group(arranger, specs, count, true).failed].name);
 	if (!leads_hardware || arranger->leader_is_fixed)
 		return pool(&arranger->must_read, specs, count);
 

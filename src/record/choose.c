@@ -30,6 +30,31 @@ static void remove_event(struct sm_event_list *list, size_t index)
 	}
 }
 
+/*
+ * Events that take turns can fall in step with the program's phases. Where the defaults must take turns, cycles and
+ * instructions keep their counters, so that time and IPC are safe from that.
+ */
+static struct sm_error *pin_ipc(const struct sm_pmus *pmus, struct sm_event_list *list)
+{
+	enum { IPC_EVENTS = 2 }; /* they come first */
+
+	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++) {
+		SM_AUTO_FREE SM_VEC(struct sm_event_spec) own = { 0 };
+		size_t pinned = 0;
+
+		sm_vec_each (spec, &list->specs)
+			if (spec->pmu == core)
+				SM_TRY(sm_vec_push(&own, *spec));
+		/* The others need a counter to share. */
+		if (own.count <= IPC_EVENTS || sm_group_try(pmus, own.items, own.count, true).fit == SM_GROUP_FITS ||
+		    sm_group_try(pmus, own.items, IPC_EVENTS + 1, true).fit != SM_GROUP_FITS)
+			continue;
+		sm_vec_each (spec, &list->specs)
+			spec->attr.pinned |= spec->pmu == core && pinned++ < IPC_EVENTS;
+	}
+	return NULL;
+}
+
 static struct sm_error *add_defaults(const struct sm_record_request *request, struct sm_record_plan *plan)
 {
 	static const char *const hardware[] = { "cycles",	 "instructions",     "branches",
@@ -42,7 +67,7 @@ static struct sm_error *add_defaults(const struct sm_record_request *request, st
 		if (sm_event_probe(request->pmus, &list->specs.items[i]))
 			remove_event(list, i);
 	if (list->specs.count)
-		return NULL;
+		return request->opts->sampling == SM_SAMPLING_LEADER ? NULL : pin_ipc(request->pmus, list);
 	SM_TRY(sm_warn(request->notes, "this machine has no hardware counters (PMU), so cpu-clock and page-faults are "
 				       "recorded in place of cycles and instructions, and there is no IPC"));
 	return sm_plan_add_generic(request, plan, "cpu-clock,page-faults", list);
@@ -51,7 +76,7 @@ static struct sm_error *add_defaults(const struct sm_record_request *request, st
 static bool is_listed_before(const struct sm_event_list *list, size_t end, const struct sm_event_spec *spec)
 {
 	for (size_t i = 0; i < end; i++)
-		if (sm_same_counter(&list->specs.items[i], spec))
+		if (sm_events_count_alike(&list->specs.items[i], spec))
 			return true;
 	return false;
 }
@@ -70,6 +95,7 @@ static struct sm_error *replace_cycles(const struct sm_record_request *request, 
 	clock.attr.type = PERF_TYPE_SOFTWARE;
 	clock.attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	clock.attr.precise_ip = 0;
+	clock.generic = "cpu-clock";
 	clock.pmu = NULL;
 	clock.unit = "ns";
 	SM_TRY_ALLOC(clock.name = sm_arena_printf(&list->arena, "cpu-clock%s", level));
@@ -89,7 +115,7 @@ static struct sm_error *add_named(const struct sm_record_request *request, struc
 	SM_TRY(restrict_from(plan, list, 0));
 	for (size_t i = list->specs.count; i--;) {
 		const struct sm_event_spec *spec = &list->specs.items[i];
-		int result = sm_is_cycles(&spec->attr) ? sm_event_probe(request->pmus, spec) : 0;
+		int result = sm_event_is_cycles(spec) ? sm_event_probe(request->pmus, spec) : 0;
 
 		if (spec->tool)
 			return sm_error_new(SM_ERROR_USAGE, "%s has no samples; 'stackmeter stat' measures it",
@@ -116,7 +142,7 @@ static void drop_repeats(struct sm_event_list *list, size_t first_of_metrics)
 
 		for (size_t other = 0; other < list->specs.count && is_alone(list, i); other++)
 			is_repeat |= (other < i || !is_alone(list, other)) &&
-				     sm_same_counter(&list->specs.items[other], spec) &&
+				     sm_events_count_alike(&list->specs.items[other], spec) &&
 				     (i >= first_of_metrics || !strcmp(list->specs.items[other].name, spec->name));
 		if (is_repeat)
 			remove_event(list, i);

@@ -4,6 +4,8 @@
 #include <time.h>
 
 #include "pmu/access.h"
+#include "pmu/precision.h"
+#include "record/periods.h"
 #include "record/planning.h"
 
 enum {
@@ -142,23 +144,55 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 	if (attr->sample_period > INT64_MAX)
 		return sm_error_new(SM_ERROR_USAGE, "the period of %s is too large", spec->name);
 
-	/* Asked for the period, the kernel ignores a fixed one on events that it counts itself, and samples each hit.
+	/*
+	 * Asked for the period, the kernel ignores a fixed one on events such as page-faults, and samples each hit. So
+	 * those stay in frequency mode, and their weights are corrected.
 	 */
-	if (attr->freq || attr->sample_period == 1 || !sm_is_software(attr) || sm_event_is_clock(attr))
+	bool counts_hits = sm_event_is_software(attr) && !sm_event_is_clock(attr);
+	if (attr->freq || attr->sample_period == 1 || !counts_hits)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr->freq && !counts_hits) {
+		spec->steered_frequency = attr->sample_freq;
+		attr->freq = 0;
+		attr->sample_period = sm_period_typical(spec, spec->steered_frequency);
+	}
 	return NULL;
 }
 
-/* A delta belongs to a whole interval, so precision would gain a read group nothing. */
-static void set_precision(const struct sm_pmus *pmus, struct sm_event_spec *spec)
+/* On AMD precise samples come from IBS, which cannot leave out guests. */
+static void ask_for_precision(const struct sm_pmus *pmus, struct perf_event_attr *attr, unsigned level)
 {
-	if (!is_on_core(spec) || spec->attr.precise_ip || (spec->sample_read && !spec->most_precise))
-		return;
+	attr->precise_ip = level & 3;
+	if (sm_pmus_find(pmus, "ibs_op"))
+		attr->exclude_guest = !level && !attr->exclude_host;
+}
 
-	int64_t offered = sm_kernel_number(pmus->kernel, 0, SM_PMU_DIRECTORY "/%s/caps/max_precise", spec->pmu->name);
-	spec->attr.precise_ip = (spec->most_precise ? 3 : SM_MIN(offered, USUAL_PRECISION)) & 3;
-	while (spec->attr.precise_ip && sm_attr_probe(pmus->kernel, spec->attr))
-		spec->attr.precise_ip--;
+static struct sm_error *set_precision(const struct sm_record_request *request, struct sm_event_spec *spec)
+{
+	const struct sm_pmus *pmus = request->pmus;
+	struct perf_event_attr *attr = &spec->attr;
+	enum sm_precision precision = sm_event_precision(pmus, spec);
+	const char *obstacle =
+		attr->sample_stack_user
+			? "a precise sample has the registers from after its instruction, which unwind wrongly"
+		: precision == SM_PRECISION_SILENT ? "this CPU would accept that and then give no samples"
+						   : NULL;
+	bool was_asked = attr->precise_ip;
+
+	if (!is_on_core(spec))
+		return NULL;
+	if (was_asked) {
+		ask_for_precision(pmus, attr, obstacle ? 0 : attr->precise_ip);
+		return obstacle ? sm_warn(request->notes, "%s is not sampled precisely, as %s", spec->name, obstacle)
+				: NULL;
+	}
+
+	/* A delta belongs to a whole interval, so precision would gain a read group nothing. */
+	bool is_useful = precision == SM_PRECISION_KNOWN && !spec->sample_read;
+	ask_for_precision(pmus, attr, obstacle ? 0 : spec->most_precise ? 3 : is_useful ? USUAL_PRECISION : 0);
+	while (attr->precise_ip && sm_attr_probe(pmus->kernel, *attr))
+		ask_for_precision(pmus, attr, attr->precise_ip - 1U);
+	return NULL;
 }
 
 static struct sm_error *configure_event(const struct sm_record_request *request, struct sm_record_plan *plan,
@@ -185,9 +219,28 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	SM_TRY(set_rate(request, plan, spec));
 	SM_TRY(set_branches(request, spec));
 	SM_TRY(set_stacks(request, spec));
-	set_precision(request->pmus, spec);
+	SM_TRY(set_precision(request, spec));
 	plan->copies_stacks |= attr->sample_stack_user;
 	return NULL;
+}
+
+/* Frequency mode misplaces the faults of short phases, and is kept only for the start. See weigh_fault(). */
+static void fix_fault_period(struct sm_record_plan *plan)
+{
+	for (uint32_t event = 0; event < plan->events.specs.count && plan->fault_event == SM_NONE; event++) {
+		struct sm_event_spec *spec = &plan->events.specs.items[event];
+		struct perf_event_attr *attr = &spec->attr;
+
+		if (!sm_event_is_fault(attr) || !attr->freq || spec->sample_read || spec->leader != event ||
+		    sm_group_size(&plan->events, event) > 1)
+			continue;
+		plan->fault_event = event;
+		plan->early_faults = *attr;
+		spec->steered_frequency = attr->sample_freq;
+		attr->freq = 0;
+		attr->sample_period = sm_period_typical(spec, spec->steered_frequency);
+		attr->sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_ADDR;
+	}
 }
 
 static void configure_tracking(const struct sm_record_request *request, struct sm_record_plan *plan)
@@ -251,7 +304,7 @@ static struct sm_error *check_branches(const struct sm_record_request *request, 
 			    opts->branch_filter ? "" : "; use --call-graph fp or dwarf");
 }
 
-struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan)
+struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan, bool is_traced)
 {
 	const struct sm_kernel *kernel = request->pmus->kernel;
 	bool reads = false;
@@ -263,6 +316,9 @@ struct sm_error *sm_plan_configure(const struct sm_record_request *request, stru
 	configure_tracking(request, plan);
 	sm_vec_each (spec, &plan->events.specs)
 		SM_TRY(configure_event(request, plan, spec));
+	plan->fault_event = SM_NONE;
+	if (!is_traced)
+		fix_fault_period(plan);
 
 	/* perf's unwinder finds the start of a binary by its mappings of data. */
 	plan->tracking.mmap_data = plan->copies_stacks;

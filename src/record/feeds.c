@@ -6,11 +6,7 @@
 #include "perfdata/record.h"
 #include "pmu/access.h"
 #include "record/buffers.h"
-
-enum {
-	/* A change of rate drops the period in progress, which must stay a negligible share. */
-	SAMPLES_AT_ONE_RATE = 256,
-};
+#include "record/periods.h"
 
 static bool is_leader(const struct sm_feeds *feeds, size_t event)
 {
@@ -43,18 +39,18 @@ static void describe_helpers(struct sm_feeds *feeds)
 								    .use_clockid = plan->tracking.use_clockid,
 								    .clockid = plan->tracking.clockid } };
 	}
+	helpers[SM_HELPER_EARLY_FAULTS].name =
+		plan->fault_event == SM_NONE ? NULL : plan->events.specs.items[plan->fault_event].name;
+	helpers[SM_HELPER_EARLY_FAULTS].attr = plan->early_faults;
 	helpers[SM_HELPER_TRACKING].attr = plan->tracking;
 	helpers[SM_HELPER_ATTACHED_TIME].attr.inherit = 0;
 	helpers[SM_HELPER_BIRTHS].attr.task = 1;
-	helpers[SM_HELPER_BIRTHS].attr.disabled = helpers[SM_HELPER_BIRTHS].attr.enable_on_exec = 0;
+	helpers[SM_HELPER_BIRTHS].attr.enable_on_exec = 0;
 }
 
-/* Within an eighth of @frequency. */
-static uint64_t varied(struct sm_feeds *feeds, uint64_t frequency)
+uint64_t sm_feeds_random_period(struct sm_feeds *feeds, const struct sm_event_spec *spec, uint64_t period)
 {
-	uint64_t spread = frequency / 8, step = sm_hash_u64(++feeds->random) % (2 * spread + 1);
-
-	return SM_MIN(frequency - spread + step, feeds->plan->most_samples);
+	return sm_period_near(feeds->request->pmus, spec, period, sm_hash_u64(++feeds->random));
 }
 
 static bool runs_on(const struct sm_event_spec *spec, int cpu)
@@ -94,34 +90,76 @@ struct opening {
 	size_t event; /* and its event */
 };
 
+/* The members of one group that are to be opened in one place. */
+struct members {
+	SM_VEC(uint32_t) events;
+	SM_VEC(struct perf_event_attr) attrs;
+	SM_VEC(int) fds;
+};
+
+static void members_clear(struct members *members)
+{
+	sm_vec_clear(&members->events);
+	sm_vec_clear(&members->attrs);
+	sm_vec_clear(&members->fds);
+}
+
+static struct sm_error *add_member(struct sm_feeds *feeds, uint32_t event, bool is_late, struct members *members)
+{
+	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
+	struct perf_event_attr attr = spec->attr;
+
+	attr.enable_on_exec &= !is_late;
+	if (spec->steered_frequency)
+		attr.sample_period = sm_feeds_random_period(feeds, spec, attr.sample_period);
+	SM_TRY(sm_vec_push(&members->events, event));
+	SM_TRY(sm_vec_push(&members->fds, -1));
+	return sm_vec_push(&members->attrs, attr);
+}
+
+static struct sm_error *open_members(struct sm_feeds *feeds, uint32_t ring, struct members *members,
+				     struct opening *opening)
+{
+	struct sm_group_place place = { opening->tid, feeds->rings.items[ring].cpu,
+					feeds->request->target->open_flags };
+	size_t count = members->events.count, first = feeds->list.count, failed = 0;
+
+	/* A process may map its code before it joins the cgroup, so all are tracked. */
+	if ((place.flags & PERF_FLAG_PID_CGROUP) &&
+	    *members->events.items == sm_helper_event(feeds, SM_HELPER_TRACKING))
+		place = (struct sm_group_place){ .tid = -1, .cpu = place.cpu };
+	SM_TRY(sm_vec_reserve(&feeds->list, first + count));
+	opening->errnum =
+		-sm_group_open(feeds->kernel, members->attrs.items, count, place, members->fds.items, &failed);
+	opening->event = members->events.items[failed];
+	for (size_t i = 0; i < count && members->fds.items[0] >= 0; i++)
+		feeds->list.items[feeds->list.count++] =
+			(struct sm_feed){ .fd = members->fds.items[i],
+					  .tid = opening->tid,
+					  .event = members->events.items[i],
+					  .ring = ring,
+					  .period = members->attrs.items[i].sample_period };
+	for (size_t i = first; i < feeds->list.count && !opening->errnum; i++) {
+		opening->errnum = -connect_feed(feeds, &feeds->list.items[i], opening->is_late);
+		SM_TRY(sm_map_put(&feeds->by_id, feeds->list.items[i].id, i + 1));
+	}
+	members->events.count = members->attrs.count = members->fds.count = 0;
+	return NULL;
+}
+
 static struct sm_error *open_on_cpu(struct sm_feeds *feeds, uint32_t ring, struct opening *opening)
 {
-	int cpu = feeds->rings.items[ring].cpu, leader_fd = -1;
+	size_t end = sm_helper_event(feeds, SM_HELPER_COUNT);
+	SM_SCOPED(members) members = { 0 };
 
-	for (uint32_t event = 0; !opening->errnum && event < sm_helper_event(feeds, SM_HELPER_COUNT); event++) {
+	for (uint32_t event = 0; !opening->errnum && event < end; event++) {
 		const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
-		struct sm_feed feed = { .fd = -1, .tid = opening->tid, .event = event, .ring = ring };
-		struct perf_event_attr attr = spec->attr;
+		bool is_inherited = spec->attr.inherit || sm_feeds_spec(feeds, spec->leader)->no_inherit;
 
-		if (!runs_on(spec, cpu) || (opening->is_late && (attr.inherit || spec->no_inherit)))
-			continue;
-		attr.enable_on_exec &= !opening->is_late;
-		if (attr.freq)
-			attr.sample_freq = varied(feeds, attr.sample_freq);
-		SM_TRY(sm_vec_reserve(&feeds->list, feeds->list.count + 1));
-
-		/* A process may map its code before it joins the cgroup, so all are tracked. */
-		unsigned long flags = feeds->request->target->open_flags;
-		bool widens = (flags & PERF_FLAG_PID_CGROUP) && spec == &feeds->helpers[SM_HELPER_TRACKING];
-		feed.fd = feeds->kernel->open(&attr, widens ? -1 : opening->tid, cpu,
-					      is_leader(feeds, event) ? -1 : leader_fd, widens ? 0 : flags);
-		opening->event = event;
-		opening->errnum = feed.fd < 0 ? -feed.fd : -connect_feed(feeds, &feed, opening->is_late);
-		if (feed.fd < 0)
-			break;
-		leader_fd = is_leader(feeds, event) ? feed.fd : leader_fd;
-		feeds->list.items[feeds->list.count++] = feed;
-		SM_TRY(sm_map_put(&feeds->by_id, feed.id, feeds->list.count));
+		if (runs_on(spec, feeds->rings.items[ring].cpu) && !(opening->is_late && is_inherited))
+			SM_TRY(add_member(feeds, event, opening->is_late, &members));
+		if (members.events.count && (event + 1 == end || is_leader(feeds, event + 1)))
+			SM_TRY(open_members(feeds, ring, &members, opening));
 	}
 	return NULL;
 }
@@ -170,15 +208,30 @@ static struct sm_error *map_through_trace(struct sm_feeds *feeds)
 	return result ? sm_error_system(-result, "cannot send records to the buffers of the trace") : NULL;
 }
 
+static void switch_feed(const struct sm_feeds *feeds, const struct sm_feed *feed, bool on)
+{
+	if (feed->fd >= 0 && is_leader(feeds, feed->event))
+		feeds->kernel->ioctl(feed->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void switch_helper(const struct sm_feeds *feeds, enum sm_helper helper, bool on)
+{
+	sm_vec_each (feed, &feeds->list)
+		if (feed->event == sm_helper_event(feeds, helper))
+			switch_feed(feeds, feed, on);
+}
+
 struct sm_error *sm_feeds_open(const struct sm_record_request *request, const struct sm_record_plan *plan,
 			       struct sm_feeds *feeds)
 {
 	const struct sm_target *target = request->target;
 	size_t opened = 0;
 
-	*feeds = (struct sm_feeds){
-		.request = request, .plan = plan, .kernel = request->pmus->kernel, .random = sm_monotonic_ns()
-	};
+	*feeds = (struct sm_feeds){ .request = request,
+				    .plan = plan,
+				    .kernel = request->pmus->kernel,
+				    .ledger.plan = plan,
+				    .random = sm_monotonic_ns() };
 	describe_helpers(feeds);
 	SM_TRY(sm_buffers_open(feeds));
 	if (!plan->tracing)
@@ -196,17 +249,14 @@ struct sm_error *sm_feeds_open(const struct sm_record_request *request, const st
 			return sm_event_explain(request->pmus, sm_feeds_spec(feeds, opening.event), thread->pid,
 						opening.errnum);
 		opened += !opening.errnum;
+		if (!opening.errnum && target->kind != SM_TARGET_CPUS && !plan->tracing)
+			SM_TRY(sm_ledger_account(&feeds->ledger, *thread, thread->tid, 0, &(uint32_t){ 0 }));
 	}
+	switch_helper(feeds, SM_HELPER_BIRTHS, true);
 	feeds->enabled = target->enable_on_exec;
 	if (!opened)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "the process ended before recording began");
 	return plan->tracing ? map_through_trace(feeds) : NULL;
-}
-
-static void switch_feed(const struct sm_feeds *feeds, const struct sm_feed *feed, bool on)
-{
-	if (feed->fd >= 0 && is_leader(feeds, feed->event))
-		feeds->kernel->ioctl(feed->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void sm_feeds_switch(struct sm_feeds *feeds, bool on)
@@ -219,18 +269,24 @@ void sm_feeds_switch(struct sm_feeds *feeds, bool on)
 
 void sm_feeds_switch_tracking(struct sm_feeds *feeds, bool on)
 {
-	sm_vec_each (feed, &feeds->list)
-		if (feed->event == sm_helper_event(feeds, SM_HELPER_TRACKING))
-			switch_feed(feeds, feed, on);
+	switch_helper(feeds, SM_HELPER_TRACKING, on);
 }
 
-struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, int tid)
+void sm_feeds_end_early_faults(struct sm_feeds *feeds)
 {
-	struct opening opening = { .tid = tid, .is_late = true };
+	feeds->early_faults_end = sm_monotonic_ns();
+	switch_helper(feeds, SM_HELPER_EARLY_FAULTS, false);
+}
+
+struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, struct sm_thread_id thread, int parent_tid)
+{
+	struct opening opening = { .tid = thread.tid, .is_late = true };
 	size_t first = feeds->list.count;
 
-	if (sm_map_get(&feeds->attached, (uint32_t)tid, 0))
+	if (sm_map_get(&feeds->attached, (uint32_t)thread.tid, 0))
 		return NULL;
+	if (feeds->ledger.accounts.count)
+		SM_TRY(sm_ledger_account(&feeds->ledger, thread, parent_tid, sm_monotonic_ns(), &(uint32_t){ 0 }));
 	SM_TRY(open_thread(feeds, &opening));
 	feeds->late_threads++;
 	feeds->missed_threads += !!opening.errnum;
@@ -239,31 +295,73 @@ struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, int tid)
 	return NULL;
 }
 
-/* A group's reading, which has all its members, is taken from its leader. */
+/* Whether it is read through its leader, whose reading has all the group's members. */
+static bool is_read_with_leader(const struct sm_feeds *feeds, size_t event)
+{
+	return sm_feeds_spec(feeds, event)->sample_read && !is_leader(feeds, event);
+}
+
+/* @readings lie in @words, and have no count if the feed cannot be read. */
+static struct sm_error *read_feed(const struct sm_feeds *feeds, const struct sm_feed *feed, struct sm_buf *words,
+				  struct sm_perf_readings *readings)
+{
+	sm_buf_truncate(words, 0);
+	sm_buf_repeat(words, 0, (3 + 3 * sm_helper_event(feeds, SM_HELPER_COUNT)) * sizeof(uint64_t));
+	SM_TRY(sm_buf_check(words));
+
+	ssize_t got = sm_kernel_read_counts(feeds->kernel, feed->fd, words->data, words->size);
+	struct sm_cursor cur = sm_cursor_of(words->data, (size_t)SM_MAX(got, 0), false);
+	sm_perf_decode_readings(sm_feeds_spec(feeds, feed->event)->attr.read_format, &cur, readings);
+	return NULL;
+}
+
+struct sm_error *sm_feeds_peek(const struct sm_feeds *feeds, size_t event, struct sm_count *count)
+{
+	size_t read = is_read_with_leader(feeds, event) ? sm_feeds_spec(feeds, event)->leader : event;
+	SM_SCOPED(sm_buf) words = { 0 };
+	struct sm_perf_readings readings;
+
+	*count = (struct sm_count){ 0 };
+	sm_vec_each (feed, &feeds->list) {
+		if (feed->event != read || feed->fd < 0)
+			continue;
+		SM_TRY(read_feed(feeds, feed, &words, &readings));
+		if (readings.count <= event - read)
+			continue;
+		count->value += sm_perf_reading_value(&readings, event - read);
+		count->running += readings.running;
+	}
+	return NULL;
+}
+
 static struct sm_error *settle_feed(struct sm_feeds *feeds, struct sm_feed *feed)
 {
 	const struct sm_event_spec *spec = sm_feeds_spec(feeds, feed->event);
-	size_t size = (3 + 3 * sm_helper_event(feeds, SM_HELPER_COUNT)) * sizeof(uint64_t);
-	struct sm_perf_readings readings = { 0 };
+	uint32_t account = sm_ledger_find(&feeds->ledger, feed->tid);
+	SM_SCOPED(sm_buf) words = { 0 };
+	struct sm_perf_readings readings;
 
-	if (feed->fd < 0 || (spec->sample_read && !is_leader(feeds, feed->event)))
+	if (feed->fd < 0 || is_read_with_leader(feeds, feed->event))
 		return NULL;
-
-	SM_AUTO_FREE void *words = malloc(size);
-	SM_TRY_ALLOC(words);
-	ssize_t got = sm_kernel_read_counts(feeds->kernel, feed->fd, words, size);
-	struct sm_cursor cur = sm_cursor_of(words, (size_t)SM_MAX(got, 0), false);
-	sm_perf_decode_readings(spec->attr.read_format, &cur, &readings);
+	SM_TRY(read_feed(feeds, feed, &words, &readings));
+	if (!readings.count && spec->attr.pinned)
+		return sm_warn(feeds->request->notes,
+			       "%s is pinned and lost its counter to other pinned events, so it stopped early",
+			       spec->name);
 	if (!readings.count)
 		return sm_warn(feeds->request->notes, "the count of %s could not be read, so its samples go unchecked",
 			       spec->name);
 	for (size_t i = 0; i < readings.count; i++) {
 		struct sm_counted *counted = sm_feeds_counted(feeds, feed->event + i, feed->ring);
+		uint64_t value = sm_perf_reading_value(&readings, i);
 
-		counted->value += sm_perf_reading_value(&readings, i);
+		counted->value += value;
 		counted->running += readings.running;
 		if (spec->attr.read_format & PERF_FORMAT_LOST)
 			counted->lost += sm_word(&readings.words, (i + 1) * readings.stride - 1);
+		if (account != SM_NONE && feed->event < feeds->plan->events.specs.count)
+			sm_ledger_entry(&feeds->ledger, feeds->ledger.accounts.items[account].ancestor, feed->event + i)
+				->family_count += value;
 	}
 	return NULL;
 }
@@ -292,26 +390,21 @@ struct sm_error *sm_feeds_settle(struct sm_feeds *feeds)
 	return NULL;
 }
 
-/*
- * The kernel adapts the period of other events to a frequency, but hardly for a steady program, and never for a clock.
- * Threads that inherited an event keep the rate that it had at their start.
- */
-void sm_feeds_vary(struct sm_feeds *feeds)
+uint64_t sm_feeds_samples(const struct sm_feeds *feeds, size_t event)
 {
-	sm_vec_each (feed, &feeds->list) {
-		if (feed->samples < SAMPLES_AT_ONE_RATE || feed->fd < 0)
-			continue;
+	uint64_t samples = 0;
 
-		const struct sm_event_spec *spec = sm_feeds_spec(feeds, feed->event);
-		bool is_clock = sm_event_is_clock(&spec->attr);
-		if (!spec->attr.freq)
-			continue;
+	for (size_t ring = 0; ring < feeds->rings.count; ring++)
+		samples += sm_feeds_counted(feeds, event, ring)->samples;
+	return samples;
+}
 
-		uint64_t rate = varied(feeds, spec->attr.sample_freq), value = is_clock ? 1000000000 / rate : rate;
-		if (!feeds->kernel->ioctl(feed->fd, PERF_EVENT_IOC_PERIOD, (unsigned long)&value) && is_clock)
-			feed->period = value;
-		feed->samples = 0;
-	}
+uint64_t sm_feeds_id(const struct sm_feeds *feeds, size_t event)
+{
+	for (size_t ring = 0; ring < feeds->rings.count; ring++)
+		if (sm_feeds_counted(feeds, event, ring)->first_id)
+			return sm_feeds_counted(feeds, event, ring)->first_id;
+	return 0;
 }
 
 struct sm_count sm_feeds_total(const struct sm_feeds *feeds, size_t event)
@@ -345,4 +438,5 @@ void sm_feeds_clear(struct sm_feeds *feeds)
 	sm_vec_clear(&feeds->counted);
 	sm_map_clear(&feeds->by_id);
 	sm_map_clear(&feeds->attached);
+	sm_ledger_clear(&feeds->ledger);
 }

@@ -3,11 +3,12 @@
 
 #include "base/hash.h"
 #include "model/event.h"
-#include "record/plan.h"
+#include "record/ledger.h"
 #include "record/ring.h"
 
-/** Dummy events that are opened with the plan's, and numbered after them. */
+/** Events that are opened with the plan's, and numbered after them. */
 enum sm_helper {
+	SM_HELPER_EARLY_FAULTS, /* samples page faults in frequency mode while there have been few */
 	SM_HELPER_TRACKING,
 	SM_HELPER_TIME,		 /* how long the target ran on a CPU, to tell multiplexing from running elsewhere */
 	SM_HELPER_ATTACHED_TIME, /* the same for just the threads that were attached to */
@@ -21,13 +22,14 @@ struct sm_feed {
 	uint32_t event, ring;
 	uint64_t id;
 	uint64_t stored_id; /* in the file. A thread that was attached to later borrows the id of an earlier one. */
-	uint64_t period;    /* of a clock whose period was changed, else 0 */
-	uint64_t samples;   /* since then, without those of its inherited copies */
-	uint64_t sampled;   /* the count that samples have accounted for under its id */
+	uint64_t period;    /* the one that we chose last, if we steer it */
+	uint64_t samples, last_sample_time; /* since then, without those of its inherited copies */
+	uint64_t sampled;		    /* the count that samples have accounted for under its id */
 };
 
 struct sm_counted {
 	uint64_t value, running, lost;
+	uint64_t samples; /* in which it had a weight */
 	uint64_t first_id;
 };
 
@@ -43,7 +45,10 @@ struct sm_feeds {
 	SM_VEC(struct sm_counted) counted; /* by event and ring: what closed feeds had counted */
 	struct sm_map by_id;		   /* places in `list`, counted from 1 */
 	struct sm_map attached;		   /* tid: the range in `list` of feeds that do not inherit */
+	struct sm_ledger ledger;	   /* empty if whole CPUs are recorded */
 	bool enabled;
+	bool has_many_faults;
+	uint64_t early_faults_end; /* the time from which that helper's samples do not count; 0 until then */
 	uint64_t random;
 	size_t late_threads, missed_threads;
 };
@@ -57,14 +62,20 @@ void sm_feeds_clear(struct sm_feeds *feeds);
 void sm_feeds_switch(struct sm_feeds *feeds, bool on);
 void sm_feeds_switch_tracking(struct sm_feeds *feeds, bool on);
 
+/** Leaves page faults to the planned event from now on. */
+void sm_feeds_end_early_faults(struct sm_feeds *feeds);
+
 /** Opens the groups that cannot be inherited for a new thread. One that is gone already counts as missed. */
-struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, int tid);
+struct sm_error *sm_feeds_attach(struct sm_feeds *feeds, struct sm_thread_id thread, int parent_tid);
 
 /** Closes what was opened for a thread that has ended. */
 struct sm_error *sm_feeds_detach(struct sm_feeds *feeds, int tid);
 
-/** Gives the feeds that have sampled for a while another rate, so that none stays in step with a loop. */
-void sm_feeds_vary(struct sm_feeds *feeds);
+/** A new period near @period for an event that is steered. */
+uint64_t sm_feeds_random_period(struct sm_feeds *feeds, const struct sm_event_spec *spec, uint64_t period);
+
+/** What an event's open feeds have counted so far, and for how long they ran. */
+struct sm_error *sm_feeds_peek(const struct sm_feeds *feeds, size_t event, struct sm_count *count);
 
 /** Reads and closes all that are still open. */
 struct sm_error *sm_feeds_settle(struct sm_feeds *feeds);
@@ -72,12 +83,24 @@ struct sm_error *sm_feeds_settle(struct sm_feeds *feeds);
 /** After that: an event's count. `enabled` is above `running` only if it was multiplexed. */
 struct sm_count sm_feeds_total(const struct sm_feeds *feeds, size_t event);
 
+uint64_t sm_feeds_samples(const struct sm_feeds *feeds, size_t event);
+
+/** One of an event's ids, or 0 if it is open on none of the target's CPUs. */
+uint64_t sm_feeds_id(const struct sm_feeds *feeds, size_t event);
+
 /** Or NULL. */
 static inline struct sm_feed *sm_feed_of_id(const struct sm_feeds *feeds, uint64_t id)
 {
 	uint64_t place = sm_map_get(&feeds->by_id, id, 0);
 
 	return place ? &feeds->list.items[place - 1] : NULL;
+}
+
+static inline uint64_t sm_feeds_stored_id(const struct sm_feeds *feeds, uint64_t id)
+{
+	const struct sm_feed *feed = sm_feed_of_id(feeds, id);
+
+	return feed ? feed->stored_id : id;
 }
 
 static inline size_t sm_helper_event(const struct sm_feeds *feeds, enum sm_helper helper)

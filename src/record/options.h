@@ -33,6 +33,7 @@ struct sm_record_opts {
 	int zstd_level;
 	bool no_cache;		 /* leave the build-id cache alone */
 	bool cache_deleted_only; /* the recording is read at once, so other binaries are still in place */
+	bool is_reported;	 /* a report follows, and will say what the recording lacks */
 	bool bundle;		 /* put the binaries beside the recording */
 };
 

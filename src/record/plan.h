@@ -1,8 +1,9 @@
 /* Decides what to ask the kernel for: which events, how they are grouped, and which of them sample. */
 #pragma once
 
+#include "base/intern.h"
 #include "base/warnings.h"
-#include "pmu/events.h"
+#include "pmu/group.h"
 #include "pmu/target.h"
 #include "record/options.h"
 
@@ -30,9 +31,11 @@ enum { SM_TRACE_EVENT = 0 };
 struct sm_record_plan {
 	/** Each `attr` is ready to open. In a group with `sample_read` one event samples, and the rest are read. */
 	struct sm_event_list events;
-	struct perf_event_attr tracking; /* a dummy event that reports maps, names and tasks */
-	bool user_only;			 /* no event sees the kernel */
-	bool attaches;			 /* the kernel lets no read group follow new threads, so the recorder must */
+	struct perf_event_attr tracking;     /* a dummy event that reports maps, names and tasks */
+	uint32_t fault_event;		     /* page faults with a fixed period that we chose, or SM_NONE */
+	struct perf_event_attr early_faults; /* its twin in frequency mode */
+	bool user_only;			     /* no event sees the kernel */
+	bool attaches; /* the kernel lets no read group follow new threads, so the recorder must */
 	bool copies_stacks;
 	enum sm_tracing tracing;
 	uint64_t most_samples; /* a second, by the kernel's limit */
@@ -40,9 +43,6 @@ struct sm_record_plan {
 
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);
 void sm_record_plan_clear(struct sm_record_plan *plan);
-
-/** The number of events in the group that starts at @leader. */
-size_t sm_group_size(const struct sm_event_list *list, size_t leader);
 
 /** Whether a group that is read with each sample can follow new threads, as from Linux 6.12. */
 bool sm_kernel_inherits_reads(const struct sm_kernel *kernel);

@@ -6,9 +6,12 @@
 #include "perfdata/encode.h"
 #include "record/aux.h"
 #include "record/existing.h"
+#include "record/exits.h"
 #include "record/features.h"
 #include "record/kcore.h"
+#include "record/steering.h"
 #include "record/tidy.h"
+#include "record/totals.h"
 
 enum { LONGEST_WAIT_MS = 100, NEGLIGIBLE_ONE_IN = 1000 };
 
@@ -17,6 +20,8 @@ struct sm_recorder {
 	const char *path;
 	struct sm_record_plan plan;
 	struct sm_feeds feeds;
+	struct sm_steering steering;
+	struct sm_exits exits;
 	struct sm_aux aux;
 	struct sm_kcore_folder folder;
 	struct sm_binaries binaries;
@@ -33,6 +38,13 @@ static struct perf_event_attr stored_attr(const struct sm_record_plan *plan, siz
 	const struct perf_event_attr *tracking = &plan->tracking;
 	struct perf_event_attr attr = spec->attr;
 
+	attr.sig_data = SM_OWN_EVENT_MARK | (attr.freq ? 0 : SM_MIN(attr.sample_period, SM_OWN_EVENT_PERIOD));
+	if (spec->steered_frequency) { /* as it was asked for, and as the periods of its samples vary */
+		attr.freq = 1;
+		attr.sample_freq = spec->steered_frequency;
+	}
+	if (event == plan->fault_event)
+		attr.sample_type = plan->early_faults.sample_type;
 	if (spec->sample_read) {
 		attr.inherit = 0; /* as its readings are no longer one series for each thread */
 		sm_vec_each (member, &plan->events.specs) {
@@ -75,18 +87,9 @@ static struct sm_error *declare_events(struct sm_recorder *recorder)
 	return NULL;
 }
 
-/* One of an event's ids, or 0 if it is open on none of the target's CPUs. */
-static uint64_t id_of(const struct sm_feeds *feeds, size_t event)
-{
-	for (size_t ring = 0; ring < feeds->rings.count; ring++)
-		if (sm_feeds_counted(feeds, event, ring)->first_id)
-			return sm_feeds_counted(feeds, event, ring)->first_id;
-	return 0;
-}
-
 static uint64_t tracking_id(const struct sm_feeds *feeds)
 {
-	return id_of(feeds, sm_helper_event(feeds, SM_HELPER_TRACKING));
+	return sm_feeds_id(feeds, sm_helper_event(feeds, SM_HELPER_TRACKING));
 }
 
 static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_record_type type)
@@ -103,6 +106,8 @@ static struct sm_error *watch_rings(struct sm_recorder *recorder)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
 	sm_vec_each (ring, &recorder->feeds.birth_rings)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
+	sm_vec_each (counter, &recorder->exits.counters)
+		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = counter->ring.fd, .events = POLLIN }));
 	return NULL;
 }
 
@@ -125,7 +130,9 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	/* Before the events, which may take the last descriptors. */
 	SM_TRY(sm_record_features(request->pmus, &recorder->plan, recorder->writer));
 	SM_TRY(sm_feeds_open(request, &recorder->plan, &recorder->feeds));
-	recorder->tidier = (struct sm_tidier){ &recorder->feeds, &recorder->binaries, recorder->writer };
+	SM_TRY(sm_exits_open(request, &recorder->plan, &recorder->exits));
+	recorder->tidier =
+		(struct sm_tidier){ &recorder->feeds, &recorder->binaries, recorder->writer, { &recorder->feeds } };
 	SM_TRY(watch_rings(recorder));
 	SM_TRY(declare_events(recorder));
 	SM_TRY(sm_aux_open(&recorder->feeds, recorder->writer, &recorder->aux));
@@ -143,6 +150,7 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 
 void sm_recorder_enable(struct sm_recorder *recorder)
 {
+	sm_exits_switch(&recorder->exits, true);
 	sm_feeds_switch(&recorder->feeds, true);
 }
 
@@ -163,13 +171,13 @@ static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_r
 
 	struct sm_cursor cur = sm_cursor_of(recorder->records.data, recorder->records.size, false);
 	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
-		sm_cursor_u64(&record.body); /* the process, and its parent */
+		struct sm_perf_task task = sm_perf_decode_task(&record);
 
-		int tid = (int)sm_cursor_u32(&record.body);
 		if (record.type == PERF_RECORD_FORK)
-			SM_TRY(sm_feeds_attach(&recorder->feeds, tid));
+			SM_TRY(sm_feeds_attach(&recorder->feeds, (struct sm_thread_id){ task.pid, task.tid },
+					       task.parent_tid));
 		else if (record.type == PERF_RECORD_EXIT)
-			SM_TRY(sm_feeds_detach(&recorder->feeds, tid));
+			SM_TRY(sm_feeds_detach(&recorder->feeds, task.tid));
 	}
 	return NULL;
 }
@@ -177,8 +185,10 @@ static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_r
 static struct sm_error *drain(struct sm_recorder *recorder)
 {
 	struct sm_buf *records = &recorder->records;
+	uint64_t read_at = sm_monotonic_ns();
 	bool any = false;
 
+	recorder->feeds.ledger.round++;
 	sm_vec_each (ring, &recorder->feeds.birth_rings)
 		SM_TRY(follow_threads(recorder, ring));
 	sm_vec_each (ring, &recorder->feeds.rings) {
@@ -187,10 +197,11 @@ static struct sm_error *drain(struct sm_recorder *recorder)
 		SM_TRY(sm_perf_writer_add(recorder->writer, records->data, records->size));
 		any |= records->size;
 	}
+	SM_TRY(sm_steer(&recorder->steering, &recorder->feeds, read_at));
+	SM_TRY(sm_exits_drain(&recorder->exits, &recorder->feeds.ledger));
 	SM_TRY(sm_aux_drain(&recorder->aux));
 	if (any)
 		SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_ROUND));
-	sm_feeds_vary(&recorder->feeds);
 	return sm_perf_writer_flush(recorder->writer);
 }
 
@@ -198,44 +209,12 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 {
 	recorder->polled.items[0].fd = wake_fd;
 
-	int result = recorder->feeds.kernel->poll(recorder->polled.items, recorder->polled.count, LONGEST_WAIT_MS);
+	int result = recorder->feeds.kernel->poll(
+		recorder->polled.items, recorder->polled.count,
+		sm_steering_patience(&recorder->steering, &recorder->feeds, LONGEST_WAIT_MS));
 	if (result < 0 && result != -EINTR)
 		return sm_error_system(-result, "cannot wait for samples");
 	return drain(recorder);
-}
-
-static void end_own_record(struct sm_recorder *recorder, size_t start, uint64_t id)
-{
-	struct sm_perf_stamp stamp = {
-		.pid = SM_COUNTED_TOTAL_ID, .tid = SM_COUNTED_TOTAL_ID, .id = id, .stream_id = id
-	};
-
-	sm_perf_put_trailer(&recorder->records, &recorder->plan.tracking, &stamp);
-	sm_perf_end_record(&recorder->records, start);
-}
-
-static void put_total(struct sm_recorder *recorder, size_t event)
-{
-	const struct sm_feeds *feeds = &recorder->feeds;
-	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
-	size_t members = spec->sample_read ? sm_group_size(&recorder->plan.events, event) : 1;
-	struct sm_count total = sm_feeds_total(feeds, event);
-	struct sm_buf *out = &recorder->records;
-	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, 0);
-
-	sm_put32(out, (uint32_t)SM_COUNTED_TOTAL_ID);
-	sm_put32(out, (uint32_t)SM_COUNTED_TOTAL_ID);
-	sm_put64(out, spec->sample_read ? members : total.value);
-	sm_put64(out, total.enabled);
-	sm_put64(out, total.running);
-	for (size_t member = event; member < event + members; member++) {
-		if (spec->sample_read)
-			sm_put64(out, sm_feeds_total(feeds, member).value);
-		sm_put64(out, id_of(feeds, member));
-		if (spec->attr.read_format & PERF_FORMAT_LOST)
-			sm_put64(out, 0); /* other records tell of those */
-	}
-	end_own_record(recorder, start, id_of(feeds, event));
 }
 
 static bool discards_matter(const struct sm_recorder *recorder)
@@ -270,23 +249,15 @@ static void put_last_loss(struct sm_recorder *recorder)
 	if (overflowed)
 		sm_put64(&recorder->records, id);
 	sm_put64(&recorder->records, lost);
-	end_own_record(recorder, start, id);
+	sm_totals_end_record(feeds, &recorder->records, start, id);
 }
 
 static struct sm_error *write_totals(struct sm_recorder *recorder)
 {
 	SM_TRY(sm_feeds_settle(&recorder->feeds));
+	sm_exits_settle(&recorder->exits, &recorder->feeds.ledger);
 	sm_buf_truncate(&recorder->records, 0);
-	for (size_t event = 0; event < recorder->plan.events.specs.count; event++) {
-		const struct sm_event_spec *spec = sm_feeds_spec(&recorder->feeds, event);
-		/* A clock counts all time, whichever part of it may be sampled. */
-		bool differs_by_design =
-			sm_event_is_clock(&spec->attr) &&
-			(spec->attr.exclude_kernel || spec->attr.exclude_user || spec->attr.exclude_idle);
-
-		if (id_of(&recorder->feeds, event) && (spec->sample_read ? spec->leader == event : !differs_by_design))
-			put_total(recorder, event);
-	}
+	SM_TRY(sm_totals_put(&recorder->feeds, &recorder->records));
 	put_last_loss(recorder);
 	SM_TRY(sm_buf_check(&recorder->records));
 	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
@@ -334,12 +305,13 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 	if (recorder->tidier.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->tidier.throttles));
-	return NULL;
+	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->feeds, notes);
 }
 
 struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary)
 {
 	sm_feeds_switch(&recorder->feeds, false);
+	sm_exits_switch(&recorder->exits, false);
 	sm_feeds_switch_tracking(&recorder->feeds, false);
 
 	SM_AUTO(sm_error) *error = drain(recorder);
@@ -357,6 +329,7 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->tidier.discarded,
 					       sm_perf_writer_size(recorder->writer),
 					       sm_perf_writer_is_stream(recorder->writer) };
+	summary->living_processes = sm_ledger_living_processes(&recorder->feeds.ledger);
 	SM_TRY(note_gaps(recorder));
 	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);
 }
@@ -366,6 +339,8 @@ void sm_recorder_free(struct sm_recorder *recorder)
 	if (!recorder)
 		return;
 	sm_aux_clear(&recorder->aux);
+	sm_exits_clear(&recorder->exits);
+	sm_steering_clear(&recorder->steering);
 	sm_feeds_clear(&recorder->feeds);
 	sm_record_plan_clear(&recorder->plan);
 	sm_binaries_clear(&recorder->binaries);

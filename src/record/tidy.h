@@ -2,19 +2,19 @@
 #pragma once
 
 #include "record/binaries.h"
-#include "record/feeds.h"
+#include "record/stack_copy.h"
+#include "record/weighing.h"
 
-/** Zero but for the first three. */
+/** Zero but for the first four. */
 struct sm_tidier {
 	struct sm_feeds *feeds;
 	struct sm_binaries *binaries;
 	struct sm_perf_writer *writer;
+	struct sm_weigher weigher;
 	uint64_t samples, lost, throttles;
 	uint64_t discarded; /* samples for which there was room */
 	uint64_t traces_cut, traces_with_gaps;
-	struct sm_map streams;		/* of one thread on one CPU: where its last readings are, counted from 1 */
-	SM_VEC(uint64_t) last_readings; /* a value for each member */
-	struct sm_map stack_bases;	/* by pid */
+	struct sm_stack_copies stack_copies;
 };
 
 /** Rewrites @records, which are whole and from one ring, in place. They may shrink. */

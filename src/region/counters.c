@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "pmu/access.h"
+#include "pmu/group.h"
 #include "region/processor.h"
 
 #define WALL_TIME "wall-time"
@@ -168,25 +169,19 @@ static size_t name_length(const char *text)
 /* Intel's top-down events share one register, which only the kernel can take apart, and `slots` must lead them. */
 static struct sm_error *arrange_topdown(struct sm_region_counters *counters, struct sm_region_group *group)
 {
-	enum { SLOTS = 0x0400, EVENT_AND_TOP_OF_MASK = 0x80ff, TOPDOWN = 0x8000 };
 	struct sm_region_event *events = &counters->events[group->first];
-	SM_SCOPED(sm_buf) terms = { 0 };
-	uint32_t slots = 0;
-	bool has_topdown = false;
+	uint32_t slots = 0, topdown = 0;
 
-	for (uint32_t i = 0; i < group->count && hardware_of(&events->spec); i++)
-		has_topdown |= events[i].spec.attr.type == events->spec.pmu->type &&
-			       (events[i].spec.attr.config & EVENT_AND_TOP_OF_MASK) == TOPDOWN;
-	if (!has_topdown || !sm_pmu_text(counters->host->pmus, events->spec.pmu, "events", "slots", &terms))
+	while (topdown < group->count && !sm_event_needs_slots(&events[topdown].spec))
+		topdown++;
+	if (topdown == group->count)
 		return NULL;
-	while (slots < group->count && events[slots].spec.attr.config != SLOTS)
+	while (slots < group->count && !sm_event_is_slots(&events[slots].spec))
 		slots++;
 	if (slots == group->count) {
-		struct sm_event_spec spec = events->spec;
+		struct sm_event_spec spec = sm_slots_leader_of(&events[topdown].spec);
 
 		spec.name = "slots";
-		spec.attr.type = spec.pmu->type;
-		spec.attr.config = SLOTS;
 		SM_TRY(add_event(counters, &spec, 0));
 	}
 
@@ -195,6 +190,22 @@ static struct sm_error *arrange_topdown(struct sm_region_counters *counters, str
 	events[0] = leader;
 	group->needs_syscall = true;
 	return NULL;
+}
+
+static struct sm_error *check_fit(const struct sm_region_counters *counters, const struct sm_region_group *group)
+{
+	struct sm_event_spec specs[SM_REGION_MAX_EVENTS];
+
+	if (group->count < 2 || !hardware_of(&counters->events[group->first].spec))
+		return NULL;
+	for (uint32_t i = 0; i < group->count; i++)
+		specs[i] = counters->events[group->first + i].spec;
+
+	struct sm_group_trial trial = sm_group_try(counters->host->pmus, specs, group->count, false);
+	return trial.fit == SM_GROUP_FITS
+		       ? NULL
+		       : sm_group_explain(counters->host->pmus, specs, trial,
+					  "regions cannot be multiplexed, so count it in another run");
 }
 
 struct sm_error *sm_region_counters_parse(struct sm_region_counters *counters, const char *names)
@@ -212,8 +223,10 @@ struct sm_error *sm_region_counters_parse(struct sm_region_counters *counters, c
 	}
 	if (!counters->count)
 		SM_TRY(add_named(counters, WALL_TIME));
-	for (uint32_t i = 0; i < counters->group_count; i++)
+	for (uint32_t i = 0; i < counters->group_count; i++) {
 		SM_TRY(arrange_topdown(counters, &counters->groups[i]));
+		SM_TRY(check_fit(counters, &counters->groups[i]));
+	}
 	return NULL;
 }
 

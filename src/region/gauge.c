@@ -5,50 +5,40 @@
 #include <sys/resource.h>
 
 #include "pmu/access.h"
+#include "pmu/group.h"
 
 /* The groups of a hybrid CPU are not started or read in one instant, so their times differ a little. */
 enum { HANDOVER_NS = 1000000 };
 
-static struct sm_error *open_event(struct sm_gauge *gauge, const struct sm_region_group *group)
+static struct sm_error *open_group(struct sm_gauge *gauge, const struct sm_region_group *group)
 {
 	const struct sm_region_counters *counters = gauge->counters;
 	const struct sm_kernel *kernel = counters->machine.kernel;
-	const struct sm_event_spec *spec = &counters->events[gauge->opened].spec;
-	bool leads = gauge->opened == group->first;
+	const struct sm_region_event *events = &counters->events[group->first];
 	bool in_user_space = !group->needs_syscall && (SM_HAVE_COUNTER_INSTRUCTION || counters->machine.read_register);
-	struct perf_event_attr attr = spec->attr;
+	struct perf_event_attr attrs[SM_REGION_MAX_EVENTS];
+	size_t failed;
 
-	/* Pinned, as the values of regions cannot be scaled up after multiplexing. */
-	attr.disabled = attr.pinned = leads;
-	attr.exclusive &= leads;
-	attr.sample_period = attr.freq = attr.precise_ip = 0; /* x86 refuses precision without sampling */
-	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	if (in_user_space) /* Arm wants to be asked; x86 has no such term */
-		sm_error_free(sm_pmu_set_term(counters->host->pmus, spec->pmu, "rdpmc", 1, &attr));
+	for (uint32_t i = 0; i < group->count; i++) {
+		struct perf_event_attr *attr = &attrs[i];
 
-	int fd = kernel->open(&attr, 0, -1, leads ? -1 : gauge->fds[group->first], 0);
-	if (fd == -EINVAL && !leads && !sm_event_probe(counters->host->pmus, spec))
-		return sm_error_new(SM_ERROR_UNSUPPORTED,
-				    "%s does not fit on the processor's counters beside the %u events before it, and "
-				    "regions cannot be multiplexed; count it in another run",
-				    spec->name, gauge->opened - group->first);
-	if (fd < 0)
-		return sm_event_explain(counters->host->pmus, spec, 0, -fd);
-	gauge->fds[gauge->opened] = fd;
-	if (!in_user_space || kernel->map(fd, (size_t)getpagesize(), 0, false, &gauge->pages[gauge->opened]))
-		gauge->pages[gauge->opened] = NULL;
-	gauge->opened++;
-	return NULL;
-}
+		*attr = events[i].spec.attr;
+		attr->pinned = 1; /* the values of regions cannot be scaled up after multiplexing */
+		attr->sample_period = attr->freq = attr->precise_ip = 0; /* x86 refuses precision without sampling */
+		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		if (in_user_space) /* Arm wants to be asked; x86 has no such term */
+			sm_error_free(sm_pmu_set_term(counters->host->pmus, events[i].spec.pmu, "rdpmc", 1, attr));
+	}
 
-static struct sm_error *open_group(struct sm_gauge *gauge, const struct sm_region_group *group)
-{
-	while (gauge->opened < group->first + group->count)
-		SM_TRY(open_event(gauge, group));
-
-	int status = gauge->counters->machine.kernel->ioctl(gauge->fds[group->first], PERF_EVENT_IOC_ENABLE, 0);
-	return status < 0 ? sm_error_system(-status, "cannot start %s", gauge->counters->events[group->first].spec.name)
-			  : NULL;
+	int status = sm_group_open(kernel, attrs, group->count, SM_THIS_THREAD, &gauge->fds[group->first], &failed);
+	if (status)
+		return sm_event_explain(counters->host->pmus, &events[failed].spec, 0, -status);
+	for (; gauge->opened < group->first + group->count; gauge->opened++)
+		if (!in_user_space || kernel->map(gauge->fds[gauge->opened], (size_t)getpagesize(), 0, false,
+						  &gauge->pages[gauge->opened]))
+			gauge->pages[gauge->opened] = NULL;
+	status = kernel->ioctl(gauge->fds[group->first], PERF_EVENT_IOC_ENABLE, 0);
+	return status < 0 ? sm_error_system(-status, "cannot start %s", events->spec.name) : NULL;
 }
 
 static enum sm_gauge_way way_to_read(const struct sm_gauge *gauge)
@@ -75,15 +65,19 @@ struct sm_error *sm_gauge_open(struct sm_gauge *gauge, const struct sm_region_co
 	return NULL;
 }
 
-static bool read_in_user_space(const struct sm_gauge *gauge, const struct sm_region_group *group, uint64_t *values)
+static enum sm_user_reading read_in_user_space(const struct sm_gauge *gauge, const struct sm_region_group *group,
+					       uint64_t *values)
 {
+	enum sm_user_reading worst = SM_USER_READ;
+
 	for (uint32_t i = 0; i < group->count; i++) {
 		const struct perf_event_mmap_page *page = gauge->pages[group->first + i];
+		enum sm_user_reading reading =
+			page ? sm_user_read(&gauge->counters->machine, page, &values[i]) : SM_USER_DENIED;
 
-		if (!page || !sm_user_read(&gauge->counters->machine, page, &values[i]))
-			return false;
+		worst = SM_MAX(worst, reading);
 	}
-	return true;
+	return worst;
 }
 
 static uint64_t read_tool(enum sm_tool_event tool)
@@ -103,20 +97,30 @@ static uint64_t read_tool(enum sm_tool_event tool)
 void sm_gauge_read_mixed(struct sm_gauge *gauge, uint64_t *values)
 {
 	const struct sm_region_counters *counters = gauge->counters;
+	enum sm_user_reading outcomes[SM_REGION_MAX_EVENTS];
+	uint64_t counts[SM_REGION_MAX_EVENTS];
 	struct sm_group_reading reading;
+	bool is_on_some_core = false;
 
 	for (uint32_t i = 0; i < counters->count; i++)
 		values[i] = read_tool(counters->list[i].tool);
-	for (const struct sm_region_group *group = counters->groups; group < counters->groups + counters->group_count;
-	     group++) {
+	for (uint32_t i = 0; i < counters->group_count; i++) {
+		outcomes[i] = read_in_user_space(gauge, &counters->groups[i], &counts[counters->groups[i].first]);
+		is_on_some_core |= outcomes[i] == SM_USER_READ;
+	}
+	for (uint32_t i = 0; i < counters->group_count; i++) {
+		const struct sm_region_group *group = &counters->groups[i];
 		const struct sm_region_event *events = &counters->events[group->first];
+		/* While one core type counts, the others rest. With none counting, the kernel must say why. */
+		bool is_known = outcomes[i] == SM_USER_READ || (outcomes[i] == SM_USER_RESTING && is_on_some_core);
+		const uint64_t *from = is_known ? &counts[group->first] : reading.values;
 
-		if (!read_in_user_space(gauge, group, reading.values) && !sm_gauge_read_group(gauge, group, &reading)) {
+		if (!is_known && !sm_gauge_read_group(gauge, group, &reading)) {
 			gauge->failed = true;
 			return;
 		}
-		for (uint32_t i = 0; i < group->count; i++)
-			values[events[i].counter] += (uint64_t)(int64_t)events[i].sign * reading.values[i];
+		for (uint32_t member = 0; member < group->count; member++)
+			values[events[member].counter] += (uint64_t)(int64_t)events[member].sign * from[member];
 	}
 }
 

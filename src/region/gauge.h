@@ -55,7 +55,8 @@ SM_FLAT void sm_gauge_read(struct sm_gauge *gauge, uint64_t *values)
 {
 	struct sm_group_reading reading;
 
-	if (gauge->way == SM_GAUGE_REGISTER && sm_user_read(&gauge->counters->machine, gauge->pages[0], values))
+	if (gauge->way == SM_GAUGE_REGISTER &&
+	    sm_user_read(&gauge->counters->machine, gauge->pages[0], values) == SM_USER_READ)
 		return;
 	if (gauge->way == SM_GAUGE_CLOCK)
 		values[0] = sm_gauge_clock();

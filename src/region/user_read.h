@@ -50,25 +50,32 @@ static inline uint64_t sm_counter_instruction(uint32_t number __attribute__((unu
 }
 #endif
 
-/** False if the kernel does not allow it, or the event is on no counter just now. */
-static inline bool sm_user_read(const struct sm_region_machine *machine,
-				const volatile struct perf_event_mmap_page *page, uint64_t *value)
+enum sm_user_reading {
+	SM_USER_READ,
+	SM_USER_RESTING, /* the event is on no counter just now, and the value is what it had when it left one */
+	SM_USER_DENIED,
+};
+
+static inline enum sm_user_reading sm_user_read(const struct sm_region_machine *machine,
+						const volatile struct perf_event_mmap_page *page, uint64_t *value)
 {
-	uint32_t sequence;
+	uint32_t sequence, index;
 
 	/* The kernel changes the page only while this thread is interrupted, so compiler barriers are enough. */
 	do {
 		sequence = page->lock;
 		atomic_signal_fence(memory_order_seq_cst);
 
-		uint32_t index = page->index, unused_bits = (64U - page->pmc_width) % 64;
-		if (!index || !page->cap_user_rdpmc)
-			return false;
+		uint32_t unused_bits = (64U - page->pmc_width) % 64;
+		index = page->index;
+		if (!page->cap_user_rdpmc)
+			return SM_USER_DENIED;
 
-		uint64_t raw =
-			machine->read_register ? machine->read_register(index - 1) : sm_counter_instruction(index - 1);
+		uint64_t raw = !index			? 0
+			       : machine->read_register ? machine->read_register(index - 1)
+							: sm_counter_instruction(index - 1);
 		*value = (uint64_t)page->offset + (uint64_t)((int64_t)(raw << unused_bits) >> unused_bits);
 		atomic_signal_fence(memory_order_seq_cst);
 	} while (page->lock != sequence);
-	return true;
+	return index ? SM_USER_READ : SM_USER_RESTING;
 }

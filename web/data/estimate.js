@@ -6,6 +6,7 @@ import { EVERYTHING } from "./tree.js";
 
 const FEW_SAMPLES = 10;
 const SMEAR_PERSISTENCE = 0.7;
+const MOST_MISSING = 0.1;
 const T_STEPS = 64;
 const POISSON_LOW = Array.from({ length: FEW_SAMPLES }, (_, n) => n && gammaQuantile(0.025, n));
 const POISSON_HIGH = Array.from({ length: FEW_SAMPLES }, (_, n) => gammaQuantile(0.975, n + 1));
@@ -179,6 +180,11 @@ export class Estimator {
       .filter(event => event.weight === "delta" && region !== EVERYTHING).map(event => event.group));
     if ([...groups].some(group => this.smear.persistence(region, group) < SMEAR_PERSISTENCE)) {
       return { ...rough, trust: rough.trust === "few" ? "few" : "smeared" };
+    }
+    const missing = this.inputs(metric, (_, event) => tally.missing[event]);
+    const isPartial = rough.trust === "ok" && inputs.some(({ value }, at) => missing[at].value > MOST_MISSING * value);
+    if (isPartial || inputs.some(({ weight, samples, value }) => weight !== "exact" && !samples && value > 0)) {
+      return { ...rough, trust: "few" };
     }
     const [low, high] = this.rareBounds(metric, inputs) || this.blockBounds(metric, inputs, tally);
     return Number.isFinite(low) && Number.isFinite(high) ? { ...rough, low, high } : { ...rough, trust: "few" };

@@ -12,10 +12,14 @@ export class Profile {
     const header = /** @type {ProfileHeader} */ (payload.header), { nodes, cells, moves } = header;
     this.header = header;
     this.tree = new CallTree(payload);
-    /** Sorted by node: those of node N are from `starts[N]` up to `starts[N + 1]`. */
+    /**
+     * Sorted by node: those of node N are from `starts[N]` up to `starts[N + 1]`. `missing` is what may belong beside a
+     * cell of the counts that were not sampled.
+     */
     this.cells = {
       starts: startsOf(payload.indexes(nodes)), event: payload.indexes(cells), task: payload.indexes(cells),
       slice: payload.indexes(cells), samples: payload.amounts(cells), value: payload.amounts(cells),
+      missing: payload.amounts(cells),
     };
     /** Sorted likewise: how often a leader's sample in a node came right after one in `from`. */
     this.moves = {

@@ -80,22 +80,28 @@ export class Subset {
   }
 
   /**
-   * One pass over a region's cells: each event's stored value and samples, and its value in each block.
+   * One pass over a region's cells: each event's stored value and samples, its value in each block, and what it may
+   * lack. A region that holds unsampled counts is a thread or the whole program, and lacks nothing.
    * @param {Region} region
    */
   tally({ nodes, inclusive }) {
     const { tree, cells, header } = this.profile, { blockOf, blocks } = this, { starts, event, value, samples } = cells;
     const count = header.events.length, byBlock = new Float64Array(count * blocks), counts = new Float64Array(count);
+    const missing = new Float64Array(count);
+    let isComplete = false;
     for (let i = 0; i < nodes.length; i++) {
       const end = starts[inclusive ? tree.end[nodes[i]] : nodes[i] + 1];
       for (let cell = starts[nodes[i]]; cell < end; cell++) {
         if (blockOf[cell] < 0) continue;
         byBlock[event[cell] * blocks + blockOf[cell]] += value[cell];
         counts[event[cell]] += samples[cell];
+        missing[event[cell]] += cells.missing[cell];
+        isComplete = isComplete || (samples[cell] === 0 && value[cell] > 0);
       }
     }
     const series = header.events.map((_, each) => byBlock.subarray(each * blocks, (each + 1) * blocks));
-    return { series, samples: counts, values: series.map(parts => parts.reduce((a, b) => a + b)) };
+    const values = series.map(parts => parts.reduce((a, b) => a + b));
+    return { series, samples: counts, values, missing: isComplete ? missing.fill(0) : missing };
   }
 
   /** Stored values and samples by slice and then event, whatever range is chosen. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "pmu/precision.h"
 
 #define ELSEWHERE "elsewhere"
 
@@ -97,7 +98,7 @@ static struct sm_error *refuse(const struct sm_annotation *annotation, const str
 	for (sm_frame_id id = 0; id < frames; id++) {
 		const struct sm_frame *frame = sm_profile_frame(profile, id);
 
-		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNKNOWN))
+		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED | SM_FRAME_UNKNOWN))
 			continue;
 		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));
 		if (sm_annotation_wants(annotation, sm_vec_last(&names)))
@@ -176,13 +177,19 @@ void sm_annotation_bind(struct sm_annotation *annotation, const struct sm_view *
 }
 
 /* Tracepoints and software events other than the clocks are raised by the instruction itself. */
-static bool skids(const struct sm_event *event)
+static bool skids(const struct sm_origin *origin, const struct sm_event *event)
 {
 	if (event->weight == SM_WEIGHT_DELTA || !event->has_encoding)
 		return true;
 	if (event->type == PERF_TYPE_SOFTWARE)
 		return event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK;
-	return event->type != PERF_TYPE_TRACEPOINT && event->precise < 2;
+	if (event->type == PERF_TYPE_TRACEPOINT)
+		return false;
+
+	/* Arm's driver takes a request for precision and ignores it. */
+	bool is_x86 = !origin->arch || strstr(origin->arch, "86");
+	bool is_intel = !origin->cpuid || !sm_starts_with(origin->cpuid, "AuthenticAMD");
+	return event->precise < 2 || !is_x86 || !sm_precise_names_cause(is_intel, event->type, event->config);
 }
 
 void sm_annotation_skid_note(const struct sm_profile *profile, const uint32_t *events, size_t count,
@@ -194,7 +201,7 @@ void sm_annotation_skid_note(const struct sm_profile *profile, const uint32_t *e
 	for (size_t i = 0; i < count; i++) {
 		const struct sm_event *event = &profile->events.items[events[i]];
 
-		if (!event->samples || !skids(event))
+		if (!event->samples || !skids(&profile->origin, event))
 			continue;
 		sm_buf_printf(note, "%s%s",
 			      named++ ? ", " : "Because of skid, the exact instruction is unreliable for ",

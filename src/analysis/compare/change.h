@@ -23,6 +23,7 @@ struct sm_change {
 	double level;	  /* the chance of a false verdict that this test was allowed */
 	enum sm_verdict verdict;
 	bool is_exact;
+	bool is_partial; /* it has no verdict, as it may lie in what was counted and not sampled */
 };
 
 /** As a share of the base; NaN if a side is 0. @amount is the change or an end of its interval. */

@@ -89,9 +89,13 @@ static struct sm_error *add_metrics(struct sm_comparison *comparison, size_t *mo
 
 static bool same_amounts(const struct sm_view *view, sm_row_id a, enum sm_scope scope, sm_row_id b)
 {
-	for (uint32_t event = 0; event < view->profile->events.count; event++)
-		if (sm_view_amount(view, a, scope, event).samples != sm_view_amount(view, b, SM_TOTAL, event).samples)
+	for (uint32_t event = 0; event < view->profile->events.count; event++) {
+		struct sm_amount first = sm_view_amount(view, a, scope, event),
+				 second = sm_view_amount(view, b, SM_TOTAL, event);
+
+		if (first.samples != second.samples || first.value != second.value)
 			return false;
+	}
 	return true;
 }
 
@@ -120,12 +124,23 @@ static void sum_total_sizes(struct sm_comparison *comparison)
 static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 {
 	struct sm_runs *runs = comparison->runs;
-	bool is_exact = true, has_deltas = false;
+	bool is_exact = true, has_deltas = false, has_gaps = false;
 
 	sm_vec_each (column, &comparison->columns) {
 		is_exact &= column->is_exact;
 		has_deltas |= !column->metric && runs->profile->events.items[column->event].weight == SM_WEIGHT_DELTA;
+		for (int side = SM_BASE; side <= SM_NEW && !column->metric; side++) {
+			const struct sm_event_gap *gap = &comparison->state->sums.gaps[column->event];
+
+			has_gaps |=
+				gap->sampled[side] > 0 && gap->unsampled[side] > SM_MOST_MISSING * gap->sampled[side];
+		}
 	}
+	if (has_gaps)
+		SM_TRY(sm_warn(
+			&runs->profile->warnings,
+			"the whole program is judged by its counted totals. A row whose change could lie in what "
+			"was counted and not sampled is marked partial, and gets no verdict."));
 	if (!sm_runs_show_noise(runs) && !is_exact)
 		SM_TRY(sm_warn(
 			&runs->profile->warnings,
@@ -244,7 +259,8 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 	bool is_in[2] = { false, false };
 
 	for (size_t i = 0; i < runs->profile->events.count * runs->list.count; i++)
-		is_in[runs->list.items[i % runs->list.count].side] |= comparison->state->sums.amounts[i].samples > 0;
+		is_in[runs->list.items[i % runs->list.count].side] |=
+			comparison->state->sums.amounts[i].samples || comparison->state->sums.amounts[i].value;
 	if (is_in[SM_BASE] == is_in[SM_NEW])
 		return SM_IN_BOTH;
 	return is_in[SM_NEW] ? SM_ONLY_NEW : SM_ONLY_BASE;

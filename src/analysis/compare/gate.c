@@ -113,6 +113,9 @@ static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_colum
 	if (isnan(change->change))
 		return (struct doubt){ "a side has no value",
 				       "check that both sides count what it needs, and that no divisor is 0" };
+	if (change->is_partial)
+		return (struct doubt){ "the change could lie in what was counted and not sampled",
+				       "sample more often, or set the limit on the whole program" };
 	if (change->is_exact)
 		return (struct doubt){ 0 };
 	if (isnan(change->level))

@@ -27,7 +27,35 @@ struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs
 	SM_TRY_ALLOC(sums->values = calloc(runs->list.count, sizeof(*sums->values)));
 	SM_TRY_ALLOC(sums->inputs = calloc(most_inputs + 1, sizeof(*sums->inputs)));
 	SM_TRY_ALLOC(sums->input_sums = calloc(most_inputs + 1, sizeof(*sums->input_sums)));
+	SM_TRY_ALLOC(sums->gaps = calloc(runs->profile->events.count, sizeof(*sums->gaps)));
+	SM_TRY(sm_coverage_init(&sums->coverage, runs->profile, SM_POOL_BY_SLICE));
+	for (uint32_t run = 0; run < runs->list.count && sums->coverage.pools.count; run++) {
+		enum sm_side side = runs->list.items[run].side;
+
+		for (uint32_t event = 0; event < runs->profile->events.count && !runs->list.items[run].is_absent;
+		     event++) {
+			struct sm_pool_coverage pool =
+				sm_coverage_of(&sums->coverage, &(struct sm_cell){ .event = event, .slice = run });
+			double factor = runs->list.items[run].factors.items[event] / runs->count[side];
+
+			sums->gaps[event].sampled[side] += factor * (double)pool.sampled;
+			sums->gaps[event].unsampled[side] += factor * (double)pool.unsampled;
+		}
+	}
 	return NULL;
+}
+
+static void gather_gap(struct sm_run_sums *sums, const struct sm_cell *cell)
+{
+	const struct sm_run *run = &sums->runs->list.items[cell->slice];
+	struct sm_event_gap *gap = &sums->gaps[cell->event];
+	double factor = run->factors.items[cell->event] / sums->runs->count[run->side];
+
+	gap->row_missing[run->side] += factor * (double)sm_coverage_missing(&sums->coverage, cell);
+	if (sm_cell_is_unsampled(cell)) {
+		gap->row_unsampled[run->side] += (double)cell->value * run->factors.items[cell->event];
+		sums->is_complete = true;
+	}
 }
 
 void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, const struct sm_span *leaves,
@@ -36,6 +64,10 @@ void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, co
 	size_t runs = sums->runs->list.count;
 
 	memset(sums->amounts, 0, sums->runs->profile->events.count * runs * sizeof(*sums->amounts));
+	sums->is_complete = false;
+	for (struct sm_event_gap *gap = sums->gaps; gap < sums->gaps + sums->runs->profile->events.count; gap++)
+		gap->row_missing[SM_BASE] = gap->row_missing[SM_NEW] = gap->row_unsampled[SM_BASE] =
+			gap->row_unsampled[SM_NEW] = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct sm_span cells = sm_view_cells(view, leaves[i]);
 
@@ -45,6 +77,8 @@ void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, co
 
 			amount->value += cell->value;
 			amount->samples += cell->samples;
+			if (sums->coverage.pools.count)
+				gather_gap(sums, cell);
 		}
 	}
 }
@@ -72,6 +106,9 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 		samples[side] += is_counted ? (double)amount->value / (double)runs->quanta.items[event]
 					    : (double)amount->samples;
 	}
+
+	for (int side = SM_BASE; side <= SM_NEW; side++) /* that part was counted, and has no sampling error */
+		value[side] = fmax(value[side] - sums->gaps[event].row_unsampled[side], 0);
 
 	double all = samples[SM_BASE] + samples[SM_NEW], period = all > 0 ? (value[SM_BASE] + value[SM_NEW]) / all : 0;
 	blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
@@ -213,20 +250,75 @@ static struct sm_change test_metric(struct sm_run_sums *sums, const struct sm_co
 	return judge(sums, sides, blur, column->is_exact, level);
 }
 
-struct sm_change sm_run_sums_test(struct sm_run_sums *sums, const struct sm_column *column, double level)
+static double mean_of(const struct sm_run_sums *sums, uint32_t event, enum sm_side side)
+{
+	double sum = 0;
+
+	for (size_t run = 0; run < sums->runs->list.count; run++)
+		sum += sums->runs->list.items[run].side == side ? sm_run_sums_value(sums, event, run) : 0;
+	return sum / sums->runs->count[side];
+}
+
+static bool is_partial(const struct sm_run_sums *sums, uint32_t event, enum sm_side side)
+{
+	const struct sm_event_gap *gap = &sums->gaps[event];
+
+	return gap->unsampled[side] > SM_MOST_MISSING * gap->sampled[side] ||
+	       gap->row_missing[side] > SM_MOST_MISSING * mean_of(sums, event, side);
+}
+
+/* Whether what the lower side counted and did not sample could be what the row lacks there. */
+static bool may_be_unsampled(const struct sm_run_sums *sums, uint32_t event, double change)
+{
+	const struct sm_event_gap *gap = &sums->gaps[event];
+	enum sm_side lower = change < 0 ? SM_NEW : SM_BASE;
+
+	return gap->unsampled[lower] - gap->unsampled[!lower] > fabs(change) / 2 ||
+	       (gap->unsampled[lower] > fabs(change) / 2 && is_partial(sums, event, lower));
+}
+
+static bool is_unsafe(const struct sm_run_sums *sums, const struct sm_column *column, double change)
+{
+	const struct sm_metric *metric = column->metric;
+
+	if (!sums->coverage.pools.count || sums->is_complete)
+		return false;
+	if (!metric)
+		return may_be_unsampled(sums, column->event, change);
+	for (const struct sm_metric_input *input = metric->inputs; input < metric->inputs + metric->input_count;
+	     input++)
+		for (size_t i = 0; i < input->event_count; i++)
+			if (is_partial(sums, input->events[i], SM_BASE) || is_partial(sums, input->events[i], SM_NEW))
+				return true;
+	return false;
+}
+
+static struct sm_change test_event(struct sm_run_sums *sums, const struct sm_column *column, double level)
 {
 	struct sm_spread sides[2];
 
-	if (column->metric)
-		return test_metric(sums, column, level);
 	for (size_t run = 0; run < sums->runs->list.count; run++)
 		sums->values[run] = sm_run_sums_value(sums, column->event, run);
 	spread_of_values(sums, sides);
 	return judge(sums, sides, blur_of_event(sums, column->event), column->is_exact, level);
 }
 
+struct sm_change sm_run_sums_test(struct sm_run_sums *sums, const struct sm_column *column, double level)
+{
+	struct sm_change change = column->metric ? test_metric(sums, column, level) : test_event(sums, column, level);
+
+	change.is_partial = is_unsafe(sums, column, change.change);
+	if (change.is_partial) {
+		change.verdict = SM_UNCLEAR;
+		change.low = change.high = change.deviation = NAN;
+	}
+	return change;
+}
+
 void sm_run_sums_clear(struct sm_run_sums *sums)
 {
+	sm_coverage_clear(&sums->coverage);
+	free(sums->gaps);
 	free(sums->amounts);
 	free(sums->values);
 	free(sums->inputs);

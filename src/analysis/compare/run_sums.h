@@ -2,6 +2,14 @@
 #pragma once
 
 #include "analysis/compare/comparison.h"
+#include "analysis/coverage.h"
+
+/** What one event counted and did not sample, by side. These are means per run, in the event's unit. */
+struct sm_event_gap {
+	double sampled[2], unsampled[2]; /* of the whole program */
+	double row_missing[2];		 /* what may belong to the row in hand */
+	double row_unsampled[2];	 /* what it holds, summed over the runs */
+};
 
 struct sm_run_sums {
 	const struct sm_runs *runs;
@@ -10,6 +18,9 @@ struct sm_run_sums {
 	double *values;		   /* by run: the column in hand */
 	double *inputs;		   /* of a metric */
 	struct sm_input_sums *input_sums;
+	struct sm_coverage coverage;
+	struct sm_event_gap *gaps; /* by event */
+	bool is_complete;	   /* the row in hand is a thread or the whole program */
 };
 
 /** @most_inputs is that of any metric to be tested. */

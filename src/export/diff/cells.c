@@ -103,7 +103,7 @@ void sm_cells_change(struct sm_page *page, const struct sm_column *column, const
 
 	struct sm_buf *interval = sm_page_cell(page, SM_DIM);
 	if (change->is_exact || !isfinite(change->low))
-		sm_buf_puts(interval, change->is_exact ? "exact" : "-");
+		sm_buf_puts(interval, change->is_exact ? "exact" : change->is_partial ? "partial" : "-");
 	else
 		sm_cells_interval(interval, column, change);
 	sm_buf_puts(sm_page_cell(page, style),

@@ -180,6 +180,8 @@ struct sm_error *sm_diff_new(const struct sm_diff_opts *opts, const struct sm_lo
 	SM_AUTO(sm_diff) *diff = calloc(1, sizeof(*diff));
 	SM_SCOPED(loader) loader = { .diff = diff, .load = *load };
 
+	loader.load.exact_totals = true;
+
 	SM_TRY_ALLOC(diff);
 	diff->opts = opts;
 	if (!opts->inputs[SM_BASE].count || !opts->inputs[SM_NEW].count)

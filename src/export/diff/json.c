@@ -20,6 +20,8 @@ static void write_change(struct sm_json *json, const struct sm_change *change)
 	sm_json_double(json, "low", change->low);
 	sm_json_double(json, "high", change->high);
 	sm_json_string(json, "verdict", sm_verdict_name(change->verdict));
+	if (change->is_partial)
+		sm_json_bool(json, "partial", true);
 	if (change->is_exact)
 		sm_json_bool(json, "exact", true);
 }

@@ -195,7 +195,7 @@ static void write_gate(struct summary *summary, const struct sm_gate *gate)
 	SM_SCOPED(sm_buf) measured = { 0 };
 	if (!isnan(change->change)) {
 		sm_buf_printf(&measured, "the change is %s", brief(summary, gate->column, change));
-		if (!isnan(change->level)) {
+		if (!isnan(change->level) && !change->is_partial) {
 			sm_buf_puts(&measured, " (");
 			sm_cells_interval(&measured, &summary->comparison->columns.items[gate->column], change);
 			sm_buf_putc(&measured, ')');

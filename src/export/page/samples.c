@@ -1,19 +1,28 @@
 #include "export/page/samples.h"
 
-enum { FIELDS = 5, MOVE_FIELDS = 4 };
+#include "analysis/coverage.h"
+
+enum { FIELDS = 6, MOVE_FIELDS = 4 };
+
+struct page_cell {
+	struct sm_cell cell;
+	uint64_t missing; /* as sm_coverage_missing() gives it */
+};
 
 struct sample_packer {
 	const struct sm_view *view;
 	uint32_t *task_places; /* among those listed; SM_NONE for any other */
 	uint32_t task_count;
 	SM_VEC(sm_row_id) leaf_rows;
-	SM_VEC(struct sm_cell) cells; /* of one row */
+	struct sm_coverage coverage;
+	SM_VEC(struct page_cell) cells; /* of one row */
 	struct sm_buf fields[FIELDS];
 };
 
 static void sample_packer_clear(struct sample_packer *state)
 {
 	free(state->task_places);
+	sm_coverage_clear(&state->coverage);
 	sm_vec_clear(&state->leaf_rows);
 	sm_vec_clear(&state->cells);
 	for (size_t i = 0; i < FIELDS; i++)
@@ -101,9 +110,10 @@ static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
 			state->leaf_rows.items[leaf] = row;
 		for (uint32_t at = places.first; at < places.end; at++) {
 			struct sm_cell cell = state->view->cells.items[at];
+			uint64_t missing = sm_coverage_missing(&state->coverage, &cell);
 
 			cell.task = state->task_places[cell.task];
-			SM_TRY(sm_vec_push(&state->cells, cell));
+			SM_TRY(sm_vec_push(&state->cells, (struct page_cell){ cell, missing }));
 		}
 	}
 	sm_vec_sort(&state->cells, compare_cells);
@@ -113,17 +123,20 @@ static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
 /* Merges cells with one key, and returns how many are left. */
 static size_t pack_gathered(struct sample_packer *state)
 {
-	const struct sm_cell *cells = state->cells.items;
+	const struct page_cell *cells = state->cells.items;
 	size_t count = 0;
 
 	for (size_t at = 0; at < state->cells.count; count++) {
-		struct sm_cell sum = cells[at++];
+		struct sm_cell sum = cells[at].cell;
+		uint64_t missing = cells[at++].missing;
 
-		for (; at < state->cells.count && !compare_cells(&sum, &cells[at]); at++) {
-			sum.samples += cells[at].samples;
-			sum.value += cells[at].value;
+		for (; at < state->cells.count && !compare_cells(&sum, &cells[at].cell); at++) {
+			sum.samples += cells[at].cell.samples;
+			sum.value += cells[at].cell.value;
+			missing += cells[at].missing;
 		}
-		pack_fields(state, (uint64_t[]){ sum.event, sum.task, sum.slice, sum.samples, sum.value }, FIELDS);
+		pack_fields(state, (uint64_t[]){ sum.event, sum.task, sum.slice, sum.samples, sum.value, missing },
+			    FIELDS);
 	}
 	return count;
 }
@@ -184,6 +197,7 @@ struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view 
 	SM_SCOPED(sample_packer) state = { .view = view };
 	size_t cells = 0, moves = 0;
 
+	SM_TRY(sm_coverage_init(&state.coverage, view->profile, SM_POOL_BY_THREAD_NAME));
 	SM_TRY(pack_tasks(&state, &packer->json));
 	SM_TRY(pack_task_moves(&state, &packer->json));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {

@@ -69,6 +69,9 @@ static void describe_doubt(struct sm_buf *note, struct sm_estimate estimate, str
 	if (estimate.trust == SM_TRUST_SMEARED) {
 		sm_buf_puts(note, "smeared");
 		notes->has_smeared = true;
+	} else if (estimate.is_partial) {
+		sm_buf_puts(note, "partial");
+		notes->has_partial = true;
 	} else if (estimate.trust == SM_TRUST_FEW) {
 		sm_buf_puts(note, "few");
 		notes->has_few = true;
@@ -273,6 +276,7 @@ void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_
 		{ notes->has_samples, "(n) samples" },
 		{ notes->has_interval, "± 95% interval" },
 		{ notes->has_few, "few: too few samples to trust" },
+		{ notes->has_partial, "partial: much of what may belong here was counted and not sampled" },
 		{ notes->has_smeared,
 		  "smeared: visits are shorter than the leader's period, so the ratio mixes in its neighbours'; "
 		  "sample independently or faster" },

@@ -7,7 +7,7 @@
 
 /** What the sheets of one table have shown, for the notes below them. */
 struct sm_sheet_notes {
-	bool has_interval, has_few, has_smeared, has_samples;
+	bool has_interval, has_few, has_partial, has_smeared, has_samples;
 	struct sm_buf hidden; /* columns that did not fit */
 };
 

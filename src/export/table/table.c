@@ -71,7 +71,8 @@ static void write_event_total(struct table *table, uint32_t index, size_t name_w
 	SM_SCOPED(sm_buf) value = { 0 };
 
 	sm_text_quantity(&value,
-			 all.samples || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value) : NAN,
+			 all.samples || all.value || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value)
+										       : NAN,
 			 event->unit);
 	begin_total(table, event->name, name_width, sm_buf_text(&value));
 	if (strcmp(event->unit, "ns") != 0 && strcmp(event->unit, "count") != 0)

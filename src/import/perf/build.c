@@ -5,8 +5,10 @@
 #include "import/perf/paths.h"
 #include "import/perf/preload.h"
 #include "import/perf/scan.h"
+#include "import/perf/unsampled.h"
 #include "import/perf/weights.h"
 #include "perfdata/window.h"
+#include "pmu/events.h"
 
 enum { MOST_WORKERS = 16 };
 
@@ -45,8 +47,7 @@ static uint64_t periods_spanned(const struct worker *worker, const struct sm_per
 	enum { MOST_PERIODS = 1000 };
 	const struct perf_event_attr *attr = &worker->session->file->events.items[sample->event].attr;
 
-	if (!attr->exclude_kernel || attr->type != PERF_TYPE_SOFTWARE || attr->config > PERF_COUNT_SW_TASK_CLOCK ||
-	    !sample->period)
+	if (!attr->exclude_kernel || !sm_event_is_clock(attr) || !sample->period)
 		return 1;
 	sm_vec_each (weight, &worker->weights.list)
 		if (weight->event == sample->event && weight->value > sample->period)
@@ -165,15 +166,19 @@ static void add_losses(struct sm_losses *into, const struct sm_losses *from)
 static struct sm_error *gather(struct build *build)
 {
 	struct sm_reading *reading = build->session->reading;
-	struct sm_tally tallies[MOST_WORKERS];
+	struct sm_tally tallies[MOST_WORKERS], *filled[MOST_WORKERS];
 	uint64_t cuts[SM_UNWIND_END_COUNT] = { 0 };
 
+	for (unsigned i = 0; i < build->worker_count; i++) {
+		reading->filtered_out += build->workers[i].filtered_out;
+		filled[i] = &build->workers[i].tally;
+	}
+	SM_TRY(sm_unsampled_add(build->session, build->workers[0].paths, filled, build->worker_count));
 	for (unsigned i = 0; i < build->worker_count; i++) {
 		struct worker *worker = &build->workers[i];
 
 		sm_paths_free(SM_TAKE(worker->paths));
 		tallies[i] = worker->tally;
-		reading->filtered_out += worker->filtered_out;
 		add_losses(&build->session->losses, &worker->losses);
 		for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
 			cuts[end] += worker->cuts[end];

@@ -1,6 +1,7 @@
 #include "import/perf/columns.h"
 
 #include "base/text.h"
+#include "pmu/events.h"
 
 bool sm_columns_is_counter(const struct sm_perf_event *event)
 {
@@ -29,6 +30,12 @@ static struct sm_event column_of(const struct sm_perf_event *event, const struct
 		.precise = attr->precise_ip,
 		.rate = attr->sample_period,
 		.by_frequency = attr->freq,
+		/* A clock turns its frequency into a fixed period. */
+		.follows_phases =
+			attr->freq && !facts->was_read && !sm_perf_is_own_event(attr) && !sm_event_is_clock(attr),
+		.first_period = sm_perf_is_own_event(attr) ? attr->sig_data & SM_OWN_EVENT_PERIOD
+				: attr->freq		   ? 0
+							   : attr->sample_period,
 	};
 }
 

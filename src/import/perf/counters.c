@@ -59,20 +59,36 @@ struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_
 	return NULL;
 }
 
-void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_file *file,
-			    const struct sm_perf_record *record)
+static struct sm_error *note_remainder(struct sm_session *session, const struct sm_perf_record *record,
+				       const struct sm_perf_sample *read)
 {
+	if (!read->readings.count)
+		return NULL;
+	return sm_vec_push(
+		&session->remainders,
+		(struct sm_remainder){ read->event, read->stamp.pid, read->stamp.tid,
+				       (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+				       sm_perf_reading_value(&read->readings, 0), read->readings.running,
+				       read->readings.enabled });
+}
+
+struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_session *session,
+					const struct sm_perf_record *record)
+{
+	const struct sm_perf_file *file = session->file;
 	struct sm_cursor cur = record->body;
 	struct sm_perf_sample read = { 0 };
 
 	int32_t pid = (int32_t)sm_cursor_u32(&cur), tid = (int32_t)sm_cursor_u32(&cur);
-	if (pid != SM_COUNTED_TOTAL_ID || tid != SM_COUNTED_TOTAL_ID)
-		return;
+	if (pid != tid || (pid != SM_COUNTED_TOTAL_ID && pid != SM_UNSAMPLED_ID))
+		return NULL;
 	sm_perf_stamp(file, record, &read.stamp);
 	read.event = sm_perf_event_of_id(file, read.stamp.id);
 	if (read.event == SM_NONE)
 		read.event = 0;
 	sm_perf_decode_readings(file->events.items[read.event].attr.read_format, &cur, &read.readings);
+	if (pid == SM_UNSAMPLED_ID)
+		return note_remainder(session, record, &read);
 	for (size_t i = 0; i < read.readings.count; i++) {
 		uint32_t event = sm_reading_event(file, &read, i);
 
@@ -85,6 +101,7 @@ void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_f
 		facts->counted.enabled += read.readings.enabled;
 		facts->counted.running += read.readings.running;
 	}
+	return NULL;
 }
 
 /*

@@ -63,8 +63,8 @@ struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_
 				  const struct sm_counter_run *run, struct sm_placed *before);
 
 /** Notes a PERF_RECORD_READ. */
-void sm_counters_note_total(struct sm_counters *counters, const struct sm_perf_file *file,
-			    const struct sm_perf_record *record);
+struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_session *session,
+					const struct sm_perf_record *record);
 
 /** Enabled over running time for the group that @leader leads; 1 unless it was clearly multiplexed. */
 struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t leader, double *scale);

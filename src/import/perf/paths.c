@@ -5,7 +5,7 @@
 struct owner_key {
 	const char *name;
 	int32_t pid, tid;
-	int64_t cpu;
+	int32_t cpu, is_starting;
 };
 
 /* Neighbouring samples share most of their stack, so the last one's nodes are kept, outermost first. */
@@ -57,10 +57,14 @@ static struct sm_error *add_owner(struct sm_profile *profile, struct sm_task tas
 	return sm_tree_child(profile->tree, SM_ROOT, frame, &owner->root);
 }
 
-static struct sm_error *new_owner(struct sm_paths *paths, const struct sm_perf_stamp *stamp, uint64_t moment)
+static struct sm_error *new_owner(struct sm_paths *paths, const struct sm_perf_stamp *stamp, bool is_starting,
+				  uint64_t moment)
 {
 	const struct sm_reading *reading = paths->session->reading;
-	struct sm_task task = { .pid = stamp->pid, .tid = stamp->tid, .cpu = reading->opts->by_cpu ? stamp->cpu : -1 };
+	struct sm_task task = { .pid = stamp->pid,
+				.tid = stamp->tid,
+				.cpu = reading->opts->by_cpu ? stamp->cpu : -1,
+				.is_starting = is_starting };
 	char spare[16];
 	const char *name = sm_session_thread_name(paths->session, stamp->tid, moment, spare);
 	struct sm_owner owner = { .is_kept = sm_filter_keeps(&reading->opts->filter, stamp->pid, stamp->tid, stamp->cpu,
@@ -83,13 +87,15 @@ struct sm_error *sm_paths_owner(struct sm_paths *paths, const struct sm_perf_sam
 		.pid = sample->stamp.pid,
 		.tid = sample->stamp.tid,
 		.cpu = opts->by_cpu || opts->filter.cpus.count ? sample->stamp.cpu : -1,
+		.is_starting = sample->misc & SM_MISC_FIRST_SAMPLE &&
+			       sm_perf_is_own_event(&paths->session->file->events.items[sample->event].attr),
 	};
 
 	if (paths->last_owner == SM_NONE || memcmp(&key, &paths->last_key, sizeof(key)) != 0) {
 		SM_TRY(sm_intern(&paths->owner_keys, &key, sizeof(key), &paths->last_owner));
 		paths->last_key = key;
 		if (paths->last_owner == paths->owners.count)
-			SM_TRY(new_owner(paths, &sample->stamp, moment));
+			SM_TRY(new_owner(paths, &sample->stamp, key.is_starting, moment));
 	}
 	*owner = paths->owners.items[paths->last_owner];
 	return NULL;

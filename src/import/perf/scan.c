@@ -62,7 +62,7 @@ static struct sm_error *take_skim(struct scan *scan, struct sm_skim *skim)
 		SM_TRY(sm_map_put(&session->deferred, entry->key, entry->value));
 	sm_vec_each (total, &skim->totals) {
 		sm_session_record(session, *total, &record);
-		sm_counters_note_total(scan->counters, session->file, &record);
+		SM_TRY(sm_counters_note_total(scan->counters, session, &record));
 	}
 	session->losses.lost_records += skim->losses.lost_records;
 	session->losses.lost_samples += skim->losses.lost_samples;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/text.h"
 #include "import/perf/columns.h"
 #include "import/perf/origin.h"
 #include "import/perf/scan.h"
@@ -99,6 +100,22 @@ static struct sm_error *prepare_unwinding(struct sm_session *session)
 	return sm_known_rules_new(has_registers ? session->size / BYTES_FOR_A_PLACE : 0, &session->known_rules);
 }
 
+static struct sm_error *check_precise_copies(const struct sm_session *session)
+{
+	struct sm_profile *profile = session->reading->profile;
+	bool is_intel = profile->origin.cpuid && sm_starts_with(profile->origin.cpuid, "GenuineIntel");
+
+	sm_vec_each (event, &session->file->events)
+		if (is_intel && event->attr.precise_ip > 1 && event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+		    !event->attr.exclude_user)
+			return sm_warn(&profile->warnings,
+				       "%s is precise (PEBS), so its samples have the registers from after their "
+				       "instruction. A sample on a push, pop, call or return may get wrong callers, or "
+				       "none. With --call-graph dwarf, record without the p or P modifier.",
+				       event->name);
+	return NULL;
+}
+
 /* Before Linux 6.12 a group that is read at each sample cannot be inherited, and perf does not say so. */
 static struct sm_error *check_new_threads(const struct sm_session *session, const struct sm_counters *counters)
 {
@@ -133,6 +150,7 @@ struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, st
 	SM_TRY(sm_machine_new(&session->machine));
 	SM_TRY(sm_scan(session, &counters));
 	SM_TRY(check_new_threads(session, &counters));
+	SM_TRY(check_precise_copies(session));
 	SM_TRY(prepare_unwinding(session));
 	SM_TRY(open_trace(session, for_script));
 	if (for_script || !reading->opts->by_branch)
@@ -206,5 +224,6 @@ void sm_session_free(struct sm_session *session)
 	sm_vec_clear(&session->columns);
 	sm_map_clear(&session->deferred);
 	sm_map_clear(&session->started);
+	sm_vec_clear(&session->remainders);
 	free(session);
 }

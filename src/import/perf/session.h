@@ -20,6 +20,15 @@ struct sm_placed {
 	uint64_t moment;
 };
 
+/** What one thread counted of one of the file's events beyond its samples. */
+struct sm_remainder {
+	uint32_t event;
+	int32_t pid, tid;
+	bool in_kernel;
+	uint64_t value;
+	uint64_t first_time, last_time; /* at which the thread was seen */
+};
+
 struct sm_losses {
 	uint64_t lost_records, lost_samples, throttles, unreadable;
 	const char *unreadable_in; /* where the first one is */
@@ -45,6 +54,7 @@ struct sm_session {
 	struct sm_map deferred;	  /* the records of deferred call chains, by thread and cookie */
 	SM_VEC(uint32_t) columns; /* the profile's event for each of the file's, or SM_NONE */
 	struct sm_map started;	  /* the ids of threads that started during the recording */
+	SM_VEC(struct sm_remainder) remainders;
 	struct sm_losses losses;
 };
 

@@ -128,5 +128,7 @@ uint64_t sm_folded_frame_flags(struct sm_slice name)
 		return SM_FRAME_INLINED;
 	if (sm_slice_is(name, SM_CUT_FRAME_NAME))
 		return SM_FRAME_CUT;
+	if (sm_slice_is(name, SM_UNSAMPLED_NAME) || sm_slice_is(name, SM_UNSAMPLED_KERNEL_NAME))
+		return SM_FRAME_UNSAMPLED;
 	return sm_slice_is(name, "[unknown]") ? SM_FRAME_UNKNOWN : 0;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "pmu/access.h"
+#include "pmu/group.h"
 
 /* A reading is: how many values, time enabled, time running, and the values. */
 enum { READ_HEADER = 3 };
@@ -36,11 +37,8 @@ static struct sm_event_spec spec_of(const struct sm_counters *counters, size_t e
 static size_t group_end(const struct sm_counters *counters, size_t leader)
 {
 	const struct sm_event_list *events = &counters->plan->events;
-	size_t end = leader + 1;
 
-	while (end < events->specs.count && events->specs.items[end].leader == leader)
-		end++;
-	return end;
+	return leader + (leader < events->specs.count ? sm_group_size(events, leader) : 1);
 }
 
 static bool group_runs_on(const struct sm_counters *counters, size_t leader, int cpu)
@@ -54,51 +52,31 @@ static bool group_runs_on(const struct sm_counters *counters, size_t leader, int
 	return true;
 }
 
-static struct sm_error *explain(const struct sm_counters *counters, size_t event, int pid, int errnum)
-{
-	struct sm_event_spec spec = spec_of(counters, event);
-
-	if (errnum == EINVAL && spec.leader != event)
-		return sm_error_system(
-			errnum,
-			"cannot count %s in the group of %s, which may need more counters than the CPU has; "
-			"without braces, or with :W after them, events take turns",
-			spec.name, spec_of(counters, spec.leader).name);
-	return sm_event_explain(counters->plan->host->pmus, &spec, pid, errnum);
-}
-
 static struct sm_error *open_group(struct sm_counters *counters, const struct sm_target *target, size_t leader,
 				   size_t cpu, size_t thread)
 {
-	int *fds = counters->fds + sm_counters_slot(counters, 0, cpu, thread);
 	const struct sm_thread_id *id = &target->threads.items[thread];
+	size_t count = group_end(counters, leader) - leader, failed;
+	SM_AUTO_FREE struct perf_event_attr *attrs = calloc(count, sizeof(*attrs));
 
-	for (size_t event = leader, end = group_end(counters, leader); event < end; event++) {
-		struct sm_event_spec spec = spec_of(counters, event);
-		struct perf_event_attr *attr = &spec.attr;
-
-		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-		attr->sample_period = attr->freq = attr->precise_ip = 0;
-		/* The kernel refuses a member that differs from its leader in this. */
-		attr->inherit =
-			target->inherit && target->kind != SM_TARGET_CPUS && !spec_of(counters, leader).no_inherit;
-		attr->disabled = event == leader;
-		attr->enable_on_exec = event == leader && target->enable_on_exec;
-		if (event != leader)
-			attr->pinned = attr->exclusive = 0;
-
-		int fd = kernel_of(counters)->open(attr, id->tid, counters->cpus.items[cpu],
-						   event == leader ? -1 : fds[leader], target->open_flags);
-		if (fd == -ESRCH && target->whole_processes) { /* the thread has just ended */
-			for (; event > leader; fds[event] = -1)
-				kernel_of(counters)->close(fds[--event]);
-			return NULL;
-		}
-		if (fd < 0)
-			return explain(counters, event, id->pid, -fd);
-		fds[event] = fd;
+	SM_TRY_ALLOC(attrs);
+	for (size_t i = 0; i < count; i++) {
+		attrs[i] = spec_of(counters, leader + i).attr;
+		attrs[i].read_format =
+			PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		attrs[i].sample_period = attrs[i].freq = attrs[i].precise_ip = 0;
 	}
-	return NULL;
+	attrs->inherit = target->inherit && target->kind != SM_TARGET_CPUS && !spec_of(counters, leader).no_inherit;
+	attrs->enable_on_exec = target->enable_on_exec;
+
+	struct sm_group_place place = { id->tid, counters->cpus.items[cpu], target->open_flags };
+	int result = sm_group_open(kernel_of(counters), attrs, count, place,
+				   counters->fds + sm_counters_slot(counters, leader, cpu, thread), &failed);
+	if (!result || (result == -ESRCH && target->whole_processes)) /* the thread has just ended */
+		return NULL;
+
+	struct sm_event_spec spec = spec_of(counters, leader + failed);
+	return sm_event_explain(counters->plan->host->pmus, &spec, id->pid, -result);
 }
 
 static struct sm_error *choose_places(struct sm_counters *counters, const struct sm_target *target)

@@ -16,6 +16,11 @@ static const struct sm_pmu *scarce_pmu(const struct sm_groups *groups, uint32_t 
 	return pmu && (pmu->is_core || pmu->is_uncore) ? pmu : NULL;
 }
 
+static bool fits(const struct sm_groups *groups, const sm_event_set *events)
+{
+	return sm_pool_try(groups->pool, events).fit == SM_GROUP_FITS;
+}
+
 uint32_t sm_event_set_find(const sm_event_set *set, uint32_t event)
 {
 	for (uint32_t i = 0; i < set->count; i++)
@@ -29,7 +34,7 @@ static struct sm_error *include(const struct sm_groups *groups, sm_event_set *se
 	if (sm_event_set_find(set, event) != SM_NONE)
 		return NULL;
 	SM_TRY(sm_vec_push(set, event));
-	if (sm_event_is_slots(groups->pool, spec_of(groups, event))) {
+	if (sm_event_is_slots(spec_of(groups, event))) {
 		memmove(set->items + 1, set->items, (set->count - 1) * sizeof(*set->items));
 		set->items[0] = event;
 	}
@@ -41,7 +46,7 @@ static struct sm_error *include_with_leader(const struct sm_groups *groups, sm_e
 	uint32_t slots = 0;
 
 	SM_TRY(include(groups, set, event));
-	if (!sm_event_needs_slots(groups->pool, spec_of(groups, event)))
+	if (!sm_event_needs_slots(spec_of(groups, event)))
 		return NULL;
 	SM_TRY(sm_pool_slots_for(groups->pool, event, &slots));
 	return include(groups, set, slots);
@@ -73,7 +78,7 @@ static struct sm_error *try_merge(struct sm_groups *groups, struct sm_group *gro
 		SM_TRY(sm_vec_push(&both, *event));
 	sm_vec_each (event, events)
 		SM_TRY(include(groups, &both, *event));
-	*merged = sm_pool_fits(groups->pool, &both);
+	*merged = fits(groups, &both);
 	if (*merged) {
 		sm_event_set smaller = group->events;
 
@@ -125,12 +130,12 @@ static struct sm_error *place_together(struct sm_groups *groups, const sm_event_
 	SM_TRY(join_group(groups, events, true, &joined));
 	if (joined)
 		return NULL;
-	if (events->count == 1 || sm_pool_fits(groups->pool, events))
+	if (events->count == 1 || fits(groups, events))
 		return add_group(groups, events, true);
 
 	/* The topdown-* events go first, so that they stay in one group. */
 	sm_vec_each (event, events)
-		if (sm_event_needs_slots(groups->pool, spec_of(groups, *event)))
+		if (sm_event_needs_slots(spec_of(groups, *event)))
 			SM_TRY(place_apart(groups, *event, true));
 	sm_vec_each (event, events)
 		SM_TRY(place_apart(groups, *event, true));
@@ -163,7 +168,7 @@ struct sm_error *sm_groups_add_formula(struct sm_groups *groups, const struct sm
 			SM_TRY(place_together(groups, &of_pmu));
 	}
 	for (size_t i = all.count; i-- > 0;) /* `slots` last, when its followers have brought it in */
-		if (sm_event_needs_slots(groups->pool, spec_of(groups, all.items[i])))
+		if (sm_event_needs_slots(spec_of(groups, all.items[i])))
 			SM_TRY(place_apart(groups, all.items[i], false));
 	sm_vec_each (event, &all)
 		SM_TRY(place_apart(groups, *event, false));
@@ -176,14 +181,14 @@ static struct sm_error *add_asked_group(struct sm_groups *groups, uint32_t first
 	const struct sm_event_spec *leader = spec_of(groups, first);
 	bool is_weak = leader->weak && scarce_pmu(groups, first);
 
-	if (end - first == 1 && (sm_event_needs_slots(groups->pool, leader) || sm_event_is_slots(groups->pool, leader)))
+	if (end - first == 1 && (sm_event_needs_slots(leader) || sm_event_is_slots(leader)))
 		return place_apart(groups, first, true);
 	for (uint32_t event = first; event < end; event++)
 		SM_TRY(spec_of(groups, event)->tool ? place_apart(groups, event, false)
 						    : include_with_leader(groups, &events, event));
 	if (!events.count)
 		return NULL;
-	if (!is_weak || sm_pool_fits(groups->pool, &events))
+	if (!is_weak || fits(groups, &events))
 		return add_group(groups, &events, false);
 	sm_vec_each (event, &events)
 		SM_TRY(place_apart(groups, *event, false));

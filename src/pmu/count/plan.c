@@ -98,7 +98,7 @@ static bool may_group(const struct sm_pool *pool, const struct sm_formula *formu
 	if (formula->ungrouped || formula->def->grouping == SM_GROUP_NEVER)
 		return false;
 	if (formula->def->grouping == SM_GROUP_UNLESS_WATCHDOG)
-		return sm_kernel_number(host->pmus->kernel, 0, "/proc/sys/kernel/nmi_watchdog") <= 0;
+		return !sm_watchdog_is_on(host->pmus->kernel);
 	return formula->def->grouping != SM_GROUP_UNLESS_SMT || sm_host_literal(host, SM_LITERAL_SMT_ON) == 0;
 }
 
@@ -145,7 +145,7 @@ static struct sm_error *add_event(const struct sm_pool *pool, struct sm_plan *pl
 			       "needs no u "
 			       "modifier, and root or kernel.perf_event_paranoid of 1 or less.",
 			       spec.name));
-	plan->reads_often |= sm_event_needs_slots(pool, &spec);
+	plan->reads_often |= sm_event_needs_slots(&spec);
 	return sm_vec_push(&plan->events.specs, spec);
 }
 
@@ -232,6 +232,29 @@ static struct sm_error *choose(struct planner *planner)
 	return sm_formulas_select(&pool->binder, &opts->definitions, &opts->selected, &planner->formulas);
 }
 
+/* Only a group that the user made can be too large. The kernel may well accept it, and then never run it. */
+static struct sm_error *check_asked_groups(const struct planner *planner, const struct sm_plan *plan)
+{
+	const struct sm_pmus *pmus = plan->host->pmus;
+
+	for (size_t i = 0; i < planner->groups.list.count; i++) {
+		const struct sm_group *group = &planner->groups.list.items[i];
+		const struct sm_event_spec *specs = plan->events.specs.items + planner->starts.items[i];
+		bool uses_core = false;
+
+		for (size_t member = 0; member < group->events.count; member++)
+			uses_core |= specs[member].pmu && specs[member].pmu->is_core;
+		if (group->may_grow || group->events.count < 2 || !uses_core)
+			continue;
+
+		struct sm_group_trial trial = sm_group_try(pmus, specs, group->events.count, false);
+		if (trial.fit > SM_GROUP_REFUSED)
+			return sm_group_explain(pmus, specs, trial,
+						"without braces, or with :W after them, events take turns");
+	}
+	return NULL;
+}
+
 struct sm_error *sm_plan_new(struct sm_host *host, const struct sm_plan_opts *opts, struct sm_plan **out)
 {
 	SM_AUTO(sm_plan) *plan = calloc(1, sizeof(*plan));
@@ -255,6 +278,7 @@ struct sm_error *sm_plan_new(struct sm_host *host, const struct sm_plan_opts *op
 	plan->events.arena = planner.pool.events.arena;
 	planner.pool.events.arena = (struct sm_arena){ 0 };
 	SM_TRY(lay_out_events(&planner, plan));
+	SM_TRY(check_asked_groups(&planner, plan));
 	SM_TRY(lay_out_metrics(&planner, plan));
 	*out = SM_TAKE(plan);
 	return NULL;

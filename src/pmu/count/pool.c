@@ -3,77 +3,22 @@
 #include "base/text.h"
 #include "pmu/access.h"
 
-enum { SLOTS_CONFIG = 0x400, FIRST_TOPDOWN_CONFIG = 0x8000, LAST_TOPDOWN_CONFIG = 0x8700, LARGEST_GROUP = 32 };
+enum { LARGEST_GROUP = 32 };
 
 struct sm_pool_answer {
 	struct sm_operand operand;
 	const char *refusal; /* NULL if it was found */
 };
 
-static bool is_intel_core_event(const struct sm_pool *pool, const struct sm_event_spec *spec)
+struct sm_group_trial sm_pool_try(const struct sm_pool *pool, const sm_event_set *group)
 {
-	return pool->host->catalog->cpu.vendor == SM_VENDOR_INTEL && spec->pmu && spec->pmu->is_core &&
-	       spec->attr.type == spec->pmu->type;
-}
-
-bool sm_event_needs_slots(const struct sm_pool *pool, const struct sm_event_spec *spec)
-{
-	uint64_t config = spec->attr.config;
-
-	return is_intel_core_event(pool, spec) && !(config & 0xff) && config >= FIRST_TOPDOWN_CONFIG &&
-	       config <= LAST_TOPDOWN_CONFIG;
-}
-
-bool sm_event_is_slots(const struct sm_pool *pool, const struct sm_event_spec *spec)
-{
-	return is_intel_core_event(pool, spec) && spec->attr.config == SLOTS_CONFIG;
-}
-
-/* Opens @attrs as one disabled group, and closes it. Returns 0 or minus errno. */
-static int try_group(const struct sm_pool *pool, const struct sm_pmu *pmu, struct perf_event_attr *attrs, size_t count)
-{
-	const struct sm_kernel *kernel = pool->host->pmus->kernel;
-	bool on_cpu = pmu->is_uncore && pmu->cpus.count;
-	int fds[LARGEST_GROUP + 1], result = 0;
-	size_t opened = 0;
-
-	for (; opened < count && result >= 0; opened += result >= 0) {
-		struct perf_event_attr *attr = &attrs[opened];
-
-		/* Arm's driver leaves a disabled leader out of its check unless an exec would enable it. */
-		attr->disabled = attr->enable_on_exec = !opened;
-		attr->read_format = PERF_FORMAT_GROUP;
-		attr->sample_period = attr->freq = attr->precise_ip = attr->pinned = attr->exclusive = 0;
-		if (!pool->may_count_kernel && !attr->exclude_user)
-			attr->exclude_kernel = attr->exclude_hv = 1;
-		result = fds[opened] =
-			kernel->open(attr, on_cpu ? -1 : 0, on_cpu ? pmu->cpus.items[0] : -1, opened ? fds[0] : -1, 0);
-	}
-	while (opened)
-		kernel->close(fds[--opened]);
-	return SM_MIN(result, 0);
-}
-
-bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group)
-{
-	const struct sm_pmus *pmus = pool->host->pmus;
-	const struct sm_pmu *pmu = pool->events.specs.items[group->items[0]].pmu;
-	struct perf_event_attr attrs[LARGEST_GROUP + 1];
-	size_t count = 0;
+	struct sm_event_spec specs[LARGEST_GROUP];
 
 	if (group->count > LARGEST_GROUP)
-		return false;
-	sm_vec_each (event, group)
-		attrs[count++] = pool->events.specs.items[*event].attr;
-
-	/* The watchdog pins a cycles counter. The kernel's check ignores it, and the group would then never run. */
-	if (pmu->is_core && sm_kernel_number(pmus->kernel, 0, "/proc/sys/kernel/nmi_watchdog") > 0)
-		attrs[count++] = (struct perf_event_attr){
-			.size = sizeof(*attrs),
-			.type = PERF_TYPE_HARDWARE,
-			.config = pmus->core_count > 1 ? (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT : 0,
-		};
-	return !try_group(pool, pmu, attrs, count);
+		return (struct sm_group_trial){ SM_GROUP_TOO_LARGE, LARGEST_GROUP };
+	for (size_t i = 0; i < group->count; i++)
+		specs[i] = pool->events.specs.items[group->items[i]];
+	return sm_group_try(pool->host->pmus, specs, group->count, false);
 }
 
 static struct sm_error *check_countable(const struct sm_pool *pool, const struct sm_event_spec *spec)
@@ -87,14 +32,11 @@ static struct sm_error *check_countable(const struct sm_pool *pool, const struct
 				    "cannot count %s for a process, as its PMU counts whole CPUs; add -a", spec->name);
 	if (spec->tracepoint) /* closing one takes the kernel tens of milliseconds */
 		return NULL;
-	if (sm_event_needs_slots(pool, spec)) {
-		struct perf_event_attr attrs[] = { spec->attr, spec->attr };
-
-		attrs[0].config = SLOTS_CONFIG;
-		result = try_group(pool, spec->pmu, attrs, SM_COUNT(attrs));
-	} else {
+	if (sm_event_needs_slots(spec))
+		result = -sm_group_try(pmus, (struct sm_event_spec[]){ sm_slots_leader_of(spec), *spec }, 2, false)
+				  .errnum;
+	else
 		result = sm_event_probe(pmus, spec);
-	}
 	return result ? sm_event_explain(pmus, spec, is_uncore ? -1 : 0, -result) : NULL;
 }
 
@@ -125,20 +67,10 @@ struct sm_error *sm_pool_ask(struct sm_pool *pool, const char *text, bool checke
 	return note_texts(pool, text);
 }
 
-static bool counts_the_same(const struct sm_event_spec *a, const struct sm_event_spec *b)
-{
-	const struct perf_event_attr *x = &a->attr, *y = &b->attr;
-
-	return a->tool == b->tool && x->type == y->type && x->config == y->config && x->config1 == y->config1 &&
-	       x->config2 == y->config2 && x->bp_type == y->bp_type && x->exclude_user == y->exclude_user &&
-	       x->exclude_kernel == y->exclude_kernel && x->exclude_idle == y->exclude_idle &&
-	       x->exclude_host == y->exclude_host && x->exclude_guest == y->exclude_guest;
-}
-
 static struct sm_error *find_or_add(struct sm_pool *pool, struct sm_event_spec spec, const char *text, uint32_t *index)
 {
 	for (*index = 0; *index < pool->events.specs.count; ++*index)
-		if (counts_the_same(&pool->events.specs.items[*index], &spec))
+		if (sm_events_count_alike(&pool->events.specs.items[*index], &spec))
 			return NULL;
 	if (pool->closed)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "%s is not counted", spec.name);
@@ -150,11 +82,9 @@ static struct sm_error *find_or_add(struct sm_pool *pool, struct sm_event_spec s
 
 struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots)
 {
-	struct sm_event_spec spec = pool->events.specs.items[event];
+	struct sm_event_spec spec = sm_slots_leader_of(&pool->events.specs.items[event]);
 	const char *mode = spec.attr.exclude_kernel ? "u" : spec.attr.exclude_user ? "k" : "";
 
-	spec.attr.config = SLOTS_CONFIG;
-	spec.renamed = false;
 	spec.name = pool->host->pmus->core_count > 1
 			    ? sm_arena_printf(&pool->events.arena, "%s/slots/%s", spec.pmu->name, mode)
 			    : sm_arena_printf(&pool->events.arena, "slots%s%s", *mode ? ":" : "", mode);

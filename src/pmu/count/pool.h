@@ -3,6 +3,7 @@
 
 #include "pmu/catalog/spelling.h"
 #include "pmu/count/plan.h"
+#include "pmu/group.h"
 
 typedef SM_VEC(uint32_t) sm_event_set;
 
@@ -38,14 +39,10 @@ struct sm_error *sm_pool_find(void *context, const char *name, const char *pmu, 
 /** The events that an operand sums. */
 struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);
 
-/** Whether it is one of Intel's topdown-* events, which count only in a group that `slots` leads. */
-bool sm_event_needs_slots(const struct sm_pool *pool, const struct sm_event_spec *spec);
-bool sm_event_is_slots(const struct sm_pool *pool, const struct sm_event_spec *spec);
-
 /** Finds or adds the `slots` event that can lead @event. */
 struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots);
 
-/** Whether the kernel takes these events of one PMU as a group, and could schedule it. */
-bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group);
+/** Whether these events of one PMU would run as a group. */
+struct sm_group_trial sm_pool_try(const struct sm_pool *pool, const sm_event_set *group);
 
 void sm_pool_clear(struct sm_pool *pool);

@@ -35,7 +35,7 @@ static struct sm_error *add_slots_group(struct choice *choice, const sm_event_se
 	SM_SCOPED(sm_buf) text = { 0 };
 
 	sm_vec_each (event, events)
-		is_needed |= !taken[*event] && sm_event_needs_slots(pool, &pool->events.specs.items[*event]);
+		is_needed |= !taken[*event] && sm_event_needs_slots(&pool->events.specs.items[*event]);
 	if (!is_needed)
 		return NULL;
 	sm_vec_each (event, events) {

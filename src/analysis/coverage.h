@@ -1,0 +1,43 @@
+/* How much of what was counted and never sampled may belong to a row. docs/statistics.md gives the rule. */
+#pragma once
+
+#include "base/hash.h"
+#include "model/profile.h"
+
+/** A row is partial if more than this much of its value may be missing. */
+#define SM_MOST_MISSING 0.1
+
+/** Threads whose unsampled counts are taken together, for one event. */
+struct sm_pool_coverage {
+	uint64_t sampled, unsampled;
+	uint64_t first_samples;
+};
+
+enum sm_pooling {
+	SM_POOL_BY_THREAD_NAME,
+	SM_POOL_BY_SLICE, /* for merged runs, whose slices are the runs */
+};
+
+struct sm_coverage {
+	const struct sm_profile *profile;
+	enum sm_pooling pooling;
+	struct sm_map places;		       /* by pool and event, counted from 1 */
+	SM_VEC(struct sm_pool_coverage) pools; /* none if all was sampled */
+};
+
+struct sm_error *sm_coverage_init(struct sm_coverage *coverage, const struct sm_profile *profile,
+				  enum sm_pooling pooling);
+
+/** That of @cell's event and pool; all zero if nothing there went unsampled. */
+struct sm_pool_coverage sm_coverage_of(const struct sm_coverage *coverage, const struct sm_cell *cell);
+
+/** The stored value that may be missing beside @cell. */
+uint64_t sm_coverage_missing(const struct sm_coverage *coverage, const struct sm_cell *cell);
+
+/** A row that holds such a cell is a thread or the whole program, and is complete. */
+static inline bool sm_cell_is_unsampled(const struct sm_cell *cell)
+{
+	return !cell->samples && cell->value;
+}
+
+void sm_coverage_clear(struct sm_coverage *coverage);

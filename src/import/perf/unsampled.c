@@ -1,0 +1,205 @@
+#include "import/perf/unsampled.h"
+
+/* Every run ends inside a period. A report leaves that out while it is this small a part, of this few threads. */
+#define NEGLIGIBLE 0.01
+#define FEW_THREADS 16
+#define WORTH_A_WARNING 0.03
+
+enum { PIECES = 32, SHORTEST_PIECE_NS = 10000000 };
+
+enum part { UNFINISHED, IN_KERNEL, PART_COUNT };
+
+/* Of one column. */
+struct balance {
+	uint64_t sampled, samples;
+	uint64_t unsampled[PART_COUNT];
+	uint64_t unplaced; /* counted, and neither sampled nor any thread's remainder */
+	size_t threads;
+};
+
+struct adder {
+	struct sm_session *session;
+	struct sm_profile *profile;
+	struct sm_paths *paths;
+	struct sm_tally *tally;
+	struct balance *balances;
+	uint64_t first_time, last_time; /* of the samples; 0 if there are none */
+	bool is_filtered;
+};
+
+static void sum_samples(struct adder *adder, const struct sm_tally *tally)
+{
+	sm_vec_each (cell, &tally->cells) {
+		adder->balances[cell->event].sampled += cell->value;
+		adder->balances[cell->event].samples += cell->samples;
+	}
+	if (!tally->timed)
+		return;
+	adder->first_time = adder->last_time ? SM_MIN(adder->first_time, tally->first_time) : tally->first_time;
+	adder->last_time = SM_MAX(adder->last_time, tally->last_time);
+}
+
+/* A thread's remainder has no time of its own, so a range must hold the thread's whole life. */
+static struct sm_error *find_owner(struct adder *adder, const struct sm_remainder *remainder, struct sm_owner *owner)
+{
+	const struct sm_filter *filter = &adder->session->reading->opts->filter;
+	struct sm_perf_sample sample = { .stamp = { remainder->pid, remainder->tid, .cpu = -1 } };
+
+	SM_TRY(sm_paths_owner(adder->paths, &sample, remainder->last_time ?: UINT64_MAX, owner));
+	owner->is_kept &= adder->session->columns.items[remainder->event] != SM_NONE &&
+			  sm_filter_keeps_time(filter, remainder->first_time) &&
+			  sm_filter_keeps_time(filter, remainder->last_time);
+	return NULL;
+}
+
+static struct sm_error *sum_remainders(struct adder *adder)
+{
+	sm_vec_each (remainder, &adder->session->remainders) {
+		struct sm_owner owner;
+
+		SM_TRY(find_owner(adder, remainder, &owner));
+		adder->is_filtered |= !owner.is_kept;
+		if (!owner.is_kept)
+			continue;
+
+		struct balance *balance = &adder->balances[adder->session->columns.items[remainder->event]];
+		balance->unsampled[remainder->in_kernel] += remainder->value;
+		balance->threads += !remainder->in_kernel;
+	}
+	return NULL;
+}
+
+static double whole_of(const struct balance *balance)
+{
+	return (double)balance->sampled + (double)balance->unsampled[UNFINISHED] +
+	       (double)balance->unsampled[IN_KERNEL] + (double)balance->unplaced;
+}
+
+static bool is_shown(const struct adder *adder, const struct balance *balance, enum part part)
+{
+	return adder->session->reading->opts->exact_totals ||
+	       (double)balance->unsampled[part] > NEGLIGIBLE * whole_of(balance) ||
+	       (part == UNFINISHED && balance->threads > FEW_THREADS);
+}
+
+/* Spreads it evenly from @first to @last, as far as those lie among the samples. */
+static struct sm_error *add_cell(struct adder *adder, struct sm_cell cell, enum part part, uint64_t first,
+				 uint64_t last)
+{
+	sm_frame_id frame;
+
+	SM_TRY(sm_profile_add_named_frame(adder->profile,
+					  part == IN_KERNEL ? SM_UNSAMPLED_KERNEL_NAME : SM_UNSAMPLED_NAME,
+					  SM_FRAME_UNSAMPLED | (part == IN_KERNEL ? SM_FRAME_KERNEL : 0), &frame));
+	SM_TRY(sm_tree_child(adder->profile->tree, cell.node, frame, &cell.node));
+	if (!adder->last_time)
+		return sm_tally_add(adder->tally, cell);
+	first = SM_MIN(SM_MAX(first, adder->first_time), adder->last_time);
+	last = SM_MIN(SM_MAX(last, first), adder->last_time);
+
+	uint64_t pieces = SM_MIN((last - first) / SHORTEST_PIECE_NS + 1, PIECES), left = cell.value;
+	for (uint64_t piece = 0; piece < pieces; piece++) {
+		cell.value = left / (pieces - piece);
+		left -= cell.value;
+		if (cell.value)
+			SM_TRY(sm_tally_add_at(adder->tally, cell,
+					       first + (last - first) / (2 * pieces) * (2 * piece + 1)));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_remainders(struct adder *adder)
+{
+	sm_vec_each (remainder, &adder->session->remainders) {
+		uint32_t column = adder->session->columns.items[remainder->event];
+		struct sm_owner owner;
+
+		SM_TRY(find_owner(adder, remainder, &owner));
+		if (owner.is_kept && is_shown(adder, &adder->balances[column], remainder->in_kernel))
+			SM_TRY(add_cell(adder,
+					(struct sm_cell){ owner.root, owner.task, column, .value = remainder->value },
+					remainder->in_kernel, remainder->first_time, remainder->last_time));
+	}
+	return NULL;
+}
+
+/* Recordings of whole CPUs, and those of earlier versions, have a count and no threads' remainders. */
+static struct sm_error *add_unplaced(struct adder *adder, uint32_t column)
+{
+	const struct sm_event *event = &adder->profile->events.items[column];
+	struct balance *balance = &adder->balances[column];
+	double missing = (double)event->counted.value - whole_of(balance);
+	double two_periods = balance->samples ? 2 * (double)balance->sampled / (double)balance->samples : 0;
+	struct sm_cell cell = { .event = column };
+	sm_frame_id frame;
+
+	if (!event->has_counted || adder->is_filtered ||
+	    missing <= SM_MAX(WORTH_A_WARNING * (double)event->counted.value, two_periods))
+		return NULL;
+	cell.value = balance->unplaced = (uint64_t)missing;
+	SM_TRY(sm_profile_add_named_frame(adder->profile, "[any thread]", SM_FRAME_THREAD, &frame));
+	SM_TRY(sm_profile_add_task(adder->profile,
+				   (struct sm_task){ -1, -1, -1, sm_profile_frame(adder->profile, frame)->name },
+				   &cell.task));
+	SM_TRY(sm_tree_child(adder->profile->tree, SM_ROOT, frame, &cell.node));
+	return add_cell(adder, cell, UNFINISHED, 0, UINT64_MAX);
+}
+
+/* An event with no sample at all has a warning of its own. */
+static struct sm_error *warn(const struct adder *adder)
+{
+	SM_SCOPED(sm_buf) shares = { 0 };
+	size_t threads = 0;
+
+	for (size_t column = 0; column < adder->profile->events.count; column++) {
+		const struct balance *balance = &adder->balances[column];
+		double missing = (double)(balance->unsampled[UNFINISHED] + balance->unplaced);
+		double periods = balance->sampled ? missing * (double)balance->samples / (double)balance->sampled : 0;
+
+		if (balance->threads > FEW_THREADS
+			    ? periods < FEW_THREADS / 2.0 && missing < WORTH_A_WARNING * whole_of(balance)
+			    : periods < 4 || missing < WORTH_A_WARNING * whole_of(balance))
+			continue;
+		if (!balance->samples)
+			continue;
+		sm_buf_printf(&shares, "%s%.*f%% of %s", shares.size ? ", " : "", missing < 0.1 * whole_of(balance),
+			      100 * missing / whole_of(balance), adder->profile->events.items[column].name);
+		threads = SM_MAX(threads, balance->threads);
+	}
+	if (!shares.size)
+		return NULL;
+	if (threads < 2 || adder->session->losses.lost_records || adder->session->losses.throttles)
+		return sm_warn(&adder->profile->warnings,
+			       "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME
+			       ". Other rows may be too low by as much.",
+			       shares.data);
+	return sm_warn(&adder->profile->warnings,
+		       "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME
+		       ". Each of %zu threads runs for a whole period before its first sample, so short threads, and "
+		       "what a new thread does first, are under-counted. Sample more often (-F or -c) to see them.",
+		       shares.data, threads);
+}
+
+struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_paths *paths, struct sm_tally *const *tallies,
+				  size_t count)
+{
+	struct sm_profile *profile = session->reading->profile;
+	bool has_counts = session->remainders.count;
+
+	sm_vec_each (event, &profile->events)
+		has_counts |= event->has_counted;
+	if (!has_counts || session->trace)
+		return NULL;
+
+	SM_AUTO_FREE struct balance *balances = calloc(profile->events.count + 1, sizeof(*balances));
+	struct adder adder = { session,	   profile,  paths,
+			       tallies[0], balances, .is_filtered = session->reading->filtered_out };
+	SM_TRY_ALLOC(balances);
+	for (size_t i = 0; i < count; i++)
+		sum_samples(&adder, tallies[i]);
+	SM_TRY(sum_remainders(&adder));
+	SM_TRY(add_remainders(&adder));
+	for (uint32_t column = 0; column < profile->events.count; column++)
+		SM_TRY(add_unplaced(&adder, column));
+	return warn(&adder);
+}

@@ -1,0 +1,24 @@
+/* Changes the periods of open events: towards the rate that was asked for, and out of step with any loop. */
+#pragma once
+
+#include "record/feeds.h"
+
+struct sm_steered_event {
+	uint64_t period;	 /* that would give the rate; 0 until it was measured */
+	struct sm_count counted; /* at the last measurement */
+};
+
+/** A zeroed value is ready. */
+struct sm_steering {
+	SM_VEC(struct sm_steered_event) events;
+	uint64_t interval, next_measurement; /* in nanoseconds; 0 until the events are enabled */
+};
+
+/** Call it after reading the rings, which began at @read_at. A thread that inherited an event keeps the period that it
+ * started with. */
+struct sm_error *sm_steer(struct sm_steering *steering, struct sm_feeds *feeds, uint64_t read_at);
+
+/** How long it may be until the next call, in milliseconds; at most @longest. */
+int sm_steering_patience(const struct sm_steering *steering, const struct sm_feeds *feeds, int longest);
+
+void sm_steering_clear(struct sm_steering *steering);

@@ -1,0 +1,140 @@
+#include "record/totals.h"
+
+#include "model/silence.h"
+#include "perfdata/encode.h"
+
+/* A PERF_RECORD_READ. Its counts are those of consecutive events from `event` on. */
+struct reading {
+	int32_t kind; /* in place of a pid and tid: SM_COUNTED_TOTAL_ID or SM_UNSAMPLED_ID */
+	uint16_t misc;
+	size_t event, members;
+	struct sm_count count; /* of the first */
+	struct sm_thread_id thread;
+};
+
+static void end_record(const struct sm_feeds *feeds, struct sm_buf *out, size_t start, uint64_t id,
+		       struct sm_thread_id thread)
+{
+	struct sm_perf_stamp stamp = { .pid = thread.pid, .tid = thread.tid, .id = id, .stream_id = id };
+
+	sm_perf_put_trailer(out, &feeds->plan->tracking, &stamp);
+	sm_perf_end_record(out, start);
+}
+
+void sm_totals_end_record(const struct sm_feeds *feeds, struct sm_buf *out, size_t start, uint64_t id)
+{
+	end_record(feeds, out, start, id, (struct sm_thread_id){ -1, -1 });
+}
+
+static void put_reading(const struct sm_feeds *feeds, struct reading reading, struct sm_buf *out)
+{
+	uint64_t format = sm_feeds_spec(feeds, reading.event)->attr.read_format;
+	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, reading.misc);
+
+	sm_put32(out, (uint32_t)reading.kind);
+	sm_put32(out, (uint32_t)reading.kind);
+	sm_put64(out, format & PERF_FORMAT_GROUP ? reading.members : reading.count.value);
+	sm_put64(out, reading.count.enabled);
+	sm_put64(out, reading.count.running);
+	for (size_t member = reading.event; member < reading.event + reading.members; member++) {
+		if (format & PERF_FORMAT_GROUP)
+			sm_put64(out, (member == reading.event ? reading.count : sm_feeds_total(feeds, member)).value);
+		sm_put64(out, sm_feeds_id(feeds, member));
+		if (format & PERF_FORMAT_LOST)
+			sm_put64(out, 0); /* other records tell of those */
+	}
+	end_record(feeds, out, start, sm_feeds_id(feeds, reading.event), reading.thread);
+}
+
+/* A clock counts all time, whichever part of it may be sampled. */
+static bool skips_ticks(const struct sm_event_spec *spec)
+{
+	const struct perf_event_attr *attr = &spec->attr;
+
+	return sm_event_is_clock(attr) && !spec->sample_read &&
+	       (attr->exclude_kernel || attr->exclude_user || attr->exclude_idle);
+}
+
+/* Whether all that it counts was asked for. Time in the kernel was, if only a lack of privilege leaves it out. */
+static bool counts_what_was_asked(const struct sm_feeds *feeds, const struct sm_event_spec *spec)
+{
+	return !skips_ticks(spec) ||
+	       (!spec->levels_given && !spec->attr.exclude_idle && !feeds->request->opts->user_only &&
+		feeds->request->target->kind != SM_TARGET_CPUS);
+}
+
+static void put_remainder(const struct sm_feeds *feeds, size_t event, uint32_t index, uint64_t remainder,
+			  struct sm_buf *out)
+{
+	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
+	const struct sm_account *account = &feeds->ledger.accounts.items[index];
+	struct reading reading = { SM_UNSAMPLED_ID,
+				   PERF_RECORD_MISC_USER,
+				   event,
+				   1,
+				   { remainder, account->last_time, account->first_time },
+				   { account->pid, account->tid } };
+
+	/* At most a period is unfinished on each CPU. The rest are the ticks that fell in the kernel. */
+	if (skips_ticks(spec))
+		reading.count.value = SM_MIN(
+			remainder, spec->attr.sample_period *
+					   SM_MAX(sm_ledger_entry(&feeds->ledger, index, event)->first_samples, 1U));
+	if (reading.count.value)
+		put_reading(feeds, reading, out);
+	reading.misc = PERF_RECORD_MISC_KERNEL;
+	reading.count.value = remainder - reading.count.value;
+	if (reading.count.value && counts_what_was_asked(feeds, spec))
+		put_reading(feeds, reading, out);
+}
+
+struct sm_error *sm_totals_put(const struct sm_feeds *feeds, struct sm_buf *out)
+{
+	const struct sm_event_list *events = &feeds->plan->events;
+	uint32_t accounts = (uint32_t)feeds->ledger.accounts.count;
+	SM_AUTO_FREE uint64_t *remainders = calloc(accounts + 1, sizeof(*remainders));
+
+	SM_TRY_ALLOC(remainders);
+	for (size_t event = 0; event < events->specs.count; event++) {
+		const struct sm_event_spec *spec = &events->specs.items[event];
+
+		if (!sm_feeds_id(feeds, event))
+			continue;
+		if (spec->sample_read ? spec->leader == event : counts_what_was_asked(feeds, spec))
+			put_reading(feeds,
+				    (struct reading){ SM_COUNTED_TOTAL_ID,
+						      0,
+						      event,
+						      spec->sample_read ? sm_group_size(events, event) : 1,
+						      sm_feeds_total(feeds, event),
+						      { -1, -1 } },
+				    out);
+		if (skips_ticks(spec) && spec->attr.exclude_user)
+			continue;
+		SM_TRY(sm_ledger_remainders(&feeds->ledger, event, remainders));
+		for (uint32_t account = 0; account < accounts; account++)
+			put_remainder(feeds, event, account, remainders[account], out);
+	}
+	return sm_buf_check(out);
+}
+
+struct sm_error *sm_totals_warn(const struct sm_feeds *feeds, struct sm_warnings *warnings)
+{
+	const struct sm_event_list *planned = &feeds->plan->events;
+	SM_AUTO_FREE SM_VEC(struct sm_event) events = { 0 };
+
+	for (size_t i = feeds->plan->tracing ? SM_TRACE_EVENT + 1 : 0; i < planned->specs.count; i++) {
+		const struct sm_event_spec *spec = &planned->specs.items[i];
+
+		SM_TRY(sm_vec_push(&events,
+				   (struct sm_event){ .name = spec->name,
+						      .weight = spec->sample_read ? SM_WEIGHT_DELTA : SM_WEIGHT_PERIOD,
+						      .type = spec->attr.type,
+						      .precise = spec->attr.precise_ip,
+						      .first_period = spec->attr.freq ? 0 : spec->attr.sample_period,
+						      .has_counted = counts_what_was_asked(feeds, spec),
+						      .counted = sm_feeds_total(feeds, i),
+						      .samples = sm_feeds_samples(feeds, i) }));
+	}
+	return sm_silence_warn(events.items, events.count, warnings);
+}
