@@ -31,7 +31,8 @@ core_library = static_library('core', run_command(list_sources, 'src', check: tr
 core = declare_dependency(link_whole: core_library, include_directories: includes, dependencies: libraries)
 
 stackmeter = executable('stackmeter', run_command(list_sources, 'cli', check: true).stdout().split(),
-                        include_directories: 'cli', dependencies: [core, dependency('ncursesw')], install: true)
+                        include_directories: 'cli', dependencies: [core, dependency('ncursesw')], install: true,
+                        link_args: cc.get_supported_link_arguments('-Wl,--export-dynamic-symbol=verify_*'))
 
 executable('floor', 'bench/floor.c', dependencies: core, build_by_default: false)
 
