@@ -15,11 +15,19 @@ static bool is_unfinished_period(const struct sm_profile *profile, const struct 
 		(SM_FRAME_UNSAMPLED | SM_FRAME_KERNEL)) == SM_FRAME_UNSAMPLED;
 }
 
+static bool has_gaps(const struct sm_profile *profile)
+{
+	for (uint32_t task = 0; task < sm_intern_count(&profile->tasks); task++)
+		if (sm_profile_task(profile, task)->is_starting)
+			return true;
+	return sm_intern_find(&profile->strings, SM_UNSAMPLED_NAME, strlen(SM_UNSAMPLED_NAME)) != SM_NONE;
+}
+
 struct sm_error *sm_coverage_init(struct sm_coverage *coverage, const struct sm_profile *profile,
 				  enum sm_pooling pooling)
 {
 	*coverage = (struct sm_coverage){ profile, pooling };
-	if (sm_intern_find(&profile->strings, SM_UNSAMPLED_NAME, strlen(SM_UNSAMPLED_NAME)) == SM_NONE)
+	if (!has_gaps(profile))
 		return NULL;
 	sm_vec_each (cell, &profile->cells) {
 		uint64_t *place;
@@ -45,19 +53,25 @@ struct sm_pool_coverage sm_coverage_of(const struct sm_coverage *coverage, const
 	return place ? coverage->pools.items[place - 1] : (struct sm_pool_coverage){ 0 };
 }
 
-/* Where much went unsampled, any row may lack its share. Otherwise it is what the threads did first that is missing. */
+/*
+ * Where much went unsampled, any row may lack its share. Otherwise it is what threads did first that is missing: half a
+ * period for each first sample, even where alike threads all happen to end just after a sample.
+ */
 uint64_t sm_coverage_missing(const struct sm_coverage *coverage, const struct sm_cell *cell)
 {
 	struct sm_pool_coverage pool = sm_coverage_of(coverage, cell);
 
-	if (!pool.unsampled || !pool.sampled || !cell->samples)
+	if (!pool.sampled || !cell->samples)
 		return 0;
 
 	bool is_poor = (double)pool.unsampled > SM_MOST_MISSING * (double)pool.sampled;
 	double share = is_poor ? (double)cell->value / (double)pool.sampled : 0;
-	if (sm_profile_task(coverage->profile, cell->task)->is_starting)
+	uint64_t least = 0;
+	if (sm_profile_task(coverage->profile, cell->task)->is_starting) {
 		share = SM_MAX(share, (double)cell->samples / (double)pool.first_samples);
-	return share < 1 ? (uint64_t)(share * (double)pool.unsampled) : pool.unsampled;
+		least = (cell->value - SM_MIN(cell->samples, cell->value)) / 2;
+	}
+	return SM_MAX(share < 1 ? (uint64_t)(share * (double)pool.unsampled) : pool.unsampled, least);
 }
 
 void sm_coverage_clear(struct sm_coverage *coverage)

@@ -22,7 +22,7 @@ struct sm_coverage {
 	const struct sm_profile *profile;
 	enum sm_pooling pooling;
 	struct sm_map places;		       /* by pool and event, counted from 1 */
-	SM_VEC(struct sm_pool_coverage) pools; /* none if all was sampled */
+	SM_VEC(struct sm_pool_coverage) pools; /* none if nothing can be missing */
 };
 
 struct sm_error *sm_coverage_init(struct sm_coverage *coverage, const struct sm_profile *profile,

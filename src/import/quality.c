@@ -13,7 +13,7 @@ enum {
 	ENTRY_WITHIN = 4,
 };
 
-#define COUNTED_TOLERANCE 0.03
+#define COUNTED_TOLERANCE 0.05
 #define WORTH_A_WARNING 0.01
 /* Most programs have a few samples in code without frame pointers, such as the loader's. */
 #define WORTH_A_REBUILD 0.05

@@ -90,9 +90,9 @@ struct sm_error *sm_exits_open(const struct sm_record_request *request, const st
 	if (!target->inherit || plan->tracing)
 		return NULL;
 	sm_vec_each (thread, &target->threads) {
-		SM_TRY(sm_vec_push(
-			&exits->anchors,
-			sm_attr_open(exits->kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY), thread->tid, -1, -1, 0)));
+		SM_TRY(sm_vec_push(&exits->anchors,
+				   sm_attr_open(exits->kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY), thread->tid,
+						target->cpus.items[0], -1, 0)));
 		if (sm_vec_last(&exits->anchors) < 0 || !most_events)
 			continue;
 		SM_TRY(add_counters(exits, target, plan, thread->tid, SM_NONE));

@@ -114,7 +114,8 @@ size_t sm_ledger_living_processes(const struct sm_ledger *ledger)
 
 	/* A thread that execs takes the id of its process, and never reports the end of its own. So that id decides. */
 	sm_vec_each (account, &ledger->accounts)
-		if (!account->ended_in_round && account->tid == account->pid)
+		if (!account->ended_in_round && account->tid == account->pid &&
+		    account != &ledger->accounts.items[account->ancestor])
 			count++;
 	return count;
 }

@@ -56,6 +56,7 @@ static inline struct sm_entry *sm_ledger_entry(const struct sm_ledger *ledger, u
  */
 struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t event, uint64_t *remainders);
 
+/** How many of the processes that the target started have not ended. */
 size_t sm_ledger_living_processes(const struct sm_ledger *ledger);
 
 void sm_ledger_clear(struct sm_ledger *ledger);

@@ -14,7 +14,14 @@ enum {
 };
 
 /* Events in a thousand cycles. */
-enum { UNKNOWN = 0, LIKE_CYCLES = 1000, LIKE_LOADS = 250, LIKE_NEAR_MISSES = 40, LIKE_FAR_MISSES = 10 };
+enum {
+	UNKNOWN = 0,
+	LIKE_SLOTS = 3000,
+	LIKE_CYCLES = 1000,
+	LIKE_LOADS = 250,
+	LIKE_NEAR_MISSES = 40,
+	LIKE_FAR_MISSES = 10
+};
 
 static bool mentions_any(const char *name, const char *const *words)
 {
@@ -50,11 +57,14 @@ static unsigned density_of(const struct sm_event_spec *spec)
 	static const char *const durations[] = { "cycle", "stall",	 "slot",     "pend", "active",
 						 "alloc", "outstanding", "duration", NULL };
 	static const char *const mishaps[] = { "miss", "misp", "mis_pred", "fill", "walk", "clears", "hitm", NULL };
+	static const char *const corrections[] = { "xclk", "one_thread_active", "recovery", "dropping", NULL };
 
 	if (spec->generic)
 		return density_of_generic(spec->generic);
 	if (spec->attr.type == PERF_TYPE_HW_CACHE)
 		return density_of_cache_event(spec->attr.config);
+	if (mentions_any(spec->name, corrections))
+		return LIKE_NEAR_MISSES;
 	return mentions_any(spec->name, mishaps) && !mentions_any(spec->name, durations) ? LIKE_FAR_MISSES : UNKNOWN;
 }
 
@@ -65,7 +75,8 @@ uint64_t sm_period_typical(const struct sm_event_spec *spec, uint64_t frequency)
 	if (sm_event_is_fault(&spec->attr))
 		return SM_MAX(MOST_FAULTS_A_SECOND / frequency, 2);
 
-	double rate = TYPICAL_CYCLES_A_SECOND * (density_of(spec) ?: LIKE_CYCLES) / 1000;
+	unsigned otherwise = strcasestr(spec->name, "slot") ? LIKE_SLOTS : LIKE_CYCLES;
+	double rate = TYPICAL_CYCLES_A_SECOND * (density_of(spec) ?: otherwise) / 1000;
 	return SM_MAX((uint64_t)(rate / (double)frequency), SHORTEST);
 }
 

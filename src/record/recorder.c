@@ -329,7 +329,8 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->tidier.discarded,
 					       sm_perf_writer_size(recorder->writer),
 					       sm_perf_writer_is_stream(recorder->writer) };
-	summary->living_processes = sm_ledger_living_processes(&recorder->feeds.ledger);
+	if (!recorder->tidier.lost) /* or the record of an end may be among those lost */
+		summary->living_processes = sm_ledger_living_processes(&recorder->feeds.ledger);
 	SM_TRY(note_gaps(recorder));
 	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);
 }

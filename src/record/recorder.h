@@ -10,7 +10,7 @@ struct sm_record_summary {
 	uint64_t discarded; /* by the kernel, although the buffers had room */
 	uint64_t bytes;
 	bool is_stream;
-	size_t living_processes; /* of the target and its descendants, at the end */
+	size_t living_processes; /* that the target started */
 };
 
 /** Opens the events and the output. An existing file of that name is not touched yet. */

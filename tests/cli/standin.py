@@ -82,8 +82,9 @@ class Machine:
         self.precise = 0  # the highest precise_ip
         self.branches = False  # branch records
         self.paranoid, self.privileged = 2, True
-        self.inherited_reads = True  # PERF_SAMPLE_READ with inherit, as from Linux 6.12
         self.any_event = False  # events that the script does not name open too, and count 0
+        self.needs_exclude_guest = False  # as Apple's PMU does
+        self.ibs = False  # precise events can leave out no level, as on AMD
         self.lockable = 1 << 40  # the largest buffer that can be mapped
         self.lines = []
         for name, kind in (("software", 1), ("tracepoint", 2), ("breakpoint", 5)):
@@ -182,7 +183,8 @@ class Machine:
         """The environment for a process that sees this machine. Empties the log."""
         self.file("/proc/sys/kernel/perf_event_paranoid", self.paranoid)
         settings = [f"{name.replace('_', '-')} {int(getattr(self, name))}" for name in (
-            "counters", "precise", "branches", "paranoid", "privileged", "inherited_reads", "any_event", "lockable")]
+            "counters", "precise", "branches", "paranoid", "privileged", "any_event", "lockable",
+            "needs_exclude_guest", "ibs")]
         (self.folder / "script").write_text("\n".join([f"arch {self.arch}", *settings, *self.lines, ""]))
         (self.folder / "log").write_text("")
         env = dict(os.environ if base is None else base)
@@ -195,10 +197,10 @@ class Machine:
         return [call for call in calls if probes or (not call.errno and call.pid)]
 
     def groups(self, probes=False):
-        """The distinct groups that were opened, each a list of events with its leader first; without dummy events."""
+        """The distinct groups that were opened, each a list of events with its leader first; without helpers."""
         groups = {}
         for call in self.opens(probes):
-            if not call.errno and call.event != DUMMY:
+            if not call.errno and call.event != DUMMY and "inherit_stat" not in call.flags:
                 groups.setdefault(call.leader, []).append(call.event)
         return [list(group) for group in dict.fromkeys(map(tuple, groups.values()))]
 
@@ -219,6 +221,7 @@ def intel(folder, model, stepping=4, topdown=False, hybrid=False, **options):
             for word in ("needs-slots", "fixed"):
                 machine.rule(word, (CORE_TYPE, umask << 8))
     caps, half = {"max_precise": 3}, machine.cpus // 2
+    caps |= {"pmu_name": "alderlake_hybrid" if hybrid else "icelake"} if topdown or hybrid else {}
     if hybrid:
         machine.pmu("cpu_core", CORE_TYPE, INTEL_FORMAT, events, caps, cpus=f"0-{half - 1}")
         machine.pmu("cpu_atom", ATOM_TYPE, INTEL_FORMAT, INTEL_EVENTS, caps, cpus=f"{half}-{machine.cpus - 1}")

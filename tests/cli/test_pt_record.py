@@ -161,6 +161,7 @@ def test_terms_and_defaults(tmp_path, event, caps, config):
 
 def test_a_fixed_period_avoids_large_pebs(tmp_path):
     host = serving(tmp_path, Machine(threads(1)))
+    host.file("/sys/bus/event_source/devices/cpu/caps/pmu_name", "icelake")
     path, _ = record(host, *EVENTS)
     assert any(call.precise for call in host.opens()) and "PEBS" not in script(path, "L")[1]
 

@@ -14,6 +14,8 @@ SPLIT = {"main;one": 0.125, "main;outer;two": 0.25, "main;outer;five": 0.625}
 ROUNDS, UNIT = 6, 3_000_000
 INSTRUCTIONS = ROUNDS * 8 * UNIT
 TWELVE_CYCLES = ",".join(f"cycles/name=c{number}/u" for number in range(12))
+# The cycle counter and six others: the leader below takes the first, so the last of these finds none.
+SEVEN_INSTRUCTIONS = ",".join(f"instructions/name=i{number}/" for number in range(7))
 
 SCRIPT = f"""
 export PERF_BUILDID_DIR=$PWD/cache
@@ -25,6 +27,7 @@ record dwarf --call-graph dwarf -e '{{cycles,instructions}}:Su' ./leafless 3
 record children --sampling leader sh -c './ratio 1 & ./ratio 1; wait'
 record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 2 -p 200 -s 500000
 record multiplexed -e {TWELVE_CYCLES} ./ratio {ROUNDS}
+record crowded --sampling leader -e {SEVEN_INSTRUCTIONS},cycles ./ratio 1
 ./ratio 1000000 >/dev/null 2>&1 &
 record system -a --sampling leader sleep 0.1
 kill $!
@@ -42,6 +45,7 @@ mount -t tmpfs -o size=32k none small
 if stackmeter record -o small/full.data -e cycles ./ratio 1000000 2>full.log; then exit 1; fi
 cp small/full.data .
 stackmeter doctor --format json -o doctor.json
+stackmeter doctor --verify --format json -o verify.json || true  # overflows of instructions come late here
 """
 
 
@@ -101,6 +105,16 @@ def test_multiplexed_events_are_corrected(made):
     for event in events:
         assert event["total"] < 0.7 * 2 * INSTRUCTIONS
         assert event["scaled"] == pytest.approx(2 * INSTRUCTIONS, rel=0.03)
+
+
+def test_a_leaders_group_is_no_larger_than_the_cpu_runs(made):
+    assert "i6 samples on its own" in (made / "crowded.log").read_text()
+    assert {"cycles", "i0", "i5"} <= set(totals(report(made / "crowded.data")))
+
+
+def test_doctor_verifies_the_counters(made):
+    outcomes = {check["name"]: check for check in json.loads((made / "verify.json").read_text())["verified"]}
+    assert [outcomes[name]["outcome"] for name in ("count_instructions", "leader", "unwinding")] == ["passed"] * 3
 
 
 def test_the_whole_system_includes_what_ran_before(made):

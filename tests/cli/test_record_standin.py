@@ -1,4 +1,7 @@
-"""Recording on CPUs that this machine is not. Expected encodings are from perf_event_open(2) and Intel's manual."""
+"""What the emulated machines cannot show: the requests that the kernel gets, and hardware that they lack.
+
+Expected encodings are from perf_event_open(2) and Intel's manual.
+"""
 
 import json
 
@@ -9,7 +12,7 @@ from harness import needs_perf, report, rows, run
 from recording import perf_totals, totals
 from standin import BRANCH_MISSES, BRANCHES, CACHE_MISSES, CACHE_REFERENCES, CPU_CLOCK, CYCLES, INSTRUCTIONS
 
-SAMPLE_READ, SAMPLE_BRANCH_STACK, SAMPLE_REGS_USER = 1 << 4, 1 << 11, 1 << 12
+SAMPLE_BRANCH_STACK, SAMPLE_REGS_USER = 1 << 11, 1 << 12
 USUAL = [CYCLES, INSTRUCTIONS, BRANCHES, BRANCH_MISSES, CACHE_REFERENCES, CACHE_MISSES]
 SLOTS, RETIRING, BAD_SPECULATION = (4, 0x400), (4, 0x8000), (4, 0x8100)
 
@@ -38,16 +41,6 @@ def ipc(document, path):
         value for name, value in events.items() if "cycles" in name)
 
 
-def test_the_default_gives_ipc_and_miss_rates_precisely(skylake):
-    _, data = record(skylake)
-    assert skylake.groups() == [[event] for event in USUAL]
-    assert all(call.precise == 2 and {"freq", "inherit", "enable_on_exec"} <= call.flags for call in sampled(skylake))
-    document = report(data)
-    assert (ipc(document, "main;scan"), ipc(document, "main;sum")) == (0.5, 3)
-    values = [metric["value"] for metric in document["metrics"]]
-    assert {1.75, 21 / 200, 26 / 60} <= set(values) and not document["warnings"]
-
-
 def test_the_default_leaves_out_what_the_cpu_lacks(tmp_path):
     machine = standin.arm(tmp_path, 0x410FD0C1)
     machine.profile({"main": {CYCLES: 10, INSTRUCTIONS: 10, BRANCH_MISSES: 1}})
@@ -57,8 +50,8 @@ def test_the_default_leaves_out_what_the_cpu_lacks(tmp_path):
     assert all(call.sample_type & SAMPLE_REGS_USER and call.regs_user & link_register for call in sampled(machine))
 
 
-@pytest.mark.parametrize("event, offered, expected", [("cycles", 1, 1), ("cycles", 0, 0), ("cycles:P", 3, 3),
-                                                      ("cycles:p", 3, 1)])
+@pytest.mark.parametrize("event, offered, expected", [("cycles", 3, 0), ("cycles:P", 1, 1), ("cycles:P", 0, 0),
+                                                      ("cycles:P", 3, 3), ("cycles:p", 3, 1)])
 def test_precision_follows_the_cpu(skylake, event, offered, expected):
     skylake.precise = offered
     record(skylake, "-e", event)
@@ -87,21 +80,6 @@ def test_a_hybrid_opens_each_core_type_on_its_cpus(tmp_path, options):
     assert ipc(document, "main;scan") == 2 and totals(document) == perf_totals(data)
 
 
-def test_a_leader_is_added_and_what_does_not_fit_samples_alone(skylake):
-    skylake.counters = 3
-    notes, data = record(skylake, "--sampling", "leader", "-e", "instructions,branches,branch-misses")
-    assert skylake.groups() == [[CYCLES, INSTRUCTIONS, BRANCHES], [BRANCH_MISSES]]
-    assert "no counter left for branch-misses" in notes
-    assert ipc(report(data), "main;sum") == 3
-
-
-def test_a_group_that_is_too_large_is_refused_unless_weak(skylake):
-    skylake.counters = 2
-    assert "add :W" in record(skylake, "-e", "{cycles,instructions,branches}", status=2)[0]
-    record(skylake, "-e", "{cycles,instructions,branches}:W")
-    assert skylake.groups() == [[CYCLES], [INSTRUCTIONS], [BRANCHES]]
-
-
 @needs_perf
 @pytest.mark.parametrize("events", ["{slots,topdown-retiring,topdown-bad-spec}",
                                     "{slots,cycles,topdown-retiring,topdown-bad-spec}:S"])
@@ -122,12 +100,6 @@ def test_a_pmu_without_interrupts_is_read_by_a_timer(skylake):
     notes, data = record(skylake, "-e", "cycles,instructions")
     assert skylake.groups() == [[CPU_CLOCK, CYCLES, INSTRUCTIONS]] and "leader mode" in notes
     assert ipc(report(data), "main;scan") == 0.5
-
-
-def test_an_old_kernel_gets_no_inherited_group(skylake):
-    skylake.inherited_reads = False
-    record(skylake, "-e", "{cycles,instructions}:S")
-    assert all(call.sample_type & SAMPLE_READ and "inherit" not in call.flags for call in sampled(skylake))
 
 
 @pytest.mark.parametrize("options, bits", [(["-b"], 1 << 3), (["-j", "any_call,u"], 1 << 4 | 1),

@@ -184,7 +184,7 @@ def test_topdown_events_get_their_leader_and_terms_keep_their_commas(tmp_path):
 def test_too_many_hardware_events_are_refused(tmp_path):
     machine = standin.intel(tmp_path, model=85)
     machine.any_event, machine.counters = True, 2
-    assert "r3:u does not fit" in record(tmp_path / "out", "r1:u,r2:u,r3:u", "spin", status=2, env=machine.env())
+    assert "no counter left for r3:u" in record(tmp_path / "out", "r1:u,r2:u,r3:u", "spin", status=2, env=machine.env())
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")

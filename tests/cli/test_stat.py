@@ -164,7 +164,7 @@ def test_metrics_share_events_with_each_other_and_with_the_users(pmu):
 def test_a_group_that_is_too_large_is_refused_unless_weak(pmu):
     pmu.count(standin.INSTRUCTIONS, 1)
     pmu.counters = 1
-    assert "more counters" in run("stat", "-e", "{cycles,instructions}", "true", env=pmu.env(), status=2).stderr
+    assert "no counter left for instructions" in run("stat", "-e", "{cycles,instructions}", "true", env=pmu.env(), status=2).stderr
     assert len(stat(pmu, "-e", "{cycles,instructions}:W")["events"]) == len(pmu.groups()) == 2
 
 

@@ -59,6 +59,7 @@ static void fake_unmap(void *at __attribute__((unused)), size_t size __attribute
 static void fake_close(int fd)
 {
 	assert_in_range(fd, 0, fake.opened - 1);
+	fake.opened -= fd == fake.opened - 1;
 }
 
 static int fake_read_file(const char *path, size_t limit __attribute__((unused)), struct sm_buf *content)
@@ -128,6 +129,7 @@ static void rig_start(struct rig *rig, const char *names)
 	become("GenuineIntel", 6, 85);
 	rig->counters.machine = (struct sm_region_machine){ &kernel, fake_rdpmc };
 	assert_ok(sm_region_counters_parse(&rig->counters, names));
+	fake.reads = 0; /* the planner has tried the group */
 	assert_ok(sm_gauge_open(&rig->gauge, &rig->counters));
 }
 

@@ -274,7 +274,8 @@ static bool may_be_unsampled(const struct sm_run_sums *sums, uint32_t event, dou
 	enum sm_side lower = change < 0 ? SM_NEW : SM_BASE;
 
 	return gap->unsampled[lower] - gap->unsampled[!lower] > fabs(change) / 2 ||
-	       (gap->unsampled[lower] > fabs(change) / 2 && is_partial(sums, event, lower));
+	       (fmax(gap->unsampled[lower], gap->row_missing[lower]) > fabs(change) / 2 &&
+		is_partial(sums, event, lower));
 }
 
 static bool is_unsafe(const struct sm_run_sums *sums, const struct sm_column *column, double change)

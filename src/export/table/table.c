@@ -84,6 +84,12 @@ static void write_event_total(struct table *table, uint32_t index, size_t name_w
 	if (all.value != event->total)
 		sm_buf_printf(&table->line, ", %.1f%% of the whole profile",
 			      100 * (double)all.value / (double)event->total);
+	if (event->has_counted && all.value == event->total &&
+	    fabs((double)all.value - (double)event->counted.value) > NEGLIGIBLE_PERCENT / 100 * (double)all.value) {
+		sm_buf_puts(&table->line, ", of ");
+		sm_text_quantity(&table->line, (double)event->counted.value, event->unit);
+		sm_buf_puts(&table->line, " counted");
+	}
 	if (event->scale != 1) {
 		sm_buf_puts(&table->line, ", scaled to ");
 		sm_text_quantity(&table->line, round(sm_event_real(event, all.value) * event->scale), event->unit);

@@ -16,7 +16,9 @@ static uint64_t last_written(const struct sm_input *input)
 	struct stat status;
 
 	sm_buf_printf(&path, input->is_directory ? "%s/data" : "%s", input->path);
-	if (!strcmp(input->path, "-") || stat(sm_buf_text(&path), &status) || !S_ISREG(status.st_mode))
+	/* A copy from a store that keeps no times is dated 0. */
+	if (!strcmp(input->path, "-") || stat(sm_buf_text(&path), &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_mtime)
 		return 0;
 	return sm_timespec_ns(status.st_mtim) + (status.st_mtim.tv_nsec ? TICK_NS : COARSEST_NS);
 }

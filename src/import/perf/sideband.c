@@ -146,7 +146,9 @@ static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_re
 		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
 	} else {
 		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? file_offset : 0);
-		id.file.mapped_by = sm_dating_latest(replay->dating, session->timed ? replay->moment : 0);
+		/* A mapping with no inode may have been written by a converter, whose times are not this machine's. */
+		id.file.mapped_by =
+			sm_dating_latest(replay->dating, session->timed && id.file.inode ? replay->moment : 0);
 	}
 	SM_TRY(sm_symbolizer_module(session->symbolizer, &id, &mapping.module));
 	return sm_machine_map(session->machine, replay->moment, id.pid, mapping);

@@ -1,9 +1,12 @@
 #include "import/perf/unsampled.h"
 
-/* Every run ends inside a period. A report leaves that out while it is this small a part, of this few threads. */
-#define NEGLIGIBLE 0.01
+/* Every thread ends inside a period. While that is this small a part, of this few threads, totals stay those of perf.
+ */
+#define NEGLIGIBLE 0.05
 #define FEW_THREADS 16
-#define WORTH_A_WARNING 0.03
+#define FEW_PERIODS 4
+/* What many threads do first may be all of some function, and yet a small part of the program. */
+#define NOTICEABLE 0.002
 
 enum { PIECES = 32, SHORTEST_PIECE_NS = 10000000 };
 
@@ -13,7 +16,8 @@ enum part { UNFINISHED, IN_KERNEL, PART_COUNT };
 struct balance {
 	uint64_t sampled, samples;
 	uint64_t unsampled[PART_COUNT];
-	uint64_t unplaced; /* counted, and neither sampled nor any thread's remainder */
+	uint64_t unplaced;     /* counted, and neither sampled nor any thread's remainder */
+	uint64_t before_first; /* what first samples stepped over */
 	size_t threads;
 };
 
@@ -32,6 +36,8 @@ static void sum_samples(struct adder *adder, const struct sm_tally *tally)
 	sm_vec_each (cell, &tally->cells) {
 		adder->balances[cell->event].sampled += cell->value;
 		adder->balances[cell->event].samples += cell->samples;
+		if (sm_profile_task(adder->profile, cell->task)->is_starting)
+			adder->balances[cell->event].before_first += cell->value - SM_MIN(cell->samples, cell->value);
 	}
 	if (!tally->timed)
 		return;
@@ -134,7 +140,7 @@ static struct sm_error *add_unplaced(struct adder *adder, uint32_t column)
 	sm_frame_id frame;
 
 	if (!event->has_counted || adder->is_filtered ||
-	    missing <= SM_MAX(WORTH_A_WARNING * (double)event->counted.value, two_periods))
+	    missing <= SM_MAX(NEGLIGIBLE * (double)event->counted.value, two_periods))
 		return NULL;
 	cell.value = balance->unplaced = (uint64_t)missing;
 	SM_TRY(sm_profile_add_named_frame(adder->profile, "[any thread]", SM_FRAME_THREAD, &frame));
@@ -145,39 +151,49 @@ static struct sm_error *add_unplaced(struct adder *adder, uint32_t column)
 	return add_cell(adder, cell, UNFINISHED, 0, UINT64_MAX);
 }
 
-/* An event with no sample at all has a warning of its own. */
+static size_t count_sampled_threads(const struct sm_profile *profile)
+{
+	size_t count = 0;
+
+	for (uint32_t task = 0; task < sm_intern_count(&profile->tasks); task++)
+		count += sm_profile_task(profile, task)->is_starting;
+	return count;
+}
+
+/* An event with no sample at all has a warning of its own, and a few periods are no news. */
 static struct sm_error *warn(const struct adder *adder)
 {
+	const struct sm_losses *losses = &adder->session->losses;
+	size_t threads = adder->session->reading->opts->by_cpu ? 0 : count_sampled_threads(adder->profile);
 	SM_SCOPED(sm_buf) shares = { 0 };
-	size_t threads = 0;
+	SM_SCOPED(sm_buf) text = { 0 };
+	bool starts_matter = false;
 
+	for (size_t column = 0; column < adder->profile->events.count; column++)
+		threads = SM_MAX(threads, adder->balances[column].threads);
 	for (size_t column = 0; column < adder->profile->events.count; column++) {
 		const struct balance *balance = &adder->balances[column];
-		double missing = (double)(balance->unsampled[UNFINISHED] + balance->unplaced);
-		double periods = balance->sampled ? missing * (double)balance->samples / (double)balance->sampled : 0;
+		double missing = (double)(balance->unsampled[UNFINISHED] + balance->unplaced),
+		       whole = whole_of(balance);
 
-		if (balance->threads > FEW_THREADS
-			    ? periods < FEW_THREADS / 2.0 && missing < WORTH_A_WARNING * whole_of(balance)
-			    : periods < 4 || missing < WORTH_A_WARNING * whole_of(balance))
-			continue;
-		if (!balance->samples)
-			continue;
-		sm_buf_printf(&shares, "%s%.*f%% of %s", shares.size ? ", " : "", missing < 0.1 * whole_of(balance),
-			      100 * missing / whole_of(balance), adder->profile->events.items[column].name);
-		threads = SM_MAX(threads, balance->threads);
+		starts_matter |= threads > FEW_THREADS && (double)balance->before_first > NOTICEABLE * whole;
+		if (missing > NEGLIGIBLE * whole &&
+		    missing * (double)balance->samples > FEW_PERIODS * (double)balance->sampled)
+			sm_buf_printf(&shares, "%s%.0f%% of %s", shares.size ? ", " : "", 100 * missing / whole,
+				      adder->profile->events.items[column].name);
 	}
-	if (!shares.size)
-		return NULL;
-	if (threads < 2 || adder->session->losses.lost_records || adder->session->losses.throttles)
-		return sm_warn(&adder->profile->warnings,
-			       "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME
-			       ". Other rows may be too low by as much.",
-			       shares.data);
-	return sm_warn(&adder->profile->warnings,
-		       "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME
-		       ". Each of %zu threads runs for a whole period before its first sample, so short threads, and "
-		       "what a new thread does first, are under-counted. Sample more often (-F or -c) to see them.",
-		       shares.data, threads);
+	if (shares.size)
+		sm_buf_printf(&text, "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME ". ",
+			      shares.data);
+	if (starts_matter || (shares.size && threads > 1 && !losses->lost_records && !losses->throttles))
+		sm_buf_printf(
+			&text,
+			"Each of %zu threads runs for a whole period before its first sample, so short threads, and "
+			"what a new thread does first, are under-counted. Sample more often (-F or -c) to see them.",
+			threads);
+	else if (shares.size)
+		sm_buf_puts(&text, "Other rows may be too low by as much.");
+	return text.size ? sm_warn(&adder->profile->warnings, "%s", text.data) : NULL;
 }
 
 struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_paths *paths, struct sm_tally *const *tallies,

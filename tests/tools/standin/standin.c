@@ -145,14 +145,17 @@ static int refusal(const struct perf_event_attr *attr, int pid, int cpu, int lea
 		return EACCES;
 	if (paranoid > 1 && has_privileged_branches(attr))
 		return EACCES;
-	if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ) && !setting("inherited-reads"))
-		return EINVAL;
 	if (text)
 		return atoi(text);
 	if (!is_software && !rule("count", attr) && !setting("any-event"))
 		return ENOENT;
 	if (attr->sample_period && rule("cannot-sample", attr))
 		return EOPNOTSUPP;
+	if (!is_software && !attr->exclude_guest && setting("needs-exclude-guest"))
+		return EOPNOTSUPP;
+	if (attr->precise_ip && setting("ibs") &&
+	    (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_guest))
+		return EINVAL;
 	if (!is_software && attr->precise_ip > (attr->sample_period ? setting("precise") : 0))
 		return EOPNOTSUPP;
 	if ((attr->sample_type & PERF_SAMPLE_BRANCH_STACK) && (is_software || !setting("branches")))
