@@ -6,10 +6,12 @@ enum cause { NONE, NEVER_RAN, TOO_RARE, NOT_PRECISE, NO_OVERFLOW, CAUSE_COUNT };
 
 /* Each thread leaves up to a period on each CPU, so a few periods prove nothing. */
 enum { SURE_PERIODS = 8 };
+enum { MOMENT_ONE_IN = 50 };
 
-static enum cause cause_of(const struct sm_event *event)
+static enum cause cause_of(const struct sm_event *event, uint64_t longest_enabled)
 {
-	if (!event->has_counted || event->samples)
+	/* A hybrid CPU's other core type may have had the program for just a moment. */
+	if (!event->has_counted || event->samples || event->counted.enabled < longest_enabled / MOMENT_ONE_IN)
 		return NONE;
 	if (event->counted.enabled && !event->counted.running)
 		return NEVER_RAN;
@@ -34,13 +36,16 @@ struct sm_error *sm_silence_warn(const struct sm_event *events, size_t count, st
 			"counters raise no interrupts, as in some virtual machines (put cpu-clock first in -e, "
 			"and add --sampling leader).",
 	};
+	uint64_t longest_enabled = 0;
 
+	for (size_t i = 0; i < count; i++)
+		longest_enabled = SM_MAX(longest_enabled, events[i].counted.enabled);
 	for (enum cause cause = NEVER_RAN; cause < CAUSE_COUNT; cause++) {
 		SM_SCOPED(sm_buf) text = { 0 };
 		size_t named = 0;
 
 		for (const struct sm_event *event = events; event < events + count; event++)
-			if (cause_of(event) == cause)
+			if (cause_of(event, longest_enabled) == cause)
 				sm_buf_printf(&text, "%s%s", named++ ? ", " : "", event->name);
 		if (named)
 			SM_TRY(sm_warn(warnings, "%s %s", sm_buf_text(&text), explanations[cause]));

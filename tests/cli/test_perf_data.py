@@ -304,3 +304,11 @@ def test_a_chain_that_loops_outside_all_code_is_broken_and_not_too_deep(tmp_path
     recording.sample([recording.address("leaf"), *[8] * 126])
     warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
     assert "100% of stacks are broken" in warnings and "through garbage" in warnings and "sysctl" not in warnings
+
+
+@needs_shared
+def test_precise_samples_with_stack_copies_get_a_warning():
+    def warns(name):
+        return any("PEBS" in warning for warning in report(SHARED / "corpus" / "perf-data" / name)["warnings"])
+
+    assert warns("pipe-zstd2-dwarf-6.16.data") and not warns("pipe-zstd2-trailing-text-6.16.data")

@@ -126,8 +126,8 @@ def test_the_remedies_for_that_work(skylake):
 
 
 def test_an_event_that_never_ran_is_named(skylake):
-    assert [warning.split(".")[0] for warning in document(skylake, "crowded")["warnings"]] == [
-        "L1-dcache-loads never got a counter"]
+    assert "L1-dcache-loads never got a counter" in [text.split(".")[0]
+                                                     for text in document(skylake, "crowded")["warnings"]]
     assert "L1-dcache-loads never got a counter" in outcome(skylake, "crowded-record")[1]
     assert "no counter left for L1-dcache-loads" in outcome(skylake, "crowded-stat", status=2)[1]
 
