@@ -72,23 +72,32 @@ static size_t below_thread_descriptor(const struct copy *copy, int32_t tid)
 	return copy->size;
 }
 
-/*
- * During exec a sample has the old program's registers and the new one's memory, where the strings are in place before
- * the vector is. Without address randomization the old stack pointer is likely to point at them.
- */
-static bool is_during_exec(struct sm_stack_copies *copies, const struct sm_perf_sample *sample, uint64_t sp)
+/* The strings have no two zero bytes in a row, no byte above 0xf4, and no backspace. */
+static bool may_be_address(const struct copy *copy, size_t at)
 {
-	enum { LONGEST_EXEC_NS = 1000000000 };
-	uint64_t place = sm_map_get(&copies->by_pid, (uint32_t)sample->stamp.pid, 0);
-	struct sm_exec *exec = place ? &copies->execs.items[place - 1] : NULL;
+	enum { NEAR = 1 << 20 };
+	uint64_t word = word_at(copy, at);
 
-	if (!exec || sample->stamp.time - exec->time > LONGEST_EXEC_NS)
-		return false;
-	exec->first_sp = exec->first_sp ?: sp;
-	return sp == exec->first_sp && (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	if (copy->width == sizeof(uint64_t))
+		return word && !(word >> 48);
+	return word >> 24 > 0xf4 || word >> 24 == '\b' || (word && !(word >> 16)) || word - copy->address < NEAR;
 }
 
-size_t sm_stack_copy_used(struct sm_stack_copies *copies, const struct sm_perf_sample *sample)
+/*
+ * During exec a sample has the old program's registers and the new one's memory, where the strings are in place before
+ * the vector is, and before any record tells of the exec. What follows the last address is of no use for unwinding.
+ */
+static size_t end_of_addresses(const struct copy *copy, size_t margin)
+{
+	size_t first = -copy->address % copy->width;
+
+	for (size_t words = (copy->size - SM_MIN(first, copy->size)) / copy->width; words; words--)
+		if (may_be_address(copy, first + (words - 1) * copy->width))
+			return SM_MIN(first + words * copy->width + margin, copy->size);
+	return 0;
+}
+
+size_t sm_stack_copy_used(const struct sm_perf_sample *sample)
 {
 	bool is_x86 = sample->regs.count == X86_REGISTERS, is_narrow = sample->regs_abi == PERF_SAMPLE_REGS_ABI_32;
 	size_t sp_index = is_x86 ? X86_SP : is_narrow ? ARM32_SP : ARM64_SP;
@@ -98,30 +107,12 @@ size_t sm_stack_copy_used(struct sm_stack_copies *copies, const struct sm_perf_s
 
 	struct copy copy = { sample->stack.at, sm_cursor_left(&sample->stack), is_narrow ? 4 : 8,
 			     sm_word(&sample->regs, sp_index) };
-	bool may_be_in_exec = is_during_exec(copies, sample, copy.address);
 	size_t vector = find_auxiliary_vector(&copy);
 	if (vector < copy.size)
 		return end_of_argc(&copy, vector);
-	if (may_be_in_exec)
-		return 0;
-	return is_x86 ? below_thread_descriptor(&copy, sample->stamp.tid) : copy.size;
-}
 
-struct sm_error *sm_stack_copies_note_exec(struct sm_stack_copies *copies, const struct sm_perf_stamp *stamp)
-{
-	uint64_t *place;
-
-	SM_TRY(sm_map_slot(&copies->by_pid, (uint32_t)stamp->pid, &place));
-	if (!*place) {
-		SM_TRY(sm_vec_resize(&copies->execs, copies->execs.count + 1));
-		*place = copies->execs.count;
-	}
-	copies->execs.items[*place - 1] = (struct sm_exec){ stamp->time };
-	return NULL;
-}
-
-void sm_stack_copies_clear(struct sm_stack_copies *copies)
-{
-	sm_map_clear(&copies->by_pid);
-	sm_vec_clear(&copies->execs);
+	size_t used = is_x86 ? below_thread_descriptor(&copy, sample->stamp.tid) : copy.size;
+	if (used < copy.size || (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+		return used;
+	return end_of_addresses(&copy, is_x86 ? 0 : copy.width); /* on Arm a signed return address may follow */
 }

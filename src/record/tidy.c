@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "object/build_id.h"
 #include "perfdata/encode.h"
+#include "record/stack_copy.h"
 
 /* Returns by how many bytes the record has shrunk. */
-static size_t trim_stack(struct sm_tidier *tidier, const struct sm_perf_record *record,
-			 const struct sm_perf_sample *sample)
+static size_t trim_stack(const struct sm_perf_record *record, const struct sm_perf_sample *sample)
 {
 	const uint8_t *copy = sample->stack.at, *rest = copy + sample->stack_asked + sizeof(uint64_t);
-	size_t used = sm_stack_copy_used(&tidier->stack_copies, sample), kept = SM_MAX((used + 7) & ~(size_t)7, 8);
+	size_t used = sm_stack_copy_used(sample), kept = SM_MAX((used + 7) & ~(size_t)7, 8);
 
 	memset((uint8_t *)copy + used, 0, kept - used);
 	sm_perf_patch(copy - sizeof(uint64_t), kept);
@@ -42,7 +42,7 @@ static struct sm_error *tidy_sample(struct sm_tidier *tidier, const struct sm_pe
 		return NULL;
 	}
 	if (sample.stack_asked)
-		*size -= trim_stack(tidier, record, &sample);
+		*size -= trim_stack(record, &sample);
 	return NULL;
 }
 
@@ -61,14 +61,6 @@ static struct sm_error *note_task(struct sm_tidier *tidier, const struct sm_perf
 	if (record->type == PERF_RECORD_EXIT)
 		ledger->accounts.items[account].ended_in_round = ledger->round;
 	return NULL;
-}
-
-static struct sm_error *note_exec(struct sm_tidier *tidier, const struct sm_perf_record *record)
-{
-	struct sm_perf_stamp stamp;
-
-	sm_perf_decode_trailer(&tidier->feeds->plan->tracking, record, &stamp);
-	return tidier->feeds->plan->copies_stacks ? sm_stack_copies_note_exec(&tidier->stack_copies, &stamp) : NULL;
 }
 
 /* The time of day at which the kernel wrote a record, or 0 if it is on a clock that we cannot read. */
@@ -118,8 +110,6 @@ static struct sm_error *tidy_other(struct sm_tidier *tidier, const struct sm_per
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		return note_mapping(tidier, record);
-	case PERF_RECORD_COMM:
-		return record->misc & PERF_RECORD_MISC_COMM_EXEC ? note_exec(tidier, record) : NULL;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return note_task(tidier, record);
@@ -169,5 +159,4 @@ struct sm_error *sm_tidy_records(struct sm_tidier *tidier, struct sm_buf *record
 void sm_tidier_clear(struct sm_tidier *tidier)
 {
 	sm_weigher_clear(&tidier->weigher);
-	sm_stack_copies_clear(&tidier->stack_copies);
 }

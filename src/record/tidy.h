@@ -2,7 +2,6 @@
 #pragma once
 
 #include "record/binaries.h"
-#include "record/stack_copy.h"
 #include "record/weighing.h"
 
 /** Zero but for the first four. */
@@ -14,7 +13,6 @@ struct sm_tidier {
 	uint64_t samples, lost, throttles;
 	uint64_t discarded; /* samples for which there was room */
 	uint64_t traces_cut, traces_with_gaps;
-	struct sm_stack_copies stack_copies;
 };
 
 /** Rewrites @records, which are whole and from one ring, in place. They may shrink. */

@@ -39,6 +39,15 @@ def test_samples_during_exec_with_no_address_randomization(tmp_path):
     assert record(tmp_path, [*EVERY_FAULT, "--call-graph", "dwarf"], ["sh", "-c", grow], prefix=["setarch", "-R"]) > 30
 
 
+@pytest.mark.skipif(not shutil.which("setarch") or subprocess.run(["setarch", "-R", "true"]).returncode,
+                    reason="needs to switch off address randomization")
+def test_ticks_in_exec_before_its_record(tmp_path):
+    """The new program's smaller environment lies just above where the old one's stack pointer was."""
+    script = 'for i in $(seq 200); do env -u PAD /bin/true; done'
+    assert record(tmp_path, ["-e", "cpu-clock", "-F", 10000, "--call-graph", "dwarf,32768"], ["sh", "-c", script],
+                  prefix=["setarch", "-R", "env", "PAD=" + "Q" * 20000]) > 30
+
+
 def test_a_32_bit_process(tmp_path):
     program = tmp_path / "tiny"
     source = ".globl _start\n_start: mov $1 << 25, %ecx\n1: loop 1b\nmov $1, %eax\nxor %ebx, %ebx\nint $0x80\n"
