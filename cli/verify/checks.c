@@ -247,10 +247,12 @@ static void finding_clear(struct finding *finding)
 
 struct sm_error *verify_all(const struct sm_pmus *pmus, struct verify_results *results)
 {
-	for (size_t i = 0; i < SM_COUNT(checks); i++) {
+	size_t count = SM_COUNT(checks);
+
+	for (size_t i = 0; i < count; i++) {
 		SM_SCOPED(finding) finding = { VERIFY_PASSED };
 
-		cli_progress(NULL, "verifying", (double)i / SM_COUNT(checks));
+		cli_progress(NULL, "verifying", (double)i / (double)count);
 		SM_TRY(run_check(i, pmus->core_count, &finding));
 
 		const char *detail = sm_arena_strdup(&results->arena, sm_buf_text(&finding.detail));

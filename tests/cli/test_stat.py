@@ -164,7 +164,8 @@ def test_metrics_share_events_with_each_other_and_with_the_users(pmu):
 def test_a_group_that_is_too_large_is_refused_unless_weak(pmu):
     pmu.count(standin.INSTRUCTIONS, 1)
     pmu.counters = 1
-    assert "no counter left for instructions" in run("stat", "-e", "{cycles,instructions}", "true", env=pmu.env(), status=2).stderr
+    refusal = run("stat", "-e", "{cycles,instructions}", "true", env=pmu.env(), status=2).stderr
+    assert "no counter left for instructions" in refusal
     assert len(stat(pmu, "-e", "{cycles,instructions}:W")["events"]) == len(pmu.groups()) == 2
 
 
