@@ -7,12 +7,23 @@ static uint64_t key_of(const struct sm_coverage *coverage, const struct sm_cell 
 		      cell->event);
 }
 
+static unsigned unsampled_flags(const struct sm_profile *profile, const struct sm_cell *cell)
+{
+	if (!sm_cell_is_unsampled(cell) || cell->node == SM_ROOT)
+		return 0;
+	return sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags &
+	       (SM_FRAME_UNSAMPLED | SM_FRAME_KERNEL);
+}
+
+bool sm_is_unsampled_kernel(const struct sm_profile *profile, const struct sm_cell *cell)
+{
+	return unsampled_flags(profile, cell) == (SM_FRAME_UNSAMPLED | SM_FRAME_KERNEL);
+}
+
 /* Time in the kernel that a clock could not sample is missing from no row of user code. */
 static bool is_unfinished_period(const struct sm_profile *profile, const struct sm_cell *cell)
 {
-	return sm_cell_is_unsampled(cell) && cell->node != SM_ROOT &&
-	       (sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags &
-		(SM_FRAME_UNSAMPLED | SM_FRAME_KERNEL)) == SM_FRAME_UNSAMPLED;
+	return unsampled_flags(profile, cell) == SM_FRAME_UNSAMPLED;
 }
 
 static bool has_gaps(const struct sm_profile *profile)
@@ -20,7 +31,7 @@ static bool has_gaps(const struct sm_profile *profile)
 	for (uint32_t task = 0; task < sm_intern_count(&profile->tasks); task++)
 		if (sm_profile_task(profile, task)->is_starting)
 			return true;
-	return sm_intern_find(&profile->strings, SM_UNSAMPLED_NAME, strlen(SM_UNSAMPLED_NAME)) != SM_NONE;
+	return sm_profile_has_string(profile, SM_UNSAMPLED_NAME);
 }
 
 struct sm_error *sm_coverage_init(struct sm_coverage *coverage, const struct sm_profile *profile,

@@ -40,4 +40,6 @@ static inline bool sm_cell_is_unsampled(const struct sm_cell *cell)
 	return !cell->samples && cell->value;
 }
 
+bool sm_is_unsampled_kernel(const struct sm_profile *profile, const struct sm_cell *cell);
+
 void sm_coverage_clear(struct sm_coverage *coverage);

@@ -27,7 +27,7 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 		SM_TRY(sm_vec_push(&report->events, event));
 	report->main_event = report->events.count ? report->events.items[0] : 0;
 	for (size_t i = report->events.count; i--;)
-		if (report->profile->events.items[report->events.items[i]].samples)
+		if (sm_event_occurred(&report->profile->events.items[report->events.items[i]]))
 			report->main_event = report->events.items[i];
 	return NULL;
 }

@@ -13,7 +13,6 @@ enum {
 	ENTRY_WITHIN = 4,
 };
 
-#define COUNTED_TOLERANCE 0.05
 #define WORTH_A_WARNING 0.01
 /* Most programs have a few samples in code without frame pointers, such as the loader's. */
 #define WORTH_A_REBUILD 0.05
@@ -199,7 +198,7 @@ static struct sm_error *check_event(struct sm_profile *profile, const struct sm_
 	double unsampled = event->samples ? 2 * sampled / (double)event->samples : 1;
 
 	if (event->has_counted && event->samples && !is_filtered &&
-	    fabs(sampled - counted) > SM_MAX(COUNTED_TOLERANCE * counted, unsampled))
+	    fabs(sampled - counted) > SM_MAX(SM_NEGLIGIBLE_UNSAMPLED * counted, unsampled))
 		SM_TRY(sm_warn(&profile->warnings,
 			       "The samples of %s add up to %" PRIu64 ", but %" PRIu64 " were counted (%+.0f%%). "
 			       "Its ratios may be off by as much. Sample more often, or for longer.",
@@ -251,7 +250,7 @@ struct sm_error *sm_quality_check(struct sm_profile *profile, const struct sm_lo
 		return NULL;
 
 	sm_vec_each (event, &profile->events) {
-		has_samples |= event->samples || event->total;
+		has_samples |= sm_event_occurred(event);
 		was_sampled |= event->samples && event->weight <= SM_WEIGHT_DELTA;
 		SM_TRY(check_event(profile, event, filtered_out));
 	}

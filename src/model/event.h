@@ -44,6 +44,12 @@ struct sm_event {
 	uint64_t samples, total; /* set by sm_profile_finish() */
 };
 
+/** Whether it was sampled, or at least counted. */
+static inline bool sm_event_occurred(const struct sm_event *event)
+{
+	return event->samples || event->total;
+}
+
 /** A stored value in the event's unit. */
 static inline double sm_event_real(const struct sm_event *event, uint64_t stored)
 {

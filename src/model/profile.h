@@ -26,6 +26,7 @@ enum sm_frame_flag {
 #define SM_CUT_FRAME_NAME "[truncated]"
 #define SM_UNSAMPLED_NAME "[unsampled]"
 #define SM_UNSAMPLED_KERNEL_NAME "[unsampled kernel]"
+#define SM_NEGLIGIBLE_UNSAMPLED 0.05 /* of an event's count */
 
 /** Views tell frames apart by name; the rest describes them. */
 struct sm_frame {
@@ -109,6 +110,11 @@ struct sm_error *sm_profile_finish(struct sm_profile *profile);
 static inline const char *sm_profile_string(const struct sm_profile *profile, sm_string_id id)
 {
 	return sm_intern_get(&profile->strings, id);
+}
+
+static inline bool sm_profile_has_string(const struct sm_profile *profile, const char *text)
+{
+	return sm_intern_find(&profile->strings, text, strlen(text)) != SM_NONE;
 }
 
 static inline const struct sm_frame *sm_profile_frame(const struct sm_profile *profile, sm_frame_id id)

@@ -1,7 +1,9 @@
 #include "record/exits.h"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/proc.h"
 #include "perfdata/record.h"
 
@@ -20,6 +22,19 @@ static struct perf_event_attr counting_attr(const struct sm_record_plan *plan, u
 					 .clockid = plan->tracking.clockid };
 }
 
+/* These events are optional, and must leave descriptors for reading /proc and binaries. Returns -1 on failure. */
+static int open_if_affordable(const struct sm_kernel *kernel, struct perf_event_attr attr, int tid, int cpu)
+{
+	enum { SPARE_DESCRIPTORS = 64 };
+	int fd = sm_attr_open(kernel, attr, tid, cpu, -1, 0);
+	struct rlimit limit;
+
+	if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur)
+		return SM_MAX(fd, -1);
+	kernel->close(fd);
+	return -1;
+}
+
 static void close_counter(const struct sm_kernel *kernel, struct sm_exit_counter *counter)
 {
 	sm_ring_unmap(kernel, &counter->ring);
@@ -34,10 +49,9 @@ static bool open_counter(const struct sm_kernel *kernel, const struct sm_record_
 {
 	struct sm_ring *ring = &counter->ring;
 
-	ring->fd = ring->mapped_fd =
-		sm_attr_open(kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY), 0, ring->cpu, -1, 0);
+	ring->fd = ring->mapped_fd = open_if_affordable(kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY), 0, ring->cpu);
 	if (ring->fd >= 0 && !sm_ring_map(kernel, ring, ring_size))
-		counter->fd = sm_attr_open(kernel, attr, counter->tid, ring->cpu, -1, 0);
+		counter->fd = open_if_affordable(kernel, attr, counter->tid, ring->cpu);
 	return counter->fd >= 0 && !kernel->ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd);
 }
 
@@ -91,8 +105,8 @@ struct sm_error *sm_exits_open(const struct sm_record_request *request, const st
 		return NULL;
 	sm_vec_each (thread, &target->threads) {
 		SM_TRY(sm_vec_push(&exits->anchors,
-				   sm_attr_open(exits->kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY), thread->tid,
-						target->cpus.items[0], -1, 0)));
+				   open_if_affordable(exits->kernel, counting_attr(plan, PERF_COUNT_SW_DUMMY),
+						      thread->tid, target->cpus.items[0])));
 		if (sm_vec_last(&exits->anchors) < 0 || !most_events)
 			continue;
 		SM_TRY(add_counters(exits, target, plan, thread->tid, SM_NONE));
@@ -110,6 +124,22 @@ void sm_exits_switch(const struct sm_exits *exits, bool on)
 {
 	sm_vec_each (counter, &exits->counters)
 		exits->kernel->ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static uint64_t scheduled_time(const struct sm_exits *exits, const struct sm_account *account)
+{
+	return (uint64_t)sm_kernel_number(exits->kernel, 0, "/proc/%d/schedstat", sm_proc_id(account->tid));
+}
+
+void sm_exits_skip_past(const struct sm_exits *exits, struct sm_ledger *ledger)
+{
+	sm_vec_each (account, &ledger->accounts) {
+		if (account->ended_in_round || account == &ledger->accounts.items[account->ancestor])
+			continue;
+		account->uncounted_time = scheduled_time(exits, account);
+		if (ledger->plan->tracking.use_clockid)
+			account->first_time = account->last_time = sm_monotonic_ns();
+	}
 }
 
 static struct sm_error *enter_count(struct sm_ledger *ledger, const struct sm_exit_counter *counter,
@@ -149,6 +179,7 @@ struct sm_error *sm_exits_drain(struct sm_exits *exits, struct sm_ledger *ledger
 void sm_exits_settle(const struct sm_exits *exits, struct sm_ledger *ledger)
 {
 	struct sm_account *accounts = ledger->accounts.items;
+	uint64_t now = sm_monotonic_ns();
 
 	sm_vec_each (counter, &exits->counters) {
 		uint32_t index = sm_ledger_find(ledger, counter->tid);
@@ -163,12 +194,15 @@ void sm_exits_settle(const struct sm_exits *exits, struct sm_ledger *ledger)
 	sm_vec_each (account, &ledger->accounts) {
 		struct sm_account *ancestor = &accounts[account->ancestor];
 
+		if (!account->ended_in_round && ledger->plan->tracking.use_clockid)
+			sm_account_seen(account, now); /* so that it is shown under its latest name */
 		if (account == ancestor || !ancestor->has_cpu_time)
 			continue;
 		if (!account->has_cpu_time && !account->ended_in_round) {
-			account->cpu_time = (uint64_t)sm_kernel_number(exits->kernel, 0, "/proc/%d/schedstat",
-								       sm_proc_id(account->tid));
-			account->has_cpu_time = account->cpu_time;
+			uint64_t scheduled = scheduled_time(exits, account);
+
+			account->cpu_time = scheduled - SM_MIN(scheduled, account->uncounted_time);
+			account->has_cpu_time = scheduled;
 		}
 		ancestor->cpu_time -= SM_MIN(ancestor->cpu_time, account->cpu_time);
 	}

@@ -30,6 +30,9 @@ struct sm_error *sm_exits_open(const struct sm_record_request *request, const st
 
 void sm_exits_switch(const struct sm_exits *exits, bool on);
 
+/** Call it as counting starts, for the threads that were born during a delay. */
+void sm_exits_skip_past(const struct sm_exits *exits, struct sm_ledger *ledger);
+
 /** Enters the counts of the threads that have ended since the last call. */
 struct sm_error *sm_exits_drain(struct sm_exits *exits, struct sm_ledger *ledger);
 

@@ -20,17 +20,14 @@ struct sm_error *sm_ledger_account(struct sm_ledger *ledger, struct sm_thread_id
 		SM_TRY(sm_vec_push(&ledger->accounts, (struct sm_account){ thread.pid, thread.tid, ancestor }));
 		SM_TRY(sm_map_put(&ledger->latest, (uint32_t)thread.tid, *index + 1));
 	}
-
-	struct sm_account *account = &ledger->accounts.items[*index];
-	if (time && (!account->first_time || time < account->first_time))
-		account->first_time = time;
-	account->last_time = SM_MAX(account->last_time, time);
+	sm_account_seen(&ledger->accounts.items[*index], time);
 	return NULL;
 }
 
 struct family {
 	uint64_t sampled, left;
 	double cpu_time, known, guessed;
+	bool is_clock;
 };
 
 /* How much of its family's remainder a thread has: exactly if it `is_known`, else in proportion to the other guesses.
@@ -63,15 +60,17 @@ static struct claim claim_of(const struct sm_ledger *ledger, uint32_t index, siz
 	return (struct claim){ SM_MIN(family_count * (double)account->cpu_time / family->cpu_time, period) };
 }
 
+/* Two clocks differ a little on each thread. That must not all go to the few threads whose time is a guess. */
 static uint64_t share_of(struct claim claim, const struct family *family, double remainder)
 {
-	if (claim.is_known)
-		return (uint64_t)(family->known > remainder || (family->guessed <= 0 && family->known > 0)
-					  ? claim.amount * remainder / family->known
-					  : claim.amount);
-	if (family->known >= remainder || family->guessed <= 0)
+	double for_guesses = SM_MAX(remainder - family->known, 0.0);
+
+	if (family->known > 0 && (family->is_clock || family->guessed <= 0))
+		for_guesses = SM_MIN(for_guesses, 2 * family->guessed);
+	if (claim.amount <= 0)
 		return 0;
-	return (uint64_t)((remainder - family->known) * claim.amount / family->guessed);
+	return (uint64_t)(claim.is_known ? claim.amount * (remainder - for_guesses) / family->known
+					 : claim.amount * for_guesses / family->guessed);
 }
 
 struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t event, uint64_t *remainders)
@@ -90,6 +89,7 @@ struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t eve
 		struct claim claim = claim_of(ledger, i, event, family);
 		uint64_t family_count = sm_ledger_entry(ledger, i, event)->family_count;
 
+		family->is_clock = sm_event_is_clock(&ledger->plan->events.specs.items[event].attr);
 		*(claim.is_known ? &family->known : &family->guessed) += claim.amount;
 		if (accounts[i].ancestor == i)
 			family->left = family_count - SM_MIN(family_count, family->sampled);

@@ -11,6 +11,7 @@ struct sm_account {
 	uint32_t ancestor; /* the account of the target's thread that it descends from, or is */
 	uint64_t first_time, last_time;
 	uint64_t cpu_time;
+	uint64_t uncounted_time; /* on a CPU before counting started */
 	uint64_t ended_in_round; /* 0 while it lives */
 	bool has_cpu_time;
 };
@@ -38,6 +39,13 @@ struct sm_ledger {
  */
 struct sm_error *sm_ledger_account(struct sm_ledger *ledger, struct sm_thread_id thread, int ancestor_tid,
 				   uint64_t time, uint32_t *account);
+
+static inline void sm_account_seen(struct sm_account *account, uint64_t time)
+{
+	if (time && (!account->first_time || time < account->first_time))
+		account->first_time = time;
+	account->last_time = SM_MAX(account->last_time, time);
+}
 
 /** The latest account of @tid, or SM_NONE. */
 static inline uint32_t sm_ledger_find(const struct sm_ledger *ledger, int tid)

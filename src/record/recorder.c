@@ -150,6 +150,7 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 
 void sm_recorder_enable(struct sm_recorder *recorder)
 {
+	sm_exits_skip_past(&recorder->exits, &recorder->feeds.ledger);
 	sm_exits_switch(&recorder->exits, true);
 	sm_feeds_switch(&recorder->feeds, true);
 }
@@ -305,6 +306,7 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 	if (recorder->tidier.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->tidier.throttles));
+	SM_TRY(sm_steering_warn(&recorder->steering, &recorder->feeds));
 	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->feeds, notes);
 }
 

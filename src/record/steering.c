@@ -1,5 +1,6 @@
 #include "record/steering.h"
 
+#include <inttypes.h>
 #include <sys/ioctl.h>
 
 #include "record/periods.h"
@@ -112,6 +113,25 @@ int sm_steering_patience(const struct sm_steering *steering, const struct sm_fee
 	sm_vec_each (spec, &feeds->plan->events.specs)
 		is_watching |= needs_measuring(spec);
 	return feeds->enabled && is_watching ? (int)SM_MIN(left / 1000000 + 1, (uint64_t)longest) : longest;
+}
+
+struct sm_error *sm_steering_warn(const struct sm_steering *steering, const struct sm_feeds *feeds)
+{
+	enum { ENOUGH_SAMPLES = 300, SHORTFALL = 8 };
+
+	for (size_t event = 0; event < steering->events.count; event++) {
+		const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
+		uint64_t wanted = steering->events.items[event].period, samples = sm_feeds_samples(feeds, event);
+
+		if (wanted && samples < ENOUGH_SAMPLES && spec->attr.sample_period > SHORTFALL * wanted &&
+		    sm_feeds_total(feeds, event).value / wanted > SHORTFALL * (samples + 1))
+			SM_TRY(sm_warn(feeds->request->notes,
+				       "%s got only %" PRIu64
+				       " samples: it is rarer than expected, and a thread or child "
+				       "keeps the period that it starts with. Give this event the term period=%" PRIu64,
+				       spec->name, samples, wanted | 1));
+	}
+	return NULL;
 }
 
 void sm_steering_clear(struct sm_steering *steering)

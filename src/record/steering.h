@@ -21,4 +21,7 @@ struct sm_error *sm_steer(struct sm_steering *steering, struct sm_feeds *feeds, 
 /** How long it may be until the next call, in milliseconds; at most @longest. */
 int sm_steering_patience(const struct sm_steering *steering, const struct sm_feeds *feeds, int longest);
 
+/** Once the totals are settled: names the events whose period came too late for the threads that counted them. */
+struct sm_error *sm_steering_warn(const struct sm_steering *steering, const struct sm_feeds *feeds);
+
 void sm_steering_clear(struct sm_steering *steering);

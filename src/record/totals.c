@@ -68,12 +68,15 @@ static void put_remainder(const struct sm_feeds *feeds, size_t event, uint32_t i
 {
 	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
 	const struct sm_account *account = &feeds->ledger.accounts.items[index];
-	struct reading reading = { SM_UNSAMPLED_ID,
-				   PERF_RECORD_MISC_USER,
-				   event,
-				   1,
-				   { remainder, account->last_time, account->first_time },
-				   { account->pid, account->tid } };
+	/* The places of the two times hold the end and the start of the thread's life. */
+	struct reading reading = {
+		SM_UNSAMPLED_ID,
+		PERF_RECORD_MISC_USER,
+		event,
+		1,
+		{ .value = remainder, .enabled = account->last_time, .running = account->first_time },
+		{ account->pid, account->tid }
+	};
 
 	/* At most a period is unfinished on each CPU. The rest are the ticks that fell in the kernel. */
 	if (skips_ticks(spec))

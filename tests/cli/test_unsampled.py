@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import statistics
+import subprocess
 
 import pytest
 
@@ -52,6 +53,55 @@ def test_every_view_adds_up(short, by):
 def test_filters_take_their_part(short):
     whole, part = report(short[0]), report(short[0], "--comm", "brief")
     assert event_named(part, "cpu-clock")["total"] == clock_of(whole, "brief")
+
+
+def test_an_event_with_no_samples_in_a_filter_is_still_shown(short):
+    assert "by self cpu-clock" in run("report", short[0], "--comm", "brief").stdout
+
+
+def test_filters_that_cannot_divide_a_remainder_say_so(short):
+    def says_so(*options):
+        return any("no time or CPU to filter by" in warning for warning in report(short[0], *options)["warnings"])
+
+    assert says_so("--cpu", 0) and not says_so("--comm", "brief") and not says_so()
+
+
+def test_a_thread_that_ran_only_during_the_delay_has_no_time(tmp_path):
+    run("record", "-o", tmp_path / "perf.data", *EVENTS, "-D", 1500, "--duration", 0.5, compiled("fleeting.c"),
+        "sleeper", 10 ** 6, 100, 200)
+    document = report(tmp_path / "perf.data", "--by", "thread", "--top", 0)
+    name = event_named(document, "cpu-clock")["name"]
+    times = sorted(row["self"]["events"][name] or 0 for row in document["rows"])
+    assert len(times) > 100 and times[-2] < 20e6  # only the first thread has more
+
+
+def test_a_thread_that_execs_is_one_thread():
+    log = run("run", "-e", "page-faults", "sh", "-c", "for i in $(seq 100); do /bin/true; done").stderr
+    assert int(re.search(r"Each of (\d+) threads", log)[1]) <= 102
+
+
+@needs_perf
+def test_no_verdict_against_a_recording_that_has_no_counts(tmp_path):
+    command = compiled("fleeting.c"), "short", 1000, 100, 50
+    for i in range(3):
+        subprocess.run(["perf", "record", "-qNg", *map(str, EVENTS), "-o", tmp_path / f"perf-{i}.data",
+                        *map(str, command)], check=True, capture_output=True)
+        run("record", "-o", tmp_path / f"ours-{i}.data", *EVENTS, *command)
+    sides = [str(path) for side in ("perf", "ours") for path in sorted(tmp_path.glob(f"{side}-*"))]
+    document = json.loads(run("diff", "--format", "json", "--base", *sides[:3], "--new", *sides[3:]).stdout)
+    assert event_named(document, "cpu-clock")["verdict"] == "unclear"
+
+
+@needs_nobody
+def test_kernel_time_that_one_side_lacks_is_not_compared():
+    folder = public_folder()
+    paths = [f"{folder.name}/{side}.data" for side in ("user", "all")]
+    for path, event in zip(paths, ("cpu-clock:u", "cpu-clock")):
+        run_as_nobody("record", "-o", path, "-e", event, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=5000")
+    assert "dd;[unsampled kernel]" in rows(report(paths[1]))
+    document = json.loads(run("diff", "--format", "json", *paths).stdout)
+    assert "dd;[unsampled kernel]" not in rows(document)
+    assert any("Time in the kernel is left out" in warning for warning in document["warnings"])
 
 
 def test_pprof_and_folded_keep_it(short, tmp_path):

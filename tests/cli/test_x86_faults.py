@@ -42,6 +42,9 @@ def skylake(tmp_path_factory):
         try regions env {REGIONS}={FIVE} ./regions spin 0
         try short {RUN} true
         try threads {RUN} -e cycles,instructions ./fleeting short 1000 50 50
+        try rare {RECORD} -o rare.data -e r00c5 sh -c './phases 20000 400; :'
+        period=$(grep -o 'period=[0-9]*' rare.log)
+        try rare-advised {RECORD} -o advised.data -e r00c5/$period/ sh -c './phases 20000 400; :'
         try perf perf record -q -o perf.data -g -e cycles,instructions ./phases 20000 200
         try perf-fixed perf record -q -o fixed.data -g -c 1000003 -e cycles,instructions ./phases 20000 200
 
@@ -148,6 +151,12 @@ def test_the_cycles_of_short_threads_add_up(skylake):
     for event in threads["events"]:
         assert sum(row["self"]["events"][event["name"]] for row in threads["rows"]) == event["counted"]
     assert rows(threads)["[unsampled]"]["self"]["events"]["instructions"] > 1000 * 50_000
+
+
+def test_a_rare_event_in_a_child_is_named_with_a_period_that_works(skylake):
+    assert "rarer than expected" in outcome(skylake, "rare")[1]
+    assert report(skylake / "rare.data")["events"][0]["samples"] < 50
+    assert report(skylake / "advised.data")["events"][0]["samples"] > 300
 
 
 def test_perfs_frequency_mode_is_named_and_its_remedy_is_not(skylake):

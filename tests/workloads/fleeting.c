@@ -3,6 +3,7 @@
  * process and of its first thread, in nanoseconds.
  *
  *   fleeting short THREADS MICROSECONDS MAIN_MILLISECONDS   threads called "brief" spin in work(), as main does
+ *   fleeting sleeper THREADS MICROSECONDS MILLISECONDS      the same beside "sleeper", which spins so long, then sleeps
  *   fleeting first THREADS FIRST_FAULTS LATER_FAULTS        each faults in first(), then in later(), as main has
  *   fleeting phases MICROSECONDS LAPS DENSE SPARSE          dense() and sparse() take turns, with so many faults each
  */
@@ -13,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { PAGE = 4096, AT_ONCE = 2 };
 
@@ -73,6 +75,14 @@ static void *brief(void *unused)
 	return unused;
 }
 
+static void *sleeper(void *unused)
+{
+	work(arguments[2] * 1000);
+	prctl(PR_SET_NAME, "sleeper");
+	pause();
+	return unused;
+}
+
 static void *starter(void *unused)
 {
 	first(arguments[1], 0);
@@ -99,6 +109,9 @@ int main(int argc, char **argv)
 	if (argc > 1 && !strcmp(argv[1], "short")) {
 		run_threads(brief);
 		work(arguments[2] * 1000);
+	} else if (argc > 1 && !strcmp(argv[1], "sleeper")) {
+		pthread_create(&(pthread_t){ 0 }, NULL, sleeper, NULL);
+		run_threads(brief);
 	} else if (argc > 1 && !strcmp(argv[1], "first")) {
 		later(20000, 0);
 		run_threads(starter);

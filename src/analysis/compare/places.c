@@ -60,6 +60,8 @@ struct sm_error *sm_rank_changes(struct sm_comparison *comparison, uint32_t colu
 			ranked = column == SM_NONE ? rank_by_any(comparison, row)
 						   : rank(comparison, row, column,
 							  &sm_comparison_row(comparison, row, SM_SELF)[column]);
+		else if (sm_view_label(comparison->view, row)->flags & SM_FRAME_UNSAMPLED)
+			continue; /* it was left out, and is not 0 */
 		SM_TRY(sm_ranking_add(ranking, ranked));
 	}
 	sm_ranking_settle(ranking);

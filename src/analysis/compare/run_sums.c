@@ -282,14 +282,18 @@ static bool is_unsafe(const struct sm_run_sums *sums, const struct sm_column *co
 {
 	const struct sm_metric *metric = column->metric;
 
-	if (!sums->coverage.pools.count || sums->is_complete)
+	if (!sums->coverage.pools.count)
 		return false;
+	if (!metric && sums->is_complete)
+		return sums->runs->unequal.items[column->event].lacks_unsampled &&
+		       may_be_unsampled(sums, column->event, -change); /* the higher side may just know more */
 	if (!metric)
 		return may_be_unsampled(sums, column->event, change);
 	for (const struct sm_metric_input *input = metric->inputs; input < metric->inputs + metric->input_count;
 	     input++)
-		for (size_t i = 0; i < input->event_count; i++)
-			if (is_partial(sums, input->events[i], SM_BASE) || is_partial(sums, input->events[i], SM_NEW))
+		for (const uint32_t *event = input->events; event < input->events + input->event_count; event++)
+			if ((!sums->is_complete || sums->runs->unequal.items[*event].lacks_unsampled) &&
+			    (is_partial(sums, *event, SM_BASE) || is_partial(sums, *event, SM_NEW)))
 				return true;
 	return false;
 }

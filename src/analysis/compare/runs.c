@@ -1,6 +1,7 @@
 #include "analysis/compare/runs.h"
 
 #include "analysis/compare/settings.h"
+#include "analysis/coverage.h"
 #include "base/text.h"
 
 /* With fewer stacks, values that share a divisor may just be round numbers. */
@@ -213,11 +214,19 @@ static struct sm_error *copy_numbers(struct copy *copy)
 
 	SM_TRY(sm_vec_resize(&run->factors, runs->profile->events.count));
 	SM_TRY(sm_vec_resize(&runs->quanta, runs->profile->events.count));
+	SM_TRY(sm_vec_resize(&runs->unequal, runs->profile->events.count));
 	for (size_t i = 0; i < copy->from->events.count; i++) {
 		const struct sm_event *event = &copy->from->events.items[i];
 
-		if (copy->columns[i] != SM_NONE)
-			run->factors.items[copy->columns[i]] = sm_event_real(event, 1) * event->scale;
+		if (copy->columns[i] == SM_NONE)
+			continue;
+		run->factors.items[copy->columns[i]] = sm_event_real(event, 1) * event->scale;
+		if (event->has_counted)
+			continue;
+
+		struct sm_unequal *unequal = &runs->unequal.items[copy->columns[i]];
+		unequal->lacks_unsampled |= !sm_profile_has_string(copy->from, SM_UNSAMPLED_NAME);
+		unequal->lacks_kernel_time |= !sm_profile_has_string(copy->from, SM_UNSAMPLED_KERNEL_NAME);
 	}
 	run->leads_with_other_event = copy->columns[0] != 0;
 	SM_TRY(copy_table(runs, &run->extra, &copy->from->extra));
@@ -278,6 +287,7 @@ static struct sm_error *drop_partial_events(struct sm_runs *runs)
 			continue;
 		profile->events.items[places[event]] = profile->events.items[event];
 		runs->quanta.items[places[event]] = runs->quanta.items[event];
+		runs->unequal.items[places[event]] = runs->unequal.items[event];
 		sm_vec_each (run, &runs->list)
 			if (!run->is_absent)
 				run->factors.items[places[event]] = run->factors.items[event];
@@ -292,12 +302,29 @@ static struct sm_error *drop_partial_events(struct sm_runs *runs)
 	return events ? NULL : sm_error_new(SM_ERROR_USAGE, "no event is in all the runs, so they cannot be compared");
 }
 
+/* A clock that samples only user code has time in the kernel in some recordings, and not in others. */
+static struct sm_error *drop_unequal_kernel_time(struct sm_runs *runs)
+{
+	struct sm_profile *profile = runs->profile;
+	size_t cells = 0, all = profile->cells.count;
+
+	sm_vec_each (cell, &profile->cells)
+		if (!runs->unequal.items[cell->event].lacks_kernel_time || !sm_is_unsampled_kernel(profile, cell))
+			profile->cells.items[cells++] = *cell;
+	profile->cells.count = cells;
+	return cells < all ? sm_warn(&profile->warnings,
+				     "Time in the kernel is left out, as only some of the runs have it. "
+				     "Record both sides in the same way to compare it.")
+			   : NULL;
+}
+
 struct sm_error *sm_runs_finish(struct sm_runs *runs)
 {
 	struct sm_profile *profile = runs->profile;
 
 	SM_TRY(sm_profile_adopt(profile, &runs->tally, 1));
 	SM_TRY(drop_partial_events(runs));
+	SM_TRY(drop_unequal_kernel_time(runs));
 	SM_TRY(sm_profile_finish(profile));
 	for (size_t event = 0; event < profile->events.count; event++)
 		if (!runs->quanta.items[event] || profile->events.items[event].weight != SM_WEIGHT_SUMMED ||
@@ -320,6 +347,7 @@ void sm_runs_free(struct sm_runs *runs)
 	sm_table_clear(&runs->extra);
 	sm_table_clear(&runs->artifacts);
 	sm_vec_clear(&runs->quanta);
+	sm_vec_clear(&runs->unequal);
 	sm_thread_names_clear(&runs->threads);
 	sm_tally_clear(&runs->tally);
 	sm_intern_clear(&runs->warning_kinds);

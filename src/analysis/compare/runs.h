@@ -17,6 +17,11 @@ struct sm_run {
 	bool leads_with_other_event; /* so the counters in `extra` are not those of the first run */
 };
 
+/** What some run does not know of an event, as perf's recordings hold only samples. */
+struct sm_unequal {
+	bool lacks_unsampled, lacks_kernel_time;
+};
+
 struct sm_runs {
 	struct sm_profile *profile; /* has the events that all runs have, and the origin of the first */
 	SM_VEC(struct sm_run) list;
@@ -24,6 +29,7 @@ struct sm_runs {
 	struct sm_table extra;	   /* the columns and row names of all runs */
 	struct sm_table artifacts; /* likewise */
 	SM_VEC(uint64_t) quanta;   /* by event that another tool summed: the stored value of one sample, as a guess */
+	SM_VEC(struct sm_unequal) unequal; /* by event */
 	struct sm_thread_names threads;
 	struct sm_tally tally;
 	const char *first_name; /* of the run that the others are checked against */

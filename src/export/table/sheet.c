@@ -175,7 +175,8 @@ struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_gr
 	for (uint32_t i = 0; i < report->metrics->list.count; i++)
 		SM_TRY(add_metric(sheet, grid, i, i && !chose_metrics && i != report->sort_metric));
 	sm_vec_each (event, &report->events)
-		if (*event != report->main_event && (opts->show.count || report->profile->events.items[*event].samples))
+		if (*event != report->main_event &&
+		    (opts->show.count || sm_event_occurred(&report->profile->events.items[*event])))
 			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
 	for (size_t i = 0; i < report->profile->extra.columns.count; i++)
 		SM_TRY(add_extra(sheet, grid, i));

@@ -68,8 +68,8 @@ static struct sm_error *note_remainder(struct sm_session *session, const struct 
 		&session->remainders,
 		(struct sm_remainder){ read->event, read->stamp.pid, read->stamp.tid,
 				       (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-				       sm_perf_reading_value(&read->readings, 0), read->readings.running,
-				       read->readings.enabled });
+				       sm_perf_reading_value(&read->readings, 0), .first_time = read->readings.running,
+				       .last_time = read->readings.enabled });
 }
 
 struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_session *session,

@@ -1,8 +1,7 @@
 #include "import/perf/unsampled.h"
 
-/* Every thread ends inside a period. While that is this small a part, of this few threads, totals stay those of perf.
+/* Every thread ends inside a period. While that is a negligible part, of this few threads, totals stay those of perf.
  */
-#define NEGLIGIBLE 0.05
 #define FEW_THREADS 16
 #define FEW_PERIODS 4
 /* What many threads do first may be all of some function, and yet a small part of the program. */
@@ -17,6 +16,7 @@ struct balance {
 	uint64_t sampled, samples;
 	uint64_t unsampled[PART_COUNT];
 	uint64_t unplaced;     /* counted, and neither sampled nor any thread's remainder */
+	uint64_t undivided;    /* remainders that lie partly inside the filters */
 	uint64_t before_first; /* what first samples stepped over */
 	size_t threads;
 };
@@ -45,16 +45,23 @@ static void sum_samples(struct adder *adder, const struct sm_tally *tally)
 	adder->last_time = SM_MAX(adder->last_time, tally->last_time);
 }
 
-/* A thread's remainder has no time of its own, so a range must hold the thread's whole life. */
-static struct sm_error *find_owner(struct adder *adder, const struct sm_remainder *remainder, struct sm_owner *owner)
+/* A thread's remainder has no time or CPU of its own. A filter that takes a part of the thread's life cannot divide it.
+ */
+static struct sm_error *find_owner(struct adder *adder, const struct sm_remainder *remainder, struct sm_owner *owner,
+				   bool *is_undivided)
 {
 	const struct sm_filter *filter = &adder->session->reading->opts->filter;
-	struct sm_perf_sample sample = { .stamp = { remainder->pid, remainder->tid, .cpu = -1 } };
+	int cpu = filter->cpus.count ? (int)filter->cpus.items[0].first : -1;
+	struct sm_perf_sample sample = { .stamp = { remainder->pid, remainder->tid, .cpu = cpu } };
+	uint64_t last_time = remainder->last_time ?: UINT64_MAX;
 
-	SM_TRY(sm_paths_owner(adder->paths, &sample, remainder->last_time ?: UINT64_MAX, owner));
-	owner->is_kept &= adder->session->columns.items[remainder->event] != SM_NONE &&
-			  sm_filter_keeps_time(filter, remainder->first_time) &&
-			  sm_filter_keeps_time(filter, remainder->last_time);
+	SM_TRY(sm_paths_owner(adder->paths, &sample, last_time, owner));
+	owner->is_kept &=
+		adder->session->columns.items[remainder->event] != SM_NONE &&
+		(!filter->by_time || (remainder->first_time <= filter->to_time && last_time >= filter->from_time));
+	*is_undivided = owner->is_kept && (filter->cpus.count || !sm_filter_keeps_time(filter, remainder->first_time) ||
+					   !sm_filter_keeps_time(filter, remainder->last_time));
+	owner->is_kept &= !*is_undivided;
 	return NULL;
 }
 
@@ -62,15 +69,16 @@ static struct sm_error *sum_remainders(struct adder *adder)
 {
 	sm_vec_each (remainder, &adder->session->remainders) {
 		struct sm_owner owner;
+		bool is_undivided;
 
-		SM_TRY(find_owner(adder, remainder, &owner));
+		SM_TRY(find_owner(adder, remainder, &owner, &is_undivided));
 		adder->is_filtered |= !owner.is_kept;
-		if (!owner.is_kept)
+		if (!owner.is_kept && !is_undivided)
 			continue;
 
 		struct balance *balance = &adder->balances[adder->session->columns.items[remainder->event]];
-		balance->unsampled[remainder->in_kernel] += remainder->value;
-		balance->threads += !remainder->in_kernel;
+		*(is_undivided ? &balance->undivided : &balance->unsampled[remainder->in_kernel]) += remainder->value;
+		balance->threads += owner.is_kept && !remainder->in_kernel;
 	}
 	return NULL;
 }
@@ -84,7 +92,7 @@ static double whole_of(const struct balance *balance)
 static bool is_shown(const struct adder *adder, const struct balance *balance, enum part part)
 {
 	return adder->session->reading->opts->exact_totals ||
-	       (double)balance->unsampled[part] > NEGLIGIBLE * whole_of(balance) ||
+	       (double)balance->unsampled[part] > SM_NEGLIGIBLE_UNSAMPLED * whole_of(balance) ||
 	       (part == UNFINISHED && balance->threads > FEW_THREADS);
 }
 
@@ -119,8 +127,9 @@ static struct sm_error *add_remainders(struct adder *adder)
 	sm_vec_each (remainder, &adder->session->remainders) {
 		uint32_t column = adder->session->columns.items[remainder->event];
 		struct sm_owner owner;
+		bool is_undivided;
 
-		SM_TRY(find_owner(adder, remainder, &owner));
+		SM_TRY(find_owner(adder, remainder, &owner, &is_undivided));
 		if (owner.is_kept && is_shown(adder, &adder->balances[column], remainder->in_kernel))
 			SM_TRY(add_cell(adder,
 					(struct sm_cell){ owner.root, owner.task, column, .value = remainder->value },
@@ -140,7 +149,7 @@ static struct sm_error *add_unplaced(struct adder *adder, uint32_t column)
 	sm_frame_id frame;
 
 	if (!event->has_counted || adder->is_filtered ||
-	    missing <= SM_MAX(NEGLIGIBLE * (double)event->counted.value, two_periods))
+	    missing <= SM_MAX(SM_NEGLIGIBLE_UNSAMPLED * (double)event->counted.value, two_periods))
 		return NULL;
 	cell.value = balance->unplaced = (uint64_t)missing;
 	SM_TRY(sm_profile_add_named_frame(adder->profile, "[any thread]", SM_FRAME_THREAD, &frame));
@@ -151,24 +160,48 @@ static struct sm_error *add_unplaced(struct adder *adder, uint32_t column)
 	return add_cell(adder, cell, UNFINISHED, 0, UINT64_MAX);
 }
 
-static size_t count_sampled_threads(const struct sm_profile *profile)
+static struct sm_error *count_sampled_threads(const struct sm_profile *profile, size_t *count)
 {
-	size_t count = 0;
+	SM_SCOPED(sm_map) tids = { 0 };
 
 	for (uint32_t task = 0; task < sm_intern_count(&profile->tasks); task++)
-		count += sm_profile_task(profile, task)->is_starting;
-	return count;
+		if (sm_profile_task(profile, task)->is_starting)
+			SM_TRY(sm_map_put(&tids, (uint32_t)sm_profile_task(profile, task)->tid, 1));
+	*count = tids.count;
+	return NULL;
+}
+
+static struct sm_error *warn_of_undivided(const struct adder *adder)
+{
+	SM_SCOPED(sm_buf) shares = { 0 };
+
+	for (size_t column = 0; column < adder->profile->events.count; column++) {
+		const struct balance *balance = &adder->balances[column];
+		double share = (double)balance->undivided / ((double)balance->undivided + whole_of(balance));
+
+		if (share > SM_NEGLIGIBLE_UNSAMPLED &&
+		    (double)balance->undivided * (double)balance->samples >= FEW_PERIODS * (double)balance->sampled)
+			sm_buf_printf(&shares, "%s%.0f%% of %s", shares.size ? ", " : "", 100 * share,
+				      adder->profile->events.items[column].name);
+	}
+	return shares.size
+		       ? sm_warn(&adder->profile->warnings,
+				 "Up to %s is left out, which skews its ratios. It was counted and not sampled, so it "
+				 "has no time or CPU to filter by.",
+				 shares.data)
+		       : NULL;
 }
 
 /* An event with no sample at all has a warning of its own, and a few periods are no news. */
 static struct sm_error *warn(const struct adder *adder)
 {
 	const struct sm_losses *losses = &adder->session->losses;
-	size_t threads = adder->session->reading->opts->by_cpu ? 0 : count_sampled_threads(adder->profile);
+	size_t threads;
 	SM_SCOPED(sm_buf) shares = { 0 };
 	SM_SCOPED(sm_buf) text = { 0 };
 	bool starts_matter = false;
 
+	SM_TRY(count_sampled_threads(adder->profile, &threads));
 	for (size_t column = 0; column < adder->profile->events.count; column++)
 		threads = SM_MAX(threads, adder->balances[column].threads);
 	for (size_t column = 0; column < adder->profile->events.count; column++) {
@@ -177,7 +210,7 @@ static struct sm_error *warn(const struct adder *adder)
 		       whole = whole_of(balance);
 
 		starts_matter |= threads > FEW_THREADS && (double)balance->before_first > NOTICEABLE * whole;
-		if (missing > NEGLIGIBLE * whole &&
+		if (missing > SM_NEGLIGIBLE_UNSAMPLED * whole &&
 		    missing * (double)balance->samples > FEW_PERIODS * (double)balance->sampled)
 			sm_buf_printf(&shares, "%s%.0f%% of %s", shares.size ? ", " : "", 100 * missing / whole,
 				      adder->profile->events.items[column].name);
@@ -217,5 +250,6 @@ struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_paths *p
 	SM_TRY(add_remainders(&adder));
 	for (uint32_t column = 0; column < profile->events.count; column++)
 		SM_TRY(add_unplaced(&adder, column));
+	SM_TRY(warn_of_undivided(&adder));
 	return warn(&adder);
 }
