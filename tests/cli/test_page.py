@@ -5,8 +5,9 @@ import json
 import shutil
 
 import pytest
-from harness import SHARED, needs_shared, report, rows, run
+from harness import SHARED, compiled, needs_shared, report, rows, run
 from pictures import HOSTILE, write_masked_runs, write_runs, write_shop, write_speedup
+from recording import needs_counting
 
 if not (shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")):
     pytest.skip("needs chromium, chromedriver and selenium", allow_module_level=True)
@@ -150,6 +151,18 @@ def test_figures_of_real_profiles_are_those_of_the_report(page, name, options):
     page.open(SHARED / name, *options)
     for by in ("path", "function"):
         assert_agrees(page.figures(by), rows(report(SHARED / name, "--by", by, *options)))
+
+
+@needs_counting
+@pytest.mark.parametrize("arguments", [("short", 300, 700, 100), ("first", 100, 70, 2000)], ids=["short", "first"])
+def test_unsampled_counts_and_partial_rows_are_those_of_the_report(page, tmp_path, arguments):
+    data, metric = tmp_path / "perf.data", ("-m", r"each=page\-faults / page\-faults", "-m", r"all=cpu\-clock")
+    run("record", "-o", data, "-e", "cpu-clock,page-faults", "-F", 1400, compiled("fleeting.c"), *arguments)
+    page.open(data, *metric)
+    reported = rows(report(data, "--by", "function", *metric))
+    assert "[unsampled]" in reported
+    assert any(estimate.get("partial") for row in reported.values() for estimate in row["total"]["metrics"].values())
+    assert_agrees(page.figures("function"), reported)
 
 
 def test_smear_is_that_of_the_report_and_looks_different(page, tmp_path):

@@ -139,6 +139,20 @@ def test_doctor_fails_where_counters_are_taken(skylake):
     assert "FAIL Every default event samples" in outcome(skylake, "crowded-verify", status=1)[0]
 
 
+@pytest.mark.parametrize("cpu, sabotage, failures", [
+    ("skylake", "precise", {"default_events", "leader", "topdown"}),
+    ("zen4", "frequency", {"split_instructions"}),
+    ("zen2", "unpinned", {"leader"})])
+def test_doctor_fails_on_a_recorder_that_is_at_fault(tmp_path, cpu, sabotage, failures):
+    saboteur = compiled("saboteur.c", "-shared", "-fPIC", "-D_GNU_SOURCE")
+    x86_guest.run(tmp_path, cpu, "6.12", f"""
+        [ {sabotage} != unpinned ] || {{ echo 0 >hidden; mount --bind hidden /proc/sys/kernel/nmi_watchdog; }}
+        try verify env SABOTAGE={sabotage} LD_PRELOAD=$PWD/{saboteur.name} stackmeter doctor --verify --format json
+        """, programs=[saboteur])
+    checks = json.loads(outcome(tmp_path, "verify", status=1)[0])["verified"]
+    assert failures <= {check["name"] for check in checks if check["outcome"] == "failed"}
+
+
 def test_a_run_shorter_than_a_period_still_has_its_counts(skylake):
     short = document(skylake, "short")
     instructions = next(event for event in short["events"] if event["name"] == "instructions")
