@@ -38,6 +38,14 @@ def test_stored_recordings_have_the_totals_that_perf_read(kind, in_chroot):
     assert faults_by_thread(document) == {"chroot": in_chroot, "truth": 66}
 
 
+def test_a_stored_recording_has_its_unsampled_counts():
+    """Of `fleeting first 20 70 200`, where perf read 20,645 in the samples, and `perf stat` counted 25,500."""
+    document = report(STORED / "format-unsampled.data", "--by", "function")
+    total = document["events"][0]["total"]
+    assert total == pytest.approx(25_500, abs=5)
+    assert rows(document)["[unsampled]"]["self"]["events"][FAULTS] == total - 20_645
+
+
 def test_stored_regions_have_the_pages_that_were_touched():
     found = rows(report(STORED / "format-9.mm_profdata", "--by", "function", "--by-argument"))
     assert {name: (row["self"]["events"][FAULTS], row["extra"]["invocations"])
