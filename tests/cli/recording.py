@@ -70,7 +70,12 @@ def perf_totals(path):
 
 
 def totals(document):
-    return {event["name"]: (event["samples"], event["total"]) for event in document["events"] if event["samples"]}
+    """Of the samples alone, as perf has them. On a busy machine, enough may go unsampled to be shown."""
+    def unsampled(name):
+        return self_sum(document, name, "[unsampled]") + self_sum(document, name, "[unsampled kernel]")
+
+    return {event["name"]: (event["samples"], event["total"] - unsampled(event["name"]))
+            for event in document["events"] if event["samples"]}
 
 
 def event_named(document, start):
