@@ -116,9 +116,9 @@ static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_
 				    const struct sm_perf_record *record, struct sm_perf_sample *sample, bool *is_kept)
 {
 	enum { PERIODS_STEPPED_OVER = 64, FIELDS_AFTER_ADDRESS = 2 };
-	_Static_assert(SM_RECORD_STAMP == (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-					   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
-		       "the stream id and the CPU lie between the address and the period");
+	_Static_assert(__builtin_popcountll(SM_RECORD_STAMP & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+							       PERF_SAMPLE_CPU)) == FIELDS_AFTER_ADDRESS,
+		       "these lie between the address and the period");
 	struct sm_feeds *feeds = weigher->feeds;
 	bool is_twin = feed->event == sm_helper_event(feeds, SM_HELPER_EARLY_FAULTS);
 	bool is_early = !feeds->early_faults_end || sample->stamp.time <= feeds->early_faults_end;
