@@ -13,7 +13,6 @@ enum { ROUND_BYTES = 4 << 20 };
 #define TRAILER_FIELDS                                                                                   \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | \
 	 PERF_SAMPLE_IDENTIFIER)
-#define WORDS_BEFORE_READINGS (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 
 struct injection {
 	const struct sm_inject_opts *opts;
@@ -220,7 +219,7 @@ static bool splice(struct injection *injection, const struct sm_perf_record *rec
 
 	if (old->fields & PERF_SAMPLE_AUX)
 		body.end = old->aux.at - sizeof(uint64_t);
-	sm_cursor_take_array(&ahead, (uint64_t)__builtin_popcountll(old->fields & WORDS_BEFORE_READINGS), 8);
+	sm_cursor_take(&ahead, sm_perf_sample_offset(old->fields, PERF_SAMPLE_READ));
 	if (old->fields & PERF_SAMPLE_READ)
 		sm_perf_decode_readings(attr->read_format, &ahead, &readings);
 

@@ -92,6 +92,18 @@ static void decode_aux(const struct perf_event_attr *attr, struct sm_cursor *cur
 	sample->aux = sm_cursor_split(cur, sm_cursor_u64(cur));
 }
 
+size_t sm_perf_sample_offset(uint64_t fields, uint64_t field)
+{
+	static const uint64_t order[] = { PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,   PERF_SAMPLE_TID,
+					  PERF_SAMPLE_TIME,	  PERF_SAMPLE_ADDR, PERF_SAMPLE_ID,
+					  PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_CPU,  PERF_SAMPLE_PERIOD };
+	size_t offset = 0;
+
+	for (size_t i = 0; i < SM_COUNT(order) && order[i] != field; i++)
+		offset += fields & order[i] ? sizeof(uint64_t) : 0;
+	return offset;
+}
+
 bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_perf_record *record,
 			   struct sm_perf_sample *sample)
 {
@@ -119,19 +131,6 @@ bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_p
 	if (fields & PERF_SAMPLE_AUX)
 		decode_aux(attr, &cur, sample);
 	return !cur.failed;
-}
-
-struct sm_perf_task sm_perf_decode_task(const struct sm_perf_record *record)
-{
-	struct sm_cursor cur = record->body;
-	struct sm_perf_task task;
-
-	task.pid = (int32_t)sm_cursor_u32(&cur);
-	task.parent_pid = (int32_t)sm_cursor_u32(&cur);
-	task.tid = (int32_t)sm_cursor_u32(&cur);
-	task.parent_tid = (int32_t)sm_cursor_u32(&cur);
-	task.time = sm_cursor_u64(&cur);
-	return task;
 }
 
 void sm_perf_decode_trailer(const struct perf_event_attr *attr, const struct sm_perf_record *record,

@@ -99,16 +99,11 @@ static inline bool sm_perf_next_record(struct sm_cursor *records, struct sm_perf
 bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_perf_record *record,
 			   struct sm_perf_sample *sample);
 
+/** Where @field, one of the PERF_SAMPLE_* bits up to READ, lies or would lie in a sample's body that has @fields. */
+size_t sm_perf_sample_offset(uint64_t fields, uint64_t field);
+
 /** Decodes readings at @cur, which is `failed` afterwards if they do not fit. */
 void sm_perf_decode_readings(uint64_t read_format, struct sm_cursor *cur, struct sm_perf_readings *readings);
-
-/** The body of PERF_RECORD_FORK or PERF_RECORD_EXIT. */
-struct sm_perf_task {
-	int32_t pid, parent_pid, tid, parent_tid;
-	uint64_t time;
-};
-
-struct sm_perf_task sm_perf_decode_task(const struct sm_perf_record *record);
 
 /** Decodes the trailer of a kernel record that is no sample. */
 void sm_perf_decode_trailer(const struct perf_event_attr *attr, const struct sm_perf_record *record,

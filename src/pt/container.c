@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "perfdata/sideband.h"
 
 enum { RELEASE_EVERY = 1 << 20 };
 
@@ -151,17 +152,11 @@ bool sm_pt_decode_poke(const struct sm_perf_record *record, struct sm_pt_poke *p
 static void note_kernel_anchor(struct sm_pt_container *container, const struct sm_perf_record *record)
 {
 	static const char prefix[] = "[kernel.kallsyms]";
-	struct sm_cursor body = record->body;
+	struct sm_perf_mmap mmap;
 
-	sm_cursor_take(&body, 3 * sizeof(uint64_t));
-	uint64_t address = sm_cursor_u64(&body);
-	if (record->type == PERF_RECORD_MMAP2)
-		sm_cursor_take(&body, 4 * sizeof(uint64_t));
-
-	const char *name = sm_cursor_string(&body);
-	if (sm_starts_with(name, prefix) && name[strlen(prefix)]) {
-		container->kernel_anchor = name + strlen(prefix);
-		container->kernel_anchor_address = address;
+	if (sm_perf_decode_mmap(record, &mmap) && sm_starts_with(mmap.path, prefix) && mmap.path[strlen(prefix)]) {
+		container->kernel_anchor = mmap.path + strlen(prefix);
+		container->kernel_anchor_address = mmap.file_offset;
 	}
 }
 

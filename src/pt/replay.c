@@ -1,5 +1,7 @@
 #include "pt/replay.h"
 
+#include "perfdata/sideband.h"
+
 #ifdef SM_HAVE_LIBIPT
 #include "base/intern.h"
 
@@ -284,16 +286,20 @@ static struct sm_error *note_sample(struct sm_pt_replay *replay, const struct sm
 static void note_task(struct sm_pt_replay *replay, const struct sm_perf_record *record,
 		      const struct sm_perf_stamp *stamp)
 {
-	struct sm_cursor body = record->body;
+	struct sm_perf_comm comm = { 0 };
+	struct sm_perf_task task = { 0 };
+	bool is_comm = record->type == PERF_RECORD_COMM;
 
-	sm_cursor_take(&body, record->type == PERF_RECORD_COMM ? sizeof(uint32_t) : 2 * sizeof(uint32_t));
-	struct sm_pt_thread *thread = sm_pt_threads_find(&replay->threads, (int32_t)sm_cursor_u32(&body), stamp->cpu);
+	if (!(is_comm ? sm_perf_decode_comm(record, &comm) : sm_perf_decode_task(record, &task)))
+		return;
+
+	struct sm_pt_thread *thread = sm_pt_threads_find(&replay->threads, is_comm ? comm.tid : task.tid, stamp->cpu);
 	struct sm_pt_stream *stream = stream_of_cpu(replay, stamp);
 	if (!thread)
 		return;
-	if (record->type != PERF_RECORD_COMM)
+	if (!is_comm)
 		sm_pt_history_clear(&thread->history);
-	else if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	else if (comm.is_exec)
 		sm_pt_history_forget_calls(&thread->history);
 	/* A thread that exits is not recorded as switched out. */
 	if (record->type == PERF_RECORD_EXIT && stream && stream->source.thread == thread && replay->container->timed &&

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "perfdata/encode.h"
+#include "perfdata/sideband.h"
 #include "record/aux.h"
 #include "record/existing.h"
 #include "record/exits.h"
@@ -172,8 +173,10 @@ static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_r
 
 	struct sm_cursor cur = sm_cursor_of(recorder->records.data, recorder->records.size, false);
 	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
-		struct sm_perf_task task = sm_perf_decode_task(&record);
+		struct sm_perf_task task;
 
+		if (!sm_perf_decode_task(&record, &task))
+			continue;
 		if (record.type == PERF_RECORD_FORK)
 			SM_TRY(sm_feeds_attach(&recorder->feeds, (struct sm_thread_id){ task.pid, task.tid },
 					       task.parent_tid));

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "object/build_id.h"
 #include "perfdata/encode.h"
+#include "perfdata/sideband.h"
 #include "record/stack_copy.h"
 
 /* Returns by how many bytes the record has shrunk. */
@@ -50,11 +51,11 @@ static struct sm_error *note_task(struct sm_tidier *tidier, const struct sm_perf
 {
 	const struct sm_feed *feed = sm_feed_of_id(tidier->feeds, sm_load64(record->body.end - sizeof(uint64_t)));
 	struct sm_ledger *ledger = &tidier->feeds->ledger;
-	struct sm_perf_task task = sm_perf_decode_task(record);
+	struct sm_perf_task task;
 	uint32_t account;
 
 	/* The target's threads report a new one even if it does not inherit their events. */
-	if (!feed || !ledger->accounts.count ||
+	if (!feed || !ledger->accounts.count || !sm_perf_decode_task(record, &task) ||
 	    (record->type == PERF_RECORD_FORK && !tidier->feeds->plan->tracking.inherit))
 		return NULL;
 	SM_TRY(sm_ledger_account(ledger, (struct sm_thread_id){ task.pid, task.tid }, feed->tid, task.time, &account));
@@ -76,24 +77,17 @@ static uint64_t wall_time_of(const struct sm_tidier *tidier, const struct sm_per
 
 static struct sm_error *note_mapping(struct sm_tidier *tidier, const struct sm_perf_record *record)
 {
-	struct sm_cursor cur = record->body;
-	struct sm_code_mapping mapping = { .pid = (int)sm_cursor_u32(&cur) };
+	struct sm_perf_mmap mmap;
 
-	sm_cursor_take(&cur, 4 + 3 * 8); /* tid, start, size, offset */
-
-	const uint8_t *identity = sm_cursor_take(&cur, 24);
-	sm_cursor_take(&cur, 8); /* protection, flags */
-	mapping.path = sm_cursor_string(&cur);
-	if (cur.failed || (record->misc & PERF_RECORD_MISC_MMAP_DATA))
+	if (!sm_perf_decode_mmap(record, &mmap) || (record->misc & PERF_RECORD_MISC_MMAP_DATA))
 		return NULL;
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		mapping.id = sm_build_id_of_bytes(identity + 4, identity[0]);
-	else
-		mapping.file = (struct sm_file_identity){ sm_load64(identity + 8), sm_load64(identity + 16),
-							  wall_time_of(tidier, record) };
+
+	struct sm_code_mapping mapping = { .pid = mmap.pid, .path = mmap.path, .id = mmap.build_id };
+	if (mmap.generation_at)
+		mapping.file = (struct sm_file_identity){ mmap.inode, mmap.generation, wall_time_of(tidier, record) };
 	SM_TRY(sm_binaries_note(tidier->binaries, tidier->writer, &mapping));
-	if (sm_is_fingerprint(mapping.file.generation))
-		sm_perf_patch(identity + 16, mapping.file.generation);
+	if (mmap.generation_at && sm_is_fingerprint(mapping.file.generation))
+		sm_perf_patch(mmap.generation_at, mapping.file.generation);
 	return NULL;
 }
 

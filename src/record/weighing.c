@@ -76,10 +76,8 @@ static uint64_t true_period(const struct sm_event_spec *spec, const struct sm_fe
 
 static void store_period(const struct sm_perf_record *record, const struct sm_perf_sample *sample, uint64_t period)
 {
-	int words_before = __builtin_popcountll(sample->fields & (SM_RECORD_STAMP | PERF_SAMPLE_IP));
-
 	if (sample->fields & PERF_SAMPLE_PERIOD)
-		sm_perf_patch(record->body.at + (size_t)words_before * sizeof(uint64_t), period);
+		sm_perf_patch(record->body.at + sm_perf_sample_offset(sample->fields, PERF_SAMPLE_PERIOD), period);
 }
 
 /*
@@ -115,10 +113,7 @@ static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm
 static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_feed *feed,
 				    const struct sm_perf_record *record, struct sm_perf_sample *sample, bool *is_kept)
 {
-	enum { PERIODS_STEPPED_OVER = 64, FIELDS_AFTER_ADDRESS = 2 };
-	_Static_assert(__builtin_popcountll(SM_RECORD_STAMP & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-							       PERF_SAMPLE_CPU)) == FIELDS_AFTER_ADDRESS,
-		       "these lie between the address and the period");
+	enum { PERIODS_STEPPED_OVER = 64 };
 	struct sm_feeds *feeds = weigher->feeds;
 	bool is_twin = feed->event == sm_helper_event(feeds, SM_HELPER_EARLY_FAULTS);
 	bool is_early = !feeds->early_faults_end || sample->stamp.time <= feeds->early_faults_end;
@@ -134,10 +129,11 @@ static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_
 		sm_perf_patch(record->body.at, sm_feeds_counted(feeds, event, feed->ring)->first_id);
 	} else {
 		/* The kernel would sample every fault if asked for the period, so the address has held its place. */
-		size_t before = (size_t)__builtin_popcountll(SM_RECORD_STAMP | PERF_SAMPLE_IP) - FIELDS_AFTER_ADDRESS;
-		uint8_t *address = (uint8_t *)record->body.at + before * sizeof(uint64_t);
+		size_t address = sm_perf_sample_offset(sample->fields, PERF_SAMPLE_ADDR),
+		       next = address + sizeof(uint64_t);
+		uint8_t *body = (uint8_t *)record->body.at;
 
-		memmove(address, address + sizeof(uint64_t), FIELDS_AFTER_ADDRESS * sizeof(uint64_t));
+		memmove(body + address, body + next, sm_perf_sample_offset(sample->fields, PERF_SAMPLE_PERIOD) - next);
 		sample->fields ^= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
 		sample->period = feed->period;
 	}

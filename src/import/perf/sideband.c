@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/perf/dating.h"
 #include "import/perf/scan.h"
+#include "perfdata/sideband.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -71,26 +72,6 @@ static bool is_jitdump(const char *path)
 	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
 }
 
-/* Reads what MMAP2 has beyond MMAP. */
-static void read_identity(const struct sm_perf_record *record, struct sm_cursor *cur, struct sm_module_id *id)
-{
-	struct sm_cursor identity = sm_cursor_split(cur, 24);
-
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		uint8_t size = sm_cursor_u8(&identity);
-
-		if (sm_cursor_take(&identity, 3) && size <= SM_BUILD_ID_MAX) {
-			memcpy(id->build_id.bytes, identity.at, size);
-			id->build_id.size = size;
-		}
-	} else {
-		sm_cursor_u64(&identity); /* the device */
-		id->file.inode = sm_cursor_u64(&identity);
-		id->file.generation = sm_cursor_u64(&identity);
-	}
-	sm_cursor_u64(cur); /* protection and flags */
-}
-
 /* The kernel's own bounds are useless in old recordings, so it answers for all that no module covers. */
 static struct sm_error *map_kernel(struct replay *replay, struct sm_module_id id, uint64_t anchor)
 {
@@ -107,32 +88,29 @@ static struct sm_error *map_kernel(struct replay *replay, struct sm_module_id id
 	return sm_symbolizer_module(replay->session->symbolizer, &id, &replay->session->kernel);
 }
 
-static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
+static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_record *record, struct sm_perf_mmap mmap)
 {
 	struct sm_session *session = replay->session;
-	struct sm_module_id id = { .pid = (int32_t)sm_cursor_u32(cur) };
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct sm_mapping mapping = { 0 };
 
-	sm_cursor_u32(cur); /* the thread */
-	mapping.start = sm_cursor_u64(cur);
-	if (__builtin_add_overflow(mapping.start, sm_cursor_u64(cur), &mapping.end))
-		mapping.end = UINT64_MAX;
-
-	uint64_t file_offset = sm_cursor_u64(cur);
-	id.start = mapping.start;
-	if (record->type == PERF_RECORD_MMAP2)
-		read_identity(record, cur, &id);
-	id.path = sm_cursor_string(cur);
-	if (cur->failed || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return NULL;
+
+	struct sm_module_id id = { .pid = mmap.pid,
+				   .start = mmap.start,
+				   .path = mmap.path,
+				   .build_id = mmap.build_id,
+				   .file = { mmap.inode, mmap.generation } };
+	struct sm_mapping mapping = { .start = mmap.start };
+	if (__builtin_add_overflow(mmap.start, mmap.size, &mapping.end))
+		mapping.end = UINT64_MAX;
 
 	uint32_t known = sm_intern_find(&replay->paths, id.path, strlen(id.path));
 	if (!id.build_id.size && known != SM_NONE && !sm_is_fingerprint(id.file.generation))
 		id.build_id = replay->build_ids.items[known];
 	if (mode == PERF_RECORD_MISC_KERNEL || id.pid == SM_KERNEL_PID) {
 		if (sm_starts_with(id.path, KERNEL_NAME) || strstr(id.path, "vmlinux"))
-			return map_kernel(replay, id, file_offset);
+			return map_kernel(replay, id, mmap.file_offset);
 		if (*id.path != '[' && *id.path != '/') /* code that kallsyms names too, such as entry trampolines */
 			return NULL;
 		id.kind = SM_MODULE_KERNEL_MODULE;
@@ -145,7 +123,7 @@ static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_re
 			return NULL;
 		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
 	} else {
-		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? file_offset : 0);
+		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? mmap.file_offset : 0);
 		/* A mapping with no inode may have been written by a converter, whose times are not this machine's. */
 		id.file.mapped_by =
 			sm_dating_latest(replay->dating, session->timed && id.file.inode ? replay->moment : 0);
@@ -154,42 +132,43 @@ static struct sm_error *apply_map(struct replay *replay, const struct sm_perf_re
 	return sm_machine_map(session->machine, replay->moment, id.pid, mapping);
 }
 
-static struct sm_error *apply_name(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
+static struct sm_error *apply_fork(struct replay *replay, const struct sm_perf_record *record, struct sm_perf_task task)
 {
-	int32_t pid = (int32_t)sm_cursor_u32(cur), tid = (int32_t)sm_cursor_u32(cur);
-	const char *name = sm_cursor_string(cur);
+	struct sm_fork fork = { .pid = task.pid,
+				.parent_pid = task.parent_pid,
+				.tid = task.tid,
+				.parent_tid = task.parent_tid,
+				.copies_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC) };
 
-	return cur->failed ? NULL
-			   : sm_machine_name(replay->session->machine, replay->moment, pid, tid, name,
-					     record->misc & PERF_RECORD_MISC_COMM_EXEC);
-}
-
-static struct sm_error *apply_fork(struct replay *replay, const struct sm_perf_record *record, struct sm_cursor *cur)
-{
-	struct sm_fork fork = { .copies_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC) };
-
-	fork.pid = (int32_t)sm_cursor_u32(cur);
-	fork.parent_pid = (int32_t)sm_cursor_u32(cur);
-	fork.tid = (int32_t)sm_cursor_u32(cur);
-	fork.parent_tid = (int32_t)sm_cursor_u32(cur);
-	if (cur->failed)
-		return NULL;
 	if (fork.copies_maps && replay->moment)
 		SM_TRY(sm_map_put(&replay->session->started, (uint32_t)fork.tid, true));
 	return sm_machine_fork(replay->session->machine, replay->moment, fork);
 }
 
-static struct sm_error *apply_kernel_symbol(struct replay *replay, struct sm_cursor *cur)
+static struct sm_error *apply(struct replay *replay, const struct sm_sideband_record *kept)
 {
-	uint64_t address = sm_cursor_u64(cur), size = sm_cursor_u32(cur);
+	struct sm_session *session = replay->session;
+	struct sm_perf_record record;
+	struct sm_perf_mmap mmap;
+	struct sm_perf_comm comm;
+	struct sm_perf_task task;
+	struct sm_perf_ksymbol symbol;
 
-	sm_cursor_u16(cur); /* its kind */
-
-	bool removed = sm_cursor_u16(cur) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-	const char *name = sm_cursor_string(cur);
-	return cur->failed || removed
-		       ? NULL
-		       : sm_symbolizer_add_kernel_symbol(replay->session->symbolizer, address, size, name);
+	sm_session_record(session, kept->copy.start, &record);
+	replay->moment = kept->copy.moment;
+	if ((record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
+	    sm_perf_decode_mmap(&record, &mmap))
+		return apply_map(replay, &record, mmap);
+	if (record.type == PERF_RECORD_COMM && sm_perf_decode_comm(&record, &comm))
+		return sm_machine_name(session->machine, replay->moment, comm.pid, comm.tid, comm.name, comm.is_exec);
+	if (record.type == PERF_RECORD_FORK && sm_perf_decode_task(&record, &task))
+		return apply_fork(replay, &record, task);
+	if (record.type == PERF_RECORD_KSYMBOL && sm_perf_decode_ksymbol(&record, &symbol))
+		return symbol.is_removed ? NULL
+					 : sm_symbolizer_add_kernel_symbol(session->symbolizer, symbol.address,
+									   symbol.size, symbol.name);
+	sm_losses_note_unreadable(session, &session->losses, kept->original);
+	return NULL;
 }
 
 static int by_moment(const void *a, const void *b)
@@ -209,20 +188,8 @@ struct sm_error *sm_sideband_apply(struct sm_sideband *sideband, struct sm_sessi
 	replay.dating = sm_dating_of(
 		session->file, session->reading->input,
 		session->timed && sideband->records.count ? sm_vec_last(&sideband->records).copy.moment : 0);
-	sm_vec_each (kept, &sideband->records) {
-		struct sm_perf_record record;
-
-		sm_session_record(session, kept->copy.start, &record);
-		replay.moment = kept->copy.moment;
-
-		struct sm_cursor cur = record.body;
-		SM_TRY(record.type == PERF_RECORD_COMM	    ? apply_name(&replay, &record, &cur)
-		       : record.type == PERF_RECORD_FORK    ? apply_fork(&replay, &record, &cur)
-		       : record.type == PERF_RECORD_KSYMBOL ? apply_kernel_symbol(&replay, &cur)
-							    : apply_map(&replay, &record, &cur));
-		if (cur.failed)
-			sm_losses_note_unreadable(session, &session->losses, kept->original);
-	}
+	sm_vec_each (kept, &sideband->records)
+		SM_TRY(apply(&replay, kept));
 	return NULL;
 }
 

@@ -1,0 +1,41 @@
+/* The records that describe processes and their memory. Each decoder returns false if its record is too short. */
+#pragma once
+
+#include "base/build_id.h"
+#include "perfdata/record.h"
+
+/** PERF_RECORD_MMAP or PERF_RECORD_MMAP2. Only the latter identifies the file, by build id or else by inode. */
+struct sm_perf_mmap {
+	int32_t pid, tid;
+	uint64_t start, size, file_offset;
+	struct sm_build_id build_id;
+	uint64_t inode, generation;
+	const uint8_t *generation_at; /* in the record; NULL if it has none */
+	const char *path;
+};
+
+/** PERF_RECORD_COMM. */
+struct sm_perf_comm {
+	int32_t pid, tid;
+	const char *name;
+	bool is_exec;
+};
+
+/** PERF_RECORD_FORK or PERF_RECORD_EXIT. */
+struct sm_perf_task {
+	int32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time; /* 0 if the record ends before it */
+};
+
+/** PERF_RECORD_KSYMBOL: code that the kernel has generated, such as a BPF program. */
+struct sm_perf_ksymbol {
+	uint64_t address, size;
+	const char *name;
+	bool is_removed;
+};
+
+/* Strings point into the record. */
+bool sm_perf_decode_mmap(const struct sm_perf_record *record, struct sm_perf_mmap *mmap);
+bool sm_perf_decode_comm(const struct sm_perf_record *record, struct sm_perf_comm *comm);
+bool sm_perf_decode_task(const struct sm_perf_record *record, struct sm_perf_task *task);
+bool sm_perf_decode_ksymbol(const struct sm_perf_record *record, struct sm_perf_ksymbol *symbol);
