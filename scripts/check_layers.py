@@ -1,4 +1,4 @@
-"""Checks that a folder includes only itself and the folders of earlier layers."""
+"""Checks that a folder includes only itself and the folders of earlier layers, and that no type is defined twice."""
 
 import re
 import sys
@@ -30,6 +30,16 @@ def faults_of(path: Path) -> list[str]:
             if folder != own and LAYER_OF.get(folder, -1) >= LAYER_OF[own]]
 
 
+def names_defined_twice(sources: list[Path]) -> list[str]:
+    """Two headers that define one name cannot be included together."""
+    places: dict[str, list[str]] = {}
+    for path in sources:
+        for name in re.findall(r"^(?:struct|enum|union) (sm_\w+) \{", path.read_text(), re.MULTILINE):
+            places.setdefault(name, []).append(str(path.relative_to(ROOT)))
+    return [f"{name} is defined in {' and '.join(paths)}" for name, paths in places.items() if len(paths) > 1]
+
+
 if __name__ == "__main__":
     sources = sorted(path for top in ("src", "python") for path in (ROOT / top).rglob("*.[ch]"))
-    sys.exit("\n".join(fault for path in sources for fault in faults_of(path)) or None)
+    faults = [fault for path in sources for fault in faults_of(path)] + names_defined_twice(sources)
+    sys.exit("\n".join(faults) or None)

@@ -56,7 +56,7 @@ static void add_value(struct stat_spread *spread, double value, unsigned runs)
 	spread->squares = runs == 1 ? 0 : spread->squares + (value - before) * (value - spread->mean);
 }
 
-static void add_event(struct stat_event *event, struct sm_reading reading, unsigned runs)
+static void add_event(struct stat_event *event, struct sm_event_reading reading, unsigned runs)
 {
 	if (runs == 1)
 		event->raw = (struct sm_count){ 0 };

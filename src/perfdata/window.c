@@ -3,9 +3,9 @@
 /* A record of this size takes longer to copy than a call that reads just its header. */
 enum { WORTH_SKIPPING = SM_PIECE(6000) };
 
-struct sm_window *sm_window_new(const struct sm_input *input, bool wants_no_samples)
+struct sm_record_window *sm_record_window_new(const struct sm_input *input, bool wants_no_samples)
 {
-	struct sm_window *window = aligned_alloc(_Alignof(struct sm_window), sizeof(*window));
+	struct sm_record_window *window = aligned_alloc(_Alignof(struct sm_record_window), sizeof(*window));
 
 	if (window) {
 		window->input = input;
@@ -14,14 +14,14 @@ struct sm_window *sm_window_new(const struct sm_input *input, bool wants_no_samp
 	return window;
 }
 
-static bool skip_large_sample(struct sm_window *window, struct sm_perf_record *record)
+static bool skip_large_sample(struct sm_record_window *window, struct sm_perf_record *record)
 {
 	struct sm_cursor header = sm_cursor_of(window->room, sizeof(struct perf_event_header), window->rest.swap);
 	struct sm_cursor rest = window->rest;
 
 	if (sm_cursor_left(&rest) < WORTH_SKIPPING)
 		return false;
-	sm_window_start(window, rest);
+	sm_record_window_start(window, rest);
 	sm_input_copy(window->input, rest.at, sm_cursor_left(&header), window->room);
 	*record = (struct sm_perf_record){ .start = rest.at };
 	record->type = sm_cursor_u32(&header);
@@ -34,7 +34,7 @@ static bool skip_large_sample(struct sm_window *window, struct sm_perf_record *r
 	return true;
 }
 
-bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record)
+bool sm_record_window_move_on(struct sm_record_window *window, struct sm_perf_record *record)
 {
 	size_t size = SM_MIN(sm_cursor_left(&window->rest), sizeof(window->room));
 
@@ -42,9 +42,9 @@ bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record)
 		return true;
 	sm_input_copy(window->input, window->rest.at, size, window->room);
 	window->copied = sm_cursor_of(window->room, size, window->rest.swap);
-	if (sm_window_next_copied(window, record))
+	if (sm_record_window_next_copied(window, record))
 		return true;
 	/* A trace may not fit. */
-	sm_window_start(window, window->rest);
+	sm_record_window_start(window, window->rest);
 	return sm_perf_next_record(&window->rest, record);
 }

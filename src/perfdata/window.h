@@ -10,7 +10,7 @@
 /** Twice the largest record, and a fraction of a core's cache. */
 #define SM_WINDOW_SIZE SM_PIECE(128 << 10)
 
-struct sm_window {
+struct sm_record_window {
 	const struct sm_input *input;
 	bool wants_no_samples;	 /* their bodies may then stay uncopied, and be slow to read */
 	struct sm_cursor rest;	 /* mapped; `failed` at something that is no record */
@@ -20,16 +20,16 @@ struct sm_window {
 };
 
 /** NULL if memory ran out. Release it with free(). */
-struct sm_window *sm_window_new(const struct sm_input *input, bool wants_no_samples);
+struct sm_record_window *sm_record_window_new(const struct sm_input *input, bool wants_no_samples);
 
-static inline void sm_window_start(struct sm_window *window, struct sm_cursor records)
+static inline void sm_record_window_start(struct sm_record_window *window, struct sm_cursor records)
 {
 	window->rest = records;
 	window->copied = sm_cursor_of(window->room, 0, records.swap);
 }
 
 /** The next record, if the copy holds all of it. */
-static inline bool sm_window_next_copied(struct sm_window *window, struct sm_perf_record *record)
+static inline bool sm_record_window_next_copied(struct sm_record_window *window, struct sm_perf_record *record)
 {
 	if (!sm_perf_next_record(&window->copied, record))
 		return false;
@@ -37,11 +37,11 @@ static inline bool sm_window_next_copied(struct sm_window *window, struct sm_per
 	return true;
 }
 
-bool sm_window_move_on(struct sm_window *window, struct sm_perf_record *record);
+bool sm_record_window_move_on(struct sm_record_window *window, struct sm_perf_record *record);
 
 /** As sm_perf_next_record(). @record is valid until the next call. */
-static inline bool sm_window_next(struct sm_window *window, struct sm_perf_record *record)
+static inline bool sm_record_window_next(struct sm_record_window *window, struct sm_perf_record *record)
 {
 	window->original = window->rest.at;
-	return sm_window_next_copied(window, record) || sm_window_move_on(window, record);
+	return sm_record_window_next_copied(window, record) || sm_record_window_move_on(window, record);
 }

@@ -36,7 +36,7 @@ void sm_region_unlock(struct sm_region_process *process)
 	pthread_setcancelstate(state, NULL);
 }
 
-void sm_region_complain(struct sm_region_process *process, enum sm_trouble trouble, struct sm_error *error)
+void sm_region_complain(struct sm_region_process *process, enum sm_region_trouble trouble, struct sm_error *error)
 {
 	if (error && !(process->troubles & 1U << trouble)) {
 		process->troubles |= 1U << trouble;

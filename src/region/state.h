@@ -54,7 +54,7 @@ struct sm_region_thread {
 };
 
 /** Each is told once. */
-enum sm_trouble {
+enum sm_region_trouble {
 	SM_TROUBLE_WRITING,
 	SM_TROUBLE_THREAD,
 	SM_TROUBLE_COUNTER,
@@ -93,7 +93,7 @@ void sm_region_lock(struct sm_region_process *process);
 void sm_region_unlock(struct sm_region_process *process);
 
 /** Keeps @error, unless NULL, for the next flush to return, and puts it in the files for `report` to show. */
-void sm_region_complain(struct sm_region_process *process, enum sm_trouble trouble, struct sm_error *error);
+void sm_region_complain(struct sm_region_process *process, enum sm_region_trouble trouble, struct sm_error *error);
 
 /** Writes the metadata and what is known to spoil the counts. */
 struct sm_error *sm_region_describe(struct sm_regions *regions);

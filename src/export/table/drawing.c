@@ -11,7 +11,7 @@ struct pending {
 
 struct artist {
 	struct sm_report *report;
-	struct sm_drawing *drawing;
+	struct sm_table_drawing *drawing;
 	double least; /* of the main event */
 	bool hid_some;
 	SM_VEC(struct pending) pending;
@@ -70,7 +70,7 @@ static struct sm_error *least_of_top(struct sm_report *report, size_t top, doubl
 	return NULL;
 }
 
-struct sm_error *sm_drawing_make(struct sm_report *report, struct sm_drawing *drawing)
+struct sm_error *sm_table_drawing_make(struct sm_report *report, struct sm_table_drawing *drawing)
 {
 	const struct sm_report_opts *opts = report->opts;
 	double all = total_of(report, SM_ALL), percent = opts->min_percent > 0 ? opts->min_percent
@@ -92,7 +92,7 @@ struct sm_error *sm_drawing_make(struct sm_report *report, struct sm_drawing *dr
 	return NULL;
 }
 
-void sm_drawing_clear(struct sm_drawing *drawing)
+void sm_table_drawing_clear(struct sm_table_drawing *drawing)
 {
 	sm_vec_clear(&drawing->rows);
 	sm_vec_clear(&drawing->branches);

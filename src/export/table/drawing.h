@@ -3,13 +3,13 @@
 
 #include "export/report.h"
 
-struct sm_drawing {
+struct sm_table_drawing {
 	sm_row_list rows;
 	sm_names branches; /* by row */
 	struct sm_arena arena;
 	double min_percent; /* what was hidden below; 0 if nothing was */
 };
 
-struct sm_error *sm_drawing_make(struct sm_report *report, struct sm_drawing *drawing);
+struct sm_error *sm_table_drawing_make(struct sm_report *report, struct sm_table_drawing *drawing);
 
-void sm_drawing_clear(struct sm_drawing *drawing);
+void sm_table_drawing_clear(struct sm_table_drawing *drawing);

@@ -150,9 +150,9 @@ static const char *sort_name(const struct sm_report *report)
 static struct sm_error *write_tree(struct table *table)
 {
 	struct sm_report *report = table->report;
-	SM_SCOPED(sm_drawing) drawing = { 0 };
+	SM_SCOPED(sm_table_drawing) drawing = { 0 };
 
-	SM_TRY(sm_drawing_make(report, &drawing));
+	SM_TRY(sm_table_drawing_make(report, &drawing));
 	sm_buf_printf(&table->line, "%s by total %s",
 		      report->view->is_inverted ? "Functions and their callers" : "Call tree", sort_name(report));
 	if (drawing.min_percent > 0)

@@ -14,7 +14,7 @@ enum { MOST_WORKERS = 16 };
 
 struct worker {
 	_Alignas(128) struct sm_session *session;
-	struct sm_window *window;
+	struct sm_record_window *window;
 	struct sm_paths *paths;
 	struct sm_weights weights;
 	struct sm_tally tally;
@@ -111,7 +111,7 @@ static struct sm_error *take_sample(struct worker *worker, const struct sm_perf_
 static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk *chunk)
 {
 	const struct sm_session *session = worker->session;
-	struct sm_window *window = worker->window;
+	struct sm_record_window *window = worker->window;
 	struct sm_perf_record record;
 	struct sm_perf_sample sample;
 
@@ -121,8 +121,8 @@ static struct sm_error *take_chunk(struct worker *worker, const struct sm_chunk 
 			SM_TRY(take_sample(worker, &sample, session->seeds.items[i].moment, true));
 		sm_mapped_release(record.start, record.body.end);
 	}
-	sm_window_start(window, chunk->records);
-	while (sm_window_next(window, &record)) {
+	sm_record_window_start(window, chunk->records);
+	while (sm_record_window_next(window, &record)) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
 		if (sm_perf_sample(session->file, &record, &sample))
@@ -202,7 +202,7 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	build.worker_count = in_order || !wanted ? 1 : (unsigned)wanted;
 	for (struct worker *worker = build.workers; worker < build.workers + build.worker_count; worker++) {
 		worker->session = session;
-		SM_TRY_ALLOC(worker->window = sm_window_new(session->reading->input, false));
+		SM_TRY_ALLOC(worker->window = sm_record_window_new(session->reading->input, false));
 		worker->tally.fine = opts->timeline;
 		SM_TRY(sm_paths_new(session, &build.profile_lock, &worker->paths));
 	}

@@ -40,7 +40,7 @@ static struct sm_event column_of(const struct sm_perf_event *event, const struct
 }
 
 /* How much of the run one of the file's events saw: 1 unless it had to share its counter. */
-static struct sm_error *coverage_of(const struct sm_session *session, const struct sm_counters *counters,
+static struct sm_error *coverage_of(const struct sm_session *session, const struct sm_perf_counters *counters,
 				    uint32_t event, double *coverage)
 {
 	const struct sm_event_facts *facts = &counters->events.items[event];
@@ -51,7 +51,7 @@ static struct sm_error *coverage_of(const struct sm_session *session, const stru
 	double scale = 1;
 
 	if (facts->was_read && (counters->per_cpu || !is_hybrid))
-		SM_TRY(sm_counters_scale(counters, facts->leader, &scale));
+		SM_TRY(sm_perf_counters_scale(counters, facts->leader, &scale));
 	*coverage = 1 / scale;
 	return NULL;
 }
@@ -90,7 +90,7 @@ static struct sm_error *settle(struct sm_profile *profile, struct sm_event *colu
 	return NULL;
 }
 
-struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_counters *counters)
+struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf_counters *counters)
 {
 	struct sm_profile *profile = session->reading->profile;
 	SM_AUTO_FREE SM_VEC(struct copies) copies = { 0 };

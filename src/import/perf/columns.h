@@ -8,4 +8,4 @@
 bool sm_columns_is_counter(const struct sm_perf_event *event);
 
 /** Events with one name become one column. */
-struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_counters *counters);
+struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf_counters *counters);

@@ -21,7 +21,7 @@ uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_
 }
 
 /* Returns the group's first event. */
-static uint32_t note_members(struct sm_counters *counters, const struct sm_session *session, const uint8_t *start)
+static uint32_t note_members(struct sm_perf_counters *counters, const struct sm_session *session, const uint8_t *start)
 {
 	struct sm_perf_record record;
 	struct sm_perf_sample sample;
@@ -42,8 +42,8 @@ static uint32_t note_members(struct sm_counters *counters, const struct sm_sessi
 	return leader;
 }
 
-struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_session *session,
-				  const struct sm_counter_run *run, struct sm_placed *before)
+struct sm_error *sm_perf_counters_note(struct sm_perf_counters *counters, const struct sm_session *session,
+				       const struct sm_counter_run *run, struct sm_placed *before)
 {
 	uint32_t id;
 
@@ -72,8 +72,8 @@ static struct sm_error *note_remainder(struct sm_session *session, const struct 
 				       .last_time = read->readings.enabled });
 }
 
-struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_session *session,
-					const struct sm_perf_record *record)
+struct sm_error *sm_perf_counters_note_total(struct sm_perf_counters *counters, struct sm_session *session,
+					     const struct sm_perf_record *record)
 {
 	const struct sm_perf_file *file = session->file;
 	struct sm_cursor cur = record->body;
@@ -108,7 +108,7 @@ struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_
  * A thread's counter on one CPU is "enabled" while the thread runs on any, so its enabled time counts once and its
  * running times add up. What followed the last sample on each CPU is not seen, and is allowed for.
  */
-struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t leader, double *scale)
+struct sm_error *sm_perf_counters_scale(const struct sm_perf_counters *counters, uint32_t leader, double *scale)
 {
 	SM_SCOPED(sm_map) enabled_of_owner = { 0 };
 	double enabled = 0, running = 0, samples = 0, counted_on = 0;
@@ -134,7 +134,7 @@ struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t 
 	return NULL;
 }
 
-void sm_counters_clear(struct sm_counters *counters)
+void sm_perf_counters_clear(struct sm_perf_counters *counters)
 {
 	sm_intern_clear(&counters->keys);
 	sm_vec_clear(&counters->runs);

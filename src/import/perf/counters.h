@@ -21,7 +21,7 @@ struct sm_counter_run {
 	struct sm_placed first, last;
 	uint64_t samples, enabled, running;
 	int32_t tid;	 /* of the first */
-	uint32_t leader; /* set by sm_counters_note() */
+	uint32_t leader; /* set by sm_perf_counters_note() */
 	bool has_several_threads, is_disordered;
 };
 
@@ -51,7 +51,7 @@ struct sm_event_facts {
 };
 
 /** What the first pass learns about counters. */
-struct sm_counters {
+struct sm_perf_counters {
 	struct sm_intern keys;
 	SM_VEC(struct sm_counter_run) runs; /* by key: all its samples */
 	SM_VEC(struct sm_event_facts) events;
@@ -59,14 +59,14 @@ struct sm_counters {
 };
 
 /** Notes a group's next run. *@before is the last sample of its earlier ones; its `start` is NULL if there is none. */
-struct sm_error *sm_counters_note(struct sm_counters *counters, const struct sm_session *session,
-				  const struct sm_counter_run *run, struct sm_placed *before);
+struct sm_error *sm_perf_counters_note(struct sm_perf_counters *counters, const struct sm_session *session,
+				       const struct sm_counter_run *run, struct sm_placed *before);
 
 /** Notes a PERF_RECORD_READ. */
-struct sm_error *sm_counters_note_total(struct sm_counters *counters, struct sm_session *session,
-					const struct sm_perf_record *record);
+struct sm_error *sm_perf_counters_note_total(struct sm_perf_counters *counters, struct sm_session *session,
+					     const struct sm_perf_record *record);
 
 /** Enabled over running time for the group that @leader leads; 1 unless it was clearly multiplexed. */
-struct sm_error *sm_counters_scale(const struct sm_counters *counters, uint32_t leader, double *scale);
+struct sm_error *sm_perf_counters_scale(const struct sm_perf_counters *counters, uint32_t leader, double *scale);
 
-void sm_counters_clear(struct sm_counters *counters);
+void sm_perf_counters_clear(struct sm_perf_counters *counters);

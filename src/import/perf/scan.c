@@ -8,7 +8,7 @@ enum { MOST_PARTS = 16, SMALLEST_PART = 4 << 20 };
 
 struct scan {
 	struct sm_session *session;
-	struct sm_counters *counters;
+	struct sm_perf_counters *counters;
 	struct sm_sideband sideband;
 	struct sm_skim parts[MOST_PARTS];
 };
@@ -41,7 +41,7 @@ static struct sm_error *take_chunk(struct scan *scan, const struct sm_skim *skim
 	for (size_t i = skimmed->first_run; i < skimmed->first_run + skimmed->run_count; i++) {
 		struct sm_placed before;
 
-		SM_TRY(sm_counters_note(scan->counters, session, &skim->runs.items[i], &before));
+		SM_TRY(sm_perf_counters_note(scan->counters, session, &skim->runs.items[i], &before));
 		if (before.start)
 			SM_TRY(sm_vec_push(&session->seeds, before));
 	}
@@ -62,7 +62,7 @@ static struct sm_error *take_skim(struct scan *scan, struct sm_skim *skim)
 		SM_TRY(sm_map_put(&session->deferred, entry->key, entry->value));
 	sm_vec_each (total, &skim->totals) {
 		sm_session_record(session, *total, &record);
-		SM_TRY(sm_counters_note_total(scan->counters, session, &record));
+		SM_TRY(sm_perf_counters_note_total(scan->counters, session, &record));
 	}
 	session->losses.lost_records += skim->losses.lost_records;
 	session->losses.lost_samples += skim->losses.lost_samples;
@@ -126,7 +126,7 @@ static struct sm_error *scan_segment(struct scan *scan, const struct sm_perf_seg
 	return rest.failed ? sm_perf_warn_unread(segment, rest.at, &scan->session->reading->profile->warnings) : NULL;
 }
 
-struct sm_error *sm_scan(struct sm_session *session, struct sm_counters *counters)
+struct sm_error *sm_scan(struct sm_session *session, struct sm_perf_counters *counters)
 {
 	SM_SCOPED(scan) scan = { .session = session, .counters = counters };
 

@@ -117,7 +117,7 @@ static struct sm_error *check_precise_copies(const struct sm_session *session)
 }
 
 /* Before Linux 6.12 a group that is read at each sample cannot be inherited, and perf does not say so. */
-static struct sm_error *check_new_threads(const struct sm_session *session, const struct sm_counters *counters)
+static struct sm_error *check_new_threads(const struct sm_session *session, const struct sm_perf_counters *counters)
 {
 	struct sm_profile *profile = session->reading->profile;
 
@@ -138,7 +138,7 @@ static struct sm_error *check_new_threads(const struct sm_session *session, cons
 struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, struct sm_session **out)
 {
 	SM_AUTO(sm_session) *session = calloc(1, sizeof(*session));
-	SM_SCOPED(sm_counters) counters = { 0 };
+	SM_SCOPED(sm_perf_counters) counters = { 0 };
 
 	SM_TRY_ALLOC(session);
 	session->reading = reading;

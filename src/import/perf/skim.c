@@ -6,7 +6,7 @@ enum { CHUNK_SIZE = SM_PIECE(1 << 20), CONVINCING_RUN = 16 };
 
 struct walk {
 	struct sm_skim *skim;
-	struct sm_window *window;
+	struct sm_record_window *window;
 	struct sm_skimmed current;
 	struct sm_intern keys;
 	SM_VEC(size_t) run_of_key; /* counted from 1 */
@@ -112,7 +112,7 @@ static struct sm_error *take_chunk(struct walk *walk, bool has_readings)
 	struct sm_chunk *chunk = &walk->current.chunk;
 
 	walk->current = (struct sm_skimmed){ { .records = *rest, .position = skim->position }, skim->runs.count };
-	for (struct sm_perf_record record; rest->at < limit && sm_window_next(walk->window, &record);) {
+	for (struct sm_perf_record record; rest->at < limit && sm_record_window_next(walk->window, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			SM_TRY(note_record(walk, &record));
 		else if (has_readings)
@@ -134,8 +134,8 @@ struct sm_error *sm_skim_run(struct sm_skim *skim)
 
 	sm_vec_each (event, &skim->session->file->events)
 		has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
-	SM_TRY_ALLOC(walk.window = sm_window_new(skim->session->reading->input, !has_readings));
-	sm_window_start(walk.window, skim->rest);
+	SM_TRY_ALLOC(walk.window = sm_record_window_new(skim->session->reading->input, !has_readings));
+	sm_record_window_start(walk.window, skim->rest);
 	while (walk.window->rest.at < skim->stop && !walk.window->rest.failed)
 		SM_TRY(take_chunk(&walk, has_readings));
 	skim->rest = walk.window->rest;

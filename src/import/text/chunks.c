@@ -14,7 +14,7 @@ typedef SM_VEC(char) text_buffer;
 /* Holds a chunk from when it is read until it is committed. */
 struct slot {
 	_Alignas(64) text_buffer buffer;
-	struct sm_chunk chunk;
+	struct sm_text_chunk chunk;
 	uint64_t number;
 	struct sm_error *error;
 	bool error_has_place;
@@ -23,7 +23,7 @@ struct slot {
 
 struct stream {
 	struct sm_reading *reading;
-	const struct sm_chunk_job *job;
+	const struct sm_text_chunk_job *job;
 	struct slot slots[SM_MAX_SLOTS];
 
 	pthread_mutex_t read_lock;
@@ -56,7 +56,7 @@ static struct sm_error *start_with(text_buffer *buffer, struct sm_slice text)
 	return NULL;
 }
 
-static struct sm_error *check_limits(struct sm_slice text, struct sm_chunk *chunk)
+static struct sm_error *check_limits(struct sm_slice text, struct sm_text_chunk *chunk)
 {
 	if (sm_slice_size(text) >= SM_MAX_CHUNK)
 		return sm_error_new(SM_ERROR_LIMIT, "a sample has over %zu MiB of text, which is the limit",
@@ -148,7 +148,7 @@ static bool take_chunk(struct stream *stream, struct slot *slot)
 
 	if (stream->exhausted)
 		return false;
-	slot->chunk = (struct sm_chunk){ .is_first = !stream->taken, .slot = (unsigned)(slot - stream->slots) };
+	slot->chunk = (struct sm_text_chunk){ .is_first = !stream->taken, .slot = (unsigned)(slot - stream->slots) };
 	slot->number = stream->taken++;
 	slot->error_has_place = false;
 	slot->error = fill(stream, slot);
@@ -237,7 +237,7 @@ static struct sm_error *work(void *context, unsigned worker)
 	return NULL;
 }
 
-struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_chunk_job *job, uint64_t *lines)
+struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_text_chunk_job *job, uint64_t *lines)
 {
 	SM_SCOPED(stream) stream = {
 		.reading = reading,

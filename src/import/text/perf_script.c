@@ -172,7 +172,8 @@ static struct sm_error *visit(struct script *script, const struct sm_script_samp
 }
 
 /* A tracepoint's text may run over several lines. */
-static void skip_free_text(const struct script *script, struct sm_chunk *chunk, const struct sm_script_header *header)
+static void skip_free_text(const struct script *script, struct sm_text_chunk *chunk,
+			   const struct sm_script_header *header)
 {
 	struct sm_slice rest = header->rest, after = chunk->text;
 	struct sm_script_header next;
@@ -184,7 +185,7 @@ static void skip_free_text(const struct script *script, struct sm_chunk *chunk, 
 		chunk->text = after;
 }
 
-static struct sm_error *read_sample(struct script *script, struct worker *worker, struct sm_chunk *chunk,
+static struct sm_error *read_sample(struct script *script, struct worker *worker, struct sm_text_chunk *chunk,
 				    const struct sm_script_header *header)
 {
 	struct sm_script_sample sample = { .header = *header,
@@ -228,7 +229,7 @@ static void drop_cut_line(const struct script *script, struct worker *worker, st
 	text->end = raw.at;
 }
 
-static struct sm_error *parse(void *context, unsigned number, struct sm_chunk *chunk)
+static struct sm_error *parse(void *context, unsigned number, struct sm_text_chunk *chunk)
 {
 	struct script *script = context;
 	struct worker *worker = &script->workers[number];
@@ -312,7 +313,7 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 			  .tally.fine = reading->opts->timeline },
 		.visitor = visitor,
 	};
-	struct sm_chunk_job job = {
+	struct sm_text_chunk_job job = {
 		.context = &script, .workers = 1, .split = split, .parse = parse, .commit = commit
 	};
 	struct sm_slice head = head_of(reading->input);

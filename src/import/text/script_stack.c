@@ -115,7 +115,7 @@ static inline struct sm_error *add_fresh(struct sm_script_stack *stack, struct s
 	return stack->fresh.count < SM_MAX_DEPTH ? sm_vec_push(&stack->fresh, entry) : sm_depth_limit_error();
 }
 
-static struct sm_error *look_up_fresh(struct sm_script_stack *stack, struct sm_chunk *chunk)
+static struct sm_error *look_up_fresh(struct sm_script_stack *stack, struct sm_text_chunk *chunk)
 {
 	sm_vec_each (entry, &stack->fresh) {
 		SM_TRY(look_up(stack, entry));
@@ -224,7 +224,7 @@ static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 	return NULL;
 }
 
-static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_chunk *chunk)
+static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_text_chunk *chunk)
 {
 	struct sm_script_trail *trail = stack->trail;
 	const char *start = chunk->text.at, *end = find_end(stack, chunk->text);
@@ -255,7 +255,7 @@ static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_chun
 	return stack_up(stack, kept);
 }
 
-struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk,
+struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_text_chunk *chunk,
 				      const struct sm_script_header *header, bool *has_chain)
 {
 	struct sm_script_trail *trail = stack->trail = &stack->trails[(uint32_t)header->tid % SM_SCRIPT_TRAILS];

@@ -64,7 +64,7 @@ struct sm_script_stack {
 void sm_script_stack_start(struct sm_script_stack *stack);
 
 /** Consumes the frame lines that start @chunk. If there are none, the chain is the frame in @header. */
-struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_chunk *chunk,
+struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_text_chunk *chunk,
 				      const struct sm_script_header *header, bool *has_chain);
 
 /** The node of the chain that was read last. @is_cut: its outer frames are missing. */

@@ -44,7 +44,7 @@ struct sm_window {
 	double seconds, user_seconds, system_seconds; /* for duration_time and the like; NaN if unknown */
 };
 
-struct sm_reading {
+struct sm_event_reading {
 	bool present;	     /* the event is counted there at all */
 	struct sm_count raw; /* changes, summed */
 	double scaled;	     /* corrected for multiplexing on each CPU and thread; NaN if the event never ran */
@@ -52,7 +52,7 @@ struct sm_reading {
 };
 
 /** Times that the caller measured come in nanoseconds. */
-struct sm_reading sm_window_event(const struct sm_window *window, size_t event);
+struct sm_event_reading sm_window_event(const struct sm_window *window, size_t event);
 
 /** As a formula takes it: corrected for multiplexing, and times that the caller measured in seconds. */
 double sm_window_input(const struct sm_window *window, const struct sm_plan_input *input);

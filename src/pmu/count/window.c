@@ -72,7 +72,7 @@ static double possible_time(const struct sm_window *window, size_t event, size_t
 	return (double)change.enabled;
 }
 
-static struct sm_reading read_tool(const struct sm_window *window, enum sm_tool_event tool)
+static struct sm_event_reading read_tool(const struct sm_window *window, enum sm_tool_event tool)
 {
 	double seconds = tool == SM_TOOL_DURATION_TIME ? window->seconds
 			 : tool == SM_TOOL_USER_TIME   ? window->user_seconds
@@ -80,11 +80,11 @@ static struct sm_reading read_tool(const struct sm_window *window, enum sm_tool_
 	uint64_t elapsed = window->seconds > 0 ? (uint64_t)llround(window->seconds * 1e9) : 0;
 	uint64_t value = seconds > 0 ? (uint64_t)llround(seconds * 1e9) : 0;
 
-	return (struct sm_reading){ true, { value, elapsed, elapsed }, isnan(seconds) ? NAN : (double)value, 1 };
+	return (struct sm_event_reading){ true, { value, elapsed, elapsed }, isnan(seconds) ? NAN : (double)value, 1 };
 }
 
 struct sum {
-	struct sm_reading reading;
+	struct sm_event_reading reading;
 	double possible, possible_where_it_ran;
 	bool ever_ran;
 };
@@ -129,7 +129,7 @@ static struct sum sum_event(const struct sm_window *window, size_t event)
 	return sum;
 }
 
-struct sm_reading sm_window_event(const struct sm_window *window, size_t event)
+struct sm_event_reading sm_window_event(const struct sm_window *window, size_t event)
 {
 	enum sm_tool_event tool = window->counters->plan->events.specs.items[event].tool;
 
