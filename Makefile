@@ -16,7 +16,7 @@ define compile
 	@ninja -C $(1) $(NINJA_FLAGS) $(3)
 endef
 
-.PHONY: all sanitized tsan baseline demo test lint fuzz bench clean help
+.PHONY: all sanitized tsan baseline demo test test-all lint fuzz bench clean help
 
 all: ## build build/stackmeter
 	@[ -f build/build.ninja ] || scripts/install-packages build
@@ -26,11 +26,15 @@ demo: all ## install what is missing, build, and profile a real run
 	@$(CC) -O1 -g -fno-omit-frame-pointer -pthread tests/workloads/truth.c -o build/truth
 	build/stackmeter run --fold-kernel -- build/truth
 
-test: ## install what is missing, and run all tests under ASan and UBSan
+test: ## install what is missing, and test every feature under ASan and UBSan
 	@scripts/install-packages test
 	@$(MAKE) all sanitized NINJA_FLAGS=--quiet
 	build-test/tests/unit
-	/usr/bin/python3 -m pytest $(PYTEST_FLAGS)
+	/usr/bin/python3 -m pytest -m 'not slow' -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+
+test-all: test ## also run the emulated machines, packaging, fleet and ThreadSanitizer
+	@scripts/install-packages test-all
+	/usr/bin/python3 -m pytest -m slow $(PYTEST_FLAGS)
 
 lint: ## check format, lint, types and layers
 	@scripts/install-packages lint

@@ -11,7 +11,8 @@ from recording import needs_counting
 FAULTS = "page-faults:u"
 
 
-@pytest.mark.parametrize("part", ["c", "python", "flags", "json", "json-fleet",
+@pytest.mark.parametrize("part", ["c", "python", "flags", "json",
+                                  pytest.param("json-fleet", marks=pytest.mark.slow),
                                   pytest.param("json-live", marks=needs_counting),
                                   pytest.param("json-trace", marks=traced.needs_x86)])
 def test_the_recorded_interfaces_hold(part, tmp_path):
@@ -52,6 +53,7 @@ def test_stored_regions_have_the_pages_that_were_touched():
             for name, row in found.items() if row.get("extra")} == {"outer": (10, 1), "inner(odd)": (21, 3)}
 
 
+@pytest.mark.slow
 def test_the_stored_dataset_has_the_totals_of_its_recording():
     found = test_fleet.document("fleet", "report", STORED / "format-1.fleet", "--where", "service=web", "--by",
                                 "thread")

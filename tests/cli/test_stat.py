@@ -232,7 +232,8 @@ def test_in_the_emulated_machine_counts_agree_with_perf_and_scale_when_multiplex
         assert event["scaled"] == pytest.approx(totals(ours)["instructions"], rel=0.01)
 
 
-def test_a_signal_sent_twice_as_timeout_does_lets_the_command_clean_up():
+def status_after_two_signals():
+    """None if the machine was too busy to send them close together."""
     script = "trap 'trap \"\" TERM; echo told; sleep 0.3; exit 5' TERM; echo ready; while :; do sleep 0.01; done"
     with subprocess.Popen([STACKMETER, "stat", "-o", "/dev/null", "sh", "-c", script], stdout=subprocess.PIPE) as tool:
         assert tool.stdout.readline() == b"ready\n"
@@ -240,8 +241,12 @@ def test_a_signal_sent_twice_as_timeout_does_lets_the_command_clean_up():
         tool.terminate()
         assert tool.stdout.readline() == b"told\n"
         tool.terminate()
-        was_prompt = time.monotonic() - began < 0.1
-        assert tool.wait() == 5 or not was_prompt
+        return tool.wait() if time.monotonic() - began < 0.1 else None
+
+
+def test_a_signal_sent_twice_as_timeout_does_lets_the_command_clean_up():
+    attempts = (status_after_two_signals() for _ in range(30))
+    assert next((status for status in attempts if status is not None), None) == 5
 
 
 def test_a_group_is_inherited_or_not_as_its_leader_is(pmu):

@@ -30,7 +30,7 @@ as_user() { su user -c 'exec "$0" "$@"' -- env PATH=$PATH "$@"; }
 
 needs_x86_guest = pytest.mark.skipif(
     platform.machine() != "x86_64" or not all(map(shutil.which, ("busybox", "cpio", "flex", "dpkg-source"))),
-    reason="needs an x86-64 machine with the packages of `scripts/install-packages test`")
+    reason="needs an x86-64 machine with the packages of `scripts/install-packages test-all`")
 
 
 def run(folder, cpu, kernel, script, programs=(), tools=(), **settings):
