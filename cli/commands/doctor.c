@@ -151,7 +151,7 @@ static struct sm_error *doctor(void *untyped, const sm_names *operands, int *sta
 	kernel->uname(&findings.system);
 	sm_cpu_id(kernel, &findings.cpuid);
 	if (!sm_cpu_info(kernel, "model name", &findings.cpu))
-		sm_cpu_id(kernel, &findings.cpu);
+		sm_buf_puts(&findings.cpu, sm_buf_text(&findings.cpuid));
 	sm_events_that_work(pmus, &findings.events);
 	SM_TRY(sm_abilities_find(pmus, &findings.abilities));
 	SM_TRY(sm_output_open(arguments->output, &output));

@@ -52,6 +52,12 @@ struct sm_amount {
 	uint64_t value, samples;
 };
 
+/** What was counted and not sampled has a value and no samples. */
+static inline bool sm_amount_is_empty(struct sm_amount amount)
+{
+	return !amount.samples && !amount.value;
+}
+
 /** Places from `first` up to but not including `end`. */
 struct sm_span {
 	uint32_t first, end;

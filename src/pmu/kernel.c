@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "base/clock.h"
+
 enum { LONGEST_TEXT = 1 << 16 };
 
 static long or_errno(long result)
@@ -208,5 +210,5 @@ uint64_t sm_monotonic_ns(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return sm_timespec_ns(now);
 }

@@ -13,7 +13,6 @@ enum {
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
 	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which are large */
-	SHORTEST_TIMER_NS = 10000,
 	USUAL_STACK_COPY = 8192,
 	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
 };
@@ -113,6 +112,14 @@ static uint64_t default_frequency(const struct sm_record_request *request, const
 					  : SM_MAX(SM_MIN(frequency, USUAL_FREQUENCY), LOWEST_DEFAULT);
 }
 
+/* The recorder then keeps the rate, by changing a fixed period. */
+static void leave_frequency_mode(struct sm_event_spec *spec)
+{
+	spec->steered_frequency = spec->attr.sample_freq;
+	spec->attr.freq = 0;
+	spec->attr.sample_period = sm_period_typical(spec, spec->steered_frequency);
+}
+
 static struct sm_error *set_rate(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				 struct sm_event_spec *spec)
 {
@@ -136,10 +143,10 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 				       plan->most_samples));
 	}
 	/* The kernel would lengthen it in silence, and still give each sample the weight that was asked for. */
-	if (!attr->freq && sm_event_is_clock(attr) && attr->sample_period < SHORTEST_TIMER_NS) {
-		attr->sample_period = SHORTEST_TIMER_NS;
+	if (!attr->freq && sm_event_is_clock(attr) && attr->sample_period < SM_SHORTEST_TIMER_NS) {
+		attr->sample_period = SM_SHORTEST_TIMER_NS;
 		SM_TRY(sm_warn(request->notes, "sampling %s every %d ns, the shortest period of the kernel's timer",
-			       spec->name, SHORTEST_TIMER_NS));
+			       spec->name, SM_SHORTEST_TIMER_NS));
 	}
 	if (attr->sample_period > INT64_MAX)
 		return sm_error_new(SM_ERROR_USAGE, "the period of %s is too large", spec->name);
@@ -151,11 +158,8 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 	bool counts_hits = sm_event_is_software(attr) && !sm_event_is_clock(attr);
 	if (attr->freq || attr->sample_period == 1 || !counts_hits)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (attr->freq && !counts_hits) {
-		spec->steered_frequency = attr->sample_freq;
-		attr->freq = 0;
-		attr->sample_period = sm_period_typical(spec, spec->steered_frequency);
-	}
+	if (attr->freq && !counts_hits)
+		leave_frequency_mode(spec);
 	return NULL;
 }
 
@@ -236,9 +240,7 @@ static void fix_fault_period(struct sm_record_plan *plan)
 			continue;
 		plan->fault_event = event;
 		plan->early_faults = *attr;
-		spec->steered_frequency = attr->sample_freq;
-		attr->freq = 0;
-		attr->sample_period = sm_period_typical(spec, spec->steered_frequency);
+		leave_frequency_mode(spec);
 		attr->sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_ADDR;
 	}
 }

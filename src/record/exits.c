@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
 #include "base/proc.h"
 #include "perfdata/record.h"
 

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/clock.h"
 #include "perfdata/encode.h"
 
 #define TOPOLOGY "/sys/devices/system/cpu/cpu%d/topology/%s"
@@ -147,12 +148,9 @@ static void put_core_types(struct describer *describer, struct sm_buf *out)
 
 static void put_clock(struct sm_buf *out)
 {
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
 	sm_put32(out, 1); /* the version */
 	sm_put32(out, CLOCK_MONOTONIC);
-	sm_put64(out, (uint64_t)wall.tv_sec * 1000000000 + (uint64_t)wall.tv_nsec);
+	sm_put64(out, sm_wall_time_ns());
 	sm_put64(out, sm_monotonic_ns());
 }
 

@@ -25,9 +25,8 @@ struct sm_error *sm_ledger_account(struct sm_ledger *ledger, struct sm_thread_id
 }
 
 struct family {
-	uint64_t sampled, left;
+	uint64_t sampled, remainder, left;
 	double cpu_time, known, guessed;
-	bool is_clock;
 };
 
 /* How much of its family's remainder a thread has: exactly if it `is_known`, else in proportion to the other guesses.
@@ -61,11 +60,11 @@ static struct claim claim_of(const struct sm_ledger *ledger, uint32_t index, siz
 }
 
 /* Two clocks differ a little on each thread. That must not all go to the few threads whose time is a guess. */
-static uint64_t share_of(struct claim claim, const struct family *family, double remainder)
+static uint64_t share_of(struct claim claim, const struct family *family, bool is_clock)
 {
-	double for_guesses = SM_MAX(remainder - family->known, 0.0);
+	double remainder = (double)family->remainder, for_guesses = SM_MAX(remainder - family->known, 0.0);
 
-	if (family->known > 0 && (family->is_clock || family->guessed <= 0))
+	if (family->known > 0 && (is_clock || family->guessed <= 0))
 		for_guesses = SM_MIN(for_guesses, 2 * family->guessed);
 	if (claim.amount <= 0)
 		return 0;
@@ -77,6 +76,7 @@ struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t eve
 {
 	const struct sm_account *accounts = ledger->accounts.items;
 	uint32_t count = (uint32_t)ledger->accounts.count;
+	bool is_clock = sm_event_is_clock(&ledger->plan->events.specs.items[event].attr);
 	SM_AUTO_FREE struct family *families = calloc(count + 1, sizeof(*families)); /* by ancestor */
 
 	SM_TRY_ALLOC(families);
@@ -89,18 +89,15 @@ struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t eve
 		struct claim claim = claim_of(ledger, i, event, family);
 		uint64_t family_count = sm_ledger_entry(ledger, i, event)->family_count;
 
-		family->is_clock = sm_event_is_clock(&ledger->plan->events.specs.items[event].attr);
 		*(claim.is_known ? &family->known : &family->guessed) += claim.amount;
 		if (accounts[i].ancestor == i)
-			family->left = family_count - SM_MIN(family_count, family->sampled);
+			family->left = family->remainder = family_count - SM_MIN(family_count, family->sampled);
 	}
 
 	/* Backwards, so that each ancestor comes after its family, and takes what rounding has left. */
 	for (uint32_t i = count; i--;) {
 		struct family *family = &families[accounts[i].ancestor];
-		double remainder = (double)sm_ledger_entry(ledger, accounts[i].ancestor, event)->family_count -
-				   (double)family->sampled;
-		uint64_t share = family->left ? share_of(claim_of(ledger, i, event, family), family, remainder) : 0;
+		uint64_t share = family->left ? share_of(claim_of(ledger, i, event, family), family, is_clock) : 0;
 
 		remainders[i] = accounts[i].ancestor == i ? family->left : SM_MIN(share, family->left);
 		family->left -= remainders[i];

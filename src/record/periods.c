@@ -7,7 +7,6 @@
 
 enum {
 	SHORTEST = 101,
-	SHORTEST_TIMER_NS = 10000,
 	IBS_STEP = 16,	 /* its periods are multiples of this */
 	KNOWN_RANGE = 4, /* how far below the typical period one may go */
 	UNKNOWN_RANGE = 512,
@@ -71,7 +70,7 @@ static unsigned density_of(const struct sm_event_spec *spec)
 uint64_t sm_period_typical(const struct sm_event_spec *spec, uint64_t frequency)
 {
 	if (sm_event_is_clock(&spec->attr))
-		return SM_MAX(1000000000 / frequency, SHORTEST_TIMER_NS);
+		return SM_MAX(1000000000 / frequency, SM_SHORTEST_TIMER_NS);
 	if (sm_event_is_fault(&spec->attr))
 		return SM_MAX(MOST_FAULTS_A_SECOND / frequency, 2);
 
@@ -104,7 +103,7 @@ uint64_t sm_period_near(const struct sm_pmus *pmus, const struct sm_event_spec *
 
 	steps += random % (2 * spread + 1) - spread;
 	if (sm_event_is_clock(&spec->attr))
-		steps = SM_MAX(steps, SHORTEST_TIMER_NS);
+		steps = SM_MAX(steps, SM_SHORTEST_TIMER_NS);
 	while (!is_prime(steps))
 		steps++;
 	return steps * step;

@@ -8,6 +8,9 @@
 
 #include "pmu/events.h"
 
+/** The kernel lengthens a shorter period of a clock to this. */
+#define SM_SHORTEST_TIMER_NS 10000
+
 /** The period at which @spec would sample @frequency times a second in a typical program. */
 uint64_t sm_period_typical(const struct sm_event_spec *spec, uint64_t frequency);
 

@@ -1,7 +1,6 @@
 #include "record/tidy.h"
 
 #include "base/clock.h"
-#include "object/build_id.h"
 #include "perfdata/encode.h"
 #include "perfdata/sideband.h"
 #include "record/stack_copy.h"

@@ -131,8 +131,6 @@ struct sm_error *sm_totals_warn(const struct sm_feeds *feeds, struct sm_warnings
 
 		SM_TRY(sm_vec_push(&events,
 				   (struct sm_event){ .name = spec->name,
-						      .weight = spec->sample_read ? SM_WEIGHT_DELTA : SM_WEIGHT_PERIOD,
-						      .type = spec->attr.type,
 						      .precise = spec->attr.precise_ip,
 						      .first_period = spec->attr.freq ? 0 : spec->attr.sample_period,
 						      .has_counted = counts_what_was_asked(feeds, spec),

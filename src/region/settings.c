@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "region/processor.h"
 
@@ -82,7 +82,6 @@ struct sm_error *sm_region_run_prepare(struct sm_region_run *run, const struct s
 	struct sm_region_counters *counters = &run->counters;
 	struct sm_arena *arena = &counters->parsed.arena;
 	bool counts_instructions = false;
-	struct timespec now;
 
 	SM_TRY(sm_region_counters_parse(counters, opts->counters ? opts->counters : ""));
 	for (uint32_t i = 0; i < counters->event_count; i++)
@@ -94,7 +93,6 @@ struct sm_error *sm_region_run_prepare(struct sm_region_run *run, const struct s
 	run->command = command_line(arena);
 	SM_TRY_ALLOC(run->name && run->command);
 	run->subtracts = opts->flags & SM_REGIONS_SUBTRACT_OVERHEAD;
-	clock_gettime(CLOCK_REALTIME, &now);
-	run->start_time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	run->start_time = sm_wall_time_ns();
 	return NULL;
 }

@@ -14,6 +14,9 @@ pytestmark = needs_counting
 SECRET = "hunter2-is-the-password"
 EVERY_FAULT = ["-e", "page-faults", "-c", 1]
 
+needs_setarch = pytest.mark.skipif(not shutil.which("setarch") or subprocess.run(["setarch", "-R", "true"]).returncode,
+                                   reason="needs to switch off address randomization")
+
 
 def record(tmp_path, options, command, prefix=()):
     """The secret is in several variables, to be at both ends of the environment. Returns the number of samples."""
@@ -31,16 +34,14 @@ def test_a_process_that_ends_at_once(tmp_path, command, size):
     assert record(tmp_path, [*EVERY_FAULT, "--call-graph", f"dwarf,{size}"], command) > 30
 
 
-@pytest.mark.skipif(not shutil.which("setarch") or subprocess.run(["setarch", "-R", "true"]).returncode,
-                    reason="needs to switch off address randomization")
+@needs_setarch
 def test_samples_during_exec_with_no_address_randomization(tmp_path):
     """The new program's larger environment lies where the old one's stack was."""
     grow = 'i=0; while [ $i -lt 1000 ]; do export V$i=$FIRST; i=$((i+1)); done; exec /bin/true'
     assert record(tmp_path, [*EVERY_FAULT, "--call-graph", "dwarf"], ["sh", "-c", grow], prefix=["setarch", "-R"]) > 30
 
 
-@pytest.mark.skipif(not shutil.which("setarch") or subprocess.run(["setarch", "-R", "true"]).returncode,
-                    reason="needs to switch off address randomization")
+@needs_setarch
 def test_ticks_in_exec_before_its_record(tmp_path):
     """The new program's smaller environment lies just above where the old one's stack pointer was."""
     script = 'for i in $(seq 200); do env -u PAD /bin/true; done'

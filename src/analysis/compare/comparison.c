@@ -260,7 +260,7 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 
 	for (size_t i = 0; i < runs->profile->events.count * runs->list.count; i++)
 		is_in[runs->list.items[i % runs->list.count].side] |=
-			comparison->state->sums.amounts[i].samples || comparison->state->sums.amounts[i].value;
+			!sm_amount_is_empty(comparison->state->sums.amounts[i]);
 	if (is_in[SM_BASE] == is_in[SM_NEW])
 		return SM_IN_BOTH;
 	return is_in[SM_NEW] ? SM_ONLY_NEW : SM_ONLY_BASE;

@@ -29,8 +29,7 @@ static struct sm_ranked rank(const struct sm_comparison *comparison, sm_row_id r
 static bool has_self(const struct sm_view *view, sm_row_id row)
 {
 	for (uint32_t event = 0; event < view->profile->events.count; event++)
-		if (sm_view_amount(view, row, SM_SELF, event).samples ||
-		    sm_view_amount(view, row, SM_SELF, event).value)
+		if (!sm_amount_is_empty(sm_view_amount(view, row, SM_SELF, event)))
 			return true;
 	return false;
 }

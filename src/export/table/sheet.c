@@ -47,7 +47,7 @@ static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *
 	SM_TRY(sm_grid_add_column(grid, is_optional));
 	sm_vec_each (row, &sheet->rows) {
 		struct sm_amount amount = sm_view_amount(sheet->report->view, *row, sheet->scope, index);
-		bool is_known = amount.samples || amount.value || event->weight == SM_WEIGHT_DELTA ||
+		bool is_known = !sm_amount_is_empty(amount) || event->weight == SM_WEIGHT_DELTA ||
 				event->weight == SM_WEIGHT_EXACT;
 
 		sm_text_quantity(&grid->text, is_known ? sm_event_real(event, amount.value) : NAN, event->unit);

@@ -71,7 +71,7 @@ static void write_event_total(struct table *table, uint32_t index, size_t name_w
 	SM_SCOPED(sm_buf) value = { 0 };
 
 	sm_text_quantity(&value,
-			 all.samples || all.value || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value)
+			 !sm_amount_is_empty(all) || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value)
 										       : NAN,
 			 event->unit);
 	begin_total(table, event->name, name_width, sm_buf_text(&value));

@@ -16,11 +16,6 @@ static const struct sm_pmu *scarce_pmu(const struct sm_groups *groups, uint32_t 
 	return pmu && (pmu->is_core || pmu->is_uncore) ? pmu : NULL;
 }
 
-static bool fits(const struct sm_groups *groups, const sm_event_set *events)
-{
-	return sm_pool_try(groups->pool, events).fit == SM_GROUP_FITS;
-}
-
 uint32_t sm_event_set_find(const sm_event_set *set, uint32_t event)
 {
 	for (uint32_t i = 0; i < set->count; i++)
@@ -78,7 +73,7 @@ static struct sm_error *try_merge(struct sm_groups *groups, struct sm_group *gro
 		SM_TRY(sm_vec_push(&both, *event));
 	sm_vec_each (event, events)
 		SM_TRY(include(groups, &both, *event));
-	*merged = fits(groups, &both);
+	*merged = sm_pool_fits(groups->pool, &both);
 	if (*merged) {
 		sm_event_set smaller = group->events;
 
@@ -130,7 +125,7 @@ static struct sm_error *place_together(struct sm_groups *groups, const sm_event_
 	SM_TRY(join_group(groups, events, true, &joined));
 	if (joined)
 		return NULL;
-	if (events->count == 1 || fits(groups, events))
+	if (events->count == 1 || sm_pool_fits(groups->pool, events))
 		return add_group(groups, events, true);
 
 	/* The topdown-* events go first, so that they stay in one group. */
@@ -188,7 +183,7 @@ static struct sm_error *add_asked_group(struct sm_groups *groups, uint32_t first
 						    : include_with_leader(groups, &events, event));
 	if (!events.count)
 		return NULL;
-	if (!is_weak || fits(groups, &events))
+	if (!is_weak || sm_pool_fits(groups->pool, &events))
 		return add_group(groups, &events, false);
 	sm_vec_each (event, &events)
 		SM_TRY(place_apart(groups, *event, false));

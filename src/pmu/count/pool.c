@@ -10,15 +10,15 @@ struct sm_pool_answer {
 	const char *refusal; /* NULL if it was found */
 };
 
-struct sm_group_trial sm_pool_try(const struct sm_pool *pool, const sm_event_set *group)
+bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group)
 {
 	struct sm_event_spec specs[LARGEST_GROUP];
 
 	if (group->count > LARGEST_GROUP)
-		return (struct sm_group_trial){ SM_GROUP_TOO_LARGE, LARGEST_GROUP };
+		return false;
 	for (size_t i = 0; i < group->count; i++)
 		specs[i] = pool->events.specs.items[group->items[i]];
-	return sm_group_try(pool->host->pmus, specs, group->count, false);
+	return sm_group_try(pool->host->pmus, specs, group->count, false).fit == SM_GROUP_FITS;
 }
 
 static struct sm_error *check_countable(const struct sm_pool *pool, const struct sm_event_spec *spec)

@@ -43,6 +43,6 @@ struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);
 struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots);
 
 /** Whether these events of one PMU would run as a group. */
-struct sm_group_trial sm_pool_try(const struct sm_pool *pool, const sm_event_set *group);
+bool sm_pool_fits(const struct sm_pool *pool, const sm_event_set *group);
 
 void sm_pool_clear(struct sm_pool *pool);
