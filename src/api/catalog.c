@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "pmu/count/host.h"
+#include "pmu/known.h"
 
 /* The keys are those of perf's metric files. */
 static struct sm_error *add_metric(struct sm_json *json, const struct sm_metric_def *metric)

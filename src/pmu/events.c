@@ -4,8 +4,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "pmu/generic.h"
-#include "pmu/syntax.h"
+#include "pmu/resolve.h"
 
 enum { MOST_EVENTS = 4096, LONGEST_EVENT = 4096 };
 
@@ -161,12 +160,6 @@ static struct sm_error *add_event(const struct sm_event_parser *parser, struct s
 	return NULL;
 }
 
-/* The kernel lets a group use only one unit that has counters of its own. */
-static const struct sm_pmu *binding_unit(const struct sm_event_spec *spec)
-{
-	return spec->pmu && (spec->pmu->is_core || spec->pmu->is_uncore) ? spec->pmu : NULL;
-}
-
 static struct sm_error *add_group_on(struct sm_event_list *list, const struct sm_event_list *members,
 				     const struct sm_pmu *unit, bool takes_unbound)
 {
@@ -175,7 +168,7 @@ static struct sm_error *add_group_on(struct sm_event_list *list, const struct sm
 	sm_vec_each (member, &members->specs) {
 		struct sm_event_spec spec = *member;
 
-		if (binding_unit(member) ? binding_unit(member) != unit : !takes_unbound)
+		if (sm_event_scarce_pmu(member) ? sm_event_scarce_pmu(member) != unit : !takes_unbound)
 			continue;
 		if (unit && unit->is_core && !spec.pmu)
 			spec.only_on = unit;
@@ -200,7 +193,7 @@ struct sm_error *sm_events_group(const struct sm_pmus *pmus, struct sm_event_lis
 		bool used = false;
 
 		sm_vec_each (member, &members.specs)
-			used |= binding_unit(member) == pmu;
+			used |= sm_event_scarce_pmu(member) == pmu;
 		if (used)
 			SM_TRY(add_group_on(list, &members, pmu, !grouped || pmu->is_core));
 		grouped |= used;
@@ -262,12 +255,6 @@ struct sm_error *sm_events_parse(const struct sm_pmus *pmus, const struct sm_eve
 	if (error)
 		list->specs.count = before;
 	return error;
-}
-
-void sm_event_list_clear(struct sm_event_list *list)
-{
-	sm_vec_clear(&list->specs);
-	sm_arena_clear(&list->arena);
 }
 
 struct sm_error *sm_event_restrict_to_user(struct sm_event_list *list, struct sm_event_spec *spec)

@@ -120,7 +120,7 @@ static bool leaves_room_for_watchdog(const struct sm_pmus *pmus, const struct sm
 static const struct sm_event_spec *last_with_counter(const struct sm_event_spec *specs, size_t count)
 {
 	while (count--)
-		if (specs[count].pmu && (specs[count].pmu->is_core || specs[count].pmu->is_uncore))
+		if (sm_event_scarce_pmu(&specs[count]))
 			return &specs[count];
 	return NULL;
 }

@@ -1,9 +1,8 @@
-/* The names of events. */
+#include "pmu/known.h"
+
 #include <errno.h>
 
 #include "base/text.h"
-#include "pmu/generic.h"
-#include "pmu/syntax.h"
 
 static bool is_event_property(const char *file)
 {

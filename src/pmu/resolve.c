@@ -1,10 +1,10 @@
-/* From one typed event to the counters that it stands for. */
+#include "pmu/resolve.h"
+
 #include <fnmatch.h>
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.h"
-#include "pmu/generic.h"
-#include "pmu/syntax.h"
+#include "pmu/known.h"
 
 static struct sm_event_spec blank_spec(const struct sm_event_text *text, const struct sm_pmu *pmu)
 {

@@ -1,10 +1,10 @@
-/* What stands between the slashes of pmu/terms/. */
+#include "pmu/terms.h"
+
 #include <ctype.h>
 #include <errno.h>
 
 #include "base/text.h"
 #include "pmu/generic.h"
-#include "pmu/syntax.h"
 
 struct term {
 	const char *key;

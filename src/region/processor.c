@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "pmu/cpus.h"
 
 enum { FIRST_ZEN_FAMILY = 23, SANDY_BRIDGE = 42 };
 enum { INTEL_INTERRUPTS = 0x01cb, K8_INTERRUPTS = 0x00cf, ZEN_INTERRUPTS = 0x002c, ZEN_SPECULATIVE_LOCKS = 0x0825 };

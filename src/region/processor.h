@@ -1,7 +1,8 @@
 /* What keeps instruction counts from being exact on some x86 processors. */
 #pragma once
 
-#include "region/counters.h"
+#include "base/warnings.h"
+#include "pmu/kernel.h"
 
 bool sm_counts_instructions(const struct perf_event_attr *attr);
 

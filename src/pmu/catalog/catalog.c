@@ -152,15 +152,9 @@ const struct sm_metric_def *sm_catalog_metric(const struct sm_catalog *catalog, 
 	return find_entry(catalog, name).metric;
 }
 
-struct sm_error *sm_catalog_event(struct sm_catalog *catalog, const char *name, const struct sm_event_def **first)
+const struct sm_event_def *sm_catalog_loaded_event(const struct sm_catalog *catalog, const char *name)
 {
-	const struct sm_event_def *known = find_entry(catalog, name).event;
-
-	/* What is built in for one core type says nothing of the other. */
-	if (!known || known->pmu)
-		SM_TRY(sm_catalog_load(catalog, SM_CATALOG_EVENTS));
-	*first = find_entry(catalog, name).event;
-	return NULL;
+	return find_entry(catalog, name).event;
 }
 
 bool sm_catalog_leads(const struct sm_catalog *catalog, const struct sm_metric_def *metric)

@@ -68,12 +68,6 @@ struct sm_catalog {
 	struct sm_arena arena;
 };
 
-/** Holds what is built in for @cpuid. No file is read until a name needs it. Both arguments may be NULL. */
-struct sm_error *sm_catalog_new(const char *cpuid, const sm_names *paths, struct sm_catalog **out);
-
-/** Reads the vendor files that hold @parts for this CPU, unless that was done. */
-struct sm_error *sm_catalog_load(struct sm_catalog *catalog, unsigned parts);
-
 /** The definition's texts must last as long as the catalogue. */
 struct sm_error *sm_catalog_add_metric(struct sm_catalog *catalog, struct sm_metric_def metric);
 struct sm_error *sm_catalog_add_event(struct sm_catalog *catalog, struct sm_event_def event);
@@ -83,9 +77,7 @@ struct sm_error *sm_catalog_define(struct sm_catalog *catalog, const char *defin
 
 /** The first loaded definition of @name in any case, by rank; NULL if there is none. */
 const struct sm_metric_def *sm_catalog_metric(const struct sm_catalog *catalog, const char *name);
-
-/** As sm_catalog_metric(), but loads the vendor's events if the name is not built in. */
-struct sm_error *sm_catalog_event(struct sm_catalog *catalog, const char *name, const struct sm_event_def **first);
+const struct sm_event_def *sm_catalog_loaded_event(const struct sm_catalog *catalog, const char *name);
 
 /** Whether @metric is the first definition of its name for its PMU, and so stands for the others. */
 bool sm_catalog_leads(const struct sm_catalog *catalog, const struct sm_metric_def *metric);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/program.h"
-#include "pmu/catalog/catalog.h"
+#include "pmu/catalog/load.h"
 
 /** What an event's name stands for. */
 struct sm_operand {

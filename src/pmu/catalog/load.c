@@ -1,4 +1,5 @@
-/* Where a catalogue's definitions come from, and when they are read. */
+#include "pmu/catalog/load.h"
+
 #include <errno.h>
 
 #include "pmu/catalog/builtin.h"
@@ -78,4 +79,15 @@ struct sm_error *sm_catalog_load(struct sm_catalog *catalog, unsigned parts)
 	catalog->failed = error;
 	catalog->loaded |= error ? 0 : parts;
 	return error;
+}
+
+struct sm_error *sm_catalog_event(struct sm_catalog *catalog, const char *name, const struct sm_event_def **first)
+{
+	const struct sm_event_def *known = sm_catalog_loaded_event(catalog, name);
+
+	/* What is built in for one core type says nothing of the other. */
+	if (!known || known->pmu)
+		SM_TRY(sm_catalog_load(catalog, SM_CATALOG_EVENTS));
+	*first = sm_catalog_loaded_event(catalog, name);
+	return NULL;
 }

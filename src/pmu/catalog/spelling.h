@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/event.h"
-#include "pmu/catalog/catalog.h"
+#include "pmu/catalog/load.h"
 
 enum sm_mode { SM_MODE_USER = 1, SM_MODE_KERNEL = 2, SM_MODE_BOTH = 3 };
 

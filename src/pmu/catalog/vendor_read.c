@@ -2,9 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/input.h"
 #include "base/text.h"
-#include "pmu/catalog/spelling.h"
 #include "pmu/catalog/vendor.h"
 
 static void put_json(json_object **object)
@@ -13,27 +11,6 @@ static void put_json(json_object **object)
 }
 
 #define AUTO_JSON __attribute__((cleanup(put_json))) json_object
-
-struct sm_error *sm_vendor_slurp(const char *path, struct sm_buf *content)
-{
-	SM_AUTO(sm_input) *input = NULL;
-	char chunk[1 << 16];
-	size_t got = sizeof(chunk);
-
-	SM_TRY(sm_input_open(path, &input));
-	for (bool first = true; got == sizeof(chunk); first = false) {
-		SM_TRY(sm_input_read(input, chunk, sizeof(chunk), &got));
-
-		size_t mark = first && got >= 3 && !memcmp(chunk, "\xef\xbb\xbf", 3) ? 3 : 0;
-		sm_buf_add(content, chunk + mark, got - mark);
-		if (content->size > SM_VENDOR_MAX_BYTES)
-			return sm_error_new(SM_ERROR_LIMIT, "%s: a vendor file may have at most %d MiB", path,
-					    SM_VENDOR_MAX_BYTES >> 20);
-	}
-	if (content->size && memchr(content->data, 0, content->size))
-		return sm_error_new(SM_ERROR_FORMAT, "%s: this is not UTF-8 text; if it is UTF-16, convert it", path);
-	return sm_buf_check(content);
-}
 
 static struct sm_error *parse_file(const char *path, json_object **out)
 {
@@ -56,22 +33,6 @@ static struct sm_error *parse_file(const char *path, json_object **out)
 		line += text[i] == '\n';
 	return sm_error_new(SM_ERROR_FORMAT, "%s: line %zu: this is not JSON: %s", path, line,
 			    result == json_tokener_success ? "more follows the end" : json_tokener_error_desc(result));
-}
-
-const char *sm_vendor_field(json_object *entry, const char *key)
-{
-	json_object *value;
-	const char *text = json_object_object_get_ex(entry, key, &value) ? json_object_get_string(value) : NULL;
-
-	return text && *text ? text : NULL;
-}
-
-const char *sm_vendor_keep(struct sm_vendor_reader *reader, const char *text)
-{
-	const char *copy = text ? sm_arena_strdup(&reader->catalog->arena, text) : NULL;
-
-	reader->out_of_memory |= text && !copy;
-	return text && !copy ? "" : copy;
 }
 
 static size_t length_of(json_object *array)
@@ -245,9 +206,4 @@ struct sm_error *sm_vendor_read(struct sm_vendor_reader *reader)
 				    "MetricExpr, or with EventName",
 				    path);
 	return reader->out_of_memory ? sm_error_no_memory() : NULL;
-}
-
-void sm_vendor_reader_clear(struct sm_vendor_reader *reader)
-{
-	json_object_put(reader->standard);
 }

@@ -11,9 +11,7 @@ static const struct sm_event_spec *spec_of(const struct sm_groups *groups, uint3
 /* Only these PMUs run out of counters. Other events always count, and stay alone. */
 static const struct sm_pmu *scarce_pmu(const struct sm_groups *groups, uint32_t event)
 {
-	const struct sm_pmu *pmu = spec_of(groups, event)->pmu;
-
-	return pmu && (pmu->is_core || pmu->is_uncore) ? pmu : NULL;
+	return sm_event_scarce_pmu(spec_of(groups, event));
 }
 
 uint32_t sm_event_set_find(const sm_event_set *set, uint32_t event)
@@ -140,10 +138,10 @@ static struct sm_error *place_together(struct sm_groups *groups, const sm_event_
 static struct sm_error *events_of(const struct sm_groups *groups, const struct sm_formula *formula, sm_event_set *set)
 {
 	for (size_t i = 0; i < formula->program.input_count; i++) {
-		struct sm_plan_input input = sm_pool_operand(groups->pool, formula->program.inputs[i]);
+		sm_event_set input = sm_pool_operand(groups->pool, formula->program.inputs[i]);
 
-		for (size_t j = 0; j < input.event_count; j++)
-			SM_TRY(include_with_leader(groups, set, input.events[j]));
+		sm_vec_each (member, &input)
+			SM_TRY(include_with_leader(groups, set, *member));
 	}
 	return NULL;
 }
@@ -192,9 +190,8 @@ static struct sm_error *add_asked_group(struct sm_groups *groups, uint32_t first
 
 struct sm_error *sm_groups_add_asked(struct sm_groups *groups)
 {
-	for (uint32_t first = 0, end = 0; first < groups->pool->asked; first = end) {
-		while (++end < groups->pool->asked && spec_of(groups, end)->leader == first)
-			continue;
+	for (uint32_t first = 0, end; first < groups->pool->asked; first = end) {
+		end = first + (uint32_t)sm_group_size(&groups->pool->events, first);
 		SM_TRY(add_asked_group(groups, first, end));
 	}
 	return NULL;
@@ -212,10 +209,10 @@ uint32_t sm_groups_find(const struct sm_groups *groups, const struct sm_formula 
 		if (sm_event_set_find(events, event) == SM_NONE)
 			continue;
 		for (size_t i = 0; formula && i < formula->program.input_count; i++) {
-			struct sm_plan_input input = sm_pool_operand(groups->pool, formula->program.inputs[i]);
+			sm_event_set input = sm_pool_operand(groups->pool, formula->program.inputs[i]);
 
-			for (size_t j = 0; j < input.event_count; j++)
-				shared += sm_event_set_find(events, input.events[j]) != SM_NONE;
+			sm_vec_each (member, &input)
+				shared += sm_event_set_find(events, *member) != SM_NONE;
 		}
 		if (shared > most) {
 			most = shared;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/expr.h"
-#include "pmu/catalog/catalog.h"
+#include "pmu/catalog/load.h"
 #include "pmu/events.h"
 
 struct sm_host {

@@ -186,13 +186,13 @@ static struct sm_error *lay_out_metric(const struct planner *planner, const stru
 	SM_TRY_ALLOC(inputs);
 	*metric = (struct sm_plan_metric){ .formula = *formula, .inputs = inputs };
 	for (size_t i = 0; i < formula->program.input_count; i++) {
-		struct sm_plan_input operand = sm_pool_operand(&planner->pool, formula->program.inputs[i]);
-		uint32_t *events = sm_arena_alloc(arena, operand.event_count * sizeof(*events));
+		sm_event_set operand = sm_pool_operand(&planner->pool, formula->program.inputs[i]);
+		uint32_t *events = sm_arena_alloc(arena, operand.count * sizeof(*events));
 
 		SM_TRY_ALLOC(events);
-		inputs[i] = (struct sm_plan_input){ events, operand.event_count };
-		for (size_t j = 0; j < operand.event_count; j++) {
-			events[j] = place_of(planner, formula, operand.events[j]);
+		inputs[i] = (struct sm_plan_input){ events, operand.count };
+		for (size_t j = 0; j < operand.count; j++) {
+			events[j] = place_of(planner, formula, operand.items[j]);
 			*complete &= events[j] != SM_NONE;
 			inputs[i].is_unseen |=
 				events[j] != SM_NONE && is_unseen(&plan->events.specs.items[events[j]].attr);

@@ -278,11 +278,11 @@ void sm_pool_init(struct sm_pool *pool, struct sm_host *host, const struct sm_pl
 	};
 }
 
-struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id)
+sm_event_set sm_pool_operand(const struct sm_pool *pool, uint32_t id)
 {
 	const struct sm_interned *set = &pool->operands.entries.items[id];
 
-	return (struct sm_plan_input){ (const uint32_t *)set->bytes, set->size / sizeof(uint32_t) };
+	return (sm_event_set){ .items = (uint32_t *)set->bytes, .count = set->size / sizeof(uint32_t) };
 }
 
 void sm_pool_clear(struct sm_pool *pool)

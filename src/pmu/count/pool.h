@@ -1,8 +1,10 @@
 /* The events that a plan might count, each once, and the names in formulas that stand for them. */
 #pragma once
 
+#include "pmu/catalog/formula.h"
 #include "pmu/catalog/spelling.h"
-#include "pmu/count/plan.h"
+#include "pmu/count/host.h"
+#include "pmu/count/plan_opts.h"
 #include "pmu/group.h"
 
 typedef SM_VEC(uint32_t) sm_event_set;
@@ -36,8 +38,8 @@ char *sm_event_text_of(struct sm_arena *arena, const char *name);
 /** The binder's `find`, whose @context is the pool. */
 struct sm_error *sm_pool_find(void *context, const char *name, const char *pmu, struct sm_operand *operand);
 
-/** The events that an operand sums. */
-struct sm_plan_input sm_pool_operand(const struct sm_pool *pool, uint32_t id);
+/** Lends the events that an operand sums. */
+sm_event_set sm_pool_operand(const struct sm_pool *pool, uint32_t id);
 
 /** Finds or adds the `slots` event that can lead @event. */
 struct sm_error *sm_pool_slots_for(struct sm_pool *pool, uint32_t event, uint32_t *slots);

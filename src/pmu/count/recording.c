@@ -1,6 +1,6 @@
 /* The events that a recording needs for some metrics. */
-#include "pmu/catalog/spelling.h"
 #include "pmu/count/groups.h"
+#include "pmu/count/plan.h"
 
 struct choice {
 	struct sm_pool pool;

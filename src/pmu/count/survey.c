@@ -51,9 +51,9 @@ static struct sm_error *find_countable(void *context, const char *name, const ch
 
 	SM_TRY(sm_pool_find(context, name, pmu, operand));
 
-	struct sm_plan_input input = sm_pool_operand(pool, operand->id);
-	for (size_t i = 0; i < input.event_count && !pool->may_count_kernel; i++) {
-		const struct sm_event_spec *spec = &pool->events.specs.items[input.events[i]];
+	sm_event_set input = sm_pool_operand(pool, operand->id);
+	for (size_t i = 0; i < input.count && !pool->may_count_kernel; i++) {
+		const struct sm_event_spec *spec = &pool->events.specs.items[input.items[i]];
 
 		if (sm_event_is_in_kernel(&spec->attr)) {
 			SM_AUTO(sm_error) *denial = explain_denial(pool->host, spec->name, 0);

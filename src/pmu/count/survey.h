@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmu/count/plan.h"
+#include "pmu/known.h"
 
 struct sm_surveyed_event {
 	const char *name, *description;
