@@ -10,27 +10,27 @@ enum { ROUNDS = 41, BUFFERS_A_ROUND = 4, TURNS = BUFFERS_A_ROUND * SM_REGION_BUF
 
 static double time_regions(struct sm_regions *volatile regions)
 {
-	uint64_t start = sm_gauge_clock();
+	uint64_t start = sm_monotonic_ns();
 
 	for (unsigned turn = 0; turn < TURNS; turn++) {
 		SM_REGION(regions, "parse_arguments");
 	}
-	return (double)(sm_gauge_clock() - start) / TURNS;
+	return (double)(sm_monotonic_ns() - start) / TURNS;
 }
 
 /* The clock, or the system call, and nothing else. */
-static double time_readings(const struct sm_gauge *gauge)
+static double time_readings(const struct sm_thread_counters *counters)
 {
-	uint64_t start = sm_gauge_clock(), reading[4];
+	uint64_t start = sm_monotonic_ns(), reading[4];
 	struct timespec now;
 
 	for (unsigned turn = 0; turn < 2 * TURNS; turn++) {
-		if (gauge->way == SM_GAUGE_CLOCK)
+		if (counters->method == SM_READ_CLOCK)
 			clock_gettime(CLOCK_MONOTONIC, &now);
-		else if (gauge->counters->machine.kernel->read(gauge->fds[0], reading, sizeof(reading)) < 0)
+		else if (counters->plan->machine.kernel->read(counters->fds[0], reading, sizeof(reading)) < 0)
 			abort();
 	}
-	return (double)(sm_gauge_clock() - start) / TURNS;
+	return (double)(sm_monotonic_ns() - start) / TURNS;
 }
 
 static void check(struct sm_error *error)
@@ -50,7 +50,7 @@ int main(void)
 
 	const struct sm_region_thread *thread = regions ? pthread_getspecific(regions->key) : NULL;
 	for (unsigned round = 0; round < ROUNDS; round++) {
-		double with = time_regions(regions), bare = thread ? time_readings(&thread->gauge) : 0;
+		double with = time_regions(regions), bare = thread ? time_readings(&thread->counters) : 0;
 
 		region = SM_MIN(region, with);
 		readings = SM_MIN(readings, bare);

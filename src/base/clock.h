@@ -1,4 +1,4 @@
-/* The time of day, as files are stamped with it. */
+/* The system's clocks, in nanoseconds. */
 #pragma once
 
 #include <time.h>
@@ -17,4 +17,12 @@ static inline uint64_t sm_wall_time_ns(void)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	return sm_timespec_ns(now);
+}
+
+static inline uint64_t sm_monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

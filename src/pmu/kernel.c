@@ -10,9 +10,6 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
-
-#include "base/clock.h"
 
 enum { LONGEST_TEXT = 1 << 16 };
 
@@ -203,12 +200,4 @@ ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into
 		got = kernel->read(fd, into, size);
 	}
 	return got;
-}
-
-uint64_t sm_monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return sm_timespec_ns(now);
 }

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/vec.h"
 
 /** Each function does what its system call does, but returns a failure as minus errno. All are thread-safe. */
@@ -51,6 +52,3 @@ static inline int sm_attr_probe(const struct sm_kernel *kernel, struct perf_even
 
 /** Reads an event. Waits out the ECHILD that the kernel answers while a child that inherited its group is exiting. */
 ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size);
-
-/** Nanoseconds of CLOCK_MONOTONIC. */
-uint64_t sm_monotonic_ns(void);

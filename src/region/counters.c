@@ -208,8 +208,10 @@ static struct sm_error *check_fit(const struct sm_region_counters *counters, con
 					  "regions cannot be multiplexed, so count it in another run");
 }
 
-struct sm_error *sm_region_counters_parse(struct sm_region_counters *counters, const char *names)
+struct sm_error *sm_region_counters_init(struct sm_region_counters *counters, struct sm_region_machine machine,
+					 const char *names)
 {
+	*counters = (struct sm_region_counters){ .machine = machine };
 	for (const char *at = names; *(at += strspn(at, ", \t\r\n"));) {
 		size_t length = name_length(at);
 

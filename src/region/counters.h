@@ -42,8 +42,8 @@ struct sm_region_counters {
 	struct sm_event_list parsed;
 };
 
-/** Fills @counters, which has its `machine` and is zero otherwise, from a list of names. Clear it after an error too.
- */
-struct sm_error *sm_region_counters_parse(struct sm_region_counters *counters, const char *names);
+/** Makes @counters from a list of names. Clear it after an error too. */
+struct sm_error *sm_region_counters_init(struct sm_region_counters *counters, struct sm_region_machine machine,
+					 const char *names);
 
 void sm_region_counters_clear(struct sm_region_counters *counters);

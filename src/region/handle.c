@@ -81,8 +81,8 @@ static struct sm_error *start(struct sm_regions *regions, const struct sm_region
 {
 	struct sm_region_process *process = regions->process;
 
-	SM_TRY(sm_region_run_prepare(&regions->run, opts));
-	regions->clock_origin = sm_gauge_clock();
+	SM_TRY(sm_region_run_init(&regions->run, opts));
+	regions->clock_origin = sm_monotonic_ns();
 	regions->opener = getpid();
 	process->started = true;
 	SM_TRY(sm_region_files_create(&process->files, &regions->run));
@@ -106,7 +106,6 @@ static struct sm_error *prepare_handle(struct sm_regions *regions)
 		return sm_error_system(status, "cannot keep regions per thread");
 	}
 	regions->process = process;
-	regions->run.counters.machine.kernel = sm_kernel_host();
 	return NULL;
 }
 

@@ -17,7 +17,7 @@ SM_FLAT void read_values(struct sm_region_thread *thread)
 {
 	uint64_t *readings = thread->readings;
 
-	sm_gauge_read(&thread->gauge, readings);
+	sm_thread_counters_read(&thread->counters, readings);
 	for (uint32_t i = 0; i < thread->counter_count; i++) {
 		int64_t value = (int64_t)(readings[i] - thread->excluded[i]), before = (int64_t)thread->now[i];
 
@@ -27,7 +27,7 @@ SM_FLAT void read_values(struct sm_region_thread *thread)
 
 static inline uint64_t read_time(struct sm_region_thread *thread)
 {
-	return thread->now[0] = sm_gauge_clock() - thread->excluded[0];
+	return thread->now[0] = sm_monotonic_ns() - thread->excluded[0];
 }
 
 /* Makes the values go on from `now` once @cost more has been counted. */
@@ -35,7 +35,7 @@ static inline void skip_to_now(struct sm_region_thread *thread, const uint64_t *
 {
 	uint64_t *readings = thread->readings;
 
-	sm_gauge_read(&thread->gauge, readings);
+	sm_thread_counters_read(&thread->counters, readings);
 	for (uint32_t i = 0; i < thread->counter_count; i++)
 		thread->excluded[i] = readings[i] + cost[i] - thread->now[i];
 }
@@ -58,9 +58,9 @@ static void resume(struct sm_region_thread *thread, int saved_errno)
 	errno = saved_errno;
 	if (thread->subtracts)
 		return;
-	sm_gauge_read(&thread->gauge, readings);
+	sm_thread_counters_read(&thread->counters, readings);
 	for (uint32_t i = 0; i < thread->counter_count; i++)
-		if (thread->gauge.counters->list[i].tool != SM_TOOL_DURATION_TIME)
+		if (thread->counters.plan->list[i].tool != SM_TOOL_DURATION_TIME)
 			thread->excluded[i] = readings[i] - thread->now[i];
 }
 
@@ -237,8 +237,9 @@ RARE static void refuse_end(struct sm_region_thread *thread)
 {
 	int saved_errno = stop(thread);
 
-	if (thread->gauge.failed)
-		give_up(thread, sm_gauge_check(&thread->gauge) ?: sm_error_system(EIO, "cannot read a counter"));
+	if (thread->counters.failed)
+		give_up(thread,
+			sm_thread_counters_check(&thread->counters) ?: sm_error_system(EIO, "cannot read a counter"));
 	else if (thread->depth)
 		give_up(thread, sm_error_new(SM_ERROR_LIMIT, "a counter passed 2^48, the most that the format holds"));
 	else if (getpid() == thread->regions->opener) /* a child may end what its parent began */
@@ -251,7 +252,7 @@ SM_FLAT void close_region(struct sm_region_thread *thread, uint32_t counter_coun
 {
 	uint32_t depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
 	uint32_t filled = atomic_load_explicit(&thread->filled, memory_order_relaxed);
-	bool valid = depth && !thread->gauge.failed;
+	bool valid = depth && !thread->counters.failed;
 
 	for (uint32_t i = 0; valid && i < counter_count; i++) {
 		const struct sm_open_region *open = &thread->stack.items[depth - 1];

@@ -79,13 +79,13 @@ static struct sm_error *start_thread(struct sm_regions *regions, struct sm_regio
 	sm_buf_repeat(&thread->key, 0, KEY_ROOM);
 	SM_TRY(sm_buf_check(&thread->key));
 
-	SM_TRY(sm_gauge_open(&thread->gauge, counters));
-	thread->only_time = thread->gauge.way == SM_GAUGE_CLOCK && !thread->subtracts;
-	sm_gauge_read(&thread->gauge, thread->excluded);
+	SM_TRY(sm_thread_counters_open(&thread->counters, counters));
+	thread->only_time = thread->counters.method == SM_READ_CLOCK && !thread->subtracts;
+	sm_thread_counters_read(&thread->counters, thread->excluded);
 	for (uint32_t i = 0; i < counters->count; i++)
 		if (counters->list[i].tool == SM_TOOL_DURATION_TIME)
 			thread->excluded[i] = regions->clock_origin;
-	return thread->gauge.failed ? sm_gauge_check(&thread->gauge) : NULL;
+	return thread->counters.failed ? sm_thread_counters_check(&thread->counters) : NULL;
 }
 
 struct sm_error *sm_region_attach(struct sm_regions *regions, struct sm_region_thread *thread)
@@ -133,7 +133,7 @@ void sm_region_write_out(struct sm_region_thread *thread)
 	thread->written = atomic_load_explicit(&thread->filled, memory_order_acquire);
 	if (thread->written == first)
 		return;
-	sm_region_complain(process, SM_TROUBLE_COUNTER, sm_gauge_check(&thread->gauge));
+	sm_region_complain(process, SM_TROUBLE_COUNTER, sm_thread_counters_check(&thread->counters));
 	sm_region_complain(process, SM_TROUBLE_WRITING, write_records(thread, first, thread->written - first));
 }
 
@@ -143,7 +143,7 @@ void sm_region_detach(struct sm_region_thread *thread)
 	*thread->link = thread->next;
 	if (thread->next)
 		thread->next->link = thread->link;
-	sm_gauge_close(&thread->gauge);
+	sm_thread_counters_close(&thread->counters);
 	sm_vec_clear(&thread->stack);
 	sm_intern_clear(&thread->labels);
 	sm_vec_clear(&thread->label_ids);

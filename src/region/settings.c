@@ -77,13 +77,14 @@ static const char *command_line(struct sm_arena *arena)
 	return sm_arena_strdup(arena, line.size ? line.data : program_invocation_name);
 }
 
-struct sm_error *sm_region_run_prepare(struct sm_region_run *run, const struct sm_regions_opts *opts)
+struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts)
 {
 	struct sm_region_counters *counters = &run->counters;
 	struct sm_arena *arena = &counters->parsed.arena;
 	bool counts_instructions = false;
 
-	SM_TRY(sm_region_counters_parse(counters, opts->counters ? opts->counters : ""));
+	*run = (struct sm_region_run){ .subtracts = opts->flags & SM_REGIONS_SUBTRACT_OVERHEAD };
+	SM_TRY(sm_region_counters_init(counters, (struct sm_region_machine){ sm_kernel_host() }, opts->counters ?: ""));
 	for (uint32_t i = 0; i < counters->event_count; i++)
 		counts_instructions |= sm_counts_instructions(&counters->events[i].spec.attr);
 	if (counts_instructions)
@@ -92,7 +93,6 @@ struct sm_error *sm_region_run_prepare(struct sm_region_run *run, const struct s
 	run->name = sm_arena_strdup(arena, opts->name && *opts->name ? opts->name : program_invocation_short_name);
 	run->command = command_line(arena);
 	SM_TRY_ALLOC(run->name && run->command);
-	run->subtracts = opts->flags & SM_REGIONS_SUBTRACT_OVERHEAD;
 	run->start_time = sm_wall_time_ns();
 	return NULL;
 }

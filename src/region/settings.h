@@ -8,5 +8,5 @@
 /** Fills in what the environment sets. Regions are off if that leaves `directory` NULL. */
 struct sm_error *sm_region_settings(const struct sm_regions_opts *given, struct sm_regions_opts *opts);
 
-/** Makes the directory. @run has `counters.machine` and is zero otherwise; clear its counters after an error too. */
-struct sm_error *sm_region_run_prepare(struct sm_region_run *run, const struct sm_regions_opts *opts);
+/** Makes @run and its directory. Clear its counters after an error too. */
+struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts);

@@ -9,9 +9,9 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "region/gauge.h"
 #include "region/label_cache.h"
 #include "region/settings.h"
+#include "region/thread_counters.h"
 
 /** The records that a thread holds per counter. With the thread's name they fill a page of the file. */
 #define SM_REGION_BUFFER (SM_MM_MAX_PAGE / sizeof(struct sm_mm_record) - 1)
@@ -40,7 +40,7 @@ struct sm_region_thread {
 	SM_VEC(uint64_t) label_ids;
 	struct sm_buf key;
 	struct sm_regions *regions;
-	struct sm_gauge gauge;
+	struct sm_thread_counters counters;
 
 	/* Under the lock. */
 	struct sm_region_thread *next, **link;

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "region/gauge.h"
 #include "region/processor.h"
+#include "region/thread_counters.h"
 
 enum { WIDTH = 48 };
 #define MASK ((UINT64_C(1) << WIDTH) - 1)
@@ -121,21 +121,20 @@ static void become(const char *vendor, unsigned family, unsigned model)
 
 struct rig {
 	struct sm_region_counters counters;
-	struct sm_gauge gauge;
+	struct sm_thread_counters opened;
 };
 
 static void rig_start(struct rig *rig, const char *names)
 {
 	become("GenuineIntel", 6, 85);
-	rig->counters.machine = (struct sm_region_machine){ &kernel, fake_rdpmc };
-	assert_ok(sm_region_counters_parse(&rig->counters, names));
+	assert_ok(sm_region_counters_init(&rig->counters, (struct sm_region_machine){ &kernel, fake_rdpmc }, names));
 	fake.reads = 0; /* the planner has tried the group */
-	assert_ok(sm_gauge_open(&rig->gauge, &rig->counters));
+	assert_ok(sm_thread_counters_open(&rig->opened, &rig->counters));
 }
 
 static void rig_clear(struct rig *rig)
 {
-	sm_gauge_close(&rig->gauge);
+	sm_thread_counters_close(&rig->opened);
 	sm_region_counters_clear(&rig->counters);
 }
 
@@ -143,7 +142,7 @@ static uint64_t first_value(struct rig *rig)
 {
 	uint64_t values[SM_REGION_MAX_COUNTERS] = { 0 };
 
-	sm_gauge_read(&rig->gauge, values);
+	sm_thread_counters_read(&rig->opened, values);
 	return values[0];
 }
 
@@ -198,7 +197,7 @@ UNIT_TEST(the_system_call_stands_in_when_rdpmc_may_not_be_used)
 	fake.pages[0] = (struct perf_event_mmap_page){ .index = 1, .pmc_width = WIDTH };
 	assert_int_equal(first_value(&rig), 42);
 	assert_int_equal(fake.register_reads, 0);
-	assert_false(rig.gauge.failed);
+	assert_false(rig.opened.failed);
 }
 
 UNIT_TEST(interrupts_are_subtracted_from_instructions)
@@ -219,14 +218,15 @@ UNIT_TEST(multiplexing_and_eviction_are_noticed)
 
 	rig_start(&rig, "cycles:u");
 	fake.reply[1] = fake.reply[2] = 1000;
-	assert_ok(sm_gauge_check(&rig.gauge));
+	assert_ok(sm_thread_counters_check(&rig.opened));
 	fake.reply[2] = 999;
-	assert_error(sm_gauge_check(&rig.gauge), "cycles:u was multiplexed: on one thread it counted for only 99%");
+	assert_error(sm_thread_counters_check(&rig.opened),
+		     "cycles:u was multiplexed: on one thread it counted for only 99%");
 	fake.read_fails = true;
 	fake.pages[0].index = 0;
 	first_value(&rig);
-	assert_true(rig.gauge.failed);
-	assert_error(sm_gauge_check(&rig.gauge), "cannot stay");
+	assert_true(rig.opened.failed);
+	assert_error(sm_thread_counters_check(&rig.opened), "cannot stay");
 }
 
 UNIT_TEST(each_processor_gets_its_interrupt_event_or_a_reason)
