@@ -56,12 +56,10 @@ static struct sm_error *describe_command(struct sm_buf *out, const struct cli_co
 	SM_AUTO_FREE cli_option_list options = { 0 };
 	const char *title = "";
 
-	SM_TRY(cli_list_options(command, &options));
+	SM_TRY(cli_shown_options(command, &options));
 	sm_buf_printf(out, "usage: stackmeter %s %s\n\n", command->name, command->usage);
 	wrap(out, command->description, 0, 0);
 	sm_vec_each (bound, &options) {
-		if (!bound->option->help)
-			continue;
 		if (strcmp(bound->group->title, title) != 0) {
 			title = bound->group->title;
 			sm_buf_printf(out, "\n%s:\n", title);
@@ -79,14 +77,12 @@ static struct sm_error *describe_command(struct sm_buf *out, const struct cli_co
 	return NULL;
 }
 
-static void list_commands(struct sm_buf *out)
+static void list_commands(struct sm_buf *out, const struct cli_command *const *commands)
 {
-	const struct cli_command *command;
-
 	sm_buf_puts(out, "usage: stackmeter COMMAND [OPTIONS]\n\n"
 			 "Which call path has the bad IPC, cache misses or branch misses, and how sure that is.\n\n");
-	for (size_t i = 0; (command = cli_command_at(i)); i++)
-		sm_buf_printf(out, "  %-10s %s\n", command->name, command->summary);
+	for (; *commands; commands++)
+		sm_buf_printf(out, "  %-10s %s\n", (*commands)->name, (*commands)->summary);
 	sm_buf_puts(out, "\n'stackmeter COMMAND --help' describes one. Start with: stackmeter run -- ./app\n");
 }
 
@@ -95,9 +91,9 @@ struct sm_error *cli_print_help(const struct cli_command *command)
 	SM_AUTO(sm_output) *output = NULL;
 
 	SM_TRY(sm_output_open(NULL, &output));
-	if (command)
+	if (*command->name)
 		SM_TRY(describe_command(&output->buf, command));
 	else
-		list_commands(&output->buf);
+		list_commands(&output->buf, command->subcommands);
 	return sm_output_commit(output);
 }

@@ -3,5 +3,5 @@
 
 #include "options.h"
 
-/** For one command, or with NULL the list of commands. */
+/** Describes a command and its options. For the program itself, lists the commands. */
 struct sm_error *cli_print_help(const struct cli_command *command);

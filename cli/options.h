@@ -33,8 +33,7 @@ struct cli_option {
 	struct sm_error *(*parse)(void *field, const char *value);
 };
 
-/** A table, and where its struct lies in the command's arguments. Where two tables have a name or letter, the first
- * wins. */
+/** A table, and where its struct lies in the command's arguments. The first table to use a name or letter keeps it. */
 struct cli_group {
 	const char *title; /* NULL ends a list */
 	const struct cli_option *options;
@@ -42,12 +41,13 @@ struct cli_group {
 };
 
 struct cli_command {
-	const char *name;
+	const char *name;	 /* as it is typed: "report", "fleet diff", or "" for the program itself */
 	const char *summary;	 /* one line */
 	const char *usage;	 /* what follows the name */
 	const char *description; /* paragraphs, with empty lines between them */
 	const char *examples;	 /* one command a line, or NULL */
 	const struct cli_group *groups;
+	const struct cli_command *const *subcommands; /* NULL, or a list that ends with NULL */
 	size_t arguments_size;
 	bool takes_workload; /* options end at the first plain argument */
 	bool takes_formula;  /* an argument that starts with a minus sign is plain, unless it is an option */
@@ -62,9 +62,10 @@ struct cli_command {
 	void (*clear)(void *arguments);
 };
 
-/** Parses @argv, which starts with the command's name, and runs the command or prints its help. */
-struct sm_error *cli_dispatch(const struct cli_command *command, int argc, char **argv, int *status);
+#define cli_each_subcommand(sub, command) \
+	for (const struct cli_command *const *sub = (command)->subcommands; sub && *sub; sub++)
 
+/** An option as one command has it. */
 struct cli_bound_option {
 	const struct cli_option *option;
 	const struct cli_group *group;
@@ -74,10 +75,9 @@ typedef SM_VEC(struct cli_bound_option) cli_option_list;
 
 /** The options that @command really has, hidden ones included, in the order of its tables. */
 struct sm_error *cli_list_options(const struct cli_command *command, cli_option_list *options);
+/** The same without the hidden ones. */
+struct sm_error *cli_shown_options(const struct cli_command *command, cli_option_list *options);
 
 struct sm_error *cli_parse_u64(const char *text, uint64_t *value);
 struct sm_error *cli_parse_double(const char *text, double *value);
 struct sm_error *cli_parse_choice(const char *const *choices, const char *value, int *chosen);
-
-/** Every command, in the order of the help; NULL past the last. */
-const struct cli_command *cli_command_at(size_t index);

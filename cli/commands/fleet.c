@@ -1,4 +1,5 @@
 #include "fleet/fleet.h"
+#include "dispatch.h"
 
 const struct cli_command *const cli_fleet_commands[] = { &cli_fleet_ingest, &cli_fleet_report, &cli_fleet_diff, NULL };
 
@@ -24,6 +25,7 @@ const struct cli_command cli_fleet = {
 	.examples = "stackmeter fleet ingest recordings/ -o fleet\n"
 		    "stackmeter fleet report fleet --where service=web --group-by cpu_model\n"
 		    "stackmeter fleet diff fleet --base version=1.9 --new version=1.10",
+	.subcommands = cli_fleet_commands,
 	.takes_workload = true,
 	.run = run,
 };

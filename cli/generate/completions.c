@@ -1,4 +1,4 @@
-#include "generate.h"
+#include "writers.h"
 
 /* Appends @text inside single quotes, with a backslash before each of @special. */
 static void add_quoted(struct sm_buf *out, const char *text, const char *special)
@@ -21,20 +21,20 @@ static void add_choices(struct sm_buf *out, const struct cli_option *option)
 
 static void add_subcommands(struct sm_buf *out, const struct cli_command *parent)
 {
-	for (size_t i = 0; cli_any_command_at(i); i++)
-		if (cli_word_under(cli_any_command_at(i), parent))
-			sm_buf_printf(out, " %s", cli_word_under(cli_any_command_at(i), parent));
+	cli_each_subcommand (sub, parent)
+		sm_buf_printf(out, " %s", cli_last_word(*sub));
 }
 
-static struct sm_error *for_each_command(struct sm_buf *out,
+static struct sm_error *for_each_command(struct sm_buf *out, const struct cli_command *parent,
 					 void (*add)(struct sm_buf *out, const struct cli_command *command,
 						     const cli_option_list *options))
 {
-	for (size_t i = 0; cli_any_command_at(i); i++) {
+	cli_each_subcommand (sub, parent) {
 		SM_AUTO_FREE cli_option_list options = { 0 };
 
-		SM_TRY(cli_shown_options(cli_any_command_at(i), &options));
-		add(out, cli_any_command_at(i), &options);
+		SM_TRY(cli_shown_options(*sub, &options));
+		add(out, *sub, &options);
+		SM_TRY(for_each_command(out, *sub, add));
 	}
 	return NULL;
 }
@@ -60,12 +60,12 @@ static void add_bash_command(struct sm_buf *out, const struct cli_command *comma
 	sm_buf_puts(out, "\t\tesac ;;\n");
 }
 
-struct sm_error *cli_write_bash(struct sm_buf *out)
+struct sm_error *cli_write_bash(struct sm_buf *out, const struct cli_command *program)
 {
 	sm_buf_puts(out, "_stackmeter_describe() {\n\tcase $1 in\n\t'') options='--help --version' subcommands='");
-	add_subcommands(out, NULL);
+	add_subcommands(out, program);
 	sm_buf_puts(out, "' ;;\n");
-	SM_TRY(for_each_command(out, add_bash_command));
+	SM_TRY(for_each_command(out, program, add_bash_command));
 	sm_buf_puts(out, "\t*) subcommands= ;;\n"
 			 "\tesac\n"
 			 "}\n\n"
@@ -99,15 +99,11 @@ struct sm_error *cli_write_bash(struct sm_buf *out)
 
 static void add_zsh_menu(struct sm_buf *out, const struct cli_command *parent)
 {
-	const struct cli_command *command;
-
-	sm_buf_printf(out, "\t'%s')\n\t\tlocal -a subcommands=(\n", parent ? parent->name : "");
-	for (size_t i = 0; (command = cli_any_command_at(i)); i++) {
-		if (cli_word_under(command, parent)) {
-			sm_buf_printf(out, "\t\t\t'%s:", cli_word_under(command, parent));
-			add_quoted(out, command->summary, "");
-			sm_buf_puts(out, "'\n");
-		}
+	sm_buf_printf(out, "\t'%s')\n\t\tlocal -a subcommands=(\n", parent->name);
+	cli_each_subcommand (sub, parent) {
+		sm_buf_printf(out, "\t\t\t'%s:", cli_last_word(*sub));
+		add_quoted(out, (*sub)->summary, "");
+		sm_buf_puts(out, "'\n");
 	}
 	sm_buf_puts(out, "\t\t)\n\t\t_stackmeter_menu \"$1\" ;;\n");
 }
@@ -140,7 +136,7 @@ static void add_zsh_option(struct sm_buf *out, const struct cli_bound_option *bo
 
 static void add_zsh_command(struct sm_buf *out, const struct cli_command *command, const cli_option_list *options)
 {
-	if (cli_has_subcommands(command)) {
+	if (command->subcommands) {
 		add_zsh_menu(out, command);
 		return;
 	}
@@ -150,7 +146,7 @@ static void add_zsh_command(struct sm_buf *out, const struct cli_command *comman
 	sm_buf_printf(out, " \\\n\t\t\t'%s' ;;\n", command->takes_workload ? "*:::command:_normal" : "*:file:_files");
 }
 
-struct sm_error *cli_write_zsh(struct sm_buf *out)
+struct sm_error *cli_write_zsh(struct sm_buf *out, const struct cli_command *program)
 {
 	sm_buf_puts(out, "#compdef stackmeter\n\n"
 			 "_stackmeter_menu() {\n"
@@ -163,8 +159,8 @@ struct sm_error *cli_write_zsh(struct sm_buf *out)
 			 "\tfi\n"
 			 "}\n\n"
 			 "_stackmeter_command() {\n\tcase $1 in\n");
-	add_zsh_menu(out, NULL);
-	SM_TRY(for_each_command(out, add_zsh_command));
+	add_zsh_menu(out, program);
+	SM_TRY(for_each_command(out, program, add_zsh_command));
 	sm_buf_puts(out, "\tesac\n}\n\n_stackmeter_command ''\n");
 	return NULL;
 }
@@ -193,14 +189,14 @@ static void add_fish_command(struct sm_buf *out, const struct cli_command *comma
 	const char *word = strchr(command->name, ' ');
 
 	sm_buf_printf(out, "complete -c stackmeter -n '__stackmeter_after %.*s' -f -a %s -d '",
-		      word ? (int)(word - command->name) : 0, command->name, word ? word + 1 : command->name);
+		      word ? (int)(word - command->name) : 0, command->name, cli_last_word(command));
 	add_quoted(out, command->summary, "'\\");
 	sm_buf_puts(out, "'\n");
 	sm_vec_each (bound, options)
 		add_fish_option(out, command, bound);
 }
 
-struct sm_error *cli_write_fish(struct sm_buf *out)
+struct sm_error *cli_write_fish(struct sm_buf *out, const struct cli_command *program)
 {
 	sm_buf_puts(out, "function __stackmeter_after\n"
 			 "    set -l words (commandline -opc)\n"
@@ -210,5 +206,5 @@ struct sm_error *cli_write_fish(struct sm_buf *out)
 			 "    set -l words (commandline -opc)\n"
 			 "    string match -q -- \"$argv *\" \"$words[2..] \"; and not contains -- -- $words\n"
 			 "end\n\n");
-	return for_each_command(out, add_fish_command);
+	return for_each_command(out, program, add_fish_command);
 }

@@ -1,7 +1,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "generate.h"
+#include "writers.h"
 
 static void add_text(struct sm_buf *out, const char *text)
 {
@@ -38,18 +38,17 @@ static void add_line(struct sm_buf *out, const char *before, const char *text)
 
 static void add_page_name(struct sm_buf *out, const struct cli_command *command)
 {
-	sm_buf_puts(out, command ? "stackmeter-" : "stackmeter");
-	for (const char *at = command ? command->name : ""; *at; at++)
+	sm_buf_puts(out, *command->name ? "stackmeter-" : "stackmeter");
+	for (const char *at = command->name; *at; at++)
 		sm_buf_add(out, *at == ' ' ? "-" : at, 1);
 }
 
-struct sm_error *cli_list_manuals(struct sm_buf *out)
+struct sm_error *cli_list_manuals(struct sm_buf *out, const struct cli_command *program)
 {
-	sm_buf_puts(out, "stackmeter\n");
-	for (size_t i = 0; cli_any_command_at(i); i++) {
-		add_page_name(out, cli_any_command_at(i));
-		sm_buf_putc(out, '\n');
-	}
+	add_page_name(out, program);
+	sm_buf_putc(out, '\n');
+	cli_each_subcommand (sub, program)
+		SM_TRY(cli_list_manuals(out, *sub));
 	return NULL;
 }
 
@@ -95,65 +94,54 @@ static struct sm_error *add_options(struct sm_buf *out, const struct cli_command
 
 static void add_commands(struct sm_buf *out, const struct cli_command *parent)
 {
-	const struct cli_command *command;
-
 	sm_buf_puts(out, ".SH COMMANDS\n");
-	for (size_t i = 0; (command = cli_any_command_at(i)); i++) {
-		if (cli_word_under(command, parent)) {
-			sm_buf_puts(out, ".TP\n.BR ");
-			add_page_name(out, command);
-			add_line(out, " (1)\n", command->summary);
-		}
+	cli_each_subcommand (sub, parent) {
+		sm_buf_puts(out, ".TP\n.BR ");
+		add_page_name(out, *sub);
+		add_line(out, " (1)\n", (*sub)->summary);
 	}
 }
 
 static struct sm_error *add_page(struct sm_buf *out, const char *page, const struct cli_command *command)
 {
-	static const struct cli_command program = {
-		.name = "",
-		.summary = "Counters and metrics per call path",
-		.usage = "COMMAND [OPTION...]",
-		.description =
-			"Tells which call path has the bad IPC, cache misses, branch misses or top-down bottleneck, "
-			"how sure that number is, and whether a change fixed it.\n\n"
-			"Results go to standard output, or to -o FILE; progress and warnings go to standard error. "
-			"The exit status is 0 for success, 1 if a requested gate failed, and 2 for bad usage or "
-			"input. Commands that run a program pass on its status.",
-		.examples = "stackmeter run -- ./app\nstackmeter report perf.data -o profile.html",
-	};
-	const struct cli_command *shown = command ?: &program;
-
 	sm_buf_puts(out, ".TH ");
 	for (const char *at = page; *at; at++)
 		sm_buf_putc(out, (char)toupper((uint8_t)*at));
 	sm_buf_printf(out, " 1 \"\" \"stackmeter " SM_VERSION "\"\n.SH NAME\n%s", page);
-	add_line(out, " \\- ", shown->summary);
-	sm_buf_printf(out, ".SH SYNOPSIS\n.B stackmeter%s%s\n", command ? " " : "", shown->name);
-	add_line(out, "", shown->usage);
-	add_line(out, ".SH DESCRIPTION\n", shown->description);
-	if (!command || cli_has_subcommands(command))
+	add_line(out, " \\- ", command->summary);
+	sm_buf_printf(out, ".SH SYNOPSIS\n.B stackmeter%s%s\n", *command->name ? " " : "", command->name);
+	add_line(out, "", command->usage);
+	add_line(out, ".SH DESCRIPTION\n", command->description);
+	if (command->subcommands)
 		add_commands(out, command);
-	SM_TRY(add_options(out, shown));
-	if (shown->examples) {
-		add_line(out, ".SH EXAMPLES\n.nf\n", shown->examples);
+	SM_TRY(add_options(out, command));
+	if (command->examples) {
+		add_line(out, ".SH EXAMPLES\n.nf\n", command->examples);
 		sm_buf_puts(out, ".fi\n");
 	}
-	sm_buf_printf(out, ".SH SEE ALSO\n.BR %s (1)\n", command ? "stackmeter" : "perf");
+	sm_buf_printf(out, ".SH SEE ALSO\n.BR %s (1)\n", *command->name ? "stackmeter" : "perf");
 	return NULL;
 }
 
-struct sm_error *cli_write_manual(struct sm_buf *out, const char *page)
+/* Appends nothing if @page is not that of @command or of one under it. */
+static struct sm_error *find_page(struct sm_buf *out, const char *page, const struct cli_command *command)
 {
-	const struct cli_command *command;
+	SM_SCOPED(sm_buf) name = { 0 };
 
-	if (!strcmp(page, "stackmeter"))
-		return add_page(out, page, NULL);
-	for (size_t i = 0; (command = cli_any_command_at(i)); i++) {
-		SM_SCOPED(sm_buf) name = { 0 };
+	add_page_name(&name, command);
+	if (!strcmp(page, sm_buf_text(&name)) || (*page && !strcmp(page, command->name)))
+		return add_page(out, sm_buf_text(&name), command);
+	cli_each_subcommand (sub, command)
+		SM_TRY(find_page(out, page, *sub));
+	return NULL;
+}
 
-		add_page_name(&name, command);
-		if (!strcmp(page, sm_buf_text(&name)) || !strcmp(page, command->name))
-			return add_page(out, sm_buf_text(&name), command);
-	}
+struct sm_error *cli_write_manual(struct sm_buf *out, const struct cli_command *program, const char *page)
+{
+	size_t before = out->size;
+
+	SM_TRY(find_page(out, page, program));
+	if (out->size > before)
+		return NULL;
 	return sm_error_new(SM_ERROR_USAGE, "no man page '%s'; 'stackmeter generate pages' lists them", page);
 }

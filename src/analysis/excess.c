@@ -37,7 +37,7 @@ struct sm_error *sm_excesses_find(const struct sm_view *view, const struct sm_me
 				  struct sm_excesses *excesses)
 {
 	const struct sm_metric *metric = &metrics->list.items[index];
-	SM_SCOPED(sm_ranking) ranking = { .top = top * CANDIDATES_FOR_A_PLACE };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(top * CANDIDATES_FOR_A_PLACE);
 	bool higher_is_better = metric->better == SM_BETTER_HIGHER, is_ratio = metric->numerator != SM_NONE;
 	const struct sm_metric_input by_weight = { .events = &weight_event, .event_count = 1 };
 	/* With IPC the cost is cycles, for work done in instructions; with a miss rate it is misses, for accesses. */

@@ -40,7 +40,7 @@ static struct bucket *bucket_of(struct bucket *buckets, size_t mask, uint32_t ha
 static struct sm_error *note_heaviest(const struct bucket *buckets, size_t mask, uint32_t event, size_t top,
 				      struct sm_map *heavy)
 {
-	SM_SCOPED(sm_ranking) ranking = { .top = top };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(top);
 
 	for (const struct bucket *bucket = buckets; bucket <= buckets + mask; bucket++)
 		if (sm_ranking_admits(&ranking, (double)bucket->sum) && bucket->event == event + 1)

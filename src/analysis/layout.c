@@ -1,5 +1,5 @@
-#include "analysis/layout.h"
-
+/* Makes a view: labels the frames, reshapes the tree, lays it out as rows, and indexes the cells by leaf. */
+#include "analysis/reshape.h"
 #include "base/memory.h"
 
 enum { SHORT_SORT = 12 };
@@ -78,7 +78,7 @@ static struct sm_error *gather_children(struct layout *layout, sm_node_id parent
 /* Takes back the latest rows below @parent under which no stack ended. */
 static void drop_empty_rows(struct sm_view *view, sm_row_id parent)
 {
-	struct sm_view_index *index = view->index;
+	struct sm_view_index *index = &view->index;
 
 	while (view->rows.count - 1 > parent && sm_vec_last(&index->leaves_before) == index->leaf_count)
 		index->leaves_before.count = --view->rows.count;
@@ -90,7 +90,7 @@ static void add_chain(struct layout *layout)
 	const struct sm_reshaped *reshaped = layout->reshaped;
 	struct sm_view *view = layout->view;
 	struct waiting *next = &sm_vec_last(&layout->waiting), at = *next;
-	uint32_t *leaves_before = view->index->leaves_before.items, leaves = view->index->leaf_count;
+	uint32_t *leaves_before = view->index.leaves_before.items, leaves = view->index.leaf_count;
 	struct sm_row *rows = view->rows.items;
 	sm_row_id row = (sm_row_id)view->rows.count;
 
@@ -102,14 +102,14 @@ static void add_chain(struct layout *layout)
 		leaves_before[row] = leaves;
 		at = (struct waiting){ label_of(reshaped, at.node + 1), at.node + 1, row };
 	}
-	view->rows.count = view->index->leaves_before.count = row;
+	view->rows.count = view->index.leaves_before.count = row;
 	*next = at;
 }
 
 static struct sm_error *add_next_row(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
-	struct sm_view_index *index = view->index;
+	struct sm_view_index *index = &view->index;
 	bool is_leaf = false;
 
 	if (view->rows.count)
@@ -155,7 +155,7 @@ static struct sm_error *lay_out_tree(struct layout *layout)
 			layout->leaf_of_node[layout->node_of_cell[i]] = SM_NONE;
 	SM_TRY(sm_tree_list_branches(layout->reshaped->tree, &layout->branches));
 	SM_TRY(sm_vec_reserve(&view->rows, nodes));
-	SM_TRY(sm_vec_reserve(&view->index->leaves_before, nodes + 1));
+	SM_TRY(sm_vec_reserve(&view->index.leaves_before, nodes + 1));
 	SM_TRY(sm_vec_push(&layout->waiting, (struct waiting){ .node = SM_ROOT }));
 	while (layout->waiting.count)
 		SM_TRY(add_next_row(layout));
@@ -166,7 +166,7 @@ static struct sm_error *lay_out_tree(struct layout *layout)
 		row->end = SM_MAX(row->end, id + 1);
 		parent->end = SM_MAX(parent->end, row->end);
 	}
-	return sm_vec_push(&view->index->leaves_before, view->index->leaf_count);
+	return sm_vec_push(&view->index.leaves_before, view->index.leaf_count);
 }
 
 static uint32_t leaf_of(const struct layout *layout, sm_node_id node)
@@ -184,7 +184,7 @@ static void sum_counts(uint32_t *before, uint32_t count)
 static struct sm_error *sort_cells(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
-	struct sm_view_index *index = view->index;
+	struct sm_view_index *index = &view->index;
 	size_t events = view->profile->events.count;
 	uint32_t *before = index->cells_before = calloc(index->leaf_count + 2, sizeof(uint32_t));
 	struct sm_amount *amounts = index->amounts_before =
@@ -224,7 +224,7 @@ static struct sm_error *sort_cells(struct layout *layout)
 static struct sm_error *sort_moves(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
-	uint32_t *before = view->index->moves_before = calloc(view->index->leaf_count + 2, sizeof(uint32_t));
+	uint32_t *before = view->index.moves_before = calloc(view->index.leaf_count + 2, sizeof(uint32_t));
 	size_t count = view->profile->moves.count;
 	const struct sm_move *moves = view->profile->moves.items;
 	SM_AUTO_FREE struct ends {
@@ -240,9 +240,9 @@ static struct sm_error *sort_moves(struct layout *layout)
 	for (size_t i = 0; i < count; i++)
 		if (leaves[i].to != SM_NONE)
 			before[leaves[i].to + 2]++;
-	sum_counts(before, view->index->leaf_count);
-	SM_TRY(sm_vec_reserve(&view->moves, before[view->index->leaf_count + 1]));
-	view->moves.count = before[view->index->leaf_count + 1];
+	sum_counts(before, view->index.leaf_count);
+	SM_TRY(sm_vec_reserve(&view->moves, before[view->index.leaf_count + 1]));
+	view->moves.count = before[view->index.leaf_count + 1];
 	for (size_t i = 0; i < count; i++) {
 		if (leaves[i].to == SM_NONE)
 			continue;
@@ -256,11 +256,11 @@ static struct sm_error *sort_moves(struct layout *layout)
 }
 
 /* Lists each label's leaves: where it ends a stack, or under each of its outermost occurrences. */
-static struct sm_error *list_spans(const struct sm_view *view, const sm_row_id *row_of_label, uint32_t rows,
+static struct sm_error *list_spans(struct sm_view *view, const sm_row_id *row_of_label, uint32_t rows,
 				   enum sm_scope scope)
 {
-	const uint32_t *leaves_before = view->index->leaves_before.items;
-	struct sm_span_lists *lists = &view->index->flat[scope];
+	const uint32_t *leaves_before = view->index.leaves_before.items;
+	struct sm_span_lists *lists = &view->index.flat[scope];
 	SM_AUTO_FREE sm_row_id *covered = calloc(rows, sizeof(*covered));
 
 	SM_TRY_ALLOC(lists->starts = calloc(rows + 2, sizeof(uint32_t)));
@@ -301,7 +301,7 @@ static struct sm_error *flatten(struct sm_view *view)
 			row_of_label[label] = rows++;
 	SM_TRY(list_spans(view, row_of_label, rows, SM_SELF));
 	SM_TRY(list_spans(view, row_of_label, rows, SM_TOTAL));
-	sm_vec_clear(&view->index->leaves_before);
+	sm_vec_clear(&view->index.leaves_before);
 	sm_vec_clear(&view->rows);
 	SM_TRY(sm_vec_push(&view->rows, (struct sm_row){ .end = rows }));
 	for (uint32_t label = 0; label < view->labels.count; label++)
@@ -311,12 +311,25 @@ static struct sm_error *flatten(struct sm_view *view)
 	return NULL;
 }
 
-struct sm_error *sm_layout(struct sm_view *view, const struct sm_reshaped *reshaped)
+struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_view_opts *opts, struct sm_view **out)
 {
-	SM_SCOPED(layout) layout = { .view = view, .reshaped = reshaped };
+	SM_AUTO(sm_view) *view = calloc(1, sizeof(*view));
+	SM_SCOPED(sm_labelling) labelling = { 0 };
+	SM_SCOPED(sm_reshaped) reshaped = { 0 };
+	SM_SCOPED(layout) layout = { .view = view, .reshaped = &reshaped };
 
+	SM_TRY_ALLOC(view);
+	view->profile = profile;
+	view->by = opts->by;
+	view->is_tree = opts->by == SM_BY_PATH || opts->by == SM_BY_BRANCH;
+	view->is_inverted = opts->by == SM_BY_PATH && (opts->callers || opts->bottom_up);
+	SM_TRY(sm_labelling_make(view, opts, &view->index.names, &labelling));
+	SM_TRY(sm_reshape(view, opts, &labelling, &reshaped));
 	SM_TRY(lay_out_tree(&layout));
 	SM_TRY(sort_cells(&layout));
 	SM_TRY(sort_moves(&layout));
-	return view->is_tree ? NULL : flatten(view);
+	if (!view->is_tree)
+		SM_TRY(flatten(view));
+	*out = SM_TAKE(view);
+	return NULL;
 }

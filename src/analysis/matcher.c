@@ -1,6 +1,5 @@
 #include "analysis/matcher.h"
 
-#include "analysis/metrics.h"
 #include "base/text.h"
 #include "expr/expr.h"
 

@@ -5,6 +5,13 @@
 #include "model/profile.h"
 #include "pmu/catalog/spelling.h"
 
+/**
+ * Finds the events that a user means by @name: the stored name, else any spelling of the same counter. @events needs
+ * room for all of the profile's. No match, or a real ambiguity, is an error that names the candidates.
+ */
+struct sm_error *sm_match_events(const struct sm_profile *profile, const char *name, uint32_t *events, size_t *count);
+
+/** For matching many names against one profile. */
 struct sm_matcher {
 	const struct sm_profile *profile;
 	struct sm_catalog *catalog;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/matcher.h"
 #include "base/text.h"
 #include "pmu/catalog/formula.h"
 

@@ -1,8 +1,7 @@
 /* The metrics to show, bound to the events of one profile. */
 #pragma once
 
-#include "base/buf.h"
-#include "model/profile.h"
+#include "analysis/matcher.h"
 #include "pmu/catalog/catalog.h"
 
 /** One event name in a formula. It stands for the sum of its events: several on a hybrid CPU, else one. */
@@ -59,9 +58,3 @@ double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs);
 
 /** Appends a formula that needs nothing else: no other metrics, no literals, and input N is called `inputN`. */
 void sm_metric_flat_formula(const struct sm_metric *metric, struct sm_buf *out);
-
-/**
- * Finds the events that a user means by @name: the stored name, else any spelling of the same counter. @events needs
- * room for all of the profile's. No match, or a real ambiguity, is an error that names the candidates.
- */
-struct sm_error *sm_match_events(const struct sm_profile *profile, const char *name, uint32_t *events, size_t *count);

@@ -9,13 +9,18 @@ struct sm_ranked {
 	sm_row_id row;
 };
 
-/** Start with `{ .top = N }`; 0 keeps all. */
 struct sm_ranking {
 	size_t top;
 	SM_VEC(struct sm_ranked) best;
 	bool has_cutoff;
 	struct sm_ranked cutoff;
 };
+
+/** An empty ranking that keeps the best @top rows, or with 0 all of them. */
+static inline struct sm_ranking sm_ranking_of_top(size_t top)
+{
+	return (struct sm_ranking){ .top = top };
+}
 
 /** Whether a row with this first key can still make it. */
 static inline bool sm_ranking_admits(const struct sm_ranking *ranking, double first_key)

@@ -1,28 +1,9 @@
-#include "analysis/layout.h"
-
-struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_view_opts *opts, struct sm_view **out)
-{
-	SM_AUTO(sm_view) *view = calloc(1, sizeof(*view));
-	SM_SCOPED(sm_labelling) labelling = { 0 };
-	SM_SCOPED(sm_reshaped) reshaped = { 0 };
-
-	SM_TRY_ALLOC(view);
-	SM_TRY_ALLOC(view->index = calloc(1, sizeof(*view->index)));
-	view->profile = profile;
-	view->by = opts->by;
-	view->is_tree = opts->by == SM_BY_PATH || opts->by == SM_BY_BRANCH;
-	view->is_inverted = opts->by == SM_BY_PATH && (opts->callers || opts->bottom_up);
-	SM_TRY(sm_labelling_make(view, opts, &view->index->names, &labelling));
-	SM_TRY(sm_reshape(view, opts, &labelling, &reshaped));
-	SM_TRY(sm_layout(view, &reshaped));
-	*out = SM_TAKE(view);
-	return NULL;
-}
+#include "analysis/view.h"
 
 const struct sm_span *sm_view_leaves(const struct sm_view *view, sm_row_id row, enum sm_scope scope,
 				     struct sm_span *spare, size_t *count)
 {
-	const struct sm_view_index *index = view->index;
+	const struct sm_view_index *index = &view->index;
 
 	if (!view->is_tree) {
 		const struct sm_span_lists *lists = &index->flat[scope];
@@ -38,7 +19,7 @@ const struct sm_span *sm_view_leaves(const struct sm_view *view, sm_row_id row, 
 
 struct sm_amount sm_view_amount(const struct sm_view *view, sm_row_id row, enum sm_scope scope, uint32_t event)
 {
-	const struct sm_amount *before = view->index->amounts_before + event;
+	const struct sm_amount *before = view->index.amounts_before + event;
 	size_t count, events = view->profile->events.count;
 	struct sm_amount sum = { 0 };
 	struct sm_span spare;
@@ -52,12 +33,12 @@ struct sm_amount sm_view_amount(const struct sm_view *view, sm_row_id row, enum 
 
 struct sm_span sm_view_cells(const struct sm_view *view, struct sm_span leaves)
 {
-	return (struct sm_span){ view->index->cells_before[leaves.first], view->index->cells_before[leaves.end] };
+	return (struct sm_span){ view->index.cells_before[leaves.first], view->index.cells_before[leaves.end] };
 }
 
 struct sm_span sm_view_moves(const struct sm_view *view, struct sm_span leaves)
 {
-	return (struct sm_span){ view->index->moves_before[leaves.first], view->index->moves_before[leaves.end] };
+	return (struct sm_span){ view->index.moves_before[leaves.first], view->index.moves_before[leaves.end] };
 }
 
 struct sm_error *sm_view_path(const struct sm_view *view, sm_row_id row, sm_row_list *path)
@@ -84,20 +65,15 @@ void sm_view_free(struct sm_view *view)
 {
 	if (!view)
 		return;
-
-	struct sm_view_index *index = view->index;
-	if (index) {
-		sm_intern_clear(&index->names);
-		sm_vec_clear(&index->leaves_before);
-		for (size_t scope = 0; scope < SM_COUNT(index->flat); scope++) {
-			free(index->flat[scope].starts);
-			free(index->flat[scope].spans);
-		}
-		free(index->cells_before);
-		free(index->moves_before);
-		free(index->amounts_before);
-		free(index);
+	sm_intern_clear(&view->index.names);
+	sm_vec_clear(&view->index.leaves_before);
+	for (size_t scope = 0; scope < SM_COUNT(view->index.flat); scope++) {
+		free(view->index.flat[scope].starts);
+		free(view->index.flat[scope].spans);
 	}
+	free(view->index.cells_before);
+	free(view->index.moves_before);
+	free(view->index.amounts_before);
 	sm_vec_clear(&view->labels);
 	sm_vec_clear(&view->rows);
 	sm_vec_clear(&view->cells);

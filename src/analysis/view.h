@@ -63,6 +63,22 @@ struct sm_span {
 	uint32_t first, end;
 };
 
+/** The spans of row R are those from starts[R] up to starts[R + 1]. */
+struct sm_span_lists {
+	uint32_t *starts;
+	struct sm_span *spans;
+};
+
+/* A leaf is a node of the tree where stacks end. Leaves are numbered in pre-order, so a subtree's are a span. */
+struct sm_view_index {
+	struct sm_intern names;
+	uint32_t leaf_count;
+	SM_VEC(uint32_t) leaves_before;	       /* trees: by row, and one more */
+	struct sm_span_lists flat[2];	       /* flat views: by scope */
+	uint32_t *cells_before, *moves_before; /* by leaf, and one more */
+	struct sm_amount *amounts_before;      /* by leaf and then event */
+};
+
 struct sm_view {
 	const struct sm_profile *profile;
 	enum sm_by by;
@@ -73,7 +89,7 @@ struct sm_view {
 	/** Those that passed the filters. Each `node` is a leaf number here, and they are sorted by it. */
 	SM_VEC(struct sm_cell) cells;
 	SM_VEC(struct sm_move) moves;
-	struct sm_view_index *index;
+	struct sm_view_index index; /* read it through the functions below */
 };
 
 /** Whether `heaviest` will take effect. */

@@ -156,7 +156,7 @@ struct sm_ranked sm_report_rank(struct sm_report *report, sm_row_id row)
 struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_list *rows)
 {
 	const struct sm_view *view = report->view;
-	SM_SCOPED(sm_ranking) ranking = { .top = top };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(top);
 	bool is_plain = report->sort_metric == SM_NONE && !report->ascending;
 	enum sm_scope scope = sm_report_scope(report);
 

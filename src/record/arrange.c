@@ -1,6 +1,6 @@
 /* Who samples: each event for itself, or one for a group whose other members are read with it. */
 #include "pmu/access.h"
-#include "record/planning.h"
+#include "record/plan_steps.h"
 
 struct arranger {
 	const struct sm_record_request *request;

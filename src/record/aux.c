@@ -17,15 +17,15 @@ static void unmap_areas(struct sm_aux *aux)
 {
 	sm_vec_each (area, &aux->areas)
 		if (area->bytes)
-			aux->feeds->kernel->unmap((void *)SM_TAKE(area->bytes), aux->size);
+			aux->evlist->kernel->unmap((void *)SM_TAKE(area->bytes), aux->size);
 }
 
 static int map_areas(struct sm_aux *aux)
 {
-	const struct sm_feeds *feeds = aux->feeds;
+	const struct sm_evlist *evlist = aux->evlist;
 
-	for (size_t i = 0; i < feeds->rings.count; i++) {
-		const struct sm_ring *ring = &feeds->rings.items[i];
+	for (size_t i = 0; i < evlist->rings.count; i++) {
+		const struct sm_ring *ring = &evlist->rings.items[i];
 		struct perf_event_mmap_page *page = ring->page;
 		void *at;
 
@@ -34,8 +34,8 @@ static int map_areas(struct sm_aux *aux)
 		page->aux_offset = ring->size + (size_t)getpagesize();
 		page->aux_size = aux->size;
 		/* In an area that we cannot write to, the CPU overwrites the oldest trace instead of stopping. */
-		int result = feeds->kernel->map(ring->mapped_fd, aux->size, page->aux_offset,
-						feeds->plan->tracing == SM_TRACE_ALL, &at);
+		int result = evlist->kernel->map(ring->mapped_fd, aux->size, page->aux_offset,
+						 evlist->plan->tracing == SM_TRACE_ALL, &at);
 		if (result) {
 			unmap_areas(aux);
 			return result;
@@ -47,16 +47,16 @@ static int map_areas(struct sm_aux *aux)
 
 static struct sm_error *open_areas(struct sm_aux *aux)
 {
-	const struct sm_record_request *request = aux->feeds->request;
+	const struct sm_record_request *request = aux->evlist->request;
 	uint64_t asked = request->opts->aux_size ? request->opts->aux_size : request->opts->snapshot_size;
-	size_t wanted = aux->feeds->plan->tracing == SM_TRACE_IN_SAMPLES ? SMALL_AREA
-			: asked						 ? (size_t)getpagesize()
-									 : USUAL_AREA;
+	size_t wanted = aux->evlist->plan->tracing == SM_TRACE_IN_SAMPLES ? SMALL_AREA
+			: asked						  ? (size_t)getpagesize()
+									  : USUAL_AREA;
 	int result;
 
 	while (wanted < asked)
 		wanted *= 2;
-	SM_TRY(sm_vec_resize(&aux->areas, aux->feeds->rings.count));
+	SM_TRY(sm_vec_resize(&aux->areas, aux->evlist->rings.count));
 	for (aux->size = wanted; (result = map_areas(aux)); aux->size /= 2)
 		if ((result != -EPERM && result != -ENOMEM) || aux->size <= SMALL_AREA)
 			return sm_error_system(
@@ -76,7 +76,7 @@ static struct sm_error *open_areas(struct sm_aux *aux)
 /* The kernel reports a patch only to events that watch whoever made it, so these watch whole CPUs. */
 static struct sm_error *watch_pokes(struct sm_aux *aux)
 {
-	const struct sm_feeds *feeds = aux->feeds;
+	const struct sm_evlist *evlist = aux->evlist;
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
@@ -84,31 +84,32 @@ static struct sm_error *watch_pokes(struct sm_aux *aux)
 					.sample_id_all = 1,
 					.text_poke = 1 };
 
-	sm_vec_each (ring, &feeds->rings) {
+	sm_vec_each (ring, &evlist->rings) {
 		uint64_t id;
 
 		SM_TRY(sm_vec_push(&aux->poke_fds, -1));
 
-		int fd = sm_vec_last(&aux->poke_fds) = feeds->kernel->open(&attr, -1, ring->cpu, -1, 0);
-		if (fd < 0 || feeds->kernel->ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&id) ||
-		    feeds->kernel->ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd))
-			return sm_warn(feeds->request->notes, "the kernel's patches to its own code cannot be recorded "
-							      "(that needs Linux 5.9), so code "
-							      "that it changes meanwhile will not decode");
+		int fd = sm_vec_last(&aux->poke_fds) = evlist->kernel->open(&attr, -1, ring->cpu, -1, 0);
+		if (fd < 0 || evlist->kernel->ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&id) ||
+		    evlist->kernel->ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd))
+			return sm_warn(evlist->request->notes,
+				       "the kernel's patches to its own code cannot be recorded "
+				       "(that needs Linux 5.9), so code "
+				       "that it changes meanwhile will not decode");
 		SM_TRY(sm_perf_writer_add_id(aux->writer, SM_TRACE_EVENT, id));
 	}
 	return NULL;
 }
 
 /* perf finds the buffer of a sample's trace by this. */
-static void put_id_index(const struct sm_feeds *feeds, struct sm_buf *out)
+static void put_id_index(const struct sm_evlist *evlist, struct sm_buf *out)
 {
-	size_t planned = feeds->plan->events.specs.count, left = 0, start = 0, count = 0;
+	size_t planned = evlist->plan->events.specs.count, left = 0, start = 0, count = 0;
 
-	sm_vec_each (feed, &feeds->list)
-		left += feed->event < planned && feed->fd >= 0;
-	sm_vec_each (feed, &feeds->list) {
-		if (feed->event >= planned || feed->fd < 0)
+	sm_vec_each (event_fd, &evlist->list)
+		left += event_fd->event < planned && event_fd->fd >= 0;
+	sm_vec_each (event_fd, &evlist->list) {
+		if (event_fd->event >= planned || event_fd->fd < 0)
 			continue;
 		if (!count) {
 			count = SM_MIN(left, IDS_IN_A_RECORD);
@@ -116,9 +117,9 @@ static void put_id_index(const struct sm_feeds *feeds, struct sm_buf *out)
 			start = sm_perf_begin_record(out, SM_RECORD_ID_INDEX, 0);
 			sm_put64(out, count);
 		}
-		sm_put64(out, feed->id);
-		sm_put64(out, feed->ring);
-		sm_put64(out, (uint64_t)feeds->rings.items[feed->ring].cpu);
+		sm_put64(out, event_fd->id);
+		sm_put64(out, event_fd->ring);
+		sm_put64(out, (uint64_t)evlist->rings.items[event_fd->ring].cpu);
 		sm_put64(out, UINT64_MAX);
 		if (!--count)
 			sm_perf_end_record(out, start);
@@ -127,26 +128,26 @@ static void put_id_index(const struct sm_feeds *feeds, struct sm_buf *out)
 
 static struct sm_error *describe(struct sm_aux *aux)
 {
-	const struct sm_feeds *feeds = aux->feeds;
+	const struct sm_evlist *evlist = aux->evlist;
 	uint64_t info[SM_PT_INFO_COUNT] = {
 		[SM_PT_SWITCH_SOURCE] =
-			feeds->request->target->kind == SM_TARGET_CPUS ? SM_PT_SWITCH_CPU_WIDE : SM_PT_SWITCH_PER_TASK,
-		[SM_PT_SNAPSHOT] = feeds->plan->tracing == SM_TRACE_SNAPSHOTS,
+			evlist->request->target->kind == SM_TARGET_CPUS ? SM_PT_SWITCH_CPU_WIDE : SM_PT_SWITCH_PER_TASK,
+		[SM_PT_SNAPSHOT] = evlist->plan->tracing == SM_TRACE_SNAPSHOTS,
 		[SM_PT_PER_CPU] = 1,
 	};
 	SM_SCOPED(sm_buf) out = { 0 };
 
-	sm_intel_pt_describe(feeds->request->pmus, sm_feeds_spec(feeds, SM_TRACE_EVENT)->pmu,
-			     feeds->rings.items[0].page, info);
+	sm_intel_pt_describe(evlist->request->pmus, sm_evlist_spec(evlist, SM_TRACE_EVENT)->pmu,
+			     evlist->rings.items[0].page, info);
 	if (!info[SM_PT_HAS_TIME_ZERO])
 		SM_TRY(sm_warn(
-			feeds->request->notes,
+			evlist->request->notes,
 			"the kernel's clock is not the TSC, so the trace cannot be lined up with samples or threads"));
 
 	size_t start = sm_perf_begin_record(&out, SM_RECORD_TIME_CONV, 0);
 	sm_buf_add(&out, &info[SM_PT_TIME_SHIFT], 3 * sizeof(*info));
 	sm_perf_end_record(&out, start);
-	put_id_index(feeds, &out);
+	put_id_index(evlist, &out);
 	start = sm_perf_begin_record(&out, SM_RECORD_AUXTRACE_INFO, 0);
 	sm_put32(&out, SM_AUXTRACE_INTEL_PT);
 	sm_put32(&out, 0);
@@ -156,15 +157,15 @@ static struct sm_error *describe(struct sm_aux *aux)
 	return sm_perf_writer_add(aux->writer, out.data, out.size);
 }
 
-struct sm_error *sm_aux_open(struct sm_feeds *feeds, struct sm_perf_writer *writer, struct sm_aux *aux)
+struct sm_error *sm_aux_open(struct sm_evlist *evlist, struct sm_perf_writer *writer, struct sm_aux *aux)
 {
-	*aux = (struct sm_aux){ .feeds = feeds, .writer = writer };
-	if (!feeds->plan->tracing)
+	*aux = (struct sm_aux){ .evlist = evlist, .writer = writer };
+	if (!evlist->plan->tracing)
 		return NULL;
 	SM_TRY(open_areas(aux));
 	/* Without this feature perf takes no notice of a trace, even of one inside samples. */
 	SM_TRY(sm_perf_writer_set_feature(writer, SM_FEATURE_AUXTRACE, &(uint64_t){ 0 }, sizeof(uint64_t)));
-	if (feeds->request->opts->kcore && !sm_feeds_spec(feeds, SM_TRACE_EVENT)->attr.exclude_kernel)
+	if (evlist->request->opts->kcore && !sm_evlist_spec(evlist, SM_TRACE_EVENT)->attr.exclude_kernel)
 		SM_TRY(watch_pokes(aux));
 	return describe(aux);
 }
@@ -179,7 +180,7 @@ static struct sm_error *write_trace(struct sm_aux *aux, size_t ring, uint64_t he
 		.reference = sm_intel_pt_reference(),
 		.index = (uint32_t)ring,
 		.tid = -1,
-		.cpu = aux->feeds->rings.items[ring].cpu,
+		.cpu = aux->evlist->rings.items[ring].cpu,
 		.parts = { bytes + start, bytes },
 		.sizes = { before_wrap, size - before_wrap },
 	};
@@ -188,17 +189,17 @@ static struct sm_error *write_trace(struct sm_aux *aux, size_t ring, uint64_t he
 	return size ? sm_perf_writer_add_auxtrace(aux->writer, &trace) : NULL;
 }
 
-static void switch_trace(const struct sm_feeds *feeds, size_t ring, unsigned long request)
+static void switch_trace(const struct sm_evlist *evlist, size_t ring, unsigned long request)
 {
-	sm_vec_each (feed, &feeds->list)
-		if (feeds->enabled && feed->event == SM_TRACE_EVENT && feed->ring == ring && feed->fd >= 0)
-			feeds->kernel->ioctl(feed->fd, request, 0);
+	sm_vec_each (event_fd, &evlist->list)
+		if (evlist->enabled && event_fd->event == SM_TRACE_EVENT && event_fd->ring == ring && event_fd->fd >= 0)
+			evlist->kernel->ioctl(event_fd->fd, request, 0);
 }
 
 struct sm_error *sm_aux_drain(struct sm_aux *aux)
 {
-	for (size_t i = 0; aux->feeds->plan->tracing == SM_TRACE_ALL && i < aux->areas.count; i++) {
-		struct perf_event_mmap_page *page = aux->feeds->rings.items[i].page;
+	for (size_t i = 0; aux->evlist->plan->tracing == SM_TRACE_ALL && i < aux->areas.count; i++) {
+		struct perf_event_mmap_page *page = aux->evlist->rings.items[i].page;
 		uint64_t head = __atomic_load_n(&page->aux_head, __ATOMIC_ACQUIRE);
 		size_t size = SM_MIN(head - page->aux_tail, aux->size);
 
@@ -207,7 +208,7 @@ struct sm_error *sm_aux_drain(struct sm_aux *aux)
 		SM_TRY(write_trace(aux, i, head, size, head - size));
 		__atomic_store_n(&page->aux_tail, head, __ATOMIC_RELEASE);
 		/* The kernel disables a trace whose area is full. */
-		switch_trace(aux->feeds, i, PERF_EVENT_IOC_ENABLE);
+		switch_trace(aux->evlist, i, PERF_EVENT_IOC_ENABLE);
 	}
 	return NULL;
 }
@@ -216,8 +217,8 @@ static struct sm_error *snapshot_area(struct sm_aux *aux, size_t ring)
 {
 	struct sm_aux_area *area = &aux->areas.items[ring];
 	uint64_t head =
-		__atomic_load_n(&aux->feeds->rings.items[ring].page->aux_head, __ATOMIC_ACQUIRE) & (aux->size - 1);
-	uint64_t asked = aux->feeds->request->opts->snapshot_size;
+		__atomic_load_n(&aux->evlist->rings.items[ring].page->aux_head, __ATOMIC_ACQUIRE) & (aux->size - 1);
+	uint64_t asked = aux->evlist->request->opts->snapshot_size;
 
 	/* Here the head is only a place in the area, which does not tell whether the trace has been round it. */
 	for (size_t at = SM_MAX(head, aux->size - UNUSED_END); !area->has_wrapped && at < aux->size; at++)
@@ -232,15 +233,15 @@ struct sm_error *sm_aux_snapshot(struct sm_aux *aux)
 {
 	struct sm_error *error = NULL;
 
-	if (aux->feeds->plan->tracing != SM_TRACE_SNAPSHOTS)
+	if (aux->evlist->plan->tracing != SM_TRACE_SNAPSHOTS)
 		return NULL;
 	/* Stopping the trace makes the CPU write out what it holds, and keeps the area still. */
 	for (size_t i = 0; i < aux->areas.count; i++)
-		switch_trace(aux->feeds, i, PERF_EVENT_IOC_DISABLE);
+		switch_trace(aux->evlist, i, PERF_EVENT_IOC_DISABLE);
 	for (size_t i = 0; i < aux->areas.count; i++) {
 		if (!error && aux->areas.items[i].bytes)
 			error = snapshot_area(aux, i);
-		switch_trace(aux->feeds, i, PERF_EVENT_IOC_ENABLE);
+		switch_trace(aux->evlist, i, PERF_EVENT_IOC_ENABLE);
 	}
 	aux->snapshots++;
 	return error;
@@ -251,7 +252,7 @@ void sm_aux_clear(struct sm_aux *aux)
 	unmap_areas(aux);
 	sm_vec_each (fd, &aux->poke_fds)
 		if (*fd >= 0)
-			aux->feeds->kernel->close(*fd);
+			aux->evlist->kernel->close(*fd);
 	sm_vec_clear(&aux->areas);
 	sm_vec_clear(&aux->poke_fds);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/writer.h"
-#include "record/feeds.h"
+#include "record/evlist.h"
 
 struct sm_aux_area {
 	const uint8_t *bytes; /* NULL if the CPU is not traced */
@@ -12,7 +12,7 @@ struct sm_aux_area {
 
 /** With a plan that has no trace, every function does nothing. */
 struct sm_aux {
-	struct sm_feeds *feeds;
+	struct sm_evlist *evlist;
 	struct sm_perf_writer *writer;
 	size_t size;			  /* of each area, a power of two */
 	SM_VEC(struct sm_aux_area) areas; /* by ring */
@@ -21,7 +21,7 @@ struct sm_aux {
 };
 
 /** Maps the areas and describes the trace. Call it once the events are declared. Clear @aux even if it fails. */
-struct sm_error *sm_aux_open(struct sm_feeds *feeds, struct sm_perf_writer *writer, struct sm_aux *aux);
+struct sm_error *sm_aux_open(struct sm_evlist *evlist, struct sm_perf_writer *writer, struct sm_aux *aux);
 
 /** Writes the new part of a full trace. */
 struct sm_error *sm_aux_drain(struct sm_aux *aux);
@@ -29,5 +29,5 @@ struct sm_error *sm_aux_drain(struct sm_aux *aux);
 /** Writes the newest trace, if snapshots are being taken. */
 struct sm_error *sm_aux_snapshot(struct sm_aux *aux);
 
-/** Before the feeds are cleared. */
+/** Before the descriptors are cleared. */
 void sm_aux_clear(struct sm_aux *aux);

@@ -13,20 +13,19 @@ enum {
 };
 
 /* These events watch this thread: one that watched another would stop waking us when that ends. */
-static struct sm_error *open_rings(struct sm_feeds *feeds, bool wakes_at_once, sm_rings *rings)
+struct sm_error *sm_buffers_open(const struct sm_record_request *request, struct sm_event_spec owner,
+				 bool wakes_at_once, sm_rings *rings)
 {
-	struct sm_event_spec owner = feeds->helpers[SM_HELPER_TIME];
-
 	owner.name = "events";
 	owner.attr.inherit = owner.attr.enable_on_exec = 0;
-	owner.attr.watermark = owner.attr.wakeup_watermark = wakes_at_once; /* else when it is half full */
-	sm_vec_each (cpu, &feeds->request->target->cpus) {
+	owner.attr.watermark = owner.attr.wakeup_watermark = wakes_at_once;
+	sm_vec_each (cpu, &request->target->cpus) {
 		SM_TRY(sm_vec_push(rings, (struct sm_ring){ .fd = -1, .cpu = *cpu }));
 
 		struct sm_ring *ring = &sm_vec_last(rings);
-		ring->fd = ring->mapped_fd = feeds->kernel->open(&owner.attr, 0, *cpu, -1, 0);
+		ring->fd = ring->mapped_fd = request->pmus->kernel->open(&owner.attr, 0, *cpu, -1, 0);
 		if (ring->fd < 0)
-			return sm_event_explain(feeds->request->pmus, &owner, 0, -ring->fd);
+			return sm_event_explain(request->pmus, &owner, 0, -ring->fd);
 	}
 	return NULL;
 }
@@ -43,17 +42,15 @@ static int map_rings(const struct sm_kernel *kernel, sm_rings *rings, size_t siz
 	return result;
 }
 
-static size_t wanted_buffer(const struct sm_feeds *feeds)
+static size_t wanted_buffer(const struct sm_record_plan *plan, uint64_t asked, size_t cpus)
 {
-	uint64_t asked = feeds->request->opts->buffer_size;
-	size_t size = feeds->plan->copies_stacks ? STACK_BUFFER : USUAL_BUFFER;
+	size_t size = plan->copies_stacks ? STACK_BUFFER : USUAL_BUFFER;
 
 	/* A trace needs the lockable memory more. */
-	if (!feeds->plan->copies_stacks &&
-	    (feeds->plan->tracing == SM_TRACE_ALL || feeds->plan->tracing == SM_TRACE_SNAPSHOTS))
+	if (!plan->copies_stacks && (plan->tracing == SM_TRACE_ALL || plan->tracing == SM_TRACE_SNAPSHOTS))
 		size = SMALL_BUFFER / 2;
 	if (!asked) {
-		while (size > SMALL_BUFFER && size * feeds->rings.count > ALL_BUFFERS)
+		while (size > SMALL_BUFFER && size * cpus > ALL_BUFFERS)
 			size /= 2;
 		return size;
 	}
@@ -62,33 +59,35 @@ static size_t wanted_buffer(const struct sm_feeds *feeds)
 	return size;
 }
 
-struct sm_error *sm_buffers_map(struct sm_feeds *feeds)
+struct sm_error *sm_buffers_map(const struct sm_record_request *request, const struct sm_record_plan *plan,
+				sm_rings *rings, sm_rings *birth_rings)
 {
 	static const char advice[] = "raise 'ulimit -l' or kernel.perf_event_mlock_kb";
-	size_t wanted = wanted_buffer(feeds), size = wanted, page = (size_t)getpagesize(), least = page;
-	int result = map_rings(feeds->kernel, &feeds->birth_rings, SM_MAX(page, BIRTH_BUFFER));
+	size_t wanted = wanted_buffer(plan, request->opts->buffer_size, rings->count);
+	size_t size = wanted, page = (size_t)getpagesize(), least = page;
+	int result = map_rings(request->pmus->kernel, birth_rings, SM_MAX(page, BIRTH_BUFFER));
 
-	sm_vec_each (spec, &feeds->plan->events.specs)
+	sm_vec_each (spec, &plan->events.specs)
 		while (least < 4 * ((size_t)spec->attr.sample_stack_user + spec->attr.aux_sample_size))
 			least *= 2;
 	if (wanted < least)
 		return sm_error_new(SM_ERROR_USAGE, "--mmap-pages: samples of this size need at least %zu pages",
 				    least / page);
 	for (bool again = !result; again; size /= again ? 2 : 1) {
-		result = map_rings(feeds->kernel, &feeds->rings, size);
+		result = map_rings(request->pmus->kernel, rings, size);
 		again = (result == -EPERM || result == -ENOMEM) && size > least;
 	}
 	if (result)
 		return sm_error_system(-result, "cannot lock even %zu KiB of memory for each CPU's samples; %s",
 				       size >> 10, advice);
-	if (size == wanted || (size >= SMALL_BUFFER / 2 && !feeds->request->opts->buffer_size))
+	if (size == wanted || (size >= SMALL_BUFFER / 2 && !request->opts->buffer_size))
 		return NULL;
-	return sm_warn(feeds->request->notes,
+	return sm_warn(request->notes,
 		       "the limit on locked memory leaves %zu KiB for each CPU's samples; if some get lost, %s",
 		       size >> 10, advice);
 }
 
-static void clear_rings(const struct sm_kernel *kernel, sm_rings *rings)
+void sm_buffers_close(const struct sm_kernel *kernel, sm_rings *rings)
 {
 	sm_vec_each (ring, rings) {
 		sm_ring_unmap(kernel, ring);
@@ -96,16 +95,4 @@ static void clear_rings(const struct sm_kernel *kernel, sm_rings *rings)
 			kernel->close(ring->fd);
 	}
 	sm_vec_clear(rings);
-}
-
-struct sm_error *sm_buffers_open(struct sm_feeds *feeds)
-{
-	SM_TRY(open_rings(feeds, false, &feeds->rings));
-	return feeds->plan->attaches ? open_rings(feeds, true, &feeds->birth_rings) : NULL;
-}
-
-void sm_buffers_close(struct sm_feeds *feeds)
-{
-	clear_rings(feeds->kernel, &feeds->rings);
-	clear_rings(feeds->kernel, &feeds->birth_rings);
 }

@@ -1,10 +1,17 @@
-/* A ring for each of a recording's CPUs, as large as the limit on locked memory allows. */
+/* A ring buffer for each of a recording's CPUs, as large as the limit on locked memory allows. */
 #pragma once
 
-#include "record/feeds.h"
+#include "record/plan.h"
+#include "record/ring.h"
 
-/** Fills `rings`, and `birth_rings` if the plan attaches to new threads. */
-struct sm_error *sm_buffers_open(struct sm_feeds *feeds);
-/** Maps them all, each through its `mapped_fd`. */
-struct sm_error *sm_buffers_map(struct sm_feeds *feeds);
-void sm_buffers_close(struct sm_feeds *feeds);
+typedef SM_VEC(struct sm_ring) sm_rings;
+
+/** Opens a copy of the dummy event @owner for each ring. Unless it @wakes_at_once, a ring wakes us when half full. */
+struct sm_error *sm_buffers_open(const struct sm_record_request *request, struct sm_event_spec owner,
+				 bool wakes_at_once, sm_rings *rings);
+
+/** Maps each through its `mapped_fd`. @birth_rings only report new threads, and are small. */
+struct sm_error *sm_buffers_map(const struct sm_record_request *request, const struct sm_record_plan *plan,
+				sm_rings *rings, sm_rings *birth_rings);
+
+void sm_buffers_close(const struct sm_kernel *kernel, sm_rings *rings);

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "pmu/access.h"
-#include "record/planning.h"
+#include "record/plan_steps.h"
 
 static struct sm_error *restrict_from(const struct sm_record_plan *plan, struct sm_event_list *list, size_t first)
 {

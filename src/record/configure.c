@@ -6,7 +6,7 @@
 #include "pmu/access.h"
 #include "pmu/precision.h"
 #include "record/periods.h"
-#include "record/planning.h"
+#include "record/plan_steps.h"
 
 enum {
 	USUAL_FREQUENCY = 4000,

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "perfdata/encode.h"
+#include "record/tracing_data.h"
 
 #define TOPOLOGY "/sys/devices/system/cpu/cpu%d/topology/%s"
 

@@ -6,7 +6,3 @@
 
 struct sm_error *sm_record_features(const struct sm_pmus *pmus, const struct sm_record_plan *plan,
 				    struct sm_perf_writer *writer);
-
-/** Appends the formats of the tracepoints among @events, as SM_FEATURE_TRACING_DATA has them; nothing if none. */
-struct sm_error *sm_record_tracing_data(const struct sm_kernel *kernel, const struct sm_event_list *events,
-					struct sm_buf *out);

@@ -26,7 +26,6 @@ struct sm_entry {
 	bool has_counted;
 };
 
-/** Set `plan`; the rest starts as zero. */
 struct sm_ledger {
 	const struct sm_record_plan *plan;
 	SM_VEC(struct sm_account) accounts;
@@ -34,6 +33,11 @@ struct sm_ledger {
 	struct sm_map latest;		 /* by tid: its account, counted from 1 */
 	uint64_t round;			 /* how often the rings were read */
 };
+
+static inline struct sm_ledger sm_ledger_of(const struct sm_record_plan *plan)
+{
+	return (struct sm_ledger){ .plan = plan };
+}
 
 /** Finds or opens the account of @thread, which descends from the target's thread @ancestor_tid, and was seen at @time.
  */

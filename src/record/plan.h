@@ -1,4 +1,4 @@
-/* Decides what to ask the kernel for: which events, how they are grouped, and which of them sample. */
+/* What to ask the kernel for: which events, how they are grouped, and which of them sample. */
 #pragma once
 
 #include "base/intern.h"
@@ -40,9 +40,6 @@ struct sm_record_plan {
 	enum sm_tracing tracing;
 	uint64_t most_samples; /* a second, by the kernel's limit */
 };
-
-struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);
-void sm_record_plan_clear(struct sm_record_plan *plan);
 
 /** Whether a group that is read with each sample can follow new threads, as from Linux 6.12. */
 bool sm_kernel_inherits_reads(const struct sm_kernel *kernel);

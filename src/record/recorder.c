@@ -10,8 +10,9 @@
 #include "record/exits.h"
 #include "record/features.h"
 #include "record/kcore.h"
+#include "record/planner.h"
+#include "record/rewrite.h"
 #include "record/steering.h"
-#include "record/tidy.h"
 #include "record/totals.h"
 
 enum { LONGEST_WAIT_MS = 100, NEGLIGIBLE_ONE_IN = 1000 };
@@ -20,13 +21,13 @@ struct sm_recorder {
 	const struct sm_record_request *request;
 	const char *path;
 	struct sm_record_plan plan;
-	struct sm_feeds feeds;
+	struct sm_evlist evlist;
 	struct sm_steering steering;
 	struct sm_exits exits;
 	struct sm_aux aux;
 	struct sm_kcore_folder folder;
 	struct sm_binaries binaries;
-	struct sm_tidier tidier;
+	struct sm_rewriter rewriter;
 	struct sm_perf_writer *writer;
 	struct sm_buf records;
 	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
@@ -71,26 +72,26 @@ static struct perf_event_attr stored_attr(const struct sm_record_plan *plan, siz
 
 static struct sm_error *declare_events(struct sm_recorder *recorder)
 {
-	const struct sm_feeds *feeds = &recorder->feeds;
+	const struct sm_evlist *evlist = &recorder->evlist;
 	SM_AUTO_FREE SM_VEC(uint64_t) ids = { 0 };
 
 	for (size_t event = 0; event < recorder->plan.events.specs.count; event++) {
 		struct perf_event_attr attr = stored_attr(&recorder->plan, event);
 
 		ids.count = 0;
-		sm_vec_each (feed, &feeds->list)
-			if (feed->event == event ||
-			    (!event && feed->event == sm_helper_event(feeds, SM_HELPER_TRACKING)))
-				SM_TRY(sm_vec_push(&ids, feed->id));
-		SM_TRY(sm_perf_writer_add_event(recorder->writer, &attr, sm_feeds_spec(feeds, event)->name, ids.items,
+		sm_vec_each (event_fd, &evlist->list)
+			if (event_fd->event == event ||
+			    (!event && event_fd->event == sm_helper_event(evlist, SM_HELPER_TRACKING)))
+				SM_TRY(sm_vec_push(&ids, event_fd->id));
+		SM_TRY(sm_perf_writer_add_event(recorder->writer, &attr, sm_evlist_spec(evlist, event)->name, ids.items,
 						ids.count));
 	}
 	return NULL;
 }
 
-static uint64_t tracking_id(const struct sm_feeds *feeds)
+static uint64_t tracking_id(const struct sm_evlist *evlist)
 {
-	return sm_feeds_id(feeds, sm_helper_event(feeds, SM_HELPER_TRACKING));
+	return sm_evlist_id(evlist, sm_helper_event(evlist, SM_HELPER_TRACKING));
 }
 
 static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_record_type type)
@@ -103,9 +104,9 @@ static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_reco
 static struct sm_error *watch_rings(struct sm_recorder *recorder)
 {
 	SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .events = POLLIN }));
-	sm_vec_each (ring, &recorder->feeds.rings)
+	sm_vec_each (ring, &recorder->evlist.rings)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
-	sm_vec_each (ring, &recorder->feeds.birth_rings)
+	sm_vec_each (ring, &recorder->evlist.birth_rings)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
 	sm_vec_each (counter, &recorder->exits.counters)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = counter->ring.fd, .events = POLLIN }));
@@ -130,19 +131,18 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a file to put the binaries beside, not a stream");
 	/* Before the events, which may take the last descriptors. */
 	SM_TRY(sm_record_features(request->pmus, &recorder->plan, recorder->writer));
-	SM_TRY(sm_feeds_open(request, &recorder->plan, &recorder->feeds));
+	SM_TRY(sm_evlist_open(request, &recorder->plan, &recorder->evlist));
 	SM_TRY(sm_exits_open(request, &recorder->plan, &recorder->exits));
-	recorder->tidier =
-		(struct sm_tidier){ &recorder->feeds, &recorder->binaries, recorder->writer, { &recorder->feeds } };
+	recorder->rewriter = sm_rewriter_of(&recorder->evlist, &recorder->binaries, recorder->writer);
 	SM_TRY(watch_rings(recorder));
 	SM_TRY(declare_events(recorder));
-	SM_TRY(sm_aux_open(&recorder->feeds, recorder->writer, &recorder->aux));
+	SM_TRY(sm_aux_open(&recorder->evlist, recorder->writer, &recorder->aux));
 
 	/* Tracking starts first, so that no mapping falls between what /proc shows and what the kernel reports. */
 	if (request->target->kind != SM_TARGET_COMMAND)
-		sm_feeds_switch_tracking(&recorder->feeds, true);
+		sm_evlist_switch_tracking(&recorder->evlist, true);
 	SM_TRY(sm_existing_describe(&(struct sm_existing){ request, &recorder->plan, recorder->writer,
-							   &recorder->binaries, tracking_id(&recorder->feeds) }));
+							   &recorder->binaries, tracking_id(&recorder->evlist) }));
 	SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_INIT));
 	SM_TRY(sm_perf_writer_flush(recorder->writer));
 	*out = SM_TAKE(recorder);
@@ -151,9 +151,9 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 
 void sm_recorder_enable(struct sm_recorder *recorder)
 {
-	sm_exits_skip_past(&recorder->exits, &recorder->feeds.ledger);
+	sm_exits_skip_past(&recorder->exits, &recorder->evlist.ledger);
 	sm_exits_switch(&recorder->exits, true);
-	sm_feeds_switch(&recorder->feeds, true);
+	sm_evlist_switch(&recorder->evlist, true);
 }
 
 struct sm_error *sm_recorder_publish(struct sm_recorder *recorder)
@@ -178,10 +178,10 @@ static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_r
 		if (!sm_perf_decode_task(&record, &task))
 			continue;
 		if (record.type == PERF_RECORD_FORK)
-			SM_TRY(sm_feeds_attach(&recorder->feeds, (struct sm_thread_id){ task.pid, task.tid },
-					       task.parent_tid));
+			SM_TRY(sm_evlist_attach(&recorder->evlist, (struct sm_thread_id){ task.pid, task.tid },
+						task.parent_tid));
 		else if (record.type == PERF_RECORD_EXIT)
-			SM_TRY(sm_feeds_detach(&recorder->feeds, task.tid));
+			SM_TRY(sm_evlist_detach(&recorder->evlist, task.tid));
 	}
 	return NULL;
 }
@@ -192,17 +192,17 @@ static struct sm_error *drain(struct sm_recorder *recorder)
 	uint64_t read_at = sm_monotonic_ns();
 	bool any = false;
 
-	recorder->feeds.ledger.round++;
-	sm_vec_each (ring, &recorder->feeds.birth_rings)
+	recorder->evlist.ledger.round++;
+	sm_vec_each (ring, &recorder->evlist.birth_rings)
 		SM_TRY(follow_threads(recorder, ring));
-	sm_vec_each (ring, &recorder->feeds.rings) {
+	sm_vec_each (ring, &recorder->evlist.rings) {
 		SM_TRY(sm_ring_take(ring, records));
-		SM_TRY(sm_tidy_records(&recorder->tidier, records));
+		SM_TRY(sm_rewrite_records(&recorder->rewriter, records));
 		SM_TRY(sm_perf_writer_add(recorder->writer, records->data, records->size));
 		any |= records->size;
 	}
-	SM_TRY(sm_steer(&recorder->steering, &recorder->feeds, read_at));
-	SM_TRY(sm_exits_drain(&recorder->exits, &recorder->feeds.ledger));
+	SM_TRY(sm_steer(&recorder->steering, &recorder->evlist, read_at));
+	SM_TRY(sm_exits_drain(&recorder->exits, &recorder->evlist.ledger));
 	SM_TRY(sm_aux_drain(&recorder->aux));
 	if (any)
 		SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_ROUND));
@@ -213,9 +213,9 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 {
 	recorder->polled.items[0].fd = wake_fd;
 
-	int result = recorder->feeds.kernel->poll(
+	int result = recorder->evlist.kernel->poll(
 		recorder->polled.items, recorder->polled.count,
-		sm_steering_patience(&recorder->steering, &recorder->feeds, LONGEST_WAIT_MS));
+		sm_steering_patience(&recorder->steering, &recorder->evlist, LONGEST_WAIT_MS));
 	if (result < 0 && result != -EINTR)
 		return sm_error_system(-result, "cannot wait for samples");
 	return drain(recorder);
@@ -223,7 +223,7 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 
 static bool discards_matter(const struct sm_recorder *recorder)
 {
-	return recorder->tidier.discarded * NEGLIGIBLE_ONE_IN > recorder->tidier.samples;
+	return recorder->rewriter.discarded * NEGLIGIBLE_ONE_IN > recorder->rewriter.samples;
 }
 
 /*
@@ -232,19 +232,19 @@ static bool discards_matter(const struct sm_recorder *recorder)
  */
 static void put_last_loss(struct sm_recorder *recorder)
 {
-	const struct sm_feeds *feeds = &recorder->feeds;
-	uint64_t lost = 0, id = tracking_id(feeds);
+	const struct sm_evlist *evlist = &recorder->evlist;
+	uint64_t lost = 0, id = tracking_id(evlist);
 	bool overflowed = false;
 
-	for (size_t ring = 0; ring < feeds->rings.count; ring++) {
-		overflowed |= feeds->rings.items[ring].may_have_overflowed;
-		for (size_t event = 0; event <= sm_helper_event(feeds, SM_HELPER_TRACKING); event++)
-			lost += sm_feeds_counted(feeds, event, ring)->lost;
+	for (size_t ring = 0; ring < evlist->rings.count; ring++) {
+		overflowed |= evlist->rings.items[ring].may_have_overflowed;
+		for (size_t event = 0; event <= sm_helper_event(evlist, SM_HELPER_TRACKING); event++)
+			lost += sm_evlist_counted(evlist, event, ring)->lost;
 	}
-	if (lost <= recorder->tidier.lost)
+	if (lost <= recorder->rewriter.lost)
 		return;
-	lost -= recorder->tidier.lost;
-	*(overflowed ? &recorder->tidier.lost : &recorder->tidier.discarded) += lost;
+	lost -= recorder->rewriter.lost;
+	*(overflowed ? &recorder->rewriter.lost : &recorder->rewriter.discarded) += lost;
 	if (!overflowed && !discards_matter(recorder))
 		return;
 
@@ -253,30 +253,30 @@ static void put_last_loss(struct sm_recorder *recorder)
 	if (overflowed)
 		sm_put64(&recorder->records, id);
 	sm_put64(&recorder->records, lost);
-	sm_totals_end_record(feeds, &recorder->records, start, id);
+	sm_totals_end_record(evlist, &recorder->records, start, id);
 }
 
 static struct sm_error *write_totals(struct sm_recorder *recorder)
 {
-	SM_TRY(sm_feeds_settle(&recorder->feeds));
-	sm_exits_settle(&recorder->exits, &recorder->feeds.ledger);
+	SM_TRY(sm_evlist_settle(&recorder->evlist));
+	sm_exits_settle(&recorder->exits, &recorder->evlist.ledger);
 	sm_buf_truncate(&recorder->records, 0);
-	SM_TRY(sm_totals_put(&recorder->feeds, &recorder->records));
+	SM_TRY(sm_totals_put(&recorder->evlist, &recorder->records));
 	put_last_loss(recorder);
 	SM_TRY(sm_buf_check(&recorder->records));
 	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
 }
 
-static struct sm_error *note_attaching(const struct sm_feeds *feeds)
+static struct sm_error *note_attaching(const struct sm_evlist *evlist)
 {
-	double all = (double)sm_feeds_total(feeds, sm_helper_event(feeds, SM_HELPER_TIME)).running;
-	double seen = (double)sm_feeds_total(feeds, sm_helper_event(feeds, SM_HELPER_ATTACHED_TIME)).running;
+	double all = (double)sm_evlist_total(evlist, sm_helper_event(evlist, SM_HELPER_TIME)).running;
+	double seen = (double)sm_evlist_total(evlist, sm_helper_event(evlist, SM_HELPER_ATTACHED_TIME)).running;
 
 	return sm_warn(
-		feeds->request->notes,
+		evlist->request->notes,
 		"before Linux 6.12 a leader's group cannot be inherited, so new threads and children were attached "
 		"to as they appeared (%zu of %zu in time); that missed %.2f%% of the CPU time",
-		feeds->late_threads - feeds->missed_threads, feeds->late_threads,
+		evlist->late_threads - evlist->missed_threads, evlist->late_threads,
 		all > seen ? 100 * (all - seen) / all : 0);
 }
 
@@ -284,40 +284,40 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 {
 	struct sm_warnings *notes = recorder->request->notes;
 
-	if (recorder->feeds.late_threads)
-		SM_TRY(note_attaching(&recorder->feeds));
-	if (recorder->tidier.lost)
+	if (recorder->evlist.late_threads)
+		SM_TRY(note_attaching(&recorder->evlist));
+	if (recorder->rewriter.lost)
 		SM_TRY(sm_warn(notes,
 			       "%" PRIu64
 			       " records were lost to full buffers; lower -F, or raise --mmap-pages above %zu",
-			       recorder->tidier.lost, recorder->feeds.rings.items[0].size / (size_t)getpagesize()));
-	if (recorder->plan.tracing == SM_TRACE_ALL && recorder->tidier.traces_cut)
+			       recorder->rewriter.lost, recorder->evlist.rings.items[0].size / (size_t)getpagesize()));
+	if (recorder->plan.tracing == SM_TRACE_ALL && recorder->rewriter.traces_cut)
 		SM_TRY(sm_warn(notes,
 			       "trace was lost to full buffers %" PRIu64 " times; raise --mmap-pages ,SIZE above %zuK",
-			       recorder->tidier.traces_cut, recorder->aux.size >> 10));
-	if (recorder->tidier.traces_with_gaps)
+			       recorder->rewriter.traces_cut, recorder->aux.size >> 10));
+	if (recorder->rewriter.traces_with_gaps)
 		SM_TRY(sm_warn(notes,
 			       "the kernel reported gaps in the trace %" PRIu64
 			       " times; some CPUs cannot trace while a virtual machine runs",
-			       recorder->tidier.traces_with_gaps));
+			       recorder->rewriter.traces_with_gaps));
 	if (recorder->plan.tracing == SM_TRACE_SNAPSHOTS && !recorder->aux.snapshots)
 		SM_TRY(sm_warn(notes, "no snapshot was taken, so there is no trace; send SIGUSR2 while recording, or "
 				      "use --snapshot=e for one at the end"));
 	if (discards_matter(recorder))
 		SM_TRY(sm_warn(notes, "the kernel discarded %" PRIu64 " samples although the buffers had room",
-			       recorder->tidier.discarded));
-	if (recorder->tidier.throttles)
+			       recorder->rewriter.discarded));
+	if (recorder->rewriter.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
-			       recorder->tidier.throttles));
-	SM_TRY(sm_steering_warn(&recorder->steering, &recorder->feeds));
-	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->feeds, notes);
+			       recorder->rewriter.throttles));
+	SM_TRY(sm_steering_warn(&recorder->steering, &recorder->evlist));
+	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->evlist, notes);
 }
 
 struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary)
 {
-	sm_feeds_switch(&recorder->feeds, false);
+	sm_evlist_switch(&recorder->evlist, false);
 	sm_exits_switch(&recorder->exits, false);
-	sm_feeds_switch_tracking(&recorder->feeds, false);
+	sm_evlist_switch_tracking(&recorder->evlist, false);
 
 	SM_AUTO(sm_error) *error = drain(recorder);
 	if (!error && recorder->request->opts->snapshot_at_end)
@@ -331,11 +331,11 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	SM_TRY(unwritten);
 	if (error)
 		return SM_TAKE(error);
-	*summary = (struct sm_record_summary){ recorder->tidier.samples, recorder->tidier.discarded,
+	*summary = (struct sm_record_summary){ recorder->rewriter.samples, recorder->rewriter.discarded,
 					       sm_perf_writer_size(recorder->writer),
 					       sm_perf_writer_is_stream(recorder->writer) };
-	if (!recorder->tidier.lost) /* or the record of an end may be among those lost */
-		summary->living_processes = sm_ledger_living_processes(&recorder->feeds.ledger);
+	if (!recorder->rewriter.lost) /* or the record of an end may be among those lost */
+		summary->living_processes = sm_ledger_living_processes(&recorder->evlist.ledger);
 	SM_TRY(note_gaps(recorder));
 	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);
 }
@@ -347,10 +347,10 @@ void sm_recorder_free(struct sm_recorder *recorder)
 	sm_aux_clear(&recorder->aux);
 	sm_exits_clear(&recorder->exits);
 	sm_steering_clear(&recorder->steering);
-	sm_feeds_clear(&recorder->feeds);
+	sm_evlist_clear(&recorder->evlist);
 	sm_record_plan_clear(&recorder->plan);
 	sm_binaries_clear(&recorder->binaries);
-	sm_tidier_clear(&recorder->tidier);
+	sm_rewriter_clear(&recorder->rewriter);
 	sm_perf_writer_free(recorder->writer);
 	sm_kcore_folder_clear(&recorder->folder);
 	sm_buf_clear(&recorder->records);

@@ -12,23 +12,23 @@ struct reading {
 	struct sm_thread_id thread;
 };
 
-static void end_record(const struct sm_feeds *feeds, struct sm_buf *out, size_t start, uint64_t id,
+static void end_record(const struct sm_evlist *evlist, struct sm_buf *out, size_t start, uint64_t id,
 		       struct sm_thread_id thread)
 {
 	struct sm_perf_stamp stamp = { .pid = thread.pid, .tid = thread.tid, .id = id, .stream_id = id };
 
-	sm_perf_put_trailer(out, &feeds->plan->tracking, &stamp);
+	sm_perf_put_trailer(out, &evlist->plan->tracking, &stamp);
 	sm_perf_end_record(out, start);
 }
 
-void sm_totals_end_record(const struct sm_feeds *feeds, struct sm_buf *out, size_t start, uint64_t id)
+void sm_totals_end_record(const struct sm_evlist *evlist, struct sm_buf *out, size_t start, uint64_t id)
 {
-	end_record(feeds, out, start, id, (struct sm_thread_id){ -1, -1 });
+	end_record(evlist, out, start, id, (struct sm_thread_id){ -1, -1 });
 }
 
-static void put_reading(const struct sm_feeds *feeds, struct reading reading, struct sm_buf *out)
+static void put_reading(const struct sm_evlist *evlist, struct reading reading, struct sm_buf *out)
 {
-	uint64_t format = sm_feeds_spec(feeds, reading.event)->attr.read_format;
+	uint64_t format = sm_evlist_spec(evlist, reading.event)->attr.read_format;
 	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, reading.misc);
 
 	sm_put32(out, (uint32_t)reading.kind);
@@ -38,12 +38,13 @@ static void put_reading(const struct sm_feeds *feeds, struct reading reading, st
 	sm_put64(out, reading.count.running);
 	for (size_t member = reading.event; member < reading.event + reading.members; member++) {
 		if (format & PERF_FORMAT_GROUP)
-			sm_put64(out, (member == reading.event ? reading.count : sm_feeds_total(feeds, member)).value);
-		sm_put64(out, sm_feeds_id(feeds, member));
+			sm_put64(out,
+				 (member == reading.event ? reading.count : sm_evlist_total(evlist, member)).value);
+		sm_put64(out, sm_evlist_id(evlist, member));
 		if (format & PERF_FORMAT_LOST)
 			sm_put64(out, 0); /* other records tell of those */
 	}
-	end_record(feeds, out, start, sm_feeds_id(feeds, reading.event), reading.thread);
+	end_record(evlist, out, start, sm_evlist_id(evlist, reading.event), reading.thread);
 }
 
 /* A clock counts all time, whichever part of it may be sampled. */
@@ -56,18 +57,18 @@ static bool skips_ticks(const struct sm_event_spec *spec)
 }
 
 /* Whether all that it counts was asked for. Time in the kernel was, if only a lack of privilege leaves it out. */
-static bool counts_what_was_asked(const struct sm_feeds *feeds, const struct sm_event_spec *spec)
+static bool counts_what_was_asked(const struct sm_evlist *evlist, const struct sm_event_spec *spec)
 {
 	return !skips_ticks(spec) ||
-	       (!spec->levels_given && !spec->attr.exclude_idle && !feeds->request->opts->user_only &&
-		feeds->request->target->kind != SM_TARGET_CPUS);
+	       (!spec->levels_given && !spec->attr.exclude_idle && !evlist->request->opts->user_only &&
+		evlist->request->target->kind != SM_TARGET_CPUS);
 }
 
-static void put_remainder(const struct sm_feeds *feeds, size_t event, uint32_t index, uint64_t remainder,
+static void put_remainder(const struct sm_evlist *evlist, size_t event, uint32_t index, uint64_t remainder,
 			  struct sm_buf *out)
 {
-	const struct sm_event_spec *spec = sm_feeds_spec(feeds, event);
-	const struct sm_account *account = &feeds->ledger.accounts.items[index];
+	const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
+	const struct sm_account *account = &evlist->ledger.accounts.items[index];
 	/* The places of the two times hold the end and the start of the thread's life. */
 	struct reading reading = {
 		SM_UNSAMPLED_ID,
@@ -82,60 +83,60 @@ static void put_remainder(const struct sm_feeds *feeds, size_t event, uint32_t i
 	if (skips_ticks(spec))
 		reading.count.value = SM_MIN(
 			remainder, spec->attr.sample_period *
-					   SM_MAX(sm_ledger_entry(&feeds->ledger, index, event)->first_samples, 1U));
+					   SM_MAX(sm_ledger_entry(&evlist->ledger, index, event)->first_samples, 1U));
 	if (reading.count.value)
-		put_reading(feeds, reading, out);
+		put_reading(evlist, reading, out);
 	reading.misc = PERF_RECORD_MISC_KERNEL;
 	reading.count.value = remainder - reading.count.value;
-	if (reading.count.value && counts_what_was_asked(feeds, spec))
-		put_reading(feeds, reading, out);
+	if (reading.count.value && counts_what_was_asked(evlist, spec))
+		put_reading(evlist, reading, out);
 }
 
-struct sm_error *sm_totals_put(const struct sm_feeds *feeds, struct sm_buf *out)
+struct sm_error *sm_totals_put(const struct sm_evlist *evlist, struct sm_buf *out)
 {
-	const struct sm_event_list *events = &feeds->plan->events;
-	uint32_t accounts = (uint32_t)feeds->ledger.accounts.count;
+	const struct sm_event_list *events = &evlist->plan->events;
+	uint32_t accounts = (uint32_t)evlist->ledger.accounts.count;
 	SM_AUTO_FREE uint64_t *remainders = calloc(accounts + 1, sizeof(*remainders));
 
 	SM_TRY_ALLOC(remainders);
 	for (size_t event = 0; event < events->specs.count; event++) {
 		const struct sm_event_spec *spec = &events->specs.items[event];
 
-		if (!sm_feeds_id(feeds, event))
+		if (!sm_evlist_id(evlist, event))
 			continue;
-		if (spec->sample_read ? spec->leader == event : counts_what_was_asked(feeds, spec))
-			put_reading(feeds,
+		if (spec->sample_read ? spec->leader == event : counts_what_was_asked(evlist, spec))
+			put_reading(evlist,
 				    (struct reading){ SM_COUNTED_TOTAL_ID,
 						      0,
 						      event,
 						      spec->sample_read ? sm_group_size(events, event) : 1,
-						      sm_feeds_total(feeds, event),
+						      sm_evlist_total(evlist, event),
 						      { -1, -1 } },
 				    out);
 		if (skips_ticks(spec) && spec->attr.exclude_user)
 			continue;
-		SM_TRY(sm_ledger_remainders(&feeds->ledger, event, remainders));
+		SM_TRY(sm_ledger_remainders(&evlist->ledger, event, remainders));
 		for (uint32_t account = 0; account < accounts; account++)
-			put_remainder(feeds, event, account, remainders[account], out);
+			put_remainder(evlist, event, account, remainders[account], out);
 	}
 	return sm_buf_check(out);
 }
 
-struct sm_error *sm_totals_warn(const struct sm_feeds *feeds, struct sm_warnings *warnings)
+struct sm_error *sm_totals_warn(const struct sm_evlist *evlist, struct sm_warnings *warnings)
 {
-	const struct sm_event_list *planned = &feeds->plan->events;
+	const struct sm_event_list *planned = &evlist->plan->events;
 	SM_AUTO_FREE SM_VEC(struct sm_event) events = { 0 };
 
-	for (size_t i = feeds->plan->tracing ? SM_TRACE_EVENT + 1 : 0; i < planned->specs.count; i++) {
+	for (size_t i = evlist->plan->tracing ? SM_TRACE_EVENT + 1 : 0; i < planned->specs.count; i++) {
 		const struct sm_event_spec *spec = &planned->specs.items[i];
 
 		SM_TRY(sm_vec_push(&events,
 				   (struct sm_event){ .name = spec->name,
 						      .precise = spec->attr.precise_ip,
 						      .first_period = spec->attr.freq ? 0 : spec->attr.sample_period,
-						      .has_counted = counts_what_was_asked(feeds, spec),
-						      .counted = sm_feeds_total(feeds, i),
-						      .samples = sm_feeds_samples(feeds, i) }));
+						      .has_counted = counts_what_was_asked(evlist, spec),
+						      .counted = sm_evlist_total(evlist, i),
+						      .samples = sm_evlist_samples(evlist, i) }));
 	}
 	return sm_silence_warn(events.items, events.count, warnings);
 }

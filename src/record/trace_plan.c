@@ -1,6 +1,6 @@
-#include "record/trace_plan.h"
-
+/* Fits a processor trace into a plan. It is set aside while the sampled events are arranged, and then comes first. */
 #include "record/intel_pt.h"
+#include "record/plan_steps.h"
 
 static struct sm_error *check_untraced(const struct sm_record_request *request, const struct sm_record_plan *plan)
 {

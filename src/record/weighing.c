@@ -9,16 +9,16 @@ struct weight {
 	bool is_first; /* of its thread on this CPU */
 };
 
-static struct sm_error *enter_weight(struct sm_weigher *weigher, const struct sm_feed *feed,
+static struct sm_error *enter_weight(struct sm_weigher *weigher, const struct sm_event_fd *event_fd,
 				     const struct sm_perf_stamp *stamp, struct weight weight)
 {
-	struct sm_ledger *ledger = &weigher->feeds->ledger;
+	struct sm_ledger *ledger = &weigher->evlist->ledger;
 	uint32_t account;
 
-	sm_feeds_counted(weigher->feeds, weight.event, feed->ring)->samples += !!weight.value;
+	sm_evlist_counted(weigher->evlist, weight.event, event_fd->ring)->samples += !!weight.value;
 	if (!ledger->accounts.count)
 		return NULL;
-	SM_TRY(sm_ledger_account(ledger, (struct sm_thread_id){ stamp->pid, stamp->tid }, feed->tid, stamp->time,
+	SM_TRY(sm_ledger_account(ledger, (struct sm_thread_id){ stamp->pid, stamp->tid }, event_fd->tid, stamp->time,
 				 &account));
 
 	struct sm_entry *entry = sm_ledger_entry(ledger, account, weight.event);
@@ -32,7 +32,7 @@ static struct sm_error *enter_weight(struct sm_weigher *weigher, const struct sm
  * An inherited group reads totals for each thread, which perf before 6.12 takes for one series that jumps back and
  * forth. Adding the changes up under each id gives series that every reader understands.
  */
-static struct sm_error *weigh_readings(struct sm_weigher *weigher, const struct sm_feed *feed,
+static struct sm_error *weigh_readings(struct sm_weigher *weigher, const struct sm_event_fd *event_fd,
 				       const struct sm_perf_sample *sample)
 {
 	const struct sm_perf_readings *readings = &sample->readings;
@@ -49,8 +49,8 @@ static struct sm_error *weigh_readings(struct sm_weigher *weigher, const struct 
 	uint64_t *last = &weigher->last_readings.items[*place - 1];
 	for (size_t i = 0; i < readings->count; i++) {
 		uint64_t value = sm_perf_reading_value(readings, i);
-		uint64_t id = sm_feeds_stored_id(weigher->feeds, sm_perf_reading_id(readings, i));
-		struct sm_feed *series = sm_feed_of_id(weigher->feeds, id);
+		uint64_t id = sm_evlist_stored_id(weigher->evlist, sm_perf_reading_id(readings, i));
+		struct sm_event_fd *series = sm_evlist_find(weigher->evlist, id);
 		const uint8_t *words = readings->words.bytes + i * readings->stride * sizeof(uint64_t);
 
 		if (!series)
@@ -62,16 +62,17 @@ static struct sm_error *weigh_readings(struct sm_weigher *weigher, const struct 
 		last[i] = SM_MAX(value, last[i]);
 		sm_perf_patch(words, series->sampled);
 		sm_perf_patch(words + readings->id_offset * sizeof(uint64_t), id);
-		SM_TRY(enter_weight(weigher, feed, &sample->stamp, weight));
+		SM_TRY(enter_weight(weigher, event_fd, &sample->stamp, weight));
 	}
 	return NULL;
 }
 
 /* The kernel goes on reporting the period that a clock was opened with. */
-static uint64_t true_period(const struct sm_event_spec *spec, const struct sm_feed *feed,
+static uint64_t true_period(const struct sm_event_spec *spec, const struct sm_event_fd *event_fd,
 			    const struct sm_perf_sample *sample)
 {
-	return sm_event_is_clock(&spec->attr) && sample->stamp.stream_id == feed->id ? feed->period : sample->period;
+	return sm_event_is_clock(&spec->attr) && sample->stamp.stream_id == event_fd->id ? event_fd->period
+											 : sample->period;
 }
 
 static void store_period(const struct sm_perf_record *record, const struct sm_perf_sample *sample, uint64_t period)
@@ -84,11 +85,11 @@ static void store_period(const struct sm_perf_record *record, const struct sm_pe
  * In frequency mode a software event reports the period that follows the sample. Charging either that or the one before
  * moves events across the edges of phases, in opposite directions, so a sample gets half of each.
  */
-static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm_feed *feed, uint32_t event,
+static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm_event_fd *event_fd, uint32_t event,
 				     const struct sm_perf_record *record, const struct sm_perf_sample *sample)
 {
-	const struct sm_event_spec *spec = sm_feeds_spec(weigher->feeds, feed->event);
-	struct weight weight = { event, true_period(spec, feed, sample) };
+	const struct sm_event_spec *spec = sm_evlist_spec(weigher->evlist, event_fd->event);
+	struct weight weight = { event, true_period(spec, event_fd, sample) };
 	uint64_t *owed; /* by the stream's previous sample, counted from 1 */
 
 	SM_TRY(sm_map_slot(&weigher->streams, sample->stamp.stream_id, &owed));
@@ -99,10 +100,10 @@ static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm
 		weight.value += *owed - 1 - later_half;
 	*owed = later_half + 1;
 	store_period(record, sample, weight.value);
-	if (weight.is_first && weigher->feeds->ledger.accounts.count)
+	if (weight.is_first && weigher->evlist->ledger.accounts.count)
 		memcpy((uint8_t *)record->start + offsetof(struct perf_event_header, misc),
 		       &(uint16_t){ record->misc | SM_MISC_FIRST_SAMPLE }, sizeof(uint16_t));
-	return enter_weight(weigher, feed, &sample->stamp, weight);
+	return enter_weight(weigher, event_fd, &sample->stamp, weight);
 }
 
 /*
@@ -110,23 +111,23 @@ static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm
  * program with few faults. So its samples give way to those of a twin in frequency mode, until the twin has stepped
  * over enough faults for its bias to matter.
  */
-static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_feed *feed,
+static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_event_fd *event_fd,
 				    const struct sm_perf_record *record, struct sm_perf_sample *sample, bool *is_kept)
 {
 	enum { PERIODS_STEPPED_OVER = 64 };
-	struct sm_feeds *feeds = weigher->feeds;
-	bool is_twin = feed->event == sm_helper_event(feeds, SM_HELPER_EARLY_FAULTS);
-	bool is_early = !feeds->early_faults_end || sample->stamp.time <= feeds->early_faults_end;
-	uint32_t event = feeds->plan->fault_event;
+	struct sm_evlist *evlist = weigher->evlist;
+	bool is_twin = event_fd->event == sm_helper_event(evlist, SM_HELPER_EARLY_FAULTS);
+	bool is_early = !evlist->early_faults_end || sample->stamp.time <= evlist->early_faults_end;
+	uint32_t event = evlist->plan->fault_event;
 
 	*is_kept = is_twin == is_early;
 	if (!*is_kept)
 		return is_twin ? NULL : sm_map_put(&weigher->streams, sample->stamp.stream_id, 1);
 	if (is_twin) {
 		weigher->faults_stepped_over += sample->period - 1;
-		feeds->has_many_faults = weigher->faults_stepped_over >
-					 PERIODS_STEPPED_OVER * sm_feeds_spec(feeds, event)->attr.sample_period;
-		sm_perf_patch(record->body.at, sm_feeds_counted(feeds, event, feed->ring)->first_id);
+		evlist->has_many_faults = weigher->faults_stepped_over >
+					  PERIODS_STEPPED_OVER * sm_evlist_spec(evlist, event)->attr.sample_period;
+		sm_perf_patch(record->body.at, sm_evlist_counted(evlist, event, event_fd->ring)->first_id);
 	} else {
 		/* The kernel would sample every fault if asked for the period, so the address has held its place. */
 		size_t address = sm_perf_sample_offset(sample->fields, PERF_SAMPLE_ADDR),
@@ -135,23 +136,24 @@ static struct sm_error *weigh_fault(struct sm_weigher *weigher, const struct sm_
 
 		memmove(body + address, body + next, sm_perf_sample_offset(sample->fields, PERF_SAMPLE_PERIOD) - next);
 		sample->fields ^= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
-		sample->period = feed->period;
+		sample->period = event_fd->period;
 	}
-	return weigh_period(weigher, feed, event, record, sample);
+	return weigh_period(weigher, event_fd, event, record, sample);
 }
 
-struct sm_error *sm_weigh_recorded(struct sm_weigher *weigher, const struct sm_feed *feed,
+struct sm_error *sm_weigh_recorded(struct sm_weigher *weigher, const struct sm_event_fd *event_fd,
 				   const struct sm_perf_record *record, struct sm_perf_sample *sample, bool *is_kept)
 {
-	const struct sm_feeds *feeds = weigher->feeds;
+	const struct sm_evlist *evlist = weigher->evlist;
 
 	*is_kept = true;
-	if (feed->event == feeds->plan->fault_event || feed->event == sm_helper_event(feeds, SM_HELPER_EARLY_FAULTS))
-		return weigh_fault(weigher, feed, record, sample, is_kept);
+	if (event_fd->event == evlist->plan->fault_event ||
+	    event_fd->event == sm_helper_event(evlist, SM_HELPER_EARLY_FAULTS))
+		return weigh_fault(weigher, event_fd, record, sample, is_kept);
 	if (!sample->readings.count)
-		return weigh_period(weigher, feed, feed->event, record, sample);
-	store_period(record, sample, true_period(sm_feeds_spec(feeds, feed->event), feed, sample));
-	return weigh_readings(weigher, feed, sample);
+		return weigh_period(weigher, event_fd, event_fd->event, record, sample);
+	store_period(record, sample, true_period(sm_evlist_spec(evlist, event_fd->event), event_fd, sample));
+	return weigh_readings(weigher, event_fd, sample);
 }
 
 void sm_weigher_clear(struct sm_weigher *weigher)

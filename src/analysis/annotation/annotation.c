@@ -23,6 +23,53 @@ static void regrouping_clear(struct regrouping *regrouping)
 	free(regrouping->of_frame);
 }
 
+/* Past the template arguments that start at @at; NULL if they do not end, as in operator<. */
+static const char *skip_arguments(const char *at)
+{
+	for (int depth = 0; *at; at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth)
+			return at + 1;
+	}
+	return NULL;
+}
+
+/* What is left of @name after @wanted, which may lack its scopes' template arguments and add parameters; or NULL. */
+static const char *skip_wanted(const char *wanted, const char *name)
+{
+	while (name && *wanted) {
+		if (*wanted == *name) {
+			wanted++;
+			name++;
+		} else if (*wanted == ':' && *name == '<') {
+			name = skip_arguments(name);
+		} else {
+			return *wanted == '(' && (sm_ends_with(wanted, ")") || sm_ends_with(wanted, "const")) ? name
+													      : NULL;
+		}
+	}
+	return name;
+}
+
+bool sm_annotation_wants(const struct sm_annotation *annotation, const char *name)
+{
+	int depth = 0;
+
+	if (!strcmp(name, annotation->wanted))
+		return true;
+	for (const char *at = name; *at; at++) {
+		bool starts_part = at == name || (!depth && strchr(":.", at[-1]));
+		const char *rest = starts_part ? skip_wanted(annotation->wanted, at) : NULL;
+
+		if (rest && rest > at &&
+		    (!*rest || *rest == '@' || (*rest == '.' && at == name) ||
+		     (*rest == '<' && !*(skip_arguments(rest) ?: rest))))
+			return strcmp(rest, "@plt") != 0;
+		depth += (*at == '<') - (*at == '>' && depth);
+	}
+	return false;
+}
+
 static int holds_offset(const void *offset, const void *item)
 {
 	const struct sm_instruction *instruction = item;

@@ -39,7 +39,6 @@ struct sm_body {
 	sm_row_id row; /* 0 if it has no samples */
 };
 
-/** Start with `{ .wanted = ..., .symfs = ... }`. */
 struct sm_annotation {
 	const char *wanted; /* a whole name, or one without its scopes, template arguments or version */
 	const char *symfs;
@@ -50,8 +49,13 @@ struct sm_annotation {
 	struct sm_arena arena;
 };
 
-/** Whether `wanted` is the end of @name after a scope, leaving aside template arguments, a version and a clone suffix.
- */
+/** An annotation with no code in it yet. Both texts are borrowed, and @symfs may be NULL. */
+static inline struct sm_annotation sm_annotation_of(const char *function, const char *symfs)
+{
+	return (struct sm_annotation){ .wanted = function, .symfs = symfs };
+}
+
+/** Whether @name is the function that was asked for: "push" means "Stack<int>::push" and "push.part.0" too. */
 bool sm_annotation_wants(const struct sm_annotation *annotation, const char *name);
 
 /** Fits sm_load_opts.visit_symbolizer. The profile must have SM_DETAIL_ADDRESS. */

@@ -1,26 +1,9 @@
 /* Two sets of runs as the rows of one view, with the change of every event and metric in each. Not thread-safe. */
 #pragma once
 
-#include "analysis/compare/change.h"
+#include "analysis/compare/column.h"
 #include "analysis/compare/runs.h"
-#include "analysis/metrics.h"
 #include "analysis/view.h"
-
-/** An event or a metric. */
-struct sm_column {
-	const char *name;
-	const char *unit;
-	const struct sm_metric *metric; /* NULL for an event */
-	uint32_t event;
-	enum sm_better better; /* lower, for an event */
-	bool is_exact;	       /* equal work gives an equal value, so one run a side is enough */
-};
-
-/** Whether it may be negative. Counts, their ratios, and metrics with a better direction are amounts, which may not. */
-static inline bool sm_column_is_signed(const struct sm_column *column)
-{
-	return column->metric && column->metric->numerator == SM_NONE && column->better == SM_BETTER_UNKNOWN;
-}
 
 /** Everything is borrowed. */
 struct sm_comparison_opts {

@@ -67,8 +67,10 @@ struct sm_error *sm_rank_changes(struct sm_comparison *comparison, uint32_t colu
 	return NULL;
 }
 
-struct sm_error *sm_find_places(struct sm_comparison *comparison, struct sm_places *places)
+struct sm_error *sm_find_places(struct sm_comparison *comparison, size_t top, struct sm_places *places)
 {
+	for (size_t i = 0; i < comparison->columns.count; i++)
+		places[i] = (struct sm_places){ sm_ranking_of_top(top) };
 	for (sm_row_id row = 1; row < comparison->view->rows.count; row++) {
 		if (!has_self(comparison->view, row))
 			continue;

@@ -1,8 +1,10 @@
 /* Sums a set of leaves run by run, and tests events and metrics on those sums. */
 #pragma once
 
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/column.h"
+#include "analysis/compare/runs.h"
 #include "analysis/coverage.h"
+#include "analysis/view.h"
 
 /** What one event counted and did not sample, by side. These are means per run, in the event's unit. */
 struct sm_event_gap {

@@ -1,6 +1,6 @@
 #include "analysis/compare/settings.h"
 
-#include "analysis/metrics.h"
+#include "analysis/matcher.h"
 
 struct pair {
 	struct sm_profile *merged;

@@ -1,7 +1,7 @@
 /* Whether a run can be compared with the first: its events, its machine and how it was recorded. */
 #pragma once
 
-#include "analysis/compare/runs.h"
+#include "model/profile.h"
 
 /** Gives the merged profile the events and origin of the first run. */
 struct sm_error *sm_settings_adopt(struct sm_profile *merged, const struct sm_profile *first);

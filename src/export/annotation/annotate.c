@@ -15,7 +15,7 @@ static struct sm_error *load(const struct sm_report_opts *opts, struct sm_annota
 struct sm_error *sm_annotate(const struct sm_report_opts *opts, const struct sm_annotate_opts *annotate,
 			     struct sm_output *output, struct sm_warnings *warnings)
 {
-	SM_SCOPED(sm_annotation) annotation = { .wanted = annotate->function, .symfs = opts->load->symfs };
+	SM_SCOPED(sm_annotation) annotation = sm_annotation_of(annotate->function, opts->load->symfs);
 	struct sm_report_opts plain = {
 		.metrics = opts->metrics, .show = opts->show, .color = opts->color, .width = opts->width
 	};

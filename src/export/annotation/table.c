@@ -87,7 +87,7 @@ static bool has_lines(const struct sm_body *body)
 static struct sm_error *write_hot_lines(struct listing *listing)
 {
 	const struct sm_body *body = listing->body;
-	SM_SCOPED(sm_ranking) ranking = { .top = HOT_LINES };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(HOT_LINES);
 
 	sm_grid_write_headings(&listing->grid, has_lines(body) ? "hottest lines" : "", listing->out);
 	sm_buf_puts(&listing->text, "(all of it)");

@@ -94,7 +94,7 @@ static struct sm_error *write_row(struct sheet *sheet, sm_row_id row, sm_row_lis
 static struct sm_error *write_comparison(struct sheet *sheet, struct sm_comparison *comparison, const char *crate)
 {
 	const struct sm_table *artifacts = &comparison->runs->artifacts;
-	SM_SCOPED(sm_ranking) ranking = { .top = sheet->diff->opts->top };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(sheet->diff->opts->top);
 	SM_AUTO_FREE sm_row_list path = { 0 };
 
 	sheet->comparison = comparison;

@@ -90,7 +90,7 @@ static struct sm_error *write_rows(struct document *document, struct sm_comparis
 	static const char *const presences[] = { "both", "new", "vanished" };
 	const struct sm_diff *diff = document->diff;
 	struct sm_json *json = &document->json;
-	SM_SCOPED(sm_ranking) ranking = { .top = diff->opts->top };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(diff->opts->top);
 	SM_AUTO_FREE sm_row_list path = { 0 };
 
 	SM_TRY(sm_rank_changes(comparison, sm_diff_sort_column(diff, comparison), &ranking));

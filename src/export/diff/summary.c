@@ -244,9 +244,7 @@ static struct sm_error *rank(struct summary *summary)
 	memcpy(summary->program.items, sm_comparison_row(summary->comparison, SM_ALL, SM_TOTAL),
 	       columns * sizeof(struct sm_change));
 	SM_TRY(sm_vec_resize(&summary->places, columns));
-	sm_vec_each (places, &summary->places)
-		places->ranking.top = opts->has_top ? opts->top : DEFAULT_ROWS;
-	return sm_find_places(summary->comparison, summary->places.items);
+	return sm_find_places(summary->comparison, opts->has_top ? opts->top : DEFAULT_ROWS, summary->places.items);
 }
 
 static struct sm_error *summarize(struct sm_diff *diff, struct sm_output *output, bool is_markdown)

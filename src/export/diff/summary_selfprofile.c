@@ -82,7 +82,7 @@ static int by_change(const void *first, const void *second)
 
 static struct sm_error *describe_crate(const struct sm_diff_part *part, struct crate *crate)
 {
-	SM_SCOPED(sm_ranking) ranking = { .top = 1 };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(1);
 
 	*crate = (struct crate){ .part = part, .change = *sm_comparison_row(part->comparison, SM_ALL, SM_TOTAL) };
 	crate->note = sm_presence_note(sm_comparison_presence(part->comparison));

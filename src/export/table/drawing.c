@@ -61,7 +61,7 @@ static struct sm_error *queue_children(struct artist *artist, struct pending par
 /* The share from which only the @top largest rows are left. */
 static struct sm_error *least_of_top(struct sm_report *report, size_t top, double *least)
 {
-	SM_SCOPED(sm_ranking) ranking = { .top = top };
+	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(top);
 
 	for (sm_row_id row = 1; row < report->view->rows.count; row++)
 		SM_TRY(sm_ranking_add(&ranking, (struct sm_ranked){ { total_of(report, row) }, row }));

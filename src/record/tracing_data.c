@@ -1,9 +1,9 @@
-/* Tracepoint formats, laid out as trace-cmd.dat(5) describes. perf reads no tracepoint's samples without them. */
+#include "record/tracing_data.h"
+
 #include <limits.h>
 #include <stdio.h>
 
 #include "perfdata/encode.h"
-#include "record/features.h"
 
 static void put_terminated(struct sm_buf *out, const char *text, size_t length)
 {

@@ -4,9 +4,8 @@
 #include "record/binaries.h"
 #include "record/weighing.h"
 
-/** Zero but for the first four. */
-struct sm_tidier {
-	struct sm_feeds *feeds;
+struct sm_rewriter {
+	struct sm_evlist *evlist;
 	struct sm_binaries *binaries;
 	struct sm_perf_writer *writer;
 	struct sm_weigher weigher;
@@ -15,7 +14,13 @@ struct sm_tidier {
 	uint64_t traces_cut, traces_with_gaps;
 };
 
-/** Rewrites @records, which are whole and from one ring, in place. They may shrink. */
-struct sm_error *sm_tidy_records(struct sm_tidier *tidier, struct sm_buf *records);
+static inline struct sm_rewriter sm_rewriter_of(struct sm_evlist *evlist, struct sm_binaries *binaries,
+						struct sm_perf_writer *writer)
+{
+	return (struct sm_rewriter){ evlist, binaries, writer, sm_weigher_of(evlist) };
+}
 
-void sm_tidier_clear(struct sm_tidier *tidier);
+/** Rewrites @records, which are whole and from one ring, in place. They may shrink. */
+struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf *records);
+
+void sm_rewriter_clear(struct sm_rewriter *rewriter);

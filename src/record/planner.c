@@ -1,5 +1,6 @@
-#include "record/planning.h"
-#include "record/trace_plan.h"
+#include "record/planner.h"
+
+#include "record/plan_steps.h"
 
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan)
 {

@@ -6,12 +6,21 @@
 /** Lists the events that were asked for, or the default ones, as this machine and this user can count them. */
 struct sm_error *sm_plan_choose(const struct sm_record_request *request, struct sm_record_plan *plan);
 
-/** Regroups them, and sets `sample_read` throughout each group that is read and `only_read` on all but one. */
+/** Moves the tracing event, if there is one, from the plan to @trace, which otherwise stays without a name. */
+struct sm_error *sm_plan_take_trace(const struct sm_record_request *request, struct sm_record_plan *plan,
+				    struct sm_event_spec *trace);
+
+/** Regroups the sampled events, and sets `sample_read` throughout each group that is read and `only_read` on all but
+ * one. */
 struct sm_error *sm_plan_arrange(const struct sm_record_request *request, struct sm_record_plan *plan);
 
 /** Fills in rates, stacks and all else. */
 struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan,
 				   bool is_traced);
+
+/** Puts the trace back as the first event, and adapts the other events to it. */
+struct sm_error *sm_plan_put_trace(const struct sm_record_request *request, struct sm_record_plan *plan,
+				   struct sm_event_spec trace);
 
 /** Parses one generic event, within the plan's privilege, onto @list. */
 struct sm_error *sm_plan_add_generic(const struct sm_record_request *request, const struct sm_record_plan *plan,

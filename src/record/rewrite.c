@@ -1,0 +1,157 @@
+#include "record/rewrite.h"
+
+#include "base/clock.h"
+#include "perfdata/encode.h"
+#include "perfdata/sideband.h"
+#include "record/stack_copy.h"
+
+/* Returns by how many bytes the record has shrunk. */
+static size_t trim_stack(const struct sm_perf_record *record, const struct sm_perf_sample *sample)
+{
+	const uint8_t *copy = sample->stack.at, *rest = copy + sample->stack_asked + sizeof(uint64_t);
+	size_t used = sm_stack_copy_used(sample), kept = SM_MAX((used + 7) & ~(size_t)7, 8);
+
+	memset((uint8_t *)copy + used, 0, kept - used);
+	sm_perf_patch(copy - sizeof(uint64_t), kept);
+	sm_perf_patch(copy + kept, used);
+	memmove((uint8_t *)copy + kept + sizeof(uint64_t), rest, (size_t)(record->body.end - rest));
+	return sample->stack_asked - kept;
+}
+
+static struct sm_error *rewrite_sample(struct sm_rewriter *rewriter, const struct sm_perf_record *record, size_t *size)
+{
+	struct sm_event_fd *event_fd = sm_evlist_find(rewriter->evlist, sm_load64(record->body.at));
+	const struct sm_event_spec *spec = event_fd ? sm_evlist_spec(rewriter->evlist, event_fd->event) : NULL;
+	struct sm_perf_sample sample = { 0 };
+	bool is_kept;
+
+	rewriter->samples++;
+	if (!event_fd || !sm_perf_decode_sample(&spec->attr, record, &sample))
+		return NULL;
+	sm_perf_patch(record->body.at, event_fd->stored_id);
+	rewriter->binaries->kernel_samples += (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	SM_TRY(sm_map_put(&rewriter->binaries->sampled_pids, (uint32_t)sample.stamp.pid, 1));
+	if (sample.stamp.stream_id == event_fd->id) {
+		event_fd->samples++;
+		event_fd->last_sample_time = sample.stamp.time;
+	}
+	SM_TRY(sm_weigh_recorded(&rewriter->weigher, event_fd, record, &sample, &is_kept));
+	if (!is_kept) {
+		rewriter->samples--;
+		*size = 0;
+		return NULL;
+	}
+	if (sample.stack_asked)
+		*size -= trim_stack(record, &sample);
+	return NULL;
+}
+
+static struct sm_error *note_task(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	const struct sm_event_fd *event_fd =
+		sm_evlist_find(rewriter->evlist, sm_load64(record->body.end - sizeof(uint64_t)));
+	struct sm_ledger *ledger = &rewriter->evlist->ledger;
+	struct sm_perf_task task;
+	uint32_t account;
+
+	/* The target's threads report a new one even if it does not inherit their events. */
+	if (!event_fd || !ledger->accounts.count || !sm_perf_decode_task(record, &task) ||
+	    (record->type == PERF_RECORD_FORK && !rewriter->evlist->plan->tracking.inherit))
+		return NULL;
+	SM_TRY(sm_ledger_account(ledger, (struct sm_thread_id){ task.pid, task.tid }, event_fd->tid, task.time,
+				 &account));
+	if (record->type == PERF_RECORD_EXIT)
+		ledger->accounts.items[account].ended_in_round = ledger->round;
+	return NULL;
+}
+
+/* The time of day at which the kernel wrote a record, or 0 if it is on a clock that we cannot read. */
+static uint64_t wall_time_of(const struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	const struct perf_event_attr *tracking = &rewriter->evlist->plan->tracking;
+	struct sm_perf_stamp stamp = { 0 };
+	uint64_t now = sm_monotonic_ns();
+
+	sm_perf_decode_trailer(tracking, record, &stamp);
+	return tracking->use_clockid && stamp.time ? sm_wall_time_ns() - (now - SM_MIN(stamp.time, now)) : 0;
+}
+
+static struct sm_error *note_mapping(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	struct sm_perf_mmap mmap;
+
+	if (!sm_perf_decode_mmap(record, &mmap) || (record->misc & PERF_RECORD_MISC_MMAP_DATA))
+		return NULL;
+
+	struct sm_code_mapping mapping = { .pid = mmap.pid, .path = mmap.path, .id = mmap.build_id };
+	if (mmap.generation_at)
+		mapping.file = (struct sm_file_identity){ mmap.inode, mmap.generation, wall_time_of(rewriter, record) };
+	SM_TRY(sm_binaries_note(rewriter->binaries, rewriter->writer, &mapping));
+	if (mmap.generation_at && sm_is_fingerprint(mapping.file.generation))
+		sm_perf_patch(mmap.generation_at, mapping.file.generation);
+	return NULL;
+}
+
+static void rename_id(const struct sm_rewriter *rewriter, const uint8_t *at)
+{
+	sm_perf_patch(at, sm_evlist_stored_id(rewriter->evlist, sm_load64(at)));
+}
+
+static struct sm_error *rewrite_other(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	const uint8_t *body = record->body.at;
+
+	rename_id(rewriter, record->body.end - sizeof(uint64_t));
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		return note_mapping(rewriter, record);
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return note_task(rewriter, record);
+	case PERF_RECORD_LOST:
+		rename_id(rewriter, body);
+		rewriter->lost += sm_load64(body + 8);
+		return NULL;
+	case PERF_RECORD_LOST_SAMPLES:
+		rewriter->discarded += sm_load64(body);
+		return NULL;
+	case PERF_RECORD_AUX:
+		rewriter->traces_cut += !!(sm_load64(body + 16) & PERF_AUX_FLAG_TRUNCATED);
+		rewriter->traces_with_gaps += !!(sm_load64(body + 16) & PERF_AUX_FLAG_PARTIAL);
+		return NULL;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		rename_id(rewriter, body + 8);
+		rewriter->throttles += record->type == PERF_RECORD_THROTTLE;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf *records)
+{
+	struct sm_cursor cur = sm_cursor_of(records->data, records->size, false);
+	size_t kept = 0;
+
+	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
+		size_t size = (size_t)(cur.at - record.start);
+		char *to = records->data + kept;
+
+		SM_TRY(record.type == PERF_RECORD_SAMPLE ? rewrite_sample(rewriter, &record, &size)
+							 : rewrite_other(rewriter, &record));
+		if (!size)
+			continue;
+		if (to != (const char *)record.start)
+			memmove(to, record.start, size);
+		memcpy(to + offsetof(struct perf_event_header, size), &(uint16_t){ (uint16_t)size }, sizeof(uint16_t));
+		kept += size;
+	}
+	sm_buf_truncate(records, kept);
+	return NULL;
+}
+
+void sm_rewriter_clear(struct sm_rewriter *rewriter)
+{
+	sm_weigher_clear(&rewriter->weigher);
+}
