@@ -60,7 +60,7 @@ tsan: ## build the command and the library in build-tsan/, under ThreadSanitizer
 	$(call compile,build-tsan,-Db_sanitize=thread -Db_lundef=false -Doptimization=1 -Dpython=disabled)
 
 baseline: all ## record the C ABI, Python names, flags and JSON keys that later versions must keep
-	STACKMETER_BUILD=build /usr/bin/python3 tests/cli/interfaces.py
+	STACKMETER_BUILD=build PYTHONPATH=tests /usr/bin/python3 tests/cli/interfaces.py
 
 clean: ## remove what was built
 	rm -rf build build-*/

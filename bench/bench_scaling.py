@@ -1,38 +1,32 @@
 """Ten times the samples, threads, mappings or depth, on generated recordings."""
 
 import random
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import STACKMETER, Row, cached, measure
+from perf_data import CALLCHAIN, IP, PERIOD, SAMPLE_ID_ALL, TID, TIME, Event, SampleId, Writer
 
 BASE = {"samples": 100_000, "threads": 1_000, "mappings": 10_000, "depth": 12}
-FIELDS = 0x127  # ip, tid, time, call chain, period
-SAMPLE_ID_ALL = 1 << 18
-
-
-def record(kind: int, body: bytes) -> bytes:
-    return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
 
 
 def generate(path: Path, samples: int, threads: int, mappings: int, depth: int) -> None:
     """A pipe-mode recording of 2,000 distinct stacks. Code keeps being mapped while it runs."""
     chance = random.Random(1)
     stacks = [[0x10010 + 0x1000 * chance.randrange(200) for _ in range(depth)] for _ in range(2000)]
-    chains = [struct.pack(f"<{depth + 1}Q", depth, *stack) for stack in stacks]
-    attr = struct.pack("<IIQQQQQ", 0, 64, 0, 1000, FIELDS, 0, SAMPLE_ID_ALL).ljust(64, b"\0")
+    writer = Writer([Event("cycles", IP | TID | TIME | CALLCHAIN | PERIOD, [SAMPLE_ID_ALL])], attr_size=64)
+    chains = [writer.sample_tail(0, stack) for stack in stacks]
     with open(path, "wb") as file:
-        file.write(b"PERFILE2" + struct.pack("<Q", 16) + record(64, attr))
+        file.write(writer.pipe_header())
         for tid in range(1, threads + 1):
-            file.write(record(3, struct.pack("<ii8siiQ", 1, tid, b"worker", 1, tid, 0)))
+            file.write(writer.comm(SampleId(1, tid), "worker"))
         for i in range(mappings):
-            file.write(record(1, struct.pack("<iiQQQ16siiQ", 1, 1, 0x10000 + 0x1000 * i, 0x1000, 0,
-                                             b"/absent/%d" % (i % 200), 1, 1, (i >= 200) * i * samples // mappings)))
+            file.write(writer.mmap(SampleId(1, 1, (i >= 200) * i * samples // mappings), f"/absent/{i % 200}",
+                                   0x10000 + 0x1000 * i, 0x1000))
         for time in range(1, samples + 1):
             which = chance.randrange(len(stacks))
-            head = struct.pack("<QiiQQ", stacks[which][0], 1, 1 + (which * 7 + time // 50_000) % threads, time, 1000)
-            file.write(record(9, head + chains[which]))
+            tid = 1 + (which * 7 + time // 50_000) % threads
+            file.write(writer.sample(0, 0, stacks[which][0], 1, tid, time, 0, 1000, chains[which]))
 
 
 def recording(sizes: dict[str, int]) -> Path:

@@ -3,28 +3,25 @@
 import contextlib
 import json
 import random
-import struct
 import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from perf_data import CALLCHAIN, HOST, IDENTIFIER, IP, PERIOD, TID, TIME, USER_CONTEXT, Event, SampleId, Writer
+
 ROOT = Path(__file__).resolve().parents[1]
 EVENTS = ("cycles", "instructions")
 FUNCTIONS, STACKS, LOAD_ADDRESS = 300, 1500, 0x10000000
-# IP, TID, TIME, CALLCHAIN, PERIOD and IDENTIFIER
-SAMPLE_TYPE = 1 | 2 | 4 | 32 | 256 | 1 << 16
+PID = 100
 
 Sums = Counter[tuple[str, str]]  # by path and event
 
 
-def _record(kind: int, body: bytes) -> bytes:
-    return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
-
-
-def _padded(text: str) -> bytes:
-    return text.encode() + bytes(8 - len(text.encode()) % 8)
+def _writer(host: str) -> Writer:
+    return Writer([Event(name, IDENTIFIER | IP | TID | TIME | PERIOD | CALLCHAIN, ids=[id], period=10 ** 6)
+                   for id, name in enumerate(EVENTS, 1)], {HOST: host}, attr_size=64)
 
 
 class Service:
@@ -43,7 +40,9 @@ class Service:
             parent = chance.choice(paths[-12:] if chance.random() < 0.9 else paths)
             paths.append(parent[:chance.randint(20, 30)] + [f"step{chance.randrange(FUNCTIONS)}"])
         self.paths = [";".join(["service", *path]) for path in paths]
-        self.chains = [struct.pack(f"<Qq{len(path)}Q", len(path) + 1, -512, *map(addresses.get, reversed(path)))
+        self.leaves = [addresses[path[-1]] for path in paths]
+        writer = _writer("")
+        self.chains = [writer.sample_tail(0, [USER_CONTEXT, *(addresses[name] for name in reversed(path))])
                        for path in paths]
         self.weights = [1 / (1 + chance.randrange(STACKS)) for _ in paths]
 
@@ -52,29 +51,16 @@ class Service:
         chance = random.Random(seed)
         periods = [chance.randrange(900_000, 1_100_000)]
         periods.append(int(periods[0] * ipc * chance.uniform(0.95, 1.05)))
-        task = struct.pack("<II", 100, 100)
-        data = [_record(3, task + _padded("service")),
-                _record(1, task + struct.pack("<3Q", LOAD_ADDRESS, 1 << 20, 0) + _padded(str(self.binary)))]
+        writer, who = _writer(host), SampleId(PID, PID)
+        records = [writer.comm(who, "service"), writer.mmap(who, self.binary, LOAD_ADDRESS, 1 << 20)]
         sums: Sums = Counter()
         for number, stack in enumerate(chance.choices(range(STACKS), self.weights, k=samples)):
-            event, chain = number % 2, self.chains[stack]
-            data.append(_record(9, struct.pack("<Q8s8sQQ", event + 1, chain[16:24], task, 10 ** 9 + number * 10 ** 6,
-                                               periods[event]) + chain))
+            event = number % 2
+            records.append(writer.sample(event, event + 1, self.leaves[stack], PID, PID, 10 ** 9 + number * 10 ** 6, 0,
+                                         periods[event], self.chains[stack]))
             sums[self.paths[stack], EVENTS[event]] += periods[event]
-        path.write_bytes(_perf_data(b"".join(data), host))
+        writer.save(path, records)
         return sums
-
-
-def _perf_data(data: bytes, host: str) -> bytes:
-    header_size, attr_size, hostname_feature = 104, 64 + 16, 3
-    ids = struct.pack("<2Q", 1, 2)
-    attrs = b"".join(struct.pack("<IIQQQ32xQQ", 0, 64, event, 10 ** 6, SAMPLE_TYPE, header_size + 8 * event, 8)
-                     for event in range(len(EVENTS)))
-    data_at = header_size + len(ids) + len(attrs)
-    name = struct.pack("<I", len(_padded(host))) + _padded(host)
-    header = struct.pack("<8s9Q24x", b"PERFILE2", header_size, attr_size, header_size + len(ids), len(attrs), data_at,
-                         len(data), 0, 0, 1 << hostname_feature)
-    return header + ids + attrs + data + struct.pack("<2Q", data_at + len(data) + 16, len(name)) + name
 
 
 def fleet_python() -> str | None:

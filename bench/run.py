@@ -4,10 +4,11 @@ import importlib
 import sys
 from pathlib import Path
 
-from harness import Row
+from harness import ROOT, Row
 
 
 def main() -> None:
+    sys.path.append(str(ROOT / "tests"))  # for perf_data
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     names = sys.argv[1:] or known
     if not set(names) <= set(known):

@@ -48,7 +48,7 @@ def recordings(program):
         recording.map(program, 0x400000, 0x3000)
         recording.map("//anon", 0x9000, 0x1000)
         recording.fork(8, 7, 2)
-        recording.add(2, recording.words([100, 3, 0, 0, 0, 100]))
+        recording.records.append(recording.writer.lost(perf_data.SampleId(0, 0, id=100), 3))
         for time in range(1, 5):
             recording.sample([0x401020, 0x9010], event=time % 2, time=time, pid=7 + time % 2, totals=[time, 2 * time],
                              branches=[(0x401040, 0x401020)], registers=[0x7010, 0x7000, 0x401020],
@@ -59,11 +59,10 @@ def recordings(program):
     for time in range(1, 70):
         several_chunks.sample("main;scan", time=time, cpu=time % 3, totals=[time, 2 * time])
     yield several_chunks.to_bytes()
-    pipe = b"PERFILE2" + recording.words([16]) + recording.pack("IHH", 64, 0, 144) + recording.attr("cycles")
-    pipe += recording.words([100]) + recording.pack("IHHQ", 80, 0, 28, 6) + recording.string("x86_64")
+    pipe = recording.writer.pipe_header()
     packed = subprocess.run(["zstd", "-c"], input=b"".join(recording.records), capture_output=True, check=True).stdout
     yield pipe + b"".join(recording.records)
-    yield pipe + recording.pack("IHH", 81, 0, 8 + len(packed)) + packed
+    yield pipe + recording.writer.record(perf_data.COMPRESSED, packed)
 
 
 def self_profile(version):

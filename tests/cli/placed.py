@@ -4,24 +4,20 @@ import collections
 import functools
 import os
 import re
-import struct
 import subprocess
 import tempfile
 from pathlib import Path
 
+import perf_data
 from harness import WORKLOADS, compiled, report, scratch
+from perf_data import IP, PERIOD, TID, TIME, Event, SampleId, Writer
 
 BASE = 0x7F0000000000
 PID = 3999999
-USER, KERNEL = 2, 1
 
 
 def output(*command, **options):
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
-
-
-def padded(text):
-    return text.encode() + bytes(8 - len(text.encode()) % 8)
 
 
 class Recording:
@@ -29,42 +25,26 @@ class Recording:
 
     def __init__(self, pid=PID, host=os.uname().nodename, release=os.uname().release, arch=os.uname().machine,
                  monotonic=True):
-        self.pid, self.features, self.monotonic = pid, {3: host, 4: release, 6: arch}, monotonic
-        self.records, self.threads = [], 0
-
-    def add(self, kind, misc, body):
-        self.records.append(struct.pack("<IHH", kind, misc, 8 + len(body)) + body)
+        flags = [perf_data.SAMPLE_ID_ALL] + [perf_data.USE_CLOCKID] * monotonic
+        self.writer = Writer([Event("cpu-clock", IP | TID | TIME | PERIOD, flags, period=1, clock=monotonic)],
+                             {perf_data.HOST: host, perf_data.RELEASE: release, perf_data.ARCH: arch})
+        self.pid, self.records, self.threads = pid, [], 0
 
     def map(self, path, start=BASE, size=1 << 32, offset=0, build_id=None, inode=0, kernel=False):
         pid = -1 if kernel else self.pid
-        which = (struct.pack("<B3x20s", len(build_id) // 2, bytes.fromhex(build_id)) if build_id
-                 else struct.pack("<QQQ", 0, inode, 0))
-        self.add(10, (KERNEL if kernel else USER) | (1 << 14 if build_id else 0),
-                 struct.pack("<iiQQQ", pid, pid, start, size, offset) + which + struct.pack("<II", 5, 2)
-                 + padded(str(path)) + struct.pack("<iiQ", pid, pid, 0))
+        self.records.append(self.writer.mmap2(SampleId(pid, pid), path, start, size, offset,
+                                              bytes.fromhex(build_id or ""), inode))
         return self
 
     def sample(self, label, address, time=1, period=1):
         self.threads += 1
-        self.add(3, 0, struct.pack("<ii", self.pid, self.threads) + padded(label)
-                 + struct.pack("<iiQ", self.pid, self.threads, 0))
-        self.add(9, KERNEL if address >> 63 else USER,
-                 struct.pack("<QiiQQ", address, self.pid, self.threads, time, period))
+        self.records += [self.writer.comm(SampleId(self.pid, self.threads), label),
+                         self.writer.sample(0, 0, address, self.pid, self.threads, time, 0, period,
+                                            misc=perf_data.KERNEL if address >> 63 else perf_data.USER)]
         return self
 
     def write(self, path):
-        flags = 1 << 18 | self.monotonic << 25  # sample_id_all, use_clockid
-        attribute = struct.pack("<IIQQQQQ44xi32x16x", 1, 128, 0, 1, 0x107, 0, flags, self.monotonic)
-        data = b"".join(self.records)
-        start = 104 + len(attribute)
-        table, texts = b"", b""
-        for text in map(padded, self.features.values()):
-            table += struct.pack("<QQ", start + len(data) + 16 * len(self.features) + len(texts), 4 + len(text))
-            texts += struct.pack("<I", len(text)) + text
-        header = struct.pack("<8s6Q16xQ24x", b"PERFILE2", 104, len(attribute), 104, len(attribute), start, len(data),
-                             sum(1 << bit for bit in self.features))
-        Path(path).write_bytes(header + attribute + data + table + texts)
-        return path
+        return self.writer.save(path, self.records)
 
 
 def names(path, *options, **run_options):

@@ -7,7 +7,7 @@ import subprocess
 import zlib
 
 import pytest
-from perf_data import Recording
+from perf_data import COMPRESSED, Recording
 from placed import PID
 from placed import Recording as Placed
 from plain import run_plain
@@ -52,13 +52,6 @@ def pprof(depth=1, events=1):
                      field(2, field(1, b"\x01" * depth) + field(2, b"\x07" * events)),
                      field(4, b"\x08\x01" + field(4, b"\x08\x01")), field(5, b"\x08\x01\x10\x01"),
                      *(field(6, text) for text in (b"", b"f", b"count", *(b"e%d" % i for i in range(events))))])
-
-
-def piped(recording, records):
-    start = b"PERFILE2" + recording.words([16])
-    for number, name in enumerate(recording.events):
-        start += recording.pack("IHH", 64, 0, 144) + recording.attr(name) + recording.words([100 * (number + 1)])
-    return start + records
 
 
 def perf_data_of_events(count):
@@ -157,16 +150,17 @@ def test_gzip_at_its_highest_ratio_is_read(tmp_path):
 def test_zstd_expansion(tmp_path, kind):
     recording = Recording("cycles")
     recording.sample([1] * 4000, period=1)
+    pipe_header = recording.writer.pipe_header()
     start, piece = {"text": (b"", b"f" * 32765 + b" 1\n"),
                     "pprof": (pprof(), field(2, field(1, b"\x01") + field(2, b"\x01") + field(15, bytes(32000)))),
-                    "perf.data": (piped(recording, b""), recording.records[0]),
+                    "perf.data": (pipe_header, recording.records[0]),
                     "records": (b"", recording.records[0])}[kind]
     packed = zstd(piece * 512)
     assert len(packed) * 4096 < len(piece) * 512
 
     def repeated(count):
         if kind == "records":
-            return saved(tmp_path, piped(recording, (struct.pack("<IHH", 81, 0, 8 + len(packed)) + packed) * count))
+            return saved(tmp_path, pipe_header + recording.writer.record(COMPRESSED, packed) * count)
         return saved(tmp_path, zstd(start) + packed * count)
 
     assert totals(repeated(16)) == [16 * 512 + 7 * (kind == "pprof")]

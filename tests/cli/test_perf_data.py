@@ -68,7 +68,7 @@ def test_overwritten_maps_are_not_blamed_on_symbols(flags, tmp_path):
 @pytest.mark.parametrize("damage", [None, 0.3, 0.8])
 def test_deltas_and_losses_carry_across_the_parts_of_a_large_file(damage, tmp_path):
     recording, truth = busy(2, samples=3000)
-    lost = recording.pack("IHH", 2, 0, 8 + 16 + 6000) + recording.words([100, 1]) + bytes(6000)
+    lost = recording.writer.record(perf_data.LOST, recording.words([100, 1]) + bytes(6000))
     recording.records = [part for number, record in enumerate(recording.records)
                          for part in ([record, lost * 40] if number % 40 == 39 else [record])]
     if damage:
@@ -183,10 +183,10 @@ def test_a_killed_recorders_file_is_read_to_its_end(tmp_path):
 
 def test_damaged_records_are_counted_and_placed(tmp_path):
     recording = small()
-    recording.add(9, recording.words([100]))
+    recording.add(perf_data.SAMPLE, recording.words([100]))
     short = recording.records[-1]
     recording.sample("main", period=1)
-    recording.records.append(recording.pack("IHH", 9, 0, 0) + b"x" * 16)
+    recording.records.append(recording.pack("IHH", perf_data.SAMPLE, 0, 0) + b"x" * 16)
     content = recording.to_bytes()
     document = report("-", input=content)
     warnings = " ".join(document["warnings"])
@@ -295,7 +295,7 @@ def test_threads_that_a_group_did_not_follow_are_warned_of(flags, sampled, warns
 
 def test_events_that_cannot_be_told_apart_are_warned_of(tmp_path):
     recording = Recording("cycles", "instructions", fields=perf_data.IP | perf_data.TID)
-    recording.add(9, recording.pack("Qii", 5, 7, 7))
+    recording.add(perf_data.SAMPLE, recording.pack("Qii", 5, 7, 7))
     assert "all are counted as cycles" in report(recording.save(tmp_path / "perf.data"))["warnings"][0]
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import struct
 
+import perf_data
 import pytest
 import standin
 from harness import needs_perf, rows, run
@@ -35,12 +36,14 @@ def serving(folder, machine):
     host = cpu(folder)
     (folder / "trace").write_bytes(machine.traces[0].data)
     host.trace(folder / "trace", machine.sampled_at)
-    for tsc, kind, misc, body, _ in machine.records:
-        if kind == container.SAMPLE:
+    for tsc, kind, content in machine.kernel_records():
+        misc, = struct.unpack_from("H", content, 4)
+        body = content[8:]
+        if kind == perf_data.SAMPLE:
             host.sample(tsc, struct.unpack_from("Q", body, 8), {standin.BRANCH_MISSES: 211})
-        elif kind not in (container.AUX, container.EXIT):
-            words = list(struct.unpack(f"{len(body) // 8 - 1}Q", body[:-8]))
-            if kind in (container.COMM, container.MMAP2, container.ITRACE_START):
+        elif kind not in (perf_data.AUX, perf_data.EXIT):
+            words = list(struct.unpack(f"{len(body) // 8}Q", body))[:-4]  # without the sample id
+            if kind in (perf_data.COMM, perf_data.MMAP2, perf_data.ITRACE_START):
                 words[0] = "thread"
             host.record(kind, words, misc, tsc)
     return host
@@ -188,7 +191,7 @@ def test_small_limits_shrink_the_buffer_and_kernel_traces_want_kcore(tmp_path):
 @pytest.mark.parametrize("flag, message", [(1, "lost to full buffers 1 times"), (4, "gaps in the trace 1 times")])
 def test_a_truncated_or_partial_trace_is_pointed_out(tmp_path, flag, message):
     host = cpu(tmp_path)
-    host.record(container.AUX, [0, 0, flag])
+    host.record(perf_data.AUX, [0, 0, flag])
     assert message in record(host, "-e", "intel_pt//u", command="true")[1]
 
 

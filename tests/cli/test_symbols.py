@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from harness import WORKLOADS, needs_perf, run
+from perf_data import SampleId
 from placed import BASE, PID, Recording, build_id, names, output, program, recording_of, symbols
 
 KERNEL = 0xFFFFFFFF81000000
@@ -301,7 +302,7 @@ def test_vmlinux_and_module_files_stand_in_for_kallsyms(tmp_path):
     for offset in range(kernel["churn"][1]):
         recording.sample(f"k{offset}", kernel["churn"][0] + shift + offset)
     recording.sample("m", MODULE + module["churn"][0])
-    recording.add(17, 0, struct.pack("<QIHH8siiQ", MODULE + 8192, 16, 1, 0, b"bpf_toy", 0, 0, 0))
+    recording.records.append(recording.writer.bpf_symbol(SampleId(0, 0), "bpf_toy", MODULE + 8192, 16))
     frames, warnings = names(recording.sample("b", MODULE + 8200).write(tmp_path / "data"), "--symfs", tmp_path)
     assert not warnings and frames.pop("m") == ["churn"] and frames.pop("b") == ["bpf_toy"]
     assert set(map(tuple, frames.values())) == {("churn",), ("churn", "mix"), ("churn", "mix", "scramble")}

@@ -6,15 +6,12 @@ import json
 import platform
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, compiled, run, scratch
-
-sys.path.append(str(ROOT / "tests"))
-from ptgen.machine import Machine  # noqa: E402
-from ptgen.program import Kernel, Program, build_static  # noqa: E402
+from harness import compiled, run, scratch
+from ptgen.machine import Machine
+from ptgen.program import Kernel, Program, build_static
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="libipt and the traced programs are for x86-64")
 

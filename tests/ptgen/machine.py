@@ -4,6 +4,8 @@ import dataclasses
 import itertools
 from pathlib import Path
 
+import perf_data
+
 from . import container as c
 from .encoder import FIRST_TSC, TICKS_PER_CRYSTAL, Encoder, pack
 from .program import KERNEL_BASE, Kernel
@@ -48,18 +50,20 @@ class Machine:
         self.traces = [Encoder(self.options) for _ in (tasks if self.options.per_thread else range(self.options.cpus))]
         self.places = [(-1, FIRST_PID + i) if self.options.per_thread else (i, FIRST_PID)
                        for i in range(len(self.traces))]
+        self.writer = c.new_writer(self.options, len(self.places))
         self.threads = []
         for tid, (program, entry) in enumerate(tasks, FIRST_PID):
             self.threads.append(Thread(self, program, entry, self.threads[-1].pid if entry == "worker" else tid, tid))
         self.run()
 
-    def add(self, tsc, kind, misc, before_time, after_time):
-        self.records.append((tsc, kind, misc, before_time, after_time))
+    def add(self, tsc, who, encode, *fields):
+        """The record is encode(who, *fields), once `who` has the time of its tile."""
+        self.records.append((tsc, who, encode, fields))
 
     def run(self):
         if self.kernel:
-            self.threads[0].record(c.MMAP, 1, pack("iIQQQ", -1, 0, KERNEL_BASE, len(self.kernel.text), KERNEL_BASE)
-                                   + b"[kernel.kallsyms]_text\0", c.TRACKING)
+            self.add(self.traces[0].tsc, perf_data.SampleId(-1, 0, id=c.event_id(c.TRACKING, 0)), self.writer.mmap,
+                     "[kernel.kallsyms]_text", KERNEL_BASE, len(self.kernel.text), KERNEL_BASE)
         for thread in self.threads:
             thread.record_start()
         leaving = [None] * self.options.cpus
@@ -85,8 +89,8 @@ class Machine:
                                    trace.tsc))
         if options.patched and thread is self.threads[0] and thread.at == len(thread.steps) // 2:
             at = self.kernel.symbols["entry_syscall"] - KERNEL_BASE
-            thread.record(c.TEXT_POKE, 1, pack("QHH", KERNEL_BASE + at, 5, 5) + self.kernel.text[at:at + 5]
-                          + options.patched.text[at:at + 5], c.TRACKING)
+            thread.record(self.writer.text_poke, KERNEL_BASE + at, self.kernel.text[at:at + 5],
+                          options.patched.text[at:at + 5], event=c.TRACKING)
             trace.tick(2000)
             self.kernel = options.patched
 
@@ -100,27 +104,33 @@ class Machine:
             chunks += [(buffer, start, end, trace.tsc) for start, end in zip(cuts, cuts[1:] + [len(trace.data)])]
         return chunks
 
-    def tile(self, number):
+    def kernel_records(self, later=0):
+        """The time stamp, kind and bytes of each."""
+        for tsc, who, encode, fields in self.records:
+            record = encode(who._replace(time=c.nanoseconds(tsc + later)), *fields)
+            yield tsc, record[0], record
+
+    def tile(self, number, left_out):
         """The records of the run, as if it were made again `number` times later."""
         later = number * ((max(trace.tsc for trace in self.traces) - FIRST_TSC) // CLOCK_WRAP + 1) * CLOCK_WRAP
-        for tsc, kind, misc, before_time, after_time in self.records:
-            if not number or kind not in (c.COMM, c.MMAP, c.MMAP2, c.FORK):
-                yield c.record(kind, misc, before_time + pack("Q", c.nanoseconds(tsc + later)) + after_time)
+        if number:
+            left_out = {*left_out, perf_data.COMM, perf_data.MMAP, perf_data.MMAP2, perf_data.FORK}
+        yield from (record for _, kind, record in self.kernel_records(later) if kind not in left_out)
         for trace in self.traces if number else ():
             for at, tsc in trace.tsc_packets:
                 trace.data[at:at + 7] = pack("Q", tsc + later)[:7]
         for buffer, start, end, reference in self.chunks():
             data = self.traces[buffer].data
-            yield c.auxtrace(data[start:end], number * len(data) + start, reference + later, buffer,
-                             *self.places[buffer])
-        yield c.record(c.ROUND, 0, b"")
+            yield self.writer.auxtrace(data[start:end], number * len(data) + start, reference + later, buffer,
+                                       *self.places[buffer])
+        yield self.writer.record(perf_data.ROUND)
 
     def write(self, path: Path, tiles=1):
         """With more `tiles` the run is repeated, which makes a long recording quickly."""
-        if tiles > 1:
-            self.records = [item for item in self.records if item[1] != c.EXIT]
+        left_out = [perf_data.EXIT] if tiles > 1 else []
         if self.kernel:
             c.write_kcore_dir(path / "kcore_dir", self.options.kernel)
-        c.write_perf_data(path / "data" if self.kernel else path, self.options, self.places,
-                          itertools.chain.from_iterable(map(self.tile, range(tiles))))
+        self.writer.save(path / "data" if self.kernel else path,
+                         itertools.chain(c.preamble(self.writer, self.options, self.places),
+                                         *(self.tile(number, left_out) for number in range(tiles))))
         return path

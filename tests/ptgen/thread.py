@@ -3,12 +3,13 @@
 import collections
 import os
 
+from perf_data import EXIT, FORK, KERNEL, USER, SampleId
+
 from . import container as c
-from .encoder import FIRST_TSC, FUP, PGD, PGE, TIP, pack
+from .encoder import FIRST_TSC, FUP, PGD, PGE, TIP
 from .program import KERNEL_BASE
 
 TICKS_PER_INSTRUCTION, DEPTH, TRANSACTION_LENGTH = 3, 16, 40
-SWITCH_OUT, EXEC = 1 << 13, 1 << 13
 
 Branch = collections.namedtuple("Branch", "source target in_transaction aborted")
 # `branches` and `callers` are newest first, as of the event.
@@ -18,38 +19,38 @@ Sample = collections.namedtuple("Sample", "tid time ip branches callers")
 class Thread:
     def __init__(self, machine, program, entry, pid, tid):
         self.machine, self.options, self.program, self.pid, self.tid = machine, machine.options, program, pid, tid
+        self.writer = machine.writer
         self.maps, steps = program.run(entry)
         self.steps, self.at = steps * self.options.repeat, 0
         self.tsc, self.count, self.event, self.gaps = FIRST_TSC, 0, None, list(self.options.gaps)
         self.cpu, self.buffer, self.trace = 0, 0, machine.traces[0]
         self.branches, self.known_from, self.stack, self.executed = [], 0, [], []
 
-    def record(self, kind, misc, body, event=c.TRACE):
-        self.machine.add(self.trace.tsc, kind, misc, c.padded(body) + pack("II", self.pid, self.tid),
-                         pack("IIQ", self.cpu, 0, c.event_id(event, self.buffer)))
+    def who(self, event=c.TRACE):
+        return SampleId(self.pid, self.tid, cpu=self.cpu, id=c.event_id(event, self.buffer))
+
+    def record(self, encode, *fields, event=c.TRACE):
+        self.machine.add(self.trace.tsc, self.who(event), encode, *fields)
 
     def record_maps(self, maps):
         for m in maps:
-            self.record(c.MMAP2, 2, pack("IIQQQ24xII", self.pid, self.tid, m.start, m.size, m.offset, 5, 2)
-                        + m.path.encode() + b"\0", c.TRACKING)
+            self.record(self.writer.mmap2, m.path, m.start, m.size, m.offset, event=c.TRACKING)
 
     def record_start(self):
         if self.pid == self.tid:
-            self.record(c.COMM, EXEC, pack("II", self.pid, self.tid) + os.path.basename(self.program.name).encode()
-                        + b"\0", c.TRACKING)
+            self.record(self.writer.comm, os.path.basename(self.program.name), True, event=c.TRACKING)
             self.record_maps(self.maps)
         else:
-            self.record_task(c.FORK)
+            self.record_task(FORK)
 
     def record_task(self, kind):
-        self.record(kind, 0, pack("IIIIQ", self.pid, self.pid, self.tid, self.pid, c.nanoseconds(self.trace.tsc)),
-                    c.TRACKING)
+        self.record(self.writer.task, kind, self.pid, event=c.TRACKING)
 
     def record_aux(self, truncated=0):
         trace = self.trace
         start, trace.reported = trace.reported, len(trace.data)
         if not self.options.aux_sample and not self.options.snapshot:
-            self.record(c.AUX, 0, pack("QQQ", start, trace.reported - start, truncated))
+            self.record(self.writer.aux, start, trace.reported - start, truncated)
 
     def note(self, source, target, aborted=False):
         self.branches.append(Branch(source, target, self.trace.in_transaction, aborted))
@@ -70,13 +71,14 @@ class Thread:
 
     def take_sample(self):
         (_, ip, branches, callers), self.event, size = self.event, None, self.options.aux_sample
-        after_time = pack("IIQ", self.cpu, 0, self.options.period)
+        tail = b""
         if size:
             self.trace.flush()
             self.machine.sampled_at.append((self.trace.tsc, len(self.trace.data)))
-            after_time += pack("Q", size) + bytes(self.trace.data[-size:]).rjust(size, b"\0")
-        self.machine.add(self.trace.tsc, c.SAMPLE, 1 if ip >= KERNEL_BASE else 2,
-                         pack("QQII", c.event_id(c.SAMPLED, self.buffer), ip, self.pid, self.tid), after_time)
+            tail = self.writer.sample_tail(c.SAMPLED, aux=bytes(self.trace.data[-size:]).rjust(size, b"\0"))
+        self.record(lambda who: self.writer.sample(c.SAMPLED, who.id, ip, who.pid, who.tid, who.time, who.cpu,
+                                                   self.options.period, tail, KERNEL if ip >= KERNEL_BASE else USER),
+                    event=c.SAMPLED)
         self.machine.samples.append(Sample(self.tid, c.nanoseconds(self.trace.tsc), ip, branches, callers))
 
     def enter_kernel(self, source, back, steps, interrupted):
@@ -207,9 +209,9 @@ class Thread:
         trace = self.trace
         trace.tsc = max(trace.tsc, self.tsc) + 3000
         if not self.options.per_thread:
-            self.record(c.SWITCH, 0, b"")
+            self.record(self.writer.switch)
         if not trace.data:
-            self.record(c.ITRACE_START, 0, pack("II", self.pid, self.tid))
+            self.record(self.writer.itrace_start)
         trace.tsc += 1000
         trace.sync()
         trace.tick(2000)
@@ -220,9 +222,9 @@ class Thread:
         trace.tick(2000)
         self.record_aux()
         if self.done:
-            self.record_task(c.EXIT)
+            self.record_task(EXIT)
         elif not self.options.per_thread:
-            self.record(c.SWITCH, SWITCH_OUT, b"")
+            self.record(self.writer.switch, True)
         self.tsc = trace.tsc
 
     def run_traced_with_cpu(self, leaving):
@@ -238,23 +240,21 @@ class Thread:
             trace.tick(max(self.tsc - trace.tsc, 0) + 2000)
         else:
             trace.tsc = max(trace.tsc, self.tsc) + 3000
-            self.record(c.ITRACE_START, 0, pack("II", self.pid, self.tid))
+            self.record(self.writer.itrace_start)
             trace.tsc += 1000
             trace.sync()
             self.begin(steps[middle].ip)
         self.run_kernel(steps[middle:], self.steps[self.at].ip,
-                        lambda: self.record(c.SWITCH_CPU_WIDE, 0, pack("II", 0, 0)))
+                        lambda: self.record(self.writer.switch_cpu_wide, 0, 0))
         self.run_user()
         if self.done:
             trace.tick(2000)
-            self.record_task(c.EXIT)
+            self.record_task(EXIT)
             return None
-        ip, times, cpu = self.steps[self.at].ip, [], self.cpu
+        ip, times, who = self.steps[self.at].ip, [], self.who()
         self.enter_kernel(ip, ip, steps, interrupted=True)
         self.run_kernel(steps[:middle], steps[middle].ip, lambda: times.append(trace.tsc))
         # The last calls leave no packet; one that says the walk got here gives them this thread's time.
         trace.sync(steps[middle].ip)
         self.tsc = trace.tsc
-        return lambda thread: self.machine.add(
-            times[0], c.SWITCH_CPU_WIDE, SWITCH_OUT, pack("IIII", thread.pid, thread.tid, self.pid, self.tid),
-            pack("IIQ", cpu, 0, c.event_id(c.TRACE, cpu)))
+        return lambda thread: self.machine.add(times[0], who, self.writer.switch_cpu_wide, thread.pid, thread.tid, True)
