@@ -25,7 +25,9 @@ subdir('web')
 subdir('src/pprof')
 
 list_sources = [find_program('scripts/list-sources'), meson.current_source_dir()]
-core_library = static_library('core', run_command(list_sources, 'src', check: true).stdout().split(), generated,
+region_only = 'src/api/region_only.c'
+core_sources = run_command(list_sources, 'src', check: true).stdout().replace(region_only, '').split()
+core_library = static_library('core', core_sources, generated,
                               include_directories: includes, dependencies: libraries, pic: true,
                               gnu_symbol_visibility: 'hidden')
 core = declare_dependency(link_whole: core_library, include_directories: includes, dependencies: libraries)

@@ -1,11 +1,19 @@
 # nodelete: the destructor that runs when a thread with regions ends lies in the library.
-version_script = meson.project_source_root() / 'src/api/libstackmeter.map'
-library = shared_library('stackmeter', dependencies: core, version: meson.project_version(), soversion: '0',
-                         link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete'],
-                         link_depends: version_script, install: true)
-import('pkgconfig').generate(name: 'stackmeter', description: 'Counters and metrics per call path',
-                             libraries: ['-L${libdir}', '-lstackmeter'],
-                             install_dir: get_option('libdir') / 'pkgconfig')
+script = meson.project_source_root() / 'src/api/lib@0@.map'
+flags = '-Wl,-z,nodelete,--version-script=' + script
+shared = {'version': meson.project_version(), 'soversion': '0', 'install': true}
+library = shared_library('stackmeter', dependencies: core, link_args: flags.format('stackmeter'),
+                         link_depends: script.format('stackmeter'), kwargs: shared)
+# It takes from the core only the files that regions use, and none of those may need more than libc.
+region_library = shared_library('stackmeter-region', '..' / region_only, include_directories: includes,
+                                link_with: core_library, dependencies: cc.find_library('dl', required: false),
+                                gnu_symbol_visibility: 'hidden', link_args: flags.format('stackmeter-region'),
+                                link_depends: script.format('stackmeter-region'), kwargs: shared)
+foreach name, description : {'stackmeter': 'Counters and metrics per call path',
+                             'stackmeter-region': 'Exact counts for marked parts of a program'}
+  import('pkgconfig').generate(name: name, description: description, libraries: ['-L${libdir}', '-l' + name],
+                               install_dir: get_option('libdir') / 'pkgconfig')
+endforeach
 
 foreach notice : ['LICENSE', 'NOTICE']
   if fs.exists('..' / notice)

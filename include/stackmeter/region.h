@@ -13,6 +13,7 @@
  * Each process writes one .mm_profdata file per counter into a directory, which `stackmeter report DIRECTORY` reads.
  * Any thread, and a child after fork(), may use the same handle; a signal handler may not.
  * A NULL handle means that regions are off: every call accepts it and does nothing.
+ * Build with `pkg-config --cflags --libs stackmeter-region`, which needs only libc, or with the whole library.
  */
 #ifndef STACKMETER_REGION_H
 #define STACKMETER_REGION_H

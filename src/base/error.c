@@ -7,9 +7,12 @@ struct sm_error {
 	enum sm_error_kind kind;
 	int errnum;
 	char *message;
+	bool is_constant; /* not told by address, as each of our libraries has its own `no_memory` */
 };
 
-static const struct sm_error no_memory = { .kind = SM_ERROR_MEMORY, .message = (char *)"out of memory" };
+static const struct sm_error no_memory = { .kind = SM_ERROR_MEMORY,
+					   .message = (char *)"out of memory",
+					   .is_constant = true };
 
 struct sm_error *sm_error_no_memory(void)
 {
@@ -25,7 +28,7 @@ static struct sm_error *compose(enum sm_error_kind kind, int errnum, const char 
 	if (vasprintf(&text, format, args) < 0)
 		return sm_error_no_memory();
 
-	struct sm_error *error = malloc(sizeof(*error));
+	struct sm_error *error = calloc(1, sizeof(*error));
 	if (error && asprintf(&error->message, "%s%s%s", text, cause ? ": " : "", cause ? cause : "") >= 0) {
 		error->kind = kind;
 		error->errnum = errnum;
@@ -89,7 +92,7 @@ const char *sm_error_message(const struct sm_error *error)
 
 void sm_error_free(struct sm_error *error)
 {
-	if (!error || error == &no_memory)
+	if (!error || error->is_constant)
 		return;
 	free(error->message);
 	free(error);

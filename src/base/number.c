@@ -56,7 +56,7 @@ void sm_number_double(struct sm_buf *out, double value)
 {
 	char text[32] = "nan";
 
-	if (value >= 0 && value < 0x1p53 && value == floor(value)) {
+	if (value >= 0 && value < 0x1p53 && value == (double)(uint64_t)value) {
 		sm_number_unsigned(out, (uint64_t)value);
 		return;
 	}

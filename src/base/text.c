@@ -151,7 +151,7 @@ void sm_text_quantity(struct sm_buf *out, double value, const char *unit)
 	static const char *const counts[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 	static const char *const times[] = { "ns", "us", "ms", "s", NULL };
 	const char *const *suffix = strcmp(unit, "ns") ? counts : times;
-	bool whole = value == floor(value);
+	bool whole = fabs(value) < 1e4 && value == (int)value; /* floor() would need libm */
 
 	if (isnan(value)) {
 		sm_buf_putc(out, '-');

@@ -52,10 +52,10 @@ static struct sm_error *add_event(struct sm_region_counters *counters, const str
 
 static struct sm_error *parse_events(struct sm_region_counters *counters, const char *text, size_t *first)
 {
-	if (!counters->host)
-		SM_TRY(sm_host_new(counters->machine.kernel, NULL, &counters->host));
+	if (!counters->pmus)
+		SM_TRY(sm_pmus_load(counters->machine.kernel, &counters->pmus));
 	*first = counters->parsed.specs.count;
-	return sm_events_parse(counters->host->pmus, &counters->host->resolver, text, &counters->parsed);
+	return sm_events_parse(counters->pmus, counters->machine.resolver, text, &counters->parsed);
 }
 
 static struct sm_error *add_events(struct sm_region_counters *counters, const char *text, int sign)
@@ -201,10 +201,10 @@ static struct sm_error *check_fit(const struct sm_region_counters *counters, con
 	for (uint32_t i = 0; i < group->count; i++)
 		specs[i] = counters->events[group->first + i].spec;
 
-	struct sm_group_trial trial = sm_group_try(counters->host->pmus, specs, group->count, false);
+	struct sm_group_trial trial = sm_group_try(counters->pmus, specs, group->count, false);
 	return trial.fit == SM_GROUP_FITS
 		       ? NULL
-		       : sm_group_explain(counters->host->pmus, specs, trial,
+		       : sm_group_explain(counters->pmus, specs, trial,
 					  "regions cannot be multiplexed, so count it in another run");
 }
 
@@ -236,5 +236,5 @@ void sm_region_counters_clear(struct sm_region_counters *counters)
 {
 	sm_warnings_clear(&counters->warnings);
 	sm_event_list_clear(&counters->parsed);
-	sm_host_free(counters->host);
+	sm_pmus_free(counters->pmus);
 }

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "pmu/count/host.h"
+#include "pmu/events.h"
 
 #define SM_REGION_MAX_COUNTERS 8
 #define SM_REGION_MAX_EVENTS 40
 
-/** How counters are reached. Tests stand in for both parts. */
+/** How counters are reached. Tests stand in for the kernel and the registers. */
 struct sm_region_machine {
 	const struct sm_kernel *kernel;
 	/** Reads hardware counter @number as rdpmc does. NULL: the processor's own instruction. */
 	uint64_t (*read_register)(uint32_t number);
+	const struct sm_event_resolver *resolver; /* or NULL; used only during sm_region_counters_init() */
 };
 
 struct sm_region_counter {
@@ -38,7 +39,7 @@ struct sm_region_counters {
 	struct sm_region_event events[SM_REGION_MAX_EVENTS]; /* sorted by group */
 	struct sm_region_group groups[SM_REGION_MAX_EVENTS];
 	struct sm_warnings warnings;
-	struct sm_host *host; /* NULL if no counter needs the kernel */
+	struct sm_pmus *pmus; /* NULL if no counter needs the kernel */
 	struct sm_event_list parsed;
 };
 

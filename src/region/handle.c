@@ -1,10 +1,10 @@
-/* The life of a handle: opening, the end of a thread or of the process, and closing. */
-#include "region/state.h"
+#include "region/handle.h"
 
 #include <sys/mman.h>
 
-/* The C++ ABI's form of atexit(), in the C library: it passes an argument, and a handler can be run early and removed.
- */
+#include "region/state.h"
+
+/* The C++ ABI's atexit(), which libc has: it passes an argument, and a handler can be run early and removed. */
 int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
 void __cxa_finalize(void *owner);
 
@@ -77,11 +77,12 @@ static void finish(void *handle)
 	sm_region_unlock(process);
 }
 
-static struct sm_error *start(struct sm_regions *regions, const struct sm_regions_opts *opts)
+static struct sm_error *start(struct sm_regions *regions, const struct sm_regions_opts *opts,
+			      const struct sm_event_resolver *resolver)
 {
 	struct sm_region_process *process = regions->process;
 
-	SM_TRY(sm_region_run_init(&regions->run, opts));
+	SM_TRY(sm_region_run_init(&regions->run, opts, resolver));
 	regions->clock_origin = sm_monotonic_ns();
 	regions->opener = getpid();
 	process->started = true;
@@ -109,7 +110,8 @@ static struct sm_error *prepare_handle(struct sm_regions *regions)
 	return NULL;
 }
 
-struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_regions **out)
+struct sm_error *sm_regions_open_with(const struct sm_regions_opts *opts, const struct sm_event_resolver *resolver,
+				      struct sm_regions **out)
 {
 	struct sm_regions_opts settings;
 
@@ -123,7 +125,7 @@ struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_r
 	SM_TRY(prepare_handle(fresh));
 
 	struct sm_regions *regions = SM_TAKE(fresh);
-	struct sm_error *error = start(regions, &settings);
+	struct sm_error *error = start(regions, &settings, resolver);
 	if (error) {
 		sm_region_files_discard(&regions->process->files);
 		release(regions, pthread_getspecific(regions->key), true);

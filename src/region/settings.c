@@ -77,18 +77,20 @@ static const char *command_line(struct sm_arena *arena)
 	return sm_arena_strdup(arena, line.size ? line.data : program_invocation_name);
 }
 
-struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts)
+struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts,
+				    const struct sm_event_resolver *resolver)
 {
 	struct sm_region_counters *counters = &run->counters;
 	struct sm_arena *arena = &counters->parsed.arena;
+	struct sm_region_machine machine = { .kernel = sm_kernel_host(), .resolver = resolver };
 	bool counts_instructions = false;
 
 	*run = (struct sm_region_run){ .subtracts = opts->flags & SM_REGIONS_SUBTRACT_OVERHEAD };
-	SM_TRY(sm_region_counters_init(counters, (struct sm_region_machine){ sm_kernel_host() }, opts->counters ?: ""));
+	SM_TRY(sm_region_counters_init(counters, machine, opts->counters ?: ""));
 	for (uint32_t i = 0; i < counters->event_count; i++)
 		counts_instructions |= sm_counts_instructions(&counters->events[i].spec.attr);
 	if (counts_instructions)
-		SM_TRY(sm_check_spec_lock_map(counters->machine.kernel, &counters->warnings));
+		SM_TRY(sm_check_spec_lock_map(machine.kernel, &counters->warnings));
 	SM_TRY(make_directory(opts->directory, arena, &run->directory));
 	run->name = sm_arena_strdup(arena, opts->name && *opts->name ? opts->name : program_invocation_short_name);
 	run->command = command_line(arena);

@@ -9,4 +9,5 @@
 struct sm_error *sm_region_settings(const struct sm_regions_opts *given, struct sm_regions_opts *opts);
 
 /** Makes @run and its directory. Clear its counters after an error too. */
-struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts);
+struct sm_error *sm_region_run_init(struct sm_region_run *run, const struct sm_regions_opts *opts,
+				    const struct sm_event_resolver *resolver);

@@ -1,7 +1,6 @@
 #include "region/thread_counters.h"
 
 #include <errno.h>
-#include <math.h>
 #include <sys/resource.h>
 
 #include "pmu/access.h"
@@ -27,12 +26,12 @@ static struct sm_error *open_group(struct sm_thread_counters *counters, const st
 		attr->sample_period = attr->freq = attr->precise_ip = 0; /* x86 refuses precision without sampling */
 		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		if (in_user_space) /* Arm wants to be asked; x86 has no such term */
-			sm_error_free(sm_pmu_set_term(plan->host->pmus, events[i].spec.pmu, "rdpmc", 1, attr));
+			sm_error_free(sm_pmu_set_term(plan->pmus, events[i].spec.pmu, "rdpmc", 1, attr));
 	}
 
 	int status = sm_group_open(kernel, attrs, group->count, SM_THIS_THREAD, &counters->fds[group->first], &failed);
 	if (status)
-		return sm_event_explain(plan->host->pmus, &events[failed].spec, 0, -status);
+		return sm_event_explain(plan->pmus, &events[failed].spec, 0, -status);
 	for (; counters->opened < group->first + group->count; counters->opened++)
 		if (!in_user_space || kernel->map(counters->fds[counters->opened], (size_t)getpagesize(), 0, false,
 						  &counters->pages[counters->opened]))
@@ -151,9 +150,9 @@ struct sm_error *sm_thread_counters_check(const struct sm_thread_counters *count
 		if (running[i] + slack[i] < enabled[i])
 			return sm_error_new(
 				SM_ERROR_UNSUPPORTED,
-				"%s was multiplexed: on one thread it counted for only %.0f%% of the time, so "
+				"%s was multiplexed: on one thread it counted for only %d%% of the time, so "
 				"its values are too low; count fewer events, and stay on one type of core",
-				plan->list[i].name, floor(100.0 * (double)running[i] / (double)enabled[i]));
+				plan->list[i].name, (int)(100.0 * (double)running[i] / (double)enabled[i]));
 	return NULL;
 }
 

@@ -41,9 +41,12 @@ def check_module(python, folder, **env):
 
 
 def check_c_program(libdir, folder, **env):
-    flags = shell("pkg-config", "--cflags", "--libs", "stackmeter", PKG_CONFIG_PATH=str(libdir / "pkgconfig"), **env)
-    shell("cc", ROOT / "examples" / "top_functions.c", "-o", "top", *flags.split(), cwd=folder)
-    assert "computer" in shell("./top", cwd=folder, LD_LIBRARY_PATH=str(libdir))
+    for name, library in ("top_functions", "stackmeter"), ("mark_regions", "stackmeter-region"):
+        flags = shell("pkg-config", "--cflags", "--libs", library, PKG_CONFIG_PATH=str(libdir / "pkgconfig"), **env)
+        shell("cc", ROOT / "examples" / f"{name}.c", "-o", name, *flags.split(), cwd=folder)
+    assert "computer" in shell("./top_functions", cwd=folder, LD_LIBRARY_PATH=str(libdir))
+    shell("./mark_regions", cwd=folder, LD_LIBRARY_PATH=str(libdir), STACKMETER_REGION_OUTPUT="regions")
+    assert "sort" in run("report", folder / "regions").stdout
 
 
 def check_pip(source, folder, **env):

@@ -21,18 +21,21 @@ INSTRUCTIONS = "instructions:u"
 
 
 @functools.cache
-def program(source="regions.c", compiler="cc"):
+def sanitizers():
     needed = subprocess.run(["ldd", LIBRARY / "libstackmeter.so"], capture_output=True, text=True, check=True).stdout
-    sanitizers = ["-fsanitize=address,undefined"] if "libasan" in needed else []
-    return compiled(source, "-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror", *sanitizers,
-                    f"-I{ROOT / 'include'}", f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-lstackmeter", compiler=compiler)
+    return ["-fsanitize=address,undefined"] if "libasan" in needed else []
 
 
-def record(directory, counters, *scene, status=0, env=os.environ, subtract="", **options):
+def program(source="regions.c", compiler="cc", library="stackmeter-region"):
+    return compiled(source, "-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror", *sanitizers(),
+                    f"-I{ROOT / 'include'}", f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", f"-l{library}", compiler=compiler)
+
+
+def record(directory, counters, *scene, status=0, env=os.environ, subtract="", library="stackmeter-region", **options):
     settings = {"STACKMETER_REGION_OUTPUT": str(directory), "STACKMETER_REGION_COUNTERS": counters,
                 "STACKMETER_REGION_SUBTRACT": subtract}
-    result = subprocess.run([program(), *map(str, scene)], env=env | settings, capture_output=True, text=True,
-                            timeout=300, **options)
+    result = subprocess.run([program(library=library), *map(str, scene)], env=env | settings, capture_output=True,
+                            text=True, timeout=300, **options)
     assert result.returncode == status, result.stderr
     return result.stderr
 
