@@ -1,10 +1,10 @@
 #include "object/build_id.h"
 
+#include <elf.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 
 #include "base/cursor.h"
-#include "object/elf_file.h"
+#include "base/file.h"
 
 struct sm_build_id sm_build_id_of_bytes(const void *bytes, size_t size)
 {
@@ -13,14 +13,6 @@ struct sm_build_id sm_build_id_of_bytes(const void *bytes, size_t size)
 	if (id.size)
 		memcpy(id.bytes, bytes, id.size);
 	return id;
-}
-
-struct sm_build_id sm_build_id_of_file(const char *path)
-{
-	SM_AUTO(sm_elf) *elf = NULL;
-	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
-
-	return error ? (struct sm_build_id){ 0 } : elf->build_id;
 }
 
 static struct sm_build_id of_notes_file(const char *path)
@@ -53,24 +45,6 @@ struct sm_build_id sm_build_id_of_kernel_module(const char *name)
 
 	snprintf(path, sizeof(path), "/sys/module/%.128s/notes/.note.gnu.build-id", name);
 	return of_notes_file(path);
-}
-
-const void *sm_vdso_image(size_t *size)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
-		return NULL;
-	*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return header;
-}
-
-struct sm_build_id sm_build_id_of_vdso(void)
-{
-	SM_AUTO(sm_elf) *elf = NULL;
-	SM_AUTO(sm_error) *error = sm_elf_open_vdso(&elf);
-
-	return error ? (struct sm_build_id){ 0 } : elf->build_id;
 }
 
 bool sm_build_id_equal(const struct sm_build_id *a, const struct sm_build_id *b)

@@ -14,13 +14,8 @@
 
 /** Each of these gives an id of size 0 when there is none to be read. */
 struct sm_build_id sm_build_id_of_bytes(const void *bytes, size_t size);
-struct sm_build_id sm_build_id_of_file(const char *path);
 struct sm_build_id sm_build_id_of_kernel(void);
 struct sm_build_id sm_build_id_of_kernel_module(const char *name);
-struct sm_build_id sm_build_id_of_vdso(void);
-
-/** The vdso of this process as an ELF image, or NULL. */
-const void *sm_vdso_image(size_t *size);
 
 /** Whether both are known and equal, whatever zeros pad them. */
 bool sm_build_id_equal(const struct sm_build_id *a, const struct sm_build_id *b);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <lzma.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -159,12 +160,38 @@ struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_el
 	return open_fd(&fd, path, out);
 }
 
+const void *sm_vdso_image(size_t *size)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return header;
+}
+
 struct sm_error *sm_elf_open_vdso(struct sm_elf **out)
 {
 	size_t size;
 	const void *image = sm_vdso_image(&size);
 
 	return image ? sm_elf_open_memory(image, size, out) : sm_error_system(ENOENT, "[vdso]");
+}
+
+struct sm_build_id sm_elf_file_build_id(const char *path)
+{
+	SM_AUTO(sm_elf) *elf = NULL;
+	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
+
+	return error ? (struct sm_build_id){ 0 } : elf->build_id;
+}
+
+struct sm_build_id sm_elf_vdso_build_id(void)
+{
+	SM_AUTO(sm_elf) *elf = NULL;
+	SM_AUTO(sm_error) *error = sm_elf_open_vdso(&elf);
+
+	return error ? (struct sm_build_id){ 0 } : elf->build_id;
 }
 
 struct sm_error *sm_elf_open_mini_debug_info(const struct sm_elf *elf, struct sm_elf **out)

@@ -36,8 +36,13 @@ struct sm_error *sm_elf_open(const char *path, struct sm_elf **out);
 /** Copies an image. */
 struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_elf **out);
 
-/** The vdso of this process. */
+/** The vdso of this process, as it lies in memory (or NULL), and opened. */
+const void *sm_vdso_image(size_t *size);
 struct sm_error *sm_elf_open_vdso(struct sm_elf **out);
+
+/** Of size 0 if there is none to be read. */
+struct sm_build_id sm_elf_file_build_id(const char *path);
+struct sm_build_id sm_elf_vdso_build_id(void);
 
 /** The symbols that a stripped file carries in .gnu_debugdata. *@out stays NULL if there are none. */
 struct sm_error *sm_elf_open_mini_debug_info(const struct sm_elf *elf, struct sm_elf **out);

@@ -9,6 +9,7 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "object/build_id.h"
+#include "object/elf_file.h"
 #include "record/cache.h"
 
 enum {
@@ -26,7 +27,7 @@ static struct sm_build_id build_id_of_fd(int fd)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return sm_build_id_of_file(path);
+	return sm_elf_file_build_id(path);
 }
 
 /* A jitdump is written to all the time, and has no names that another file could lend it. */
@@ -222,7 +223,7 @@ static struct sm_error *keep_binary(const char *cache, enum keeping keeping, con
 
 static struct sm_error *keep_kernel(const char *cache, bool with_symbols)
 {
-	struct sm_build_id vdso_id = sm_build_id_of_vdso(), kernel_id = sm_build_id_of_kernel();
+	struct sm_build_id vdso_id = sm_elf_vdso_build_id(), kernel_id = sm_build_id_of_kernel();
 	struct sm_cache_source vdso = { .fd = -1 };
 	SM_SCOPED(sm_buf) symbols = { 0 };
 

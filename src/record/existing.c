@@ -10,6 +10,7 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "object/build_id.h"
+#include "object/elf_file.h"
 #include "perfdata/encode.h"
 
 /* The symbol that starts the kernel comes early in the list, and reading all of it takes long. */
@@ -212,7 +213,7 @@ static struct sm_error *describe_all_processes(const struct sm_existing *existin
 struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 {
 	const struct sm_target *target = existing->request->target;
-	struct sm_build_id vdso = sm_build_id_of_vdso();
+	struct sm_build_id vdso = sm_elf_vdso_build_id();
 	int described = 0;
 
 	existing->binaries->began = sm_wall_time_ns();

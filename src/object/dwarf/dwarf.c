@@ -1,11 +1,22 @@
 /* Turns the scopes at an address into names and lines. */
+#include "object/dwarf/dwarf.h"
+
 #include <dwarf.h>
 
 #include "base/text.h"
 #include "object/demangle.h"
-#include "object/dwarf/index.h"
+#include "object/dwarf/scopes.h"
 
 #define MAX_REFERENCES 8
+
+struct sm_dwarf {
+	struct sm_dwarf_opts opts;
+	struct sm_debug_sections main, supplement;
+	struct sm_dwarf_units units;
+	sm_dwarf_scopes scopes;
+	struct sm_map texts; /* from a string in the file to its demangled name or whole path */
+	struct sm_arena arena;
+};
 
 struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, struct sm_dwarf_opts opts,
 			       struct sm_dwarf **out)
@@ -21,7 +32,7 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
 		SM_TRY(sm_debug_sections_need(&dwarf->supplement, UINT64_MAX));
 		dwarf_setalt(dwarf->main.handle, dwarf->supplement.handle);
 	}
-	SM_TRY(sm_dwarf_list_units(dwarf));
+	SM_TRY(sm_dwarf_units_init(&dwarf->units, &dwarf->main, opts.inlines));
 	*out = SM_TAKE(dwarf);
 	return NULL;
 }
@@ -110,7 +121,7 @@ static struct sm_error *place_address(struct sm_dwarf *dwarf, struct sm_dwarf_un
 	int number;
 
 	if (dwarf_getsrclines(&unit->die, &lines, &count)) {
-		dwarf->is_damaged |= dwarf_hasattr(&unit->die, DW_AT_stmt_list);
+		dwarf->units.is_damaged |= dwarf_hasattr(&unit->die, DW_AT_stmt_list);
 		return NULL;
 	}
 
@@ -128,11 +139,11 @@ struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 	size_t depth = 0, used = 0;
 
 	*count = 0;
-	SM_TRY(sm_dwarf_find_unit(dwarf, address, &unit));
+	SM_TRY(sm_dwarf_find_unit(&dwarf->units, address, &unit));
 	if (!unit)
 		return NULL;
 	if (dwarf->opts.inlines)
-		SM_TRY(sm_dwarf_find_scope(dwarf, unit, address, &innermost));
+		SM_TRY(sm_dwarf_find_scope(&dwarf->scopes, &dwarf->units, unit, address, &innermost));
 	/* A ring, so that too deep a chain keeps its outer calls. */
 	for (uint32_t at = innermost; at != SM_NONE; at = dwarf->scopes.items[at].parent)
 		chain[depth++ % SM_MAX_INLINE_DEPTH] = at;
@@ -154,9 +165,9 @@ struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 
 struct sm_error *sm_dwarf_shortcoming(const struct sm_dwarf *dwarf)
 {
-	if (dwarf->is_damaged)
+	if (dwarf->units.is_damaged)
 		return sm_debug_sections_damaged(&dwarf->main);
-	if (dwarf->lacks_split_file)
+	if (dwarf->units.lacks_split_file)
 		return sm_error_new(
 			SM_ERROR_NOT_FOUND,
 			"%s has split DWARF, and its inlined functions are not shown without its .dwo files. "
@@ -169,18 +180,8 @@ void sm_dwarf_free(struct sm_dwarf *dwarf)
 {
 	if (!dwarf)
 		return;
-	sm_vec_each (scope, &dwarf->scopes)
-		if (scope->calls)
-			sm_ranges_clear(scope->calls);
-	sm_vec_each (unit, &dwarf->units) {
-		sm_ranges_clear(&unit->functions);
-		sm_ranges_clear(&unit->nested_functions);
-	}
-	sm_vec_clear(&dwarf->scopes);
-	sm_vec_clear(&dwarf->units);
-	sm_ranges_clear(&dwarf->listed_units);
-	sm_ranges_clear(&dwarf->scanned_units);
-	sm_map_clear(&dwarf->unit_at);
+	sm_dwarf_scopes_clear(&dwarf->scopes);
+	sm_dwarf_units_clear(&dwarf->units);
 	sm_map_clear(&dwarf->texts);
 	sm_arena_clear(&dwarf->arena);
 	sm_debug_sections_clear(&dwarf->main);

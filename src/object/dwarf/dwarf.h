@@ -1,5 +1,4 @@
-/* Inlined calls and source lines. Only the units and functions that addresses fall in are read. One thread at a time.
- */
+/* Inlined calls and source lines. Only the units and functions that addresses fall in are read. Not thread-safe. */
 #pragma once
 
 #include "object/elf_file.h"

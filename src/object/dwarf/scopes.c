@@ -1,7 +1,6 @@
-/* Which function of a unit holds an address, and which of its inlined calls. */
-#include <dwarf.h>
+#include "object/dwarf/scopes.h"
 
-#include "object/dwarf/index.h"
+#include <dwarf.h>
 
 #define MAX_NESTING 512
 
@@ -12,7 +11,8 @@ enum wanted {
 };
 
 struct walk {
-	struct sm_dwarf *dwarf;
+	sm_dwarf_scopes *scopes;
+	struct sm_dwarf_units *units;
 	enum wanted wanted;
 	struct sm_ranges *ranges;
 };
@@ -41,14 +41,13 @@ static bool may_hold(enum wanted wanted, int tag)
 
 static struct sm_error *add_scope(const struct walk *walk, Dwarf_Die *die, uint32_t *scope)
 {
-	struct sm_dwarf *dwarf = walk->dwarf;
 	uint32_t parent = walk->wanted == CALLS ? *scope : SM_NONE;
 
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
 		return NULL;
-	*scope = (uint32_t)dwarf->scopes.count;
-	SM_TRY(sm_vec_push(&dwarf->scopes, (struct sm_dwarf_scope){ .die = *die, .parent = parent }));
-	return sm_dwarf_add_ranges(dwarf, die, *scope, walk->ranges);
+	*scope = (uint32_t)walk->scopes->count;
+	SM_TRY(sm_vec_push(walk->scopes, (struct sm_dwarf_scope){ .die = *die, .parent = parent }));
+	return sm_dwarf_add_ranges(walk->units, die, *scope, walk->ranges);
 }
 
 static struct sm_error *walk_children(const struct walk *walk, Dwarf_Die *holder, uint32_t parent, unsigned depth)
@@ -66,14 +65,14 @@ static struct sm_error *walk_children(const struct walk *walk, Dwarf_Die *holder
 		if (may_hold(walk->wanted, tag))
 			SM_TRY(walk_children(walk, &die, scope, depth + 1));
 	}
-	return status < 0 ? sm_debug_sections_damaged(&walk->dwarf->main) : NULL;
+	return status < 0 ? sm_debug_sections_damaged(walk->units->sections) : NULL;
 }
 
 /* Indexes what is @wanted below @holder on first use. Of the scopes at @address, the latest is the innermost. */
 static struct sm_error *search(struct walk walk, Dwarf_Die holder, uint64_t address, uint32_t *scope)
 {
 	if (!walk.ranges->outer)
-		SM_TRY(sm_dwarf_finish_after(walk.dwarf, walk_children(&walk, &holder, *scope, 0), walk.ranges));
+		SM_TRY(sm_dwarf_finish_after(walk.units, walk_children(&walk, &holder, *scope, 0), walk.ranges));
 	for (const struct sm_range *range = sm_ranges_find(walk.ranges, address); range;
 	     range = sm_ranges_next(walk.ranges, range, address))
 		if (*scope == SM_NONE || range->value > *scope)
@@ -81,19 +80,29 @@ static struct sm_error *search(struct walk walk, Dwarf_Die holder, uint64_t addr
 	return NULL;
 }
 
-struct sm_error *sm_dwarf_find_scope(struct sm_dwarf *dwarf, struct sm_dwarf_unit *unit, uint64_t address,
-				     uint32_t *scope)
+struct sm_error *sm_dwarf_find_scope(sm_dwarf_scopes *scopes, struct sm_dwarf_units *units, struct sm_dwarf_unit *unit,
+				     uint64_t address, uint32_t *scope)
 {
 	*scope = SM_NONE;
-	SM_TRY(search((struct walk){ dwarf, FUNCTIONS, &unit->functions }, unit->content, address, scope));
+	SM_TRY(search((struct walk){ scopes, units, FUNCTIONS, &unit->functions }, unit->content, address, scope));
 	if (*scope == SM_NONE)
-		SM_TRY(search((struct walk){ dwarf, NESTED_FUNCTIONS, &unit->nested_functions }, unit->content, address,
-			      scope));
+		SM_TRY(search((struct walk){ scopes, units, NESTED_FUNCTIONS, &unit->nested_functions }, unit->content,
+			      address, scope));
 	if (*scope == SM_NONE)
 		return NULL;
 
-	struct sm_dwarf_scope *function = &dwarf->scopes.items[*scope];
+	struct sm_dwarf_scope *function = &scopes->items[*scope];
 	if (!function->calls)
-		SM_TRY_ALLOC(function->calls = sm_arena_alloc(&dwarf->arena, sizeof(*function->calls)));
-	return search((struct walk){ dwarf, CALLS, function->calls }, function->die, address, scope);
+		SM_TRY_ALLOC(function->calls = calloc(1, sizeof(*function->calls)));
+	return search((struct walk){ scopes, units, CALLS, function->calls }, function->die, address, scope);
+}
+
+void sm_dwarf_scopes_clear(sm_dwarf_scopes *scopes)
+{
+	sm_vec_each (scope, scopes) {
+		if (scope->calls)
+			sm_ranges_clear(scope->calls);
+		free(scope->calls);
+	}
+	sm_vec_clear(scopes);
 }

@@ -1,10 +1,9 @@
-/* Which compilation unit holds an address. */
+#include "object/dwarf/units.h"
+
 #include <dwarf.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-#include "object/dwarf/index.h"
 
 #define MAX_UNIT_HEADER 64
 
@@ -14,7 +13,8 @@ static bool was_discarded(uint64_t start)
 	return start <= 1 || start >= UINT64_MAX - 1;
 }
 
-struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf *dwarf, Dwarf_Die *die, uint32_t value, struct sm_ranges *ranges)
+struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf_units *units, Dwarf_Die *die, uint32_t value,
+				     struct sm_ranges *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
@@ -22,17 +22,17 @@ struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf *dwarf, Dwarf_Die *die, uin
 	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
 		if (start < end && !was_discarded(start))
 			SM_TRY(sm_ranges_add(ranges, start, end - start, value));
-	return at < 0 ? sm_debug_sections_damaged(&dwarf->main) : NULL;
+	return at < 0 ? sm_debug_sections_damaged(units->sections) : NULL;
 }
 
-static struct sm_error *unit_at(struct sm_dwarf *dwarf, uint64_t offset, uint32_t *index)
+static struct sm_error *unit_at(struct sm_dwarf_units *units, uint64_t offset, uint32_t *index)
 {
 	uint64_t *slot;
 
-	SM_TRY(sm_map_slot(&dwarf->unit_at, offset, &slot));
+	SM_TRY(sm_map_slot(&units->by_offset, offset, &slot));
 	if (!*slot) {
-		SM_TRY(sm_vec_push(&dwarf->units, (struct sm_dwarf_unit){ .offset = offset }));
-		*slot = dwarf->units.count;
+		SM_TRY(sm_vec_push(&units->list, (struct sm_dwarf_unit){ .offset = offset }));
+		*slot = units->list.count;
 	}
 	*index = (uint32_t)(*slot - 1);
 	return NULL;
@@ -44,7 +44,7 @@ static uint64_t read_sized(struct sm_cursor *cur, unsigned size)
 }
 
 /* dwarf_getaranges() would read every unit's header, and so inflate all of .debug_info. */
-static struct sm_error *read_arange_set(struct sm_dwarf *dwarf, struct sm_cursor *cur)
+static struct sm_error *read_arange_set(struct sm_dwarf_units *units, struct sm_cursor *cur)
 {
 	const uint8_t *first = cur->at;
 	uint64_t length = sm_cursor_u32(cur);
@@ -63,24 +63,26 @@ static struct sm_error *read_arange_set(struct sm_dwarf *dwarf, struct sm_cursor
 		uint64_t size = read_sized(&set, address_size);
 
 		if (size && !was_discarded(start)) {
-			SM_TRY(unit_at(dwarf, offset, &unit));
-			SM_TRY(sm_ranges_add(&dwarf->listed_units, start, size, unit));
+			SM_TRY(unit_at(units, offset, &unit));
+			SM_TRY(sm_ranges_add(&units->listed, start, size, unit));
 		}
 	}
 	return NULL;
 }
 
-struct sm_error *sm_dwarf_list_units(struct sm_dwarf *dwarf)
+struct sm_error *sm_dwarf_units_init(struct sm_dwarf_units *units, struct sm_debug_sections *sections,
+				     bool follows_split_files)
 {
-	for (struct sm_cursor cur = sm_debug_sections_aranges(&dwarf->main); sm_cursor_left(&cur);)
-		SM_TRY(read_arange_set(dwarf, &cur));
-	return sm_ranges_finish(&dwarf->listed_units);
+	*units = (struct sm_dwarf_units){ .sections = sections, .follows_split_files = follows_split_files };
+	for (struct sm_cursor cur = sm_debug_sections_aranges(units->sections); sm_cursor_left(&cur);)
+		SM_TRY(read_arange_set(units, &cur));
+	return sm_ranges_finish(&units->listed);
 }
 
 /* *@next stays as it is at the end of the section. @die may be NULL. */
-static struct sm_error *read_unit(struct sm_dwarf *dwarf, uint64_t offset, Dwarf_Die *die, uint64_t *next)
+static struct sm_error *read_unit(struct sm_dwarf_units *units, uint64_t offset, Dwarf_Die *die, uint64_t *next)
 {
-	struct sm_debug_sections *main = &dwarf->main;
+	struct sm_debug_sections *main = units->sections;
 	size_t header_size;
 	Dwarf_Off end;
 
@@ -99,19 +101,19 @@ static struct sm_error *read_unit(struct sm_dwarf *dwarf, uint64_t offset, Dwarf
 }
 
 /* Clang and Go write no .debug_aranges, and a program may mix their code with that of compilers that do. */
-static struct sm_error *scan_units(struct sm_dwarf *dwarf)
+static struct sm_error *scan_units(struct sm_dwarf_units *units)
 {
 	for (uint64_t offset = 0, next = 0;; offset = next) {
-		bool is_listed = sm_map_get(&dwarf->unit_at, offset, 0);
+		bool is_listed = sm_map_get(&units->by_offset, offset, 0);
 		Dwarf_Die die;
 		uint32_t unit;
 
-		SM_TRY(read_unit(dwarf, offset, is_listed ? NULL : &die, &next));
+		SM_TRY(read_unit(units, offset, is_listed ? NULL : &die, &next));
 		if (next == offset)
 			return NULL;
 		if (!is_listed && dwarf_tag(&die) != DW_TAG_type_unit && dwarf_tag(&die) != DW_TAG_partial_unit) {
-			SM_TRY(unit_at(dwarf, offset, &unit));
-			SM_TRY(sm_dwarf_add_ranges(dwarf, &die, unit, &dwarf->scanned_units));
+			SM_TRY(unit_at(units, offset, &unit));
+			SM_TRY(sm_dwarf_add_ranges(units, &die, unit, &units->scanned));
 		}
 	}
 }
@@ -129,11 +131,11 @@ static bool is_special_file(const char *base, const char *directory, const char 
 }
 
 /* libdw opens a split file by itself, beside the binary or where it was compiled, even if that is a FIFO or device. */
-static bool is_safe_to_follow(const struct sm_dwarf *dwarf, Dwarf_Die *skeleton, const char *name)
+static bool is_safe_to_follow(const struct sm_dwarf_units *units, Dwarf_Die *skeleton, const char *name)
 {
 	char base[PATH_MAX] = "";
 
-	if (realpath(dwarf->main.elf->path, base))
+	if (realpath(units->sections->elf->path, base))
 		*strrchr(base, '/') = 0;
 	else
 		*base = 0;
@@ -141,56 +143,68 @@ static bool is_safe_to_follow(const struct sm_dwarf *dwarf, Dwarf_Die *skeleton,
 	       !is_special_file(base, sm_dwarf_string(skeleton, DW_AT_comp_dir) ?: "", name);
 }
 
-static struct sm_error *open_unit(struct sm_dwarf *dwarf, struct sm_dwarf_unit *unit)
+static struct sm_error *open_unit(struct sm_dwarf_units *units, struct sm_dwarf_unit *unit)
 {
 	uint64_t next = unit->offset;
 	Dwarf_Die split = { 0 };
 
-	SM_TRY(read_unit(dwarf, unit->offset, &unit->die, &next));
+	SM_TRY(read_unit(units, unit->offset, &unit->die, &next));
 	if (next == unit->offset)
-		return sm_debug_sections_damaged(&dwarf->main);
+		return sm_debug_sections_damaged(units->sections);
 	unit->content = unit->die;
 	unit->is_open = true;
 
 	const char *name =
 		sm_dwarf_string(&unit->die, DW_AT_dwo_name) ?: sm_dwarf_string(&unit->die, DW_AT_GNU_dwo_name);
-	if (!name || !dwarf->opts.inlines)
+	if (!name || !units->follows_split_files)
 		return NULL;
-	if (is_safe_to_follow(dwarf, &unit->die, name))
+	if (is_safe_to_follow(units, &unit->die, name))
 		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
 	if (split.addr) {
 		unit->content = split;
 		/* A split file has no supplement, and libdw would open any path that it gave for one. */
 		dwarf_setalt(dwarf_cu_getdwarf(split.cu), dwarf_cu_getdwarf(split.cu));
 	} else if (dwarf_haschildren(&unit->die) <= 0) { /* a skeleton may carry the inlined calls itself */
-		dwarf->lacks_split_file = true;
+		units->lacks_split_file = true;
 	}
 	return NULL;
 }
 
-struct sm_error *sm_dwarf_find_unit(struct sm_dwarf *dwarf, uint64_t address, struct sm_dwarf_unit **unit)
+struct sm_error *sm_dwarf_find_unit(struct sm_dwarf_units *units, uint64_t address, struct sm_dwarf_unit **unit)
 {
-	const struct sm_range *range = sm_ranges_find(&dwarf->listed_units, address);
+	const struct sm_range *range = sm_ranges_find(&units->listed, address);
 
 	*unit = NULL;
-	if (!range && !dwarf->has_scanned) {
-		dwarf->has_scanned = true;
-		SM_TRY(sm_dwarf_finish_after(dwarf, scan_units(dwarf), &dwarf->scanned_units));
+	if (!range && !units->has_scanned) {
+		units->has_scanned = true;
+		SM_TRY(sm_dwarf_finish_after(units, scan_units(units), &units->scanned));
 	}
-	range = range ?: sm_ranges_find(&dwarf->scanned_units, address);
+	range = range ?: sm_ranges_find(&units->scanned, address);
 	if (!range)
 		return NULL;
-	if (!dwarf->units.items[range->value].is_open)
-		SM_TRY(open_unit(dwarf, &dwarf->units.items[range->value]));
-	*unit = &dwarf->units.items[range->value];
+	if (!units->list.items[range->value].is_open)
+		SM_TRY(open_unit(units, &units->list.items[range->value]));
+	*unit = &units->list.items[range->value];
 	return NULL;
 }
 
-struct sm_error *sm_dwarf_finish_after(struct sm_dwarf *dwarf, struct sm_error *error, struct sm_ranges *ranges)
+struct sm_error *sm_dwarf_finish_after(struct sm_dwarf_units *units, struct sm_error *error, struct sm_ranges *ranges)
 {
 	if (error && sm_error_kind(error) == SM_ERROR_MEMORY)
 		return error;
-	dwarf->is_damaged |= !!error;
+	units->is_damaged |= !!error;
 	sm_error_free(error);
 	return sm_ranges_finish(ranges);
+}
+
+void sm_dwarf_units_clear(struct sm_dwarf_units *units)
+{
+	sm_vec_each (unit, &units->list) {
+		sm_ranges_clear(&unit->functions);
+		sm_ranges_clear(&unit->nested_functions);
+	}
+	sm_vec_clear(&units->list);
+	sm_map_clear(&units->by_offset);
+	sm_ranges_clear(&units->listed);
+	sm_ranges_clear(&units->scanned);
 }

@@ -1,11 +1,11 @@
-/* Finds what a runtime wrote about the code that it generated. */
+#include "process/symbolizer/jit.h"
+
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/proc.h"
 #include "object/demangle.h"
-#include "process/symbolizer/module.h"
 
 /* The pid that a running process knows itself by, or 0. */
 static int32_t inner_pid(int32_t pid)

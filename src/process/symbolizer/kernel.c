@@ -1,9 +1,9 @@
-/* Names in the kernel and its modules: from kallsyms, else from their ELF files. */
+#include "process/symbolizer/kernel.h"
+
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "process/symbolizer/module.h"
 
 #define PAGE 4096
 #define MODULE_NAME_MAX 64

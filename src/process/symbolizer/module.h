@@ -1,4 +1,4 @@
-/* What the parts of the symbolizer share. */
+/* What the symbolizer knows of each module, and how a module comes to have a warning. */
 #pragma once
 
 #include <stdatomic.h>
@@ -89,22 +89,3 @@ struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *e
 
 /** Whether the recording was made under the kernel that runs now, though perhaps before a reboot. */
 bool sm_symbolizer_is_running_kernel(struct sm_symbolizer *symbolizer);
-
-/** Sets the module's binary and debug file, where they can be found. */
-struct sm_error *sm_module_find_files(struct sm_module *module);
-
-/** Sets the supplement of the module's DWARF, which is in @elf, if it has one and that can be found. */
-struct sm_error *sm_module_find_supplement(struct sm_module *module, const struct sm_elf *elf);
-
-struct sm_error *sm_kernel_load(struct sm_module *module);
-struct sm_error *sm_kernel_symbol(struct sm_module *module, uint64_t address, struct sm_symbol *symbol);
-
-/** Sets the bytes of @code as they ran, after the kernel patched itself, if the recording kept them. */
-struct sm_error *sm_kernel_code(struct sm_module *module, struct sm_code *code);
-
-struct sm_error *sm_jit_load(struct sm_module *module);
-/** Narrows the times of @resolution. */
-struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint64_t time, struct sm_symbol *symbol,
-			       struct sm_resolution *resolution);
-/** Leaves @code as it is if no jitdump has it. */
-struct sm_error *sm_jit_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code);

@@ -1,4 +1,5 @@
-/* Finds a module's binary and its debug file, and checks that they are the recorded ones. */
+#include "process/symbolizer/search.h"
+
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "object/debuginfod.h"
-#include "process/symbolizer/module.h"
 
 #define DELETED " (deleted)"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "object/debuginfod.h"
-#include "process/symbolizer/module.h"
+#include "process/symbolizer/search.h"
 
 SM_PRINTF(3, 4)
 static void try_path(struct sm_module *module, const struct sm_supplement *wanted, const char *format, ...)

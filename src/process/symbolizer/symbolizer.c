@@ -80,16 +80,6 @@ struct sm_error *sm_symbolizer_new(const struct sm_symbolizer_opts *opts, struct
 	return NULL;
 }
 
-bool sm_symbolizer_is_running_kernel(struct sm_symbolizer *symbolizer)
-{
-	struct sm_build_id running = sm_build_id_of_kernel();
-	SM_LOCK(&symbolizer->lock);
-
-	if (running.size && symbolizer->kernel_id.size)
-		return sm_build_id_equal(&running, &symbolizer->kernel_id);
-	return symbolizer->opts.kernel_release && !symbolizer->other_kernel && !symbolizer->other_host;
-}
-
 /* What tells modules apart, besides their kind, path and build id. */
 static uint64_t distinction(const struct sm_module_id *id)
 {

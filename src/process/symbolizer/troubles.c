@@ -1,38 +1,8 @@
 /* Tells the user, briefly, which modules have no names and why. */
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "process/symbolizer/module.h"
 
 #define MAX_NAMED 3
 #define MAX_EXPLAINED 5
-
-void sm_module_complain(struct sm_module *module, const char *format, ...)
-{
-	SM_AUTO_FREE char *text = NULL;
-	va_list args;
-
-	if (module->trouble == SM_TROUBLE_OTHER)
-		return;
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
-	module->trouble = SM_TROUBLE_OTHER;
-	sm_buf_truncate(&module->warning, 0);
-	sm_buf_puts(&module->warning, text ?: module->id.path);
-}
-
-struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error)
-{
-	if (!error || sm_file_lacked_resources(error))
-		return error;
-	sm_module_complain(
-		module, "%s. Names or lines in %s may be missing; restore the file, or give a good copy with --symfs.",
-		sm_error_message(error), sm_basename(module->id.path));
-	sm_error_free(error);
-	return NULL;
-}
 
 struct troubled {
 	sm_names missing, missing_maps, unchecked, explained, explained_paths;
