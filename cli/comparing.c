@@ -67,7 +67,8 @@ struct sm_error *cli_comparing_check(struct cli_comparing *comparing)
 	opts->color =
 		comparing->color == COLOR_AUTO ? cli_wants_color(comparing->output) : comparing->color == COLOR_ALWAYS;
 	opts->width = cli_width(comparing->output);
-	cli_prepare_load(&comparing->load, &opts->comparison.view);
+	sm_load_for_view(&comparing->load, opts->comparison.view.by);
+	comparing->load.progress = cli_progress;
 	return NULL;
 }
 
@@ -79,8 +80,8 @@ struct sm_error *cli_comparing_run(struct cli_comparing *comparing, int *status)
 
 	SM_TRY(cli_comparing_check(comparing));
 	SM_TRY(sm_diff_writer_find(comparing->format, comparing->output, &writer));
-	SM_TRY(cli_refuse_overwrite(comparing->output, &comparing->diff.inputs[SM_BASE]));
-	SM_TRY(cli_refuse_overwrite(comparing->output, &comparing->diff.inputs[SM_NEW]));
+	SM_TRY(sm_refuse_overwrite(comparing->output, &comparing->diff.inputs[SM_BASE]));
+	SM_TRY(sm_refuse_overwrite(comparing->output, &comparing->diff.inputs[SM_NEW]));
 	SM_TRY(sm_output_open(comparing->output, &output));
 
 	struct sm_error *error = sm_diff_new(&comparing->diff, &comparing->load, &diff);

@@ -4,7 +4,7 @@
 #include "export/diff/diff.h"
 #include "reading.h"
 
-/** Call cli_comparing_init() on it first, and cli_load_clear() on `load` last. */
+/** Call cli_comparing_init() on it first, and sm_filter_clear() on `load.filter` last. */
 struct cli_comparing {
 	struct sm_load_opts load;
 	struct sm_diff_opts diff;

@@ -72,7 +72,8 @@ static void settle_options(struct cli_presenting *presenting, const struct sm_wr
 
 	if (!report->view.by_is_chosen && !report->tree && sm_itrace_wants_branch_view(presenting->load.itrace))
 		report->view.by = SM_BY_BRANCH;
-	cli_prepare_load(&presenting->load, &report->view);
+	sm_load_for_view(&presenting->load, report->view.by);
+	presenting->load.progress = cli_progress;
 	presenting->load.timeline = writer->wants_timeline;
 	if (!presenting->tui && !strcmp(writer->name, "table") && !report->has_top && !report->sort &&
 	    !report->sort_by_total && !report->tree)
@@ -98,7 +99,7 @@ struct sm_error *cli_present(struct cli_presenting *presenting)
 	bool is_machine_stdout;
 
 	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
-	SM_TRY(cli_refuse_overwrite(presenting->output, &opts->inputs));
+	SM_TRY(sm_refuse_overwrite(presenting->output, &opts->inputs));
 	SM_TRY(sm_writer_find(presenting->format, presenting->output, &writer));
 	settle_options(presenting, writer, &title);
 	SM_TRY(sm_load(opts->inputs.items, opts->inputs.count, &presenting->load, &profile));

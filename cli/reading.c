@@ -1,74 +1,8 @@
 #include "reading.h"
 
-#include <ctype.h>
 #include <sys/stat.h>
 
 #include "pt/itrace.h"
-#include "terminal.h"
-
-static struct sm_error *parse_id(const char **text, int32_t *id)
-{
-	char *end;
-	unsigned long number = strtoul(*text, &end, 10);
-
-	if (!isdigit((uint8_t) * *text) || number > INT32_MAX)
-		return sm_error_new(SM_ERROR_USAGE, "expected a number at '%s'; write a list such as 1,4-7", *text);
-	*id = (int32_t)number;
-	*text = end;
-	return NULL;
-}
-
-static struct sm_error *parse_ranges(void *field, const char *text)
-{
-	for (;; text++) {
-		struct sm_id_range range = { 0 };
-
-		SM_TRY(parse_id(&text, &range.first));
-		range.last = range.first;
-		if (*text == '-') {
-			text++;
-			SM_TRY(parse_id(&text, &range.last));
-		}
-		if (range.last < range.first || (*text && *text != ','))
-			return sm_error_new(SM_ERROR_USAGE, "write a list such as 1,4-7");
-		SM_TRY(sm_vec_push((sm_id_ranges *)field, range));
-		if (!*text)
-			return NULL;
-	}
-}
-
-/* Reads seconds without a detour through floating point. */
-static bool parse_seconds(const char **text, uint64_t *nanoseconds)
-{
-	uint64_t unit = 1000000000;
-	char *end;
-
-	if (!isdigit((uint8_t) * *text))
-		return true;
-	if (__builtin_mul_overflow(strtoull(*text, &end, 10), unit, nanoseconds))
-		return false;
-	for (end += *end == '.'; isdigit((uint8_t)*end); end++)
-		*nanoseconds += (uint64_t)(*end - '0') * (unit /= 10);
-	*text = end;
-	return true;
-}
-
-static struct sm_error *parse_time(void *field, const char *text)
-{
-	struct sm_filter *filter = field;
-
-	filter->by_time = true;
-	filter->from_time = 0;
-	filter->to_time = UINT64_MAX;
-	if (!parse_seconds(&text, &filter->from_time) || *text++ != ',' || !parse_seconds(&text, &filter->to_time) ||
-	    *text)
-		return sm_error_new(
-			SM_ERROR_USAGE,
-			"write START,STOP in seconds as 'stackmeter script' prints them; either may be left out");
-	if (filter->from_time > filter->to_time)
-		return sm_error_new(SM_ERROR_USAGE, "the start is after the stop");
-	return NULL;
-}
 
 static struct sm_error *parse_itrace(void *field, const char *letters)
 {
@@ -107,12 +41,13 @@ const struct cli_option cli_load_options[] = {
 
 #define FILTER(field) offsetof(struct sm_filter, field)
 const struct cli_option cli_filter_options[] = {
-	{ "pid", 0, CLI_CUSTOM, FILTER(pids), "PID,...", "keep only these processes", .parse = parse_ranges },
-	{ "tid", 0, CLI_CUSTOM, FILTER(tids), "TID,...", "keep only these threads", .parse = parse_ranges },
+	{ "pid", 0, CLI_CUSTOM, FILTER(pids), "PID,...", "keep only these processes", .parse = sm_filter_parse_ids },
+	{ "tid", 0, CLI_CUSTOM, FILTER(tids), "TID,...", "keep only these threads", .parse = sm_filter_parse_ids },
 	{ "comms", 0, CLI_LIST, FILTER(thread_names), "NAME,...", "keep only threads with these names" },
-	{ "cpu", 'C', CLI_CUSTOM, FILTER(cpus), "LIST", "keep only these CPUs, such as 0,2-3", .parse = parse_ranges },
+	{ "cpu", 'C', CLI_CUSTOM, FILTER(cpus), "LIST", "keep only these CPUs, such as 0,2-3",
+	  .parse = sm_filter_parse_ids },
 	{ "time", 0, CLI_CUSTOM, 0, "START,STOP", "keep only this span, in seconds as 'script' prints them",
-	  .parse = parse_time },
+	  .parse = sm_filter_parse_time },
 	{ NULL },
 };
 
@@ -154,22 +89,6 @@ const struct cli_option cli_metric_options[] = {
 	{ NULL },
 };
 
-void cli_load_clear(struct sm_load_opts *load)
-{
-	sm_vec_clear(&load->filter.pids);
-	sm_vec_clear(&load->filter.tids);
-	sm_vec_clear(&load->filter.cpus);
-}
-
-void cli_prepare_load(struct sm_load_opts *load, const struct sm_view_opts *view)
-{
-	load->by_cpu = view->by == SM_BY_CPU;
-	load->by_branch = view->by == SM_BY_BRANCH;
-	if (view->by == SM_BY_LINE && load->detail < SM_DETAIL_LINE)
-		load->detail = SM_DETAIL_LINE;
-	load->progress = cli_progress;
-}
-
 struct sm_error *cli_gather_inputs(sm_names *inputs, const sm_names *operands)
 {
 	struct stat input;
@@ -185,17 +104,4 @@ struct sm_error *cli_gather_inputs(sm_names *inputs, const sm_names *operands)
 		return sm_vec_push(inputs, "-");
 	return sm_error_new(SM_ERROR_USAGE,
 			    "perf.data: no such file here. Name an input, or make one: stackmeter record -- ./app");
-}
-
-struct sm_error *cli_refuse_overwrite(const char *output, const sm_names *inputs)
-{
-	struct stat target, source;
-
-	if (!output || stat(output, &target) || !S_ISREG(target.st_mode))
-		return NULL;
-	sm_vec_each (input, inputs)
-		if (!stat(*input, &source) && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-			return sm_error_new(SM_ERROR_USAGE, "%s is an input, and would be lost; give -o another name",
-					    output);
-	return NULL;
 }

@@ -64,10 +64,11 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 		return sm_error_new(SM_ERROR_USAGE,
 				    "name the function to annotate; 'stackmeter report --by function' lists them");
 	SM_TRY(cli_gather_inputs(&report->inputs, &files));
-	SM_TRY(cli_refuse_overwrite(path, &report->inputs));
+	SM_TRY(sm_refuse_overwrite(path, &report->inputs));
 	arguments->annotate.json = arguments->format == FORMAT_BY_EXTENSION ? path && sm_ends_with(path, ".json")
 									    : arguments->format == FORMAT_JSON;
-	cli_prepare_load(&arguments->load, &report->view);
+	sm_load_for_view(&arguments->load, report->view.by);
+	arguments->load.progress = cli_progress;
 	report->load = &arguments->load;
 	report->color = arguments->color == COLOR_AUTO ? cli_wants_color(path) : arguments->color == COLOR_ALWAYS;
 	report->width = cli_width(path);
@@ -82,7 +83,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 static void clear(void *context)
 {
-	cli_load_clear(&((struct arguments *)context)->load);
+	sm_filter_clear(&((struct arguments *)context)->load.filter);
 }
 
 const struct cli_command cli_annotate = {

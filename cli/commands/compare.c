@@ -252,7 +252,7 @@ static void init(void *context)
 
 static void clear(void *arguments)
 {
-	cli_load_clear(&((struct arguments *)arguments)->comparing.load);
+	sm_filter_clear(&((struct arguments *)arguments)->comparing.load.filter);
 }
 
 const struct cli_command cli_compare = {

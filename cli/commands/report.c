@@ -34,7 +34,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 static void clear(void *context)
 {
-	cli_load_clear(&((struct arguments *)context)->presenting.load);
+	sm_filter_clear(&((struct arguments *)context)->presenting.load.filter);
 }
 
 const struct cli_command cli_report = {

@@ -68,7 +68,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 
 static void clear(void *arguments)
 {
-	cli_load_clear(&((struct arguments *)arguments)->presenting.load);
+	sm_filter_clear(&((struct arguments *)arguments)->presenting.load.filter);
 }
 
 const struct cli_command cli_run = {

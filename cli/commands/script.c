@@ -44,7 +44,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 	(void)status;
 	SM_TRY(cli_gather_inputs(&arguments->inputs, operands));
-	SM_TRY(cli_refuse_overwrite(arguments->output, &arguments->inputs));
+	SM_TRY(sm_refuse_overwrite(arguments->output, &arguments->inputs));
 	SM_TRY(sm_output_open(arguments->output, &output));
 	if (arguments->format == FORMAT_UNSET)
 		arguments->format =
@@ -63,7 +63,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 static void clear(void *context)
 {
-	cli_load_clear(&((struct arguments *)context)->load);
+	sm_filter_clear(&((struct arguments *)context)->load.filter);
 }
 
 const struct cli_command cli_script = {

@@ -26,15 +26,21 @@ enum sm_analysis_flag {
 	SM_ANALYSIS_BRANCHES = 4, /**< Read branch records in place of stacks, for rows by branch. */
 	SM_ANALYSIS_NO_INLINE = 8,
 	SM_ANALYSIS_NO_ITRACE = 16,
+	SM_ANALYSIS_NO_DEMANGLE = 32,
+	SM_ANALYSIS_BY_ARGUMENT = 64, /**< Self-profiles: tell regions apart by their arguments too. */
 };
 
+/** How to read files, and which of their samples to keep. */
 struct sm_analysis_opts {
 	size_t size;
 	const char *symfs, *kallsyms, *build_id_dir;
-	const char *itrace;	    /**< perf's letters. */
-	const char *const *columns; /**< Names for the value columns of folded input. */
-	uint32_t flags;		    /**< enum sm_analysis_flag */
-	uint32_t threads;	    /**< 0: one for each CPU. */
+	const char *itrace;	     /**< perf's letters. */
+	const char *const *columns;  /**< Names for the value columns of folded input. */
+	uint32_t flags;		     /**< enum sm_analysis_flag */
+	uint32_t threads;	     /**< 0: one for each CPU. */
+	const char *pid, *tid, *cpu; /**< Keep only these, such as "1,4-7". */
+	const char *const *comms;    /**< Keep only threads with these names. */
+	const char *time; /**< Keep only "START,STOP", in seconds on the recording's clock. Either may be left out. */
 };
 
 struct sm_analysis_event {
@@ -67,6 +73,9 @@ enum sm_rows_flag {
 	SM_ROWS_BOTTOM_UP = 1,
 	SM_ROWS_MERGE_THREADS = 2,
 	SM_ROWS_SORT_BY_TOTAL = 4,
+	SM_ROWS_FOLD_KERNEL = 8, /**< Charge kernel frames to their user caller. */
+	SM_ROWS_TREE = 16,	 /**< Order by totals, and draw a table as the call tree. */
+	SM_ROWS_COLOR = 32,	 /**< Colour a table. */
 };
 
 /** Named after the options of `stackmeter report`. */
@@ -78,8 +87,11 @@ struct sm_rows_opts {
 	const char *const *metric_paths; /**< Vendor files or directories. */
 	const char *const *focus, *const *ignore;
 	const char *sort;
-	uint32_t top;	/**< 0: all. */
-	uint32_t flags; /**< enum sm_rows_flag */
+	uint32_t top;		 /**< 0: all. */
+	uint32_t flags;		 /**< enum sm_rows_flag */
+	const char *callers;	 /**< Show who calls the functions that match this pattern. */
+	const char *const *show; /**< The events to write; all by default. */
+	double percent_limit;	 /**< In a table, hide rows below this share. */
 };
 
 struct sm_rows_metric {
@@ -112,6 +124,9 @@ SM_API struct sm_error *sm_rows_frames(struct sm_rows *rows, size_t row, const c
 
 /** NULL past the last. */
 SM_API const struct sm_rows_metric *sm_rows_metric(const struct sm_rows *rows, size_t index);
+
+/** Whether `show` picked an event of the analysis. */
+SM_API bool sm_rows_shows(const struct sm_rows *rows, size_t event);
 
 /** A @total includes callees, and counts a recursive function once. */
 SM_API struct sm_error *sm_rows_counts(struct sm_rows *rows, size_t event, bool total,

@@ -20,11 +20,6 @@ static int to_rows(PyObject *capsule, void *rows)
 	return !!(*(struct sm_rows **)rows = PyCapsule_GetPointer(capsule, ROWS));
 }
 
-static int to_optional_bytes(PyObject *object, void *text)
-{
-	return object == Py_None || !PyBytes_AsStringAndSize(object, text, NULL);
-}
-
 static PyObject *text_list(const char *const *texts, size_t count)
 {
 	PyObject *list = PyList_New(0);
@@ -36,16 +31,12 @@ static PyObject *text_list(const char *const *texts, size_t count)
 
 static PyObject *analysis_open(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-	struct sm_analysis_opts opts = { .size = sizeof(opts) };
+	ANALYSIS_OPTS opts = { 0 };
 	struct sm_analysis *analysis;
 	STRINGS paths = NULL;
-	STRINGS columns = NULL;
 
-	if (!PyArg_ParseTuple(arguments, "O&O&O&O&zO&II", to_strings, &paths, to_optional_bytes, &opts.symfs,
-			      to_optional_bytes, &opts.kallsyms, to_optional_bytes, &opts.build_id_dir, &opts.itrace,
-			      to_strings, &columns, &opts.flags, &opts.threads))
+	if (!PyArg_ParseTuple(arguments, "O&O&", to_strings, &paths, to_analysis_opts, &opts))
 		return NULL;
-	opts.columns = columns;
 
 	struct sm_error *error = WITHOUT_GIL(sm_analysis_open(paths, &opts, &analysis));
 	if (error)
@@ -118,15 +109,18 @@ static PyObject *analysis_tree(PyObject *Py_UNUSED(module), PyObject *capsule)
 			     column_object(capsule, tree->move_counts, tree->move_count, "Q"));
 }
 
-static PyObject *rows_capsule(PyObject *owner, const struct sm_rows_opts *opts)
+static PyObject *rows_new(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-	struct sm_analysis *analysis = PyCapsule_GetPointer(owner, ANALYSIS);
+	ROWS_OPTS opts = { 0 };
+	struct sm_analysis *analysis;
 	struct sm_rows *rows;
+	PyObject *owner;
 
-	if (!analysis)
+	if (!PyArg_ParseTuple(arguments, "OO&", &owner, to_rows_opts, &opts) ||
+	    !(analysis = PyCapsule_GetPointer(owner, ANALYSIS)))
 		return NULL;
 
-	struct sm_error *error = WITHOUT_GIL(sm_rows_new(analysis, opts, &rows));
+	struct sm_error *error = WITHOUT_GIL(sm_rows_new(analysis, &opts, &rows));
 	if (error)
 		return raise_error(error);
 
@@ -138,33 +132,21 @@ static PyObject *rows_capsule(PyObject *owner, const struct sm_rows_opts *opts)
 	return capsule;
 }
 
-static PyObject *rows_new(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-	struct sm_rows_opts opts = { .size = sizeof(opts) };
-	PyObject *owner;
-	STRINGS formulas = NULL;
-	STRINGS metrics = NULL;
-	STRINGS metric_paths = NULL;
-	STRINGS focus = NULL;
-	STRINGS ignore = NULL;
-
-	if (!PyArg_ParseTuple(arguments, "OzO&O&O&O&O&zII", &owner, &opts.by, to_strings, &formulas, to_strings,
-			      &metrics, to_strings, &metric_paths, to_strings, &focus, to_strings, &ignore, &opts.sort,
-			      &opts.top, &opts.flags))
-		return NULL;
-	opts.formulas = formulas;
-	opts.metrics = metrics;
-	opts.metric_paths = metric_paths;
-	opts.focus = focus;
-	opts.ignore = ignore;
-	return rows_capsule(owner, &opts);
-}
-
 static PyObject *rows_count(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
 	struct sm_rows *rows;
 
 	return to_rows(capsule, &rows) ? PyLong_FromSize_t(sm_rows_count(rows)) : NULL;
+}
+
+static PyObject *rows_shows(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+	struct sm_rows *rows;
+	Py_ssize_t event;
+
+	if (!PyArg_ParseTuple(arguments, "O&n", to_rows, &rows, &event))
+		return NULL;
+	return PyBool_FromLong(sm_rows_shows(rows, (size_t)event));
 }
 
 static PyObject *rows_frames(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -257,6 +239,7 @@ int add_analysis(PyObject *module)
 		{ "analysis_tree", analysis_tree, METH_O },
 		{ "rows_new", rows_new, METH_VARARGS },
 		{ "rows_count", rows_count, METH_O },
+		{ "rows_shows", rows_shows, METH_VARARGS },
 		{ "rows_frames", rows_frames, METH_VARARGS },
 		{ "rows_metrics", rows_metrics, METH_O },
 		{ "rows_counts", rows_counts, METH_VARARGS },

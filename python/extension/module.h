@@ -22,6 +22,18 @@ int to_strings(PyObject *tuple, void *strings);
 void free_strings(const char ***strings);
 #define STRINGS __attribute__((cleanup(free_strings))) const char **
 
+/** An "O&" converter from bytes or None. */
+int to_optional_bytes(PyObject *object, void *text);
+
+/** "O&" converters from what analysis_opts() and rows_opts() of _arguments.py give, into zeroed variables. */
+int to_analysis_opts(PyObject *tuple, void *out);
+int to_rows_opts(PyObject *tuple, void *out);
+
+void free_analysis_opts(struct sm_analysis_opts *opts);
+void free_rows_opts(struct sm_rows_opts *opts);
+#define ANALYSIS_OPTS __attribute__((cleanup(free_analysis_opts))) struct sm_analysis_opts
+#define ROWS_OPTS __attribute__((cleanup(free_rows_opts))) struct sm_rows_opts
+
 /** Lets other Python threads run during a call that returns an error. */
 #define WITHOUT_GIL(call)                                    \
 	({                                                   \

@@ -1,5 +1,6 @@
 """Arguments as the extension wants them."""
 
+import operator
 import os
 from collections.abc import Iterable, Mapping
 
@@ -7,6 +8,8 @@ Path = str | os.PathLike[str]
 Names = str | Iterable[str]
 Paths = Path | Iterable[Path]
 Formulas = Mapping[str, str] | Names
+Ids = int | str | Iterable[int]
+Span = str | tuple[int | None, int | None]
 
 
 def strings(given: Paths) -> tuple[bytes, ...]:
@@ -31,3 +34,47 @@ def optional_path(given: Path | None) -> bytes | None:
 def flags(*switches: bool) -> int:
     """The first switch is bit 0."""
     return sum(bool(switch) << bit for bit, switch in enumerate(switches))
+
+
+def ids(given: Ids | None) -> str | None:
+    """A number, several, or text such as "1,4-7"."""
+    if given is None or isinstance(given, str):
+        return given
+    return ",".join(map(str, given)) if isinstance(given, Iterable) else str(given)
+
+
+def span(given: Span | None) -> str | None:
+    """Text in seconds, as the command takes it, or a start and a stop in nanoseconds."""
+    if given is None or isinstance(given, str):
+        return given
+    try:
+        return ",".join("" if end is None else "%d.%09d" % divmod(operator.index(end), 10 ** 9) for end in given)
+    except TypeError:
+        raise TypeError("time is (start, stop) in whole nanoseconds, or 'START,STOP' in seconds") from None
+
+
+def analysis_opts(*, symfs: Path | None = None, kallsyms: Path | None = None, build_id_dir: Path | None = None,
+                  itrace: str | bool = True, columns: Names = (), inline: bool = True, demangle: bool = True,
+                  by_argument: bool = False, lines: bool = False, cpus: bool = False, branches: bool = False,
+                  threads: int = 0, pid: Ids | None = None, tid: Ids | None = None, cpu: Ids | None = None,
+                  comms: Names = (), time: Span | None = None) -> tuple[object, ...]:
+    """The keywords of load(), which all that reads files takes, as a struct sm_analysis_opts."""
+    if not 0 <= threads < 2 ** 16:
+        raise ValueError(f"cannot read with {threads} threads")
+    return (optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
+            itrace if isinstance(itrace, str) else None, listed(columns),
+            flags(lines, cpus, branches, not inline, itrace is False, not demangle, by_argument), threads,
+            ids(pid), ids(tid), ids(cpu), listed(comms), span(time))
+
+
+def rows_opts(by: str | None, *, formulas: Formulas = (), metrics: Names = (), metric_path: Paths = (),
+              focus: Names = (), ignore: Names = (), callers: str | None = None, show: Names = (),
+              sort: str | None = None, sort_by_total: bool = False, top: int = 0, bottom_up: bool = False,
+              merge_threads: bool = False, fold_kernel: bool = False, tree: bool = False, percent_limit: float = 0,
+              color: bool = False) -> tuple[object, ...]:
+    """The arguments of Profile.rows() as a struct sm_rows_opts."""
+    if not 0 <= top < 2 ** 32:
+        raise ValueError(f"top is a number of rows, not {top}")
+    return (by, definitions(formulas), listed(metrics), strings(metric_path), strings(focus), strings(ignore), sort,
+            top, flags(bottom_up, merge_threads, sort_by_total, fold_kernel, tree, color), callers, listed(show),
+            percent_limit)

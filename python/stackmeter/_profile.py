@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._arguments import Formulas, Names, Path, Paths, definitions, flags, listed, optional_path, strings
+from ._arguments import Formulas, Ids, Names, Path, Paths, Span, analysis_opts, rows_opts, strings
 from ._rows import Rows
 
 
@@ -49,15 +49,16 @@ class Profile:
 
     def rows(self, by: str | None = None, *, formulas: Formulas = (), metrics: Names = (), metric_path: Paths = (),
              focus: Names = (), ignore: Names = (), sort: str | None = None, sort_by_total: bool = False,
-             top: int = 0, bottom_up: bool = False, merge_threads: bool = False) -> Rows:
+             top: int = 0, bottom_up: bool = False, merge_threads: bool = False, callers: str | None = None,
+             fold_kernel: bool = False, show: Names = (), tree: bool = False, percent_limit: float = 0,
+             color: bool = False) -> Rows:
         """The rows of `stackmeter report`, by path unless `by` says otherwise. `formulas` is -m and `metrics` -M."""
-        if not 0 <= top < 2 ** 32:
-            raise ValueError(f"top is a number of rows, not {top}")
+        opts = rows_opts(by, formulas=formulas, metrics=metrics, metric_path=metric_path, focus=focus, ignore=ignore,
+                         sort=sort, sort_by_total=sort_by_total, top=top, bottom_up=bottom_up,
+                         merge_threads=merge_threads, callers=callers, fold_kernel=fold_kernel, show=show, tree=tree,
+                         percent_limit=percent_limit, color=color)
         with self._lock:
-            handle = _native.rows_new(self._handle, by, definitions(formulas), listed(metrics), strings(metric_path),
-                                      strings(focus), strings(ignore), sort, top,
-                                      flags(bottom_up, merge_threads, sort_by_total))
-        return Rows(self, handle)
+            return Rows(self, _native.rows_new(self._handle, opts))
 
     def to_pandas(self, by: str | None = None, **options: Any) -> Any:
         """Short for rows(...).to_pandas()."""
@@ -77,17 +78,18 @@ class Profile:
 
 def load(path: Paths = "perf.data", *more: Path, symfs: Path | None = None, kallsyms: Path | None = None,
          build_id_dir: Path | None = None, itrace: str | bool = True, columns: Names = (), inline: bool = True,
-         lines: bool = False, cpus: bool = False, branches: bool = False, threads: int = 0) -> Profile:
+         lines: bool = False, cpus: bool = False, branches: bool = False, threads: int = 0, demangle: bool = True,
+         by_argument: bool = False, pid: Ids | None = None, tid: Ids | None = None, cpu: Ids | None = None,
+         comms: Names = (), time: Span | None = None) -> Profile:
     """Reads any format that `stackmeter report` reads. Several files add up.
 
     `lines`, `cpus` and `branches` load what rows by line, CPU or branch need. `columns` names those of folded input.
+    `pid`, `tid`, `cpu`, `comms` and `time`, a start and a stop in nanoseconds, say which samples to keep.
     Raises OSError for a file that cannot be opened and ValueError for one that makes no sense.
     """
-    if not 0 <= threads < 2 ** 16:
-        raise ValueError(f"cannot read with {threads} threads")
     paths = strings(path) + strings(more)
-    handle = _native.analysis_open(
-        paths, optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
-        itrace if isinstance(itrace, str) else None, listed(columns),
-        flags(lines, cpus, branches, not inline, itrace is False), threads)
+    handle = _native.analysis_open(paths, analysis_opts(
+        symfs=symfs, kallsyms=kallsyms, build_id_dir=build_id_dir, itrace=itrace, columns=columns, inline=inline,
+        lines=lines, cpus=cpus, branches=branches, threads=threads, demangle=demangle, by_argument=by_argument,
+        pid=pid, tid=tid, cpu=cpu, comms=comms, time=time))
     return Profile(handle, os.path.getmtime(paths[0]) if os.path.exists(paths[0]) else None)

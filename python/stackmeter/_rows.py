@@ -81,6 +81,8 @@ class Rows(Sequence[Row]):
         self._profile = profile
         self._handle = handle
         self._columns: dict[tuple[object, int, bool], Any] = {}
+        self._events = {index: event.name for index, event in enumerate(profile.events)
+                        if _native.rows_shows(handle, index)}
         self.metrics = [Metric(*fields) for fields in _native.rows_metrics(handle)]
 
     def __len__(self) -> int:
@@ -123,10 +125,10 @@ class Rows(Sequence[Row]):
 
     def _values(self, number: int, total: bool) -> Values:
         result = Values({}, {}, {})
-        for index, event in enumerate(self._profile.events):
+        for index, name in self._events.items():
             values, samples = self._event(index, total)
-            result.events[event.name] = values[number]
-            result.samples[event.name] = samples[number]
+            result.events[name] = values[number]
+            result.samples[name] = samples[number]
         for index, metric in enumerate(self.metrics):
             columns = self._fetch(_native.rows_estimates, index, total)
             result.metrics[metric.name] = Estimate(*(column[number] for column in columns))
@@ -155,7 +157,7 @@ class Rows(Sequence[Row]):
         import pandas
         frames = [row.frames for row in self]
         data = {"frames": frames, "name": [path[-1] for path in frames]}
-        names = [event.name for event in self._profile.events] + [metric.name for metric in self.metrics]
+        names = [*self._events.values()] + [metric.name for metric in self.metrics]
         for prefix, total in ("", False), ("total.", True):
             for name in names:
                 for field, column in self._named_columns(name, total).items():

@@ -1,6 +1,6 @@
 #include "api/analysis.h"
 
-#include "api/boundary.h"
+#include "api/options.h"
 #include "pprof/notes.h"
 
 SM_DEFINE_AUTO(sm_analysis)
@@ -9,33 +9,6 @@ _Static_assert(SM_FRAME_THREAD == 1 && SM_FRAME_KERNEL == 2 && SM_FRAME_INLINED 
 		       SM_FRAME_UNKNOWN == 16 && SM_FRAME_CUT == 32 && SM_FRAME_UNSAMPLED == 64,
 	       "the public header, pprof files and fleet datasets hold these numbers");
 
-static struct sm_error *take_options(struct sm_analysis *analysis, const struct sm_analysis_opts *given)
-{
-	struct sm_analysis_opts opts = { 0 };
-	struct sm_load_opts *load = &analysis->load;
-
-	SM_TRY(sm_api_options(&opts, sizeof(opts), given));
-	SM_TRY(sm_api_flags(opts.flags, SM_ANALYSIS_NO_ITRACE));
-	*load = (struct sm_load_opts){
-		.symfs = opts.symfs,
-		.kallsyms = opts.kallsyms,
-		.build_id_dir = opts.build_id_dir,
-		.itrace = opts.itrace,
-		.detail = opts.flags & SM_ANALYSIS_LINES ? SM_DETAIL_LINE : SM_DETAIL_FUNCTION,
-		.by_cpu = opts.flags & SM_ANALYSIS_CPUS,
-		.by_branch = opts.flags & SM_ANALYSIS_BRANCHES,
-		.no_inline = opts.flags & SM_ANALYSIS_NO_INLINE,
-		.no_itrace = opts.flags & SM_ANALYSIS_NO_ITRACE,
-		.timeline = true,
-		.threads = opts.threads,
-	};
-	SM_TRY(sm_api_keep(&analysis->arena, &load->symfs));
-	SM_TRY(sm_api_keep(&analysis->arena, &load->kallsyms));
-	SM_TRY(sm_api_keep(&analysis->arena, &load->build_id_dir));
-	SM_TRY(sm_api_keep(&analysis->arena, &load->itrace));
-	return sm_api_keep_list(&analysis->arena, opts.columns, &load->columns);
-}
-
 struct sm_error *sm_analysis_open(const char *const *paths, const struct sm_analysis_opts *opts,
 				  struct sm_analysis **out)
 {
@@ -43,7 +16,8 @@ struct sm_error *sm_analysis_open(const char *const *paths, const struct sm_anal
 	SM_AUTO(sm_analysis) *analysis = calloc(1, sizeof(*analysis));
 
 	SM_TRY_ALLOC(analysis);
-	SM_TRY(take_options(analysis, opts));
+	SM_TRY(sm_api_load_opts(&analysis->arena, opts, &analysis->load));
+	analysis->load.timeline = true; /* any format may be written later */
 	SM_TRY(sm_api_keep_list(&analysis->arena, paths, &analysis->paths));
 	if (!analysis->paths.count)
 		return sm_error_new(SM_ERROR_USAGE, "no file to read");

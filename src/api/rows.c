@@ -1,8 +1,7 @@
 #include "api/analysis.h"
-#include "api/boundary.h"
-#include "export/report.h"
+#include "api/options.h"
 
-enum { SCOPES = 2, TABLE_WIDTH = 120 };
+enum { SCOPES = 2 };
 
 struct sm_rows {
 	struct sm_analysis *analysis;
@@ -19,51 +18,19 @@ struct sm_rows {
 };
 SM_DEFINE_AUTO(sm_rows)
 
-static struct sm_error *find_view(const struct sm_load_opts *load, const char *name, enum sm_by *by)
+/* The files are read before the view is known, so they may lack what it needs. */
+static struct sm_error *fit_view(const struct sm_load_opts *load, struct sm_view_opts *view)
 {
-	for (*by = SM_BY_PATH; name && sm_by_name(*by) && strcmp(sm_by_name(*by), name) != 0;)
-		++*by;
-	if (!sm_by_name(*by))
-		return sm_error_new(SM_ERROR_USAGE,
-				    "no rows by '%s'; there are path, function, line, module, thread, cpu and branch",
-				    name);
-	if (*by == SM_BY_LINE && load->detail < SM_DETAIL_LINE)
+	if (view->by == SM_BY_LINE && load->detail < SM_DETAIL_LINE)
 		return sm_error_new(SM_ERROR_USAGE, "for rows by line, load the profile with lines");
-	if (*by == SM_BY_CPU && !load->by_cpu)
+	if (view->by == SM_BY_CPU && !load->by_cpu)
 		return sm_error_new(SM_ERROR_USAGE, "for rows by CPU, load the profile with cpus");
-	if (!name && load->by_branch)
-		*by = SM_BY_BRANCH;
-	if ((*by == SM_BY_BRANCH) != load->by_branch)
+	if (!view->by_is_chosen && load->by_branch)
+		view->by = SM_BY_BRANCH;
+	if ((view->by == SM_BY_BRANCH) != load->by_branch)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "rows by branch, and no others, need a profile loaded with branches");
 	return NULL;
-}
-
-static struct sm_error *take_options(struct sm_rows *rows, const struct sm_rows_opts *given)
-{
-	struct sm_rows_opts opts = { 0 };
-	struct sm_report_opts *report = &rows->opts;
-
-	SM_TRY(sm_api_options(&opts, sizeof(opts), given));
-	SM_TRY(sm_api_flags(opts.flags, SM_ROWS_SORT_BY_TOTAL));
-	*report = (struct sm_report_opts){
-		.view = { .bottom_up = opts.flags & SM_ROWS_BOTTOM_UP,
-			  .merge_threads = opts.flags & SM_ROWS_MERGE_THREADS },
-		.sort = opts.sort,
-		.sort_by_total = opts.flags & SM_ROWS_SORT_BY_TOTAL,
-		.has_top = opts.top,
-		.top = opts.top,
-		.width = TABLE_WIDTH,
-		.inputs = rows->analysis->paths,
-		.load = &rows->analysis->load,
-	};
-	SM_TRY(find_view(report->load, opts.by, &report->view.by));
-	SM_TRY(sm_api_keep(&rows->arena, &report->sort));
-	SM_TRY(sm_api_keep_list(&rows->arena, opts.formulas, &report->metrics.definitions));
-	SM_TRY(sm_api_keep_list(&rows->arena, opts.metrics, &report->metrics.selected));
-	SM_TRY(sm_api_keep_list(&rows->arena, opts.metric_paths, &report->metrics.paths));
-	SM_TRY(sm_api_keep_list(&rows->arena, opts.focus, &report->view.focus));
-	return sm_api_keep_list(&rows->arena, opts.ignore, &report->view.ignore);
 }
 
 struct sm_error *sm_rows_new(struct sm_analysis *analysis, const struct sm_rows_opts *opts, struct sm_rows **out)
@@ -73,7 +40,10 @@ struct sm_error *sm_rows_new(struct sm_analysis *analysis, const struct sm_rows_
 
 	SM_TRY_ALLOC(rows);
 	rows->analysis = analysis;
-	SM_TRY(take_options(rows, opts));
+	SM_TRY(sm_api_report_opts(&rows->arena, opts, &rows->opts));
+	SM_TRY(fit_view(&analysis->load, &rows->opts.view));
+	rows->opts.inputs = analysis->paths;
+	rows->opts.load = &analysis->load;
 	SM_TRY(sm_report_new(analysis->profile, &rows->opts, &rows->report));
 	SM_TRY(sm_report_rows(rows->report, rows->opts.top, &rows->order));
 
@@ -124,6 +94,11 @@ struct sm_error *sm_rows_frames(struct sm_rows *rows, size_t row, const char *co
 const struct sm_rows_metric *sm_rows_metric(const struct sm_rows *rows, size_t index)
 {
 	return index < rows->report->metrics->list.count ? &rows->metrics[index] : NULL;
+}
+
+bool sm_rows_shows(const struct sm_rows *rows, size_t event)
+{
+	return sm_report_shows(rows->report, event);
 }
 
 struct sm_error *sm_rows_counts(struct sm_rows *rows, size_t event, bool total, const struct sm_rows_counts **out)

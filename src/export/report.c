@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 
-static bool is_shown(const struct sm_report *report, uint32_t event)
+bool sm_report_shows(const struct sm_report *report, size_t event)
 {
 	sm_vec_each (shown, &report->events)
 		if (*shown == event)
@@ -20,7 +20,7 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 	sm_vec_each (name, &report->opts->show) {
 		SM_TRY(sm_error_prefix(sm_match_events(report->profile, *name, matches, &count), "--show"));
 		for (size_t i = 0; i < count; i++)
-			if (!is_shown(report, matches[i]))
+			if (!sm_report_shows(report, matches[i]))
 				SM_TRY(sm_vec_push(&report->events, matches[i]));
 	}
 	for (uint32_t event = 0; !report->opts->show.count && event < report->profile->events.count; event++)

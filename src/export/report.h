@@ -52,6 +52,8 @@ struct sm_writer {
 /** Builds the view and binds the metrics. @profile and @opts outlive the report. */
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out);
 
+bool sm_report_shows(const struct sm_report *report, size_t event);
+
 /** The view by function that goes with the paths of a diffuse profile. */
 struct sm_view_opts sm_report_function_opts(const struct sm_report *report);
 
