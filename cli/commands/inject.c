@@ -1,4 +1,4 @@
-#include "export/inject.h"
+#include "ops/inject.h"
 
 #include <inttypes.h>
 

@@ -185,12 +185,11 @@ static struct sm_error *intern(struct importer *importer, const char *text, sm_s
 
 static struct sm_error *push_frame(struct importer *importer, struct sm_frame frame, const char *name)
 {
-	const char *module = sm_basename(sm_profile_string(importer->profile, frame.module));
 	SM_SCOPED(sm_buf) unnamed = { 0 };
 	sm_frame_id id;
 
 	if (!name) {
-		sm_buf_printf(&unnamed, *module == '[' ? "%s" : "[%s]", *module ? module : "unknown");
+		sm_name_unknown_frame(&unnamed, sm_profile_string(importer->profile, frame.module));
 		SM_TRY(sm_buf_check(&unnamed));
 		name = unnamed.data;
 		frame.flags |= SM_FRAME_UNKNOWN;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/input.h"
-#include "import/load.h"
+#include "import/options.h"
+#include "model/sample.h"
 
 /** One input being read. */
 struct sm_reading {
@@ -28,13 +29,6 @@ enum sm_field { SM_FIELD_PID = 1, SM_FIELD_TID = 2, SM_FIELD_CPU = 4, SM_FIELD_T
 
 /** An error if the options filter or split by something that is not among @fields. */
 struct sm_error *sm_reading_require(const struct sm_reading *reading, unsigned fields);
-
-bool sm_filter_keeps(const struct sm_filter *filter, int32_t pid, int32_t tid, int32_t cpu, const char *thread_name);
-
-static inline bool sm_filter_keeps_time(const struct sm_filter *filter, uint64_t time)
-{
-	return !filter->by_time || (time >= filter->from_time && time <= filter->to_time);
-}
 
 unsigned sm_load_threads(const struct sm_load_opts *opts);
 

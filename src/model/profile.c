@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "base/file.h"
+
 struct sm_error *sm_profile_new(struct sm_profile **out)
 {
 	SM_AUTO(sm_profile) *profile = calloc(1, sizeof(*profile));
@@ -42,6 +44,13 @@ struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const ch
 
 	SM_TRY(sm_profile_intern(profile, name, strlen(name), &frame.name));
 	return sm_profile_add_frame(profile, frame, id);
+}
+
+void sm_name_unknown_frame(struct sm_buf *out, const char *module)
+{
+	const char *name = module && *module ? sm_basename(module) : "unknown";
+
+	sm_buf_printf(out, *name == '[' ? "%s" : "[%s]", name);
 }
 
 struct sm_error *sm_profile_add_task(struct sm_profile *profile, struct sm_task task, uint32_t *id)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/buf.h"
 #include "base/warnings.h"
 #include "model/event.h"
 #include "model/table.h"
@@ -12,6 +13,12 @@
 
 /** An interned string of one profile. 0 is the empty string. */
 typedef uint32_t sm_string_id;
+
+enum sm_detail {
+	SM_DETAIL_FUNCTION,
+	SM_DETAIL_LINE,	   /* frames also have a file and line */
+	SM_DETAIL_ADDRESS, /* and the sampled one its offset */
+};
 
 enum sm_frame_flag {
 	SM_FRAME_THREAD = 1, /* the thread's name, at the root of a stack */
@@ -92,6 +99,9 @@ struct sm_error *sm_profile_add_frame(struct sm_profile *profile, struct sm_fram
 /** A frame with only a name and flags. */
 struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const char *name, uint64_t flags,
 					    sm_frame_id *id);
+
+/** Appends the name of a frame that has no symbol. @module is a path, or NULL or empty if that is unknown too. */
+void sm_name_unknown_frame(struct sm_buf *out, const char *module);
 
 struct sm_error *sm_profile_add_task(struct sm_profile *profile, struct sm_task task, uint32_t *id);
 

@@ -15,7 +15,8 @@ struct sm_sample_frame {
 	const char *symbol; /* NULL if unknown */
 	const char *module; /* NULL if unknown */
 	uint64_t symbol_offset;
-	uint64_t flags; /* enum sm_frame_flag; an inlined frame shares its address with the next */
+	uint32_t flags; /* enum sm_frame_flag; an inlined frame shares its address with the next */
+	uint32_t id;	/* if not 0, frames of one input with the same id have the same symbol, module and flags */
 };
 
 struct sm_sample_branch {
@@ -34,6 +35,7 @@ struct sm_sample {
 	struct sm_sample_frame addr;	      /* a data address, or where a traced branch went */
 	const struct sm_sample_frame *frames; /* newest first, starting with the sample's own address */
 	size_t frame_count;
+	size_t shared_frames;			 /* at least this many of the outermost are as in the previous sample */
 	const struct sm_sample_branch *branches; /* newest first */
 	size_t branch_count;
 };

@@ -36,8 +36,7 @@ struct sm_tally_index {
 	size_t merged; /* how many were left by the last merging */
 };
 
-/** Start with `{ .fine = ... }`. Slices widen as the run grows, and the result does not depend on the samples' order.
- */
+/** Slices widen as the run grows, and the result does not depend on the samples' order. */
 struct sm_tally {
 	bool fine;
 	bool timed;
@@ -47,6 +46,12 @@ struct sm_tally {
 	SM_VEC(struct sm_move) moves;
 	struct sm_tally_index cell_index, move_index;
 };
+
+/** An empty tally. One for a timeline has SM_FINE_SLICES slices in a block. */
+static inline struct sm_tally sm_tally_empty(bool for_timeline)
+{
+	return (struct sm_tally){ .fine = for_timeline };
+}
 
 /** Widens the time span. Optional, but saves regrouping when the span is known early. */
 struct sm_error *sm_tally_cover(struct sm_tally *tally, uint64_t first_time, uint64_t last_time);

@@ -57,12 +57,12 @@ static struct sm_error *read_events(struct sm_perf_file *file, struct sm_cursor 
 
 	if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE)
 		return sm_error_new(SM_ERROR_FORMAT, "%s: byte 16: %" PRIu64 " bytes are too few to describe an event",
-				    file->name, entry_size);
+				    file->header.name, entry_size);
 	if (entries.failed || table.size < entry_size)
 		return sm_error_new(SM_ERROR_FORMAT,
 				    "%s: the event table at byte %" PRIu64
 				    " is missing or cut short, so no sample can be read",
-				    file->name, table.offset);
+				    file->header.name, table.offset);
 	while (sm_cursor_left(&entries) >= entry_size) {
 		size_t place = (size_t)(entries.at - whole.at);
 		struct sm_cursor attr = sm_cursor_split(&entries, entry_size - SECTION_SIZE);
@@ -71,7 +71,7 @@ static struct sm_error *read_events(struct sm_perf_file *file, struct sm_cursor 
 		id_bytes += sm_cursor_left(&ids);
 		if (ids.failed || id_bytes > sm_cursor_left(&whole))
 			return sm_error_new(SM_ERROR_FORMAT, "%s: byte %zu: an event's ids lie outside the file",
-					    file->name, place);
+					    file->header.name, place);
 		SM_TRY(sm_perf_describe_event(file, attr, ids));
 	}
 	return NULL;
@@ -83,7 +83,7 @@ static void read_feature_bits(struct sm_perf_file *file, struct sm_cursor *heade
 		uint64_t bits = sm_cursor_u64(header);
 
 		/* A 32-bit machine of the other byte order wrote 32-bit words; every recording has a low feature. */
-		if (file->swap && !word && !(uint32_t)bits)
+		if (file->header.swap && !word && !(uint32_t)bits)
 			bits >>= 32;
 		for (unsigned bit = 0; bit < 64; bit++)
 			file->has_feature_bit[word * 64 + bit] = bits >> bit & 1;
@@ -144,39 +144,41 @@ static struct sm_error *read_file(struct sm_perf_file *file, struct sm_cursor wh
 	read_section(&header); /* event types, long unused */
 	read_feature_bits(file, &header);
 	if (header.failed)
-		return sm_error_new(SM_ERROR_FORMAT, "%s: the header is cut short at byte %zu", file->name,
+		return sm_error_new(SM_ERROR_FORMAT, "%s: the header is cut short at byte %zu", file->header.name,
 				    sm_cursor_left(&whole));
 	SM_TRY(read_events(file, whole, entry_size, events));
 	if (!sm_cursor_take(&rest, data.offset))
 		return sm_error_new(SM_ERROR_FORMAT,
-				    "%s: cut short at byte %zu, before its records start at byte %" PRIu64, file->name,
-				    sm_cursor_left(&whole), data.offset);
+				    "%s: cut short at byte %zu, before its records start at byte %" PRIu64,
+				    file->header.name, sm_cursor_left(&whole), data.offset);
 
-	struct sm_perf_segment segment = { .records = rest, .name = file->name, .offset = data.offset };
+	struct sm_perf_segment segment = { .records = rest, .name = file->header.name, .offset = data.offset };
 	if (!data.size) {
 		SM_TRY(sm_warn(
 			warnings,
 			"%s: the recording was never finished; was the recorder killed? What it holds is shown. %s.",
-			file->name, lacks));
+			file->header.name, lacks));
 	} else if (data.size > sm_cursor_left(&rest)) {
 		SM_TRY(sm_warn(warnings,
 			       "%s: the file is truncated, with %zu of its %" PRIu64
 			       " bytes of records. What it holds is shown. %s.",
-			       file->name, sm_cursor_left(&rest), data.size, lacks));
+			       file->header.name, sm_cursor_left(&rest), data.size, lacks));
 	} else {
 		segment.records = sm_cursor_split(&rest, data.size);
 		if (!read_features(file, whole, rest))
 			SM_TRY(sm_warn(warnings,
 				       "%s: the file is truncated or damaged after its last record, at byte %" PRIu64
 				       ". %s.",
-				       file->name, data.offset + data.size, lacks));
+				       file->header.name, data.offset + data.size, lacks));
 	}
 	return add_segment(file, segment, is_compressed(file, segment.records), warnings);
 }
 
 static struct sm_error *read_pipe(struct sm_perf_file *file, struct sm_cursor records, struct sm_warnings *warnings)
 {
-	struct sm_perf_segment segment = { .records = records, .name = file->name, .offset = SM_PERF_PIPE_HEADER_SIZE };
+	struct sm_perf_segment segment = { .records = records,
+					   .name = file->header.name,
+					   .offset = SM_PERF_PIPE_HEADER_SIZE };
 	const uint8_t *released = records.at;
 	bool compressed = false;
 
@@ -184,16 +186,17 @@ static struct sm_error *read_pipe(struct sm_perf_file *file, struct sm_cursor re
 		if (record.type < SM_RECORD_HEADER_ATTR && records.at - released < RELEASE_STEP)
 			continue;
 		compressed |= sm_perf_is_compressed(&record);
-		SM_TRY(sm_error_prefix(sm_perf_describe_record(file, &record), "%s: byte %zu", file->name,
+		SM_TRY(sm_error_prefix(sm_perf_describe_record(file, &record), "%s: byte %zu", file->header.name,
 				       (size_t)(record.start - segment.records.at) + SM_PERF_PIPE_HEADER_SIZE));
 		if (records.at - released >= RELEASE_STEP) {
 			sm_mapped_release(released, records.at);
 			released = records.at;
 		}
 	}
-	if (!file->events.count)
+	if (!file->header.events.count)
 		return sm_error_new(SM_ERROR_FORMAT, "%s: the stream stops at byte %zu without describing any event",
-				    file->name, (size_t)(records.at - segment.records.at) + SM_PERF_PIPE_HEADER_SIZE);
+				    file->header.name,
+				    (size_t)(records.at - segment.records.at) + SM_PERF_PIPE_HEADER_SIZE);
 	return add_segment(file, segment, compressed, warnings);
 }
 
@@ -202,10 +205,10 @@ static struct sm_error *read_content(struct sm_perf_file *file, struct sm_mapped
 	if (!has_magic(content.bytes, content.size))
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "%s: byte 0: perf.data from before Linux 3.3; read what 'perf script' prints of it",
-				    file->name);
-	file->swap = sm_load64(content.bytes) != SM_PERF_MAGIC;
+				    file->header.name);
+	file->header.swap = sm_load64(content.bytes) != SM_PERF_MAGIC;
 
-	struct sm_cursor whole = sm_cursor_of(content.bytes, content.size, file->swap), header = whole;
+	struct sm_cursor whole = sm_cursor_of(content.bytes, content.size, file->header.swap), header = whole;
 	sm_cursor_u64(&header);
 
 	uint64_t header_size = sm_cursor_u64(&header);
@@ -213,13 +216,13 @@ static struct sm_error *read_content(struct sm_perf_file *file, struct sm_mapped
 		return read_pipe(file, header, warnings);
 	if (header_size != SM_PERF_FILE_HEADER_SIZE && !header.failed)
 		return sm_error_new(SM_ERROR_FORMAT, "%s: byte 8: the header claims %" PRIu64 " bytes, not 104 or 16",
-				    file->name, header_size);
+				    file->header.name, header_size);
 	return read_file(file, whole, header, warnings);
 }
 
 static struct sm_error *map_member(struct sm_perf_file *file, const char *member, const char **path)
 {
-	SM_TRY_ALLOC(*path = sm_arena_printf(&file->arena, "%s/%s", file->name, member));
+	SM_TRY_ALLOC(*path = sm_arena_printf(&file->header.arena, "%s/%s", file->header.name, member));
 	SM_TRY(sm_vec_resize(&file->mappings, file->mappings.count + 1));
 	return sm_file_map(*path, &sm_vec_last(&file->mappings));
 }
@@ -237,7 +240,7 @@ static struct sm_error *read_thread_file(struct sm_perf_file *file, const char *
 
 	SM_TRY(map_member(file, member, &segment.name));
 	segment.records =
-		sm_cursor_of(sm_vec_last(&file->mappings).bytes, sm_vec_last(&file->mappings).size, file->swap);
+		sm_cursor_of(sm_vec_last(&file->mappings).bytes, sm_vec_last(&file->mappings).size, file->header.swap);
 	return add_segment(file, segment, is_compressed(file, segment.records), warnings);
 }
 
@@ -250,9 +253,9 @@ static struct sm_error *read_directory(struct sm_perf_file *file, struct sm_warn
 	SM_TRY(map_member(file, "data", &path));
 	SM_TRY(read_content(file, sm_vec_last(&file->mappings), warnings));
 
-	int count = scandir(file->name, &entries, is_thread_file, versionsort);
+	int count = scandir(file->header.name, &entries, is_thread_file, versionsort);
 	if (count < 0)
-		return sm_error_system(errno, "%s", file->name);
+		return sm_error_system(errno, "%s", file->header.name);
 	for (int i = 0; i < count; i++) {
 		error = error ? error : read_thread_file(file, entries[i]->d_name, warnings);
 		free(entries[i]);
@@ -266,7 +269,7 @@ struct sm_error *sm_perf_open(struct sm_input *input, struct sm_warnings *warnin
 	struct sm_mapped content;
 
 	SM_TRY_ALLOC(file);
-	file->name = input->name;
+	file->header.name = input->name;
 	if (input->is_directory) {
 		SM_TRY(read_directory(file, warnings));
 	} else {
@@ -276,7 +279,7 @@ struct sm_error *sm_perf_open(struct sm_input *input, struct sm_warnings *warnin
 			SM_TRY(sm_warn(warnings,
 				       "%s is one part of a directory, whose other files may hold samples. Name the "
 				       "directory.",
-				       file->name));
+				       file->header.name));
 	}
 	SM_TRY(sm_perf_describe_finish(file));
 	*out = SM_TAKE(file);

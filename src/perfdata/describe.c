@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 
-enum { MOST_EVENTS = 65536, UPDATE_NAME = 2, STORED_BUILD_ID = 24, ATTR_FLAGS_AT = 40 };
+enum { UPDATE_NAME = 2, STORED_BUILD_ID = 24, ATTR_FLAGS_AT = 40 };
 
 static void reverse_bytes(uint8_t *bytes, size_t size)
 {
@@ -35,34 +35,22 @@ static void swap_attr(struct perf_event_attr *attr)
 	}
 }
 
-struct sm_error *sm_perf_add_event(struct sm_perf_file *file, const struct perf_event_attr *attr, const char *name,
-				   uint32_t *index)
-{
-	if (file->events.count == MOST_EVENTS)
-		return sm_error_new(SM_ERROR_LIMIT, "%s: more than %d events, which is the limit", file->name,
-				    MOST_EVENTS);
-	if (name)
-		SM_TRY_ALLOC(name = sm_arena_strdup(&file->arena, name));
-	*index = (uint32_t)file->events.count;
-	return sm_vec_push(&file->events, (struct sm_perf_event){ .attr = *attr, .name = name });
-}
-
 struct sm_error *sm_perf_describe_event(struct sm_perf_file *file, struct sm_cursor attr, struct sm_cursor ids)
 {
 	struct perf_event_attr known = { 0 };
 	uint32_t index = 0;
 
 	memcpy(&known, attr.at, SM_MIN(sm_cursor_left(&attr), sizeof(known)));
-	if (file->swap)
+	if (file->header.swap)
 		swap_attr(&known);
 	if (known.size >= PERF_ATTR_SIZE_VER0 && known.size < sizeof(known))
 		memset((char *)&known + known.size, 0, sizeof(known) - known.size);
-	SM_TRY(sm_perf_add_event(file, &known, NULL, &index));
+	SM_TRY(sm_perf_add_event(&file->header, &known, NULL, &index));
 	while (sm_cursor_left(&ids) >= 8) {
 		uint64_t id = sm_cursor_u64(&ids);
 
-		SM_TRY(sm_vec_push(&file->events.items[index].ids, id));
-		SM_TRY(sm_map_put(&file->event_of_id, id, index));
+		SM_TRY(sm_vec_push(&file->header.events.items[index].ids, id));
+		SM_TRY(sm_map_put(&file->header.event_of_id, id, index));
 	}
 	return NULL;
 }
@@ -71,7 +59,7 @@ static struct sm_error *take_text(struct sm_perf_file *file, struct sm_cursor te
 {
 	const char *start = (const char *)text.at;
 
-	SM_TRY_ALLOC(*out = sm_arena_copy(&file->arena, start, strnlen(start, sm_cursor_left(&text))));
+	SM_TRY_ALLOC(*out = sm_arena_copy(&file->header.arena, start, strnlen(start, sm_cursor_left(&text))));
 	return NULL;
 }
 
@@ -90,7 +78,7 @@ static struct sm_error *describe_binary(struct sm_perf_file *file, const struct 
 		record->misc & SM_MISC_BUILD_ID_SIZE ? SM_MIN(id[SM_BUILD_ID_MAX], SM_BUILD_ID_MAX) : SM_BUILD_ID_MAX;
 	memcpy(binary.build_id.bytes, id, binary.build_id.size);
 	SM_TRY(take_text(file, cur, &binary.path));
-	return sm_vec_push(&file->binaries, binary);
+	return sm_vec_push(&file->header.binaries, binary);
 }
 
 static struct sm_error *describe_attr_record(struct sm_perf_file *file, struct sm_cursor body)
@@ -123,11 +111,12 @@ struct sm_error *sm_perf_describe_record(struct sm_perf_file *file, const struct
 			file->features[first] = cur;
 		return NULL;
 	case SM_RECORD_EVENT_UPDATE:
-		event = sm_perf_event_of_id(file, sm_cursor_u64(&cur));
-		return first == UPDATE_NAME && event != SM_NONE ? take_text(file, cur, &file->events.items[event].name)
-								: NULL;
+		event = sm_perf_event_of_id(&file->header, sm_cursor_u64(&cur));
+		return first == UPDATE_NAME && event != SM_NONE
+			       ? take_text(file, cur, &file->header.events.items[event].name)
+			       : NULL;
 	case SM_RECORD_EVENT_TYPE:
-		sm_vec_each (named, &file->events)
+		sm_vec_each (named, &file->header.events)
 			if (!named->name && named->attr.config == first)
 				return take_text(file, cur, &named->name);
 		return NULL;
@@ -147,12 +136,12 @@ static void take_stored_names(struct sm_perf_file *file)
 		uint32_t id_count = sm_cursor_u32(&cur);
 		const char *name = sm_perf_string(&cur);
 		struct sm_cursor ids = sm_cursor_split(&cur, (uint64_t)id_count * 8);
-		uint32_t event = id_count ? sm_perf_event_of_id(file, sm_cursor_u64(&ids)) : SM_NONE;
+		uint32_t event = id_count ? sm_perf_event_of_id(&file->header, sm_cursor_u64(&ids)) : SM_NONE;
 
-		if (event == SM_NONE && count == file->events.count)
+		if (event == SM_NONE && count == file->header.events.count)
 			event = i;
 		if (!cur.failed && *name && event != SM_NONE)
-			file->events.items[event].name = name;
+			file->header.events.items[event].name = name;
 	}
 }
 
@@ -199,7 +188,7 @@ static struct sm_error *make_up_name(struct sm_perf_file *file, struct sm_perf_e
 	if (*mode || attr->precise_ip)
 		sm_buf_printf(&name, ":%s%.*s", mode, (int)attr->precise_ip, "ppp");
 	SM_TRY(sm_buf_check(&name));
-	SM_TRY_ALLOC(event->name = sm_arena_strdup(&file->arena, name.data));
+	SM_TRY_ALLOC(event->name = sm_arena_strdup(&file->header.arena, name.data));
 	return NULL;
 }
 
@@ -210,7 +199,7 @@ struct sm_error *sm_perf_describe_finish(struct sm_perf_file *file)
 	for (struct sm_perf_record record; sm_perf_next_record(&binaries, &record);)
 		SM_TRY(describe_binary(file, &record));
 	take_stored_names(file);
-	sm_vec_each (event, &file->events)
+	sm_vec_each (event, &file->header.events)
 		if (!event->name)
 			SM_TRY(make_up_name(file, event));
 	return NULL;

@@ -127,8 +127,8 @@ struct sm_error *sm_perf_expand(struct sm_perf_file *file, struct sm_perf_segmen
 
 	struct sm_mapped *copy = &sm_vec_last(&file->mappings);
 	SM_TRY(sm_file_map_fd(expansion.fd, segment->name, copy));
-	SM_TRY_ALLOC(segment->name = sm_arena_printf(&file->arena, "%s (expanded)", segment->name));
-	segment->records = sm_cursor_of(copy->bytes, copy->size, file->swap);
+	SM_TRY_ALLOC(segment->name = sm_arena_printf(&file->header.arena, "%s (expanded)", segment->name));
+	segment->records = sm_cursor_of(copy->bytes, copy->size, file->header.swap);
 	segment->offset = 0;
 	return NULL;
 }

@@ -23,7 +23,7 @@ static struct sm_error *image_of(struct sm_pt_code *code, struct sm_module *modu
 
 static struct sm_error *move_to(struct sm_pt_code *code, struct sm_pt_place *place, uint64_t address)
 {
-	*place = (struct sm_pt_place){ .space = place->space, .last_space = place->last_space };
+	*place = sm_pt_place_in(place->space, place->last_space);
 	if (sm_pt_is_kernel(address)) {
 		place->start = place->size = 1ULL << 63;
 		place->image = &code->kernel_image;

@@ -22,13 +22,18 @@ struct sm_pt_code {
 	struct sm_map image_of_module;
 };
 
-/** The mapping where a lookup ended, which makes the next one quick. Zero all but the spaces when they change. */
+/** The mapping where a lookup ended, which makes the next one quick. */
 struct sm_pt_place {
 	const struct sm_space *space;
 	const struct sm_space *last_space; /* answers for a mapping that the trace's coarse clock has not reached */
 	uint64_t start, size, bias;
 	struct sm_pt_image *image; /* NULL if nothing is mapped there */
 };
+
+static inline struct sm_pt_place sm_pt_place_in(const struct sm_space *space, const struct sm_space *last_space)
+{
+	return (struct sm_pt_place){ space, last_space };
+}
 
 static inline bool sm_pt_place_has(const struct sm_pt_place *place, uint64_t address)
 {

@@ -68,7 +68,7 @@ static struct sm_error *read_events(struct sm_pt_container *container)
 	const uint64_t *info = container->info;
 	bool found = false, all_timed = true;
 
-	sm_vec_each (event, &container->file->events) {
+	sm_vec_each (event, &container->file->header.events) {
 		if (!found && event->attr.type == info[SM_PT_PMU_TYPE]) {
 			container->attr = event->attr;
 			found = true;
@@ -79,7 +79,7 @@ static struct sm_error *read_events(struct sm_pt_container *container)
 	if (!found || info[SM_PT_TIME_SHIFT] > 63)
 		return sm_error_new(SM_ERROR_FORMAT,
 				    "%s: the description of its Intel PT trace is damaged; --no-itrace reads the rest",
-				    container->file->name);
+				    container->file->header.name);
 	container->timed = all_timed && info[SM_PT_HAS_TIME_ZERO] && info[SM_PT_TIME_MULT] &&
 			   (container->attr.config & info[SM_PT_TSC_MASK]);
 	return NULL;
@@ -118,7 +118,7 @@ static struct sm_error *add_sample(struct sm_pt_container *container, const stru
 	struct sm_pt_buffer *buffer;
 
 	container->samples++;
-	if (!container->in_samples || !sm_perf_sample(container->file, record, &sample) ||
+	if (!container->in_samples || !sm_perf_sample(&container->file->header, record, &sample) ||
 	    !(sample.fields & PERF_SAMPLE_AUX) || !sm_cursor_left(&sample.aux))
 		return NULL;
 	SM_TRY(buffer_of(container, key_of_stamp(container, &sample.stamp), sample.stamp.tid, &buffer));
@@ -171,7 +171,7 @@ static struct sm_error *add_record(struct sm_pt_container *container, const stru
 	if (record->type >= SM_RECORD_HEADER_ATTR)
 		return NULL;
 
-	sm_perf_stamp(container->file, record, &stamp);
+	sm_perf_stamp(&container->file->header, record, &stamp);
 	if (stamp.time && (!container->first_time || stamp.time < container->first_time))
 		container->first_time = stamp.time;
 	container->last_time = SM_MAX(container->last_time, stamp.time);
@@ -242,7 +242,7 @@ struct sm_error *sm_pt_container_scan(const struct sm_perf_file *file, struct sm
 struct sm_pt_chunk sm_pt_container_chunk(const struct sm_pt_container *container, const uint8_t *start)
 {
 	/* The scan has checked that the record and its payload are whole. */
-	struct sm_cursor header = sm_cursor_of(start, sizeof(struct perf_event_header), container->file->swap);
+	struct sm_cursor header = sm_cursor_of(start, sizeof(struct perf_event_header), container->file->header.swap);
 	struct sm_perf_record record = { .start = start };
 	struct sm_pt_chunk chunk = { 0 };
 	struct sm_perf_sample sample;
@@ -255,7 +255,7 @@ struct sm_pt_chunk sm_pt_container_chunk(const struct sm_pt_container *container
 		chunk.size = sm_cursor_u64(&record.body);
 		chunk.offset = sm_cursor_u64(&record.body);
 		chunk.reference = sm_cursor_u64(&record.body);
-	} else if (sm_perf_sample(container->file, &record, &sample)) {
+	} else if (sm_perf_sample(&container->file->header, &record, &sample)) {
 		chunk.bytes = sample.aux.at;
 		chunk.size = sm_cursor_left(&sample.aux);
 		if (container->timed) {

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* A time this far past the moment when the trace was copied out is damage, and would stall its buffer for good. */
+/* A time this far past the time when the trace was copied out is damage, and would stall its buffer for good. */
 #define MAX_TICKS_AHEAD (1LL << 32)
 
 /* @cpuid is like "GenuineIntel,6,158,10". */
@@ -33,7 +33,7 @@ void sm_pt_packets_init(struct sm_pt_packets *packets, const struct sm_pt_contai
 	uint64_t period_mask = info[SM_PT_MTC_PERIOD_MASK];
 	struct pt_config *config = &packets->config;
 
-	*packets = (struct sm_pt_packets){ .spans = { container, buffer }, .status = pts_eos, .bits = 64 };
+	*packets = (struct sm_pt_packets){ .spans = sm_pt_spans_of(container, buffer), .status = pts_eos, .bits = 64 };
 	pt_config_init(config);
 	config->cpuid_0x15_ebx = (uint32_t)info[SM_PT_CTC_NUMERATOR];
 	config->cpuid_0x15_eax = (uint32_t)info[SM_PT_CTC_DENOMINATOR];

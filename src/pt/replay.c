@@ -8,34 +8,9 @@
 /* In the raw data of sched:sched_switch, which only kernels before 4.3 are recorded with. */
 enum { NEXT_PID_OFFSET = 56 };
 
-static uint64_t next_time(const struct sm_pt_stream *stream)
+static struct sm_error *queue(struct sm_pt_replay *replay, struct sm_pt_stream *stream)
 {
-	return stream->edges.next->time;
-}
-
-static void heap_push(struct sm_pt_replay *replay, struct sm_pt_stream *stream)
-{
-	struct sm_pt_stream **heap = replay->heap.items;
-	size_t at = replay->heap.count++;
-
-	for (; at && next_time(heap[(at - 1) / 2]) > next_time(stream); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = stream;
-}
-
-static struct sm_pt_stream *heap_pop(struct sm_pt_replay *replay)
-{
-	struct sm_pt_stream **heap = replay->heap.items, *first = heap[0], *last = heap[--replay->heap.count];
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < replay->heap.count; at = child) {
-		child += child + 1 < replay->heap.count && next_time(heap[child + 1]) < next_time(heap[child]);
-		if (next_time(last) <= next_time(heap[child]))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	return first;
+	return sm_heap_push(&replay->heap, (struct sm_heap_entry){ stream->edges.next->time, .item = stream });
 }
 
 static struct sm_error *refill(struct sm_pt_replay *replay, struct sm_pt_stream *stream, uint64_t horizon)
@@ -49,8 +24,8 @@ static struct sm_error *refill(struct sm_pt_replay *replay, struct sm_pt_stream 
 
 	const struct sm_space *space = sm_machine_space(replay->machine, source->thread->pid, time);
 	if (space != source->place.space)
-		source->place = (struct sm_pt_place){ space, sm_machine_space(replay->machine, source->thread->pid,
-									      UINT64_MAX) };
+		source->place =
+			sm_pt_place_in(space, sm_machine_space(replay->machine, source->thread->pid, UINT64_MAX));
 	SM_TRY(sm_pt_flow_next(stream->flow, &source->place, horizon, &stream->edges));
 	if (stream->edges.next == stream->edges.end)
 		sm_pt_flow_free(SM_TAKE(stream->flow));
@@ -72,19 +47,19 @@ static struct sm_error *open_stream(struct sm_pt_replay *replay, const struct sm
 	return refill(replay, stream, 0);
 }
 
-struct sm_error *sm_pt_replay_start(struct sm_pt_replay *replay)
+struct sm_error *sm_pt_replay_init(struct sm_pt_replay *replay, const struct sm_pt_container *container,
+				   const struct sm_machine *machine, struct sm_pt_code *code, struct sm_pt_synth *synth,
+				   struct sm_pt_gaps *gaps, size_t branches)
 {
-	const struct sm_pt_container *container = replay->container;
-
+	*replay = (struct sm_pt_replay){ container, machine, code, synth, gaps, branches };
 	if (container->in_samples && !container->timed)
 		return NULL;
 	replay->may_wait = container->timed;
 	SM_TRY(sm_vec_resize(&replay->streams, container->buffers.count));
-	SM_TRY(sm_vec_reserve(&replay->heap, container->buffers.count));
 	for (size_t i = 0; i < container->buffers.count; i++) {
 		SM_TRY(open_stream(replay, &container->buffers.items[i], &replay->streams.items[i]));
 		if (replay->streams.items[i].flow)
-			heap_push(replay, &replay->streams.items[i]);
+			SM_TRY(queue(replay, &replay->streams.items[i]));
 	}
 	return NULL;
 }
@@ -180,15 +155,15 @@ static struct sm_error *play_all(struct sm_pt_replay *replay, uint64_t last, str
 {
 	uint64_t horizon = last == UINT64_MAX ? last : last + 1;
 
-	while (replay->heap.count && next_time(replay->heap.items[0]) <= last) {
-		struct sm_pt_stream *stream = heap_pop(replay);
+	while (replay->heap.count && replay->heap.items[0].time <= last) {
+		struct sm_pt_stream *stream = (struct sm_pt_stream *)sm_heap_pop(&replay->heap).item;
 		/* Between two records no thread moves, so buffers need to take turns only for the order of samples. */
 		bool takes_turns = replay->heap.count && replay->synth;
 
-		SM_TRY(play(replay, stream, takes_turns ? SM_MIN(last, next_time(replay->heap.items[0])) : last,
-			    horizon, sink));
+		SM_TRY(play(replay, stream, takes_turns ? SM_MIN(last, replay->heap.items[0].time) : last, horizon,
+			    sink));
 		if (stream->flow && !stream->waiting)
-			heap_push(replay, stream);
+			SM_TRY(queue(replay, stream));
 	}
 	return NULL;
 }
@@ -201,11 +176,12 @@ struct sm_error *sm_pt_replay_until(struct sm_pt_replay *replay, uint64_t time, 
 	return NULL;
 }
 
-static void stop_waiting(struct sm_pt_replay *replay, struct sm_pt_stream *stream)
+static struct sm_error *stop_waiting(struct sm_pt_replay *replay, struct sm_pt_stream *stream)
 {
-	if (stream->waiting)
-		heap_push(replay, stream);
+	bool was_waiting = stream->waiting;
+
 	stream->waiting = false;
+	return was_waiting ? queue(replay, stream) : NULL;
 }
 
 /* NULL unless the record's CPU has a buffer of its own. */
@@ -241,7 +217,7 @@ static struct sm_error *switch_to(struct sm_pt_replay *replay, const struct sm_p
 		stream->next_thread = thread;
 	else
 		set_thread(stream, thread);
-	stop_waiting(replay, stream);
+	SM_TRY(stop_waiting(replay, stream));
 	return NULL;
 }
 
@@ -266,7 +242,7 @@ static struct sm_error *note_switch(struct sm_pt_replay *replay, const struct sm
 static struct sm_error *note_sample(struct sm_pt_replay *replay, const struct sm_perf_sample *sample)
 {
 	const struct sm_pt_container *container = replay->container;
-	const char *name = container->file->events.items[sample->event].name;
+	const char *name = container->file->header.events.items[sample->event].name;
 	struct sm_pt_stream *stream = stream_of_cpu(replay, &sample->stamp);
 
 	if (container->info[SM_PT_SWITCH_SOURCE] == SM_PT_SWITCH_TRACEPOINT && name &&
@@ -364,7 +340,7 @@ struct sm_error *sm_pt_replay_rest(struct sm_pt_replay *replay, struct sm_trace_
 {
 	replay->may_wait = false;
 	sm_vec_each (stream, &replay->streams)
-		stop_waiting(replay, stream);
+		SM_TRY(stop_waiting(replay, stream));
 	return play_all(replay, UINT64_MAX, sink);
 }
 

@@ -1,6 +1,8 @@
 /* Plays all buffers forward in time, giving each edge to the thread that ran it. */
 #pragma once
 
+#include "base/heap.h"
+#include "process/machine.h"
 #include "pt/flow.h"
 #include "pt/gaps.h"
 #include "pt/synth.h"
@@ -17,7 +19,6 @@ struct sm_pt_stream {
 	bool waiting;	/* for a record that says whose edge the next one is */
 };
 
-/** Set the fields up to `branches`, zero the rest, and call sm_pt_replay_start(). */
 struct sm_pt_replay {
 	const struct sm_pt_container *container;
 	const struct sm_machine *machine;
@@ -28,12 +29,15 @@ struct sm_pt_replay {
 
 	struct sm_pt_threads threads;
 	SM_VEC(struct sm_pt_stream) streams; /* one for each buffer */
-	SM_VEC(struct sm_pt_stream *) heap;  /* those with an edge to play, earliest first */
+	sm_heap heap;			     /* those with an edge to play, earliest first */
 	uint64_t now;
 	bool may_wait;
 };
 
-struct sm_error *sm_pt_replay_start(struct sm_pt_replay *replay);
+/** The arguments outlive @replay, and are as its fields describe. */
+struct sm_error *sm_pt_replay_init(struct sm_pt_replay *replay, const struct sm_pt_container *container,
+				   const struct sm_machine *machine, struct sm_pt_code *code, struct sm_pt_synth *synth,
+				   struct sm_pt_gaps *gaps, size_t branches);
 
 /** Plays every edge from before @time. */
 struct sm_error *sm_pt_replay_until(struct sm_pt_replay *replay, uint64_t time, struct sm_trace_sink sink);

@@ -20,7 +20,6 @@ struct sm_pt_span {
 	uint64_t reference, time; /* as in the chunk where it ends */
 };
 
-/** Set the first two fields and zero the rest. */
 struct sm_pt_spans {
 	const struct sm_pt_container *container;
 	const struct sm_pt_buffer *buffer;
@@ -34,6 +33,12 @@ struct sm_pt_spans {
 	size_t start; /* of the next span in `pending` */
 	const uint8_t *released;
 };
+
+static inline struct sm_pt_spans sm_pt_spans_of(const struct sm_pt_container *container,
+						const struct sm_pt_buffer *buffer)
+{
+	return (struct sm_pt_spans){ container, buffer };
+}
 
 /** Do not call it again after a span that ends the buffer. */
 struct sm_error *sm_pt_spans_next(struct sm_pt_spans *spans, struct sm_pt_span *span);

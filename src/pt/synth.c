@@ -24,7 +24,7 @@ static struct sm_error *add_event(struct sm_perf_file *file, const struct sm_pt_
 	attr.exclude_user = container->attr.exclude_user;
 	attr.exclude_kernel = container->attr.exclude_kernel;
 	attr.exclude_hv = container->attr.exclude_hv;
-	sm_vec_each (event, &file->events)
+	sm_vec_each (event, &file->header.events)
 		if (!unique.size && event->name && !strcmp(event->name, name))
 			sm_buf_puts(&unique, "traced-");
 	sm_buf_puts(&unique, name);
@@ -36,7 +36,7 @@ static struct sm_error *add_event(struct sm_perf_file *file, const struct sm_pt_
 		.stack = sm_cursor_of(NULL, 0, false),
 		.aux = sm_cursor_of(NULL, 0, false),
 	};
-	return sm_perf_add_event(file, &attr, unique.data, &sample->event);
+	return sm_perf_add_event(&file->header, &attr, unique.data, &sample->event);
 }
 
 static struct sm_error *init_branches(struct sm_pt_synth *synth, const struct sm_pt_container *container,
@@ -81,7 +81,7 @@ static struct sm_error *init_instructions(struct sm_pt_synth *synth, const struc
 		return sm_error_new(
 			SM_ERROR_USAGE,
 			"%s: its trace has no timestamps, so give --itrace a period in instructions, as in i1000i",
-			file->name);
+			file->header.name);
 	synth->period = itrace->unit == SM_ITRACE_TICKS ? sm_pt_ticks_to_ns(container, itrace->period) : itrace->period;
 	synth->period = SM_MAX(synth->period, 1);
 	synth->is_exact =

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "pt/code.h"
+#include "pt/itrace.h"
+#include "pt/options.h"
 #include "pt/stacks.h"
 #include "pt/thread.h"
-#include "pt/trace.h"
 
 /** Where edges come from. */
 struct sm_pt_source {

@@ -16,16 +16,16 @@ static struct sm_error *find_trace(const struct sm_perf_file *file, const struct
 	*found = container->type == SM_AUXTRACE_INTEL_PT;
 	if (container->type && !*found)
 		return sm_warn(warnings, "%s holds a hardware trace other than Intel PT, which is not decoded.",
-			       file->name);
+			       file->header.name);
 	if (container->partial_count)
 		return sm_warn(warnings,
 			       "%s: the kernel reported gaps in the trace %zu times, as when a virtual machine runs. "
 			       "Counts are low, and stacks after a gap may be wrong.",
-			       file->name, container->partial_count);
+			       file->header.name, container->partial_count);
 	if (!container->type && opts->itrace)
 		return sm_warn(warnings,
 			       "%s holds no processor trace, so --itrace does nothing. Record with -e intel_pt//.",
-			       file->name);
+			       file->header.name);
 	return NULL;
 }
 
@@ -97,7 +97,7 @@ static struct sm_error *warn_of_timing(const struct sm_trace *trace)
 		return sm_warn(trace->warnings,
 			       "The trace and the samples share no clock, so no stacks can be added. Record "
 			       "with timestamps (-T, and tsc=1), or with --aux-sample.");
-	sm_vec_each (event, &container->file->events)
+	sm_vec_each (event, &container->file->header.events)
 		if (uses_large_pebs(&event->attr))
 			SM_TRY(sm_warn(
 				trace->warnings,
@@ -117,15 +117,9 @@ static struct sm_error *start(struct sm_trace *trace, struct sm_perf_file *file,
 	SM_TRY(sm_pt_x86_new(&trace->code.x86));
 	SM_TRY(sm_pt_kernel_open(&trace->code.kernel, opts->recording, &trace->container, trace->warnings));
 	SM_TRY(sm_pt_synth_init(&trace->synth, itrace, opts, &trace->container, &trace->code, file));
-	trace->replay = (struct sm_pt_replay){
-		.container = &trace->container,
-		.machine = machine,
-		.code = &trace->code,
-		.synth = itrace->instructions || itrace->branches ? &trace->synth : NULL,
-		.gaps = &trace->gaps,
-		.branches = SM_MAX(itrace->added_branches, itrace->made_branches),
-	};
-	return sm_pt_replay_start(&trace->replay);
+	return sm_pt_replay_init(&trace->replay, &trace->container, machine, &trace->code,
+				 itrace->instructions || itrace->branches ? &trace->synth : NULL, &trace->gaps,
+				 SM_MAX(itrace->added_branches, itrace->made_branches));
 }
 
 struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machine *machine,
@@ -143,9 +137,9 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
 	return NULL;
 }
 
-bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
+uint32_t sm_trace_exact_event(const struct sm_trace *trace)
 {
-	return trace && trace->synth.is_exact && event == trace->synth.instruction_event;
+	return trace && trace->synth.is_exact ? trace->synth.instruction_event : SM_NONE;
 }
 
 bool sm_trace_counts_mislead(const struct sm_trace *trace)
@@ -190,9 +184,9 @@ static struct sm_error *feed_sample(struct sm_trace *trace, const struct sm_perf
 	return sink.emit(sink.context, &explained);
 }
 
-struct sm_error *sm_trace_feed(struct sm_trace *trace, const struct sm_perf_record *record,
-			       const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
-			       struct sm_trace_sink sink)
+struct sm_error *sm_trace_add_record(struct sm_trace *trace, const struct sm_perf_record *record,
+				     const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
+				     struct sm_trace_sink sink)
 {
 	struct sm_pt_poke poke;
 
@@ -253,14 +247,14 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
 	*out = NULL;
 	SM_TRY(find_trace(file, opts, warnings, &container, &found));
 	if (found && opts->itrace)
-		return sm_error_new(SM_ERROR_UNSUPPORTED, "%s: %s; use an x86-64 build", file->name, why);
-	return found ? sm_warn(warnings, "%s: %s. Only its ordinary samples are read.", file->name, why) : NULL;
+		return sm_error_new(SM_ERROR_UNSUPPORTED, "%s: %s; use an x86-64 build", file->header.name, why);
+	return found ? sm_warn(warnings, "%s: %s. Only its ordinary samples are read.", file->header.name, why) : NULL;
 }
 
-bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event)
+uint32_t sm_trace_exact_event(const struct sm_trace *trace)
 {
-	(void)trace, (void)event;
-	return false;
+	(void)trace;
+	return SM_NONE;
 }
 
 bool sm_trace_counts_mislead(const struct sm_trace *trace)
@@ -271,12 +265,12 @@ bool sm_trace_counts_mislead(const struct sm_trace *trace)
 
 bool sm_trace_is_synthesized(const struct sm_trace *trace, uint32_t event)
 {
-	return sm_trace_is_exact(trace, event);
+	return event == sm_trace_exact_event(trace);
 }
 
 bool sm_trace_is_branch(const struct sm_trace *trace, uint32_t event)
 {
-	return sm_trace_is_exact(trace, event);
+	return event == sm_trace_exact_event(trace);
 }
 
 const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace)
@@ -285,9 +279,9 @@ const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace)
 	return NULL;
 }
 
-struct sm_error *sm_trace_feed(struct sm_trace *trace, const struct sm_perf_record *record,
-			       const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
-			       struct sm_trace_sink sink)
+struct sm_error *sm_trace_add_record(struct sm_trace *trace, const struct sm_perf_record *record,
+				     const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
+				     struct sm_trace_sink sink)
 {
 	(void)trace, (void)record, (void)stamp;
 	return sample ? sink.emit(sink.context, sample) : NULL;

@@ -4,24 +4,9 @@
 #include "perfdata/file.h"
 #include "process/machine.h"
 #include "pt/itrace.h"
+#include "pt/options.h"
 
 struct sm_trace;
-
-struct sm_trace_opts {
-	const char *itrace; /* perf's letters; NULL for the default of the command */
-	bool for_script;    /* samples are printed, not added up */
-	bool by_branch;
-	const char *recording; /* its path: a directory may hold kcore_dir */
-	unsigned threads;
-	bool by_time; /* only these times, both included, will be kept */
-	uint64_t from_time, to_time;
-};
-
-struct sm_trace_sink {
-	/** @sample and what it points to are valid during the call. */
-	struct sm_error *(*emit)(void *context, const struct sm_perf_sample *sample);
-	void *context;
-};
 
 /**
  * *@out is NULL if there is nothing to decode. Events that will be synthesized are added to @file now.
@@ -31,10 +16,10 @@ struct sm_error *sm_trace_open(struct sm_perf_file *file, const struct sm_machin
 			       const struct sm_trace_opts *opts, struct sm_warnings *warnings, struct sm_trace **out);
 
 /**
- * Whether @event counts every instruction. A sample of it stands for `period` executions, and is emitted some time
- * after the first of them, whose time it has. @trace may be NULL.
+ * The event that counts every instruction, or SM_NONE. A sample of it stands for `period` executions, and is emitted
+ * some time after the first of them, whose time it has. @trace may be NULL.
  */
-bool sm_trace_is_exact(const struct sm_trace *trace, uint32_t event);
+uint32_t sm_trace_exact_event(const struct sm_trace *trace);
 
 /** Once it is finished: the exact counts were not asked for, and cover too little of the run to go with its samples. */
 bool sm_trace_counts_mislead(const struct sm_trace *trace);
@@ -48,12 +33,12 @@ bool sm_trace_is_branch(const struct sm_trace *trace, uint32_t event);
 const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace);
 
 /**
- * Takes each kernel record in time order. Emits what the trace synthesizes before that moment, and then, if the record
+ * Takes each kernel record in time order. Emits what the trace synthesizes before its time, and then, if the record
  * is a sample (@sample is not NULL), that sample with its added stacks.
  */
-struct sm_error *sm_trace_feed(struct sm_trace *trace, const struct sm_perf_record *record,
-			       const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
-			       struct sm_trace_sink sink);
+struct sm_error *sm_trace_add_record(struct sm_trace *trace, const struct sm_perf_record *record,
+				     const struct sm_perf_stamp *stamp, const struct sm_perf_sample *sample,
+				     struct sm_trace_sink sink);
 
 /** Emits the rest, and warns of gaps. */
 struct sm_error *sm_trace_finish(struct sm_trace *trace, struct sm_trace_sink sink);

@@ -2,6 +2,7 @@
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
 
+#include "import/perf/open.h"
 #include "import/perf/order.h"
 #include "unwind/registers.h"
 #include "unwind/unwinder.h"
@@ -91,11 +92,13 @@ static void report_binaries(struct check *check, const struct sm_space *space)
 		dwfl_attach_state(check->dwfl, NULL, 1, &thread, check);
 }
 
-static struct sm_error *check_sample(void *context, const struct sm_perf_sample *sample, uint64_t moment)
+static struct sm_error *check_sample(void *context, const struct sm_perf_sample *sample, uint64_t time)
 {
 	struct check *check = context;
-	struct sm_unwind_start start = { sm_machine_space(check->session->machine, sample->stamp.pid, moment), sample,
-					 check->session->file->events.items[sample->event].attr.sample_regs_user };
+	struct sm_unwind_start start = {
+		sm_machine_space(check->session->stream->machine, sample->stamp.pid, time), sample,
+		check->session->file->header.events.items[sample->event].attr.sample_regs_user
+	};
 
 	SM_TRY(sm_unwind(check->unwinder, &start, &check->ours));
 	if (check->ours.count < 2)
@@ -126,8 +129,8 @@ static struct sm_error *run(const char *path, struct check *check)
 	check->architecture = sm_architecture_find(profile->origin.arch, 0);
 
 	struct sm_error *error =
-		sm_unwinder_new(profile->origin.arch, 0, session->known_rules, &check->unwinder)
-			?: sm_session_in_order(session, (struct sm_ordered_visitor){ check_sample, check });
+		sm_unwinder_new(profile->origin.arch, 0, session->stream->known_rules, &check->unwinder)
+			?: sm_session_in_order(session, (struct sm_sink){ check_sample, check }, NULL);
 	sm_unwinder_free(check->unwinder);
 	return error;
 }

@@ -16,10 +16,10 @@ UNIT_TEST(a_trailer_may_be_shorter_than_that_of_the_first_event)
 	uint32_t event;
 
 	wide.sample_type |= PERF_SAMPLE_CPU;
-	assert_ok(sm_perf_add_event(file, &wide, "cycles", &event));
-	assert_ok(sm_perf_add_event(file, &narrow, "dummy", &event));
-	assert_ok(sm_map_put(&file->event_of_id, 77, event));
-	sm_perf_stamp(file, &record, &stamp);
+	assert_ok(sm_perf_add_event(&file->header, &wide, "cycles", &event));
+	assert_ok(sm_perf_add_event(&file->header, &narrow, "dummy", &event));
+	assert_ok(sm_map_put(&file->header.event_of_id, 77, event));
+	sm_perf_stamp(&file->header, &record, &stamp);
 	assert_int_equal(stamp.time, 1234);
 }
 

@@ -1,25 +1,23 @@
-/* The branch view's tree: every recorded branch is a path of two frames, its source and its target. */
-#include "import/perf/build.h"
+#include "import/perf/branches.h"
+
 #include "import/perf/order.h"
-#include "import/perf/resolver.h"
+#include "stream/worker.h"
 
 struct branches {
 	struct sm_session *session;
-	struct sm_resolver *resolver;
+	struct sm_worker *worker;
 	struct sm_tally tally;
 	struct sm_map node_of_pair;
 	uint32_t taken, mispredicts; /* the profile's events; the latter is SM_NONE until a branch has flags */
 	bool is_traced;		     /* the trace gives every branch, so branch stacks are passed over */
 	uint32_t source;	     /* the first event that had branches */
 	bool is_mixed;
-	struct sm_task last_task;
-	const char *last_name;
-	uint32_t task;
+	uint32_t owner, task; /* of the latest sample */
 };
 
 static void branches_clear(struct branches *branches)
 {
-	sm_resolver_free(branches->resolver);
+	sm_worker_free(branches->worker);
 	sm_tally_clear(&branches->tally);
 	sm_map_clear(&branches->node_of_pair);
 }
@@ -35,32 +33,16 @@ static struct sm_error *add_column(struct branches *branches, const char *name, 
 	return sm_profile_add_event(branches->session->reading->profile, event, index);
 }
 
-static struct sm_error *find_task(struct branches *branches, const struct sm_perf_stamp *stamp, const char *name,
-				  bool is_lasting)
-{
-	const struct sm_reading *reading = branches->session->reading;
-	struct sm_task task = { stamp->pid, stamp->tid, reading->opts->by_cpu ? stamp->cpu : -1,
-				branches->last_task.name };
-
-	if (name == branches->last_name && !memcmp(&task, &branches->last_task, sizeof(task)))
-		return NULL;
-	SM_TRY(sm_profile_intern(reading->profile, name, strlen(name), &task.name));
-	branches->last_task = task;
-	branches->last_name = is_lasting ? name : NULL;
-	return sm_profile_add_task(reading->profile, task, &branches->task);
-}
-
-static struct sm_error *find_node(struct branches *branches, int32_t pid, const uint64_t ends[2], uint64_t moment,
-				  sm_node_id *node)
+static struct sm_error *find_node(struct branches *branches, const uint64_t ends[2], sm_node_id *node)
 {
 	sm_frame_id frames[2];
 	sm_node_id nodes[2];
 
 	for (size_t i = 0; i < 2; i++) {
-		const struct sm_resolver_line *line;
+		const struct sm_resolved *resolved;
 
-		SM_TRY(sm_resolve_alone(branches->resolver, pid, ends[i], moment, &line));
-		frames[i] = line->frame;
+		SM_TRY(sm_worker_resolve(branches->worker, ends[i], &resolved));
+		frames[i] = resolved->frame;
 	}
 	*node = (sm_node_id)sm_map_get(&branches->node_of_pair, sm_key(frames[0], frames[1]), SM_ROOT);
 	if (*node != SM_ROOT)
@@ -80,11 +62,11 @@ static struct sm_error *count(struct branches *branches, const struct sm_perf_sa
 }
 
 static struct sm_error *add_branch(struct branches *branches, const struct sm_perf_sample *sample,
-				   const uint64_t ends[2], uint64_t flags, uint64_t moment)
+				   const uint64_t ends[2], uint64_t flags)
 {
 	sm_node_id node;
 
-	SM_TRY(find_node(branches, sample->stamp.pid, ends, moment, &node));
+	SM_TRY(find_node(branches, ends, &node));
 	SM_TRY(count(branches, sample, node, branches->taken, true));
 	if (!(flags & (SM_BRANCH_MISPREDICTED | SM_BRANCH_PREDICTED)))
 		return NULL;
@@ -96,7 +78,7 @@ static struct sm_error *add_branch(struct branches *branches, const struct sm_pe
 
 static void note_source(struct branches *branches, uint32_t event)
 {
-	const struct sm_perf_event *events = branches->session->file->events.items;
+	const struct sm_perf_event *events = branches->session->file->header.events.items;
 
 	if (branches->source == SM_NONE)
 		branches->source = event;
@@ -104,33 +86,36 @@ static void note_source(struct branches *branches, uint32_t event)
 	branches->is_mixed |= (uint32_t)events[event].attr.config != (uint32_t)events[branches->source].attr.config;
 }
 
-static struct sm_error *add_sample(void *context, const struct sm_perf_sample *sample, uint64_t moment)
+static struct sm_error *add_sample(void *context, const struct sm_perf_sample *sample, uint64_t time)
 {
 	struct branches *branches = context;
 	struct sm_reading *reading = branches->session->reading;
-	const struct sm_perf_stamp *stamp = &sample->stamp;
-	char spare[16];
+	const struct sm_stream_sample *taken;
 
 	if (branches->is_traced ? !sm_trace_is_branch(branches->session->trace, sample->event)
 				: !sample->branches.count)
 		return NULL;
 	note_source(branches, sample->event);
-
-	const char *name = sm_session_thread_name(branches->session, stamp->tid, moment, spare);
-	if (!sm_filter_keeps(&reading->opts->filter, stamp->pid, stamp->tid, stamp->cpu, name) ||
-	    !sm_filter_keeps_time(&reading->opts->filter, stamp->time)) {
+	SM_TRY(sm_worker_take(branches->worker, sample, time, &taken));
+	if (!taken->is_kept) {
 		reading->filtered_out++;
 		return NULL;
 	}
-	SM_TRY(find_task(branches, stamp, name, name != spare));
+	if (taken->owner.number != branches->owner) {
+		struct sm_task task = taken->owner.task;
+
+		task.is_starting = false; /* branches carry no period */
+		SM_TRY(sm_profile_add_task(reading->profile, task, &branches->task));
+		branches->owner = taken->owner.number;
+	}
 	if (branches->is_traced)
-		return add_branch(branches, sample, (const uint64_t[]){ sample->ip, sample->addr }, 0, moment);
+		return add_branch(branches, sample, (const uint64_t[]){ sample->ip, sample->addr }, 0);
 	for (size_t i = 0; i < sample->branches.count; i += 3) {
 		const uint64_t ends[2] = { sm_word(&sample->branches, i), sm_word(&sample->branches, i + 1) };
 
 		/* Old kernels also copy the registers that hold no branch yet. */
 		if (ends[0] || ends[1])
-			SM_TRY(add_branch(branches, sample, ends, sm_word(&sample->branches, i + 2), moment));
+			SM_TRY(add_branch(branches, sample, ends, sm_word(&sample->branches, i + 2)));
 	}
 	return NULL;
 }
@@ -141,10 +126,10 @@ static struct sm_error *check_has_branches(const struct sm_session *session)
 
 	if (itrace && (itrace->branches || itrace->added_branches))
 		return NULL;
-	sm_vec_each (event, &session->file->events)
+	sm_vec_each (event, &session->file->header.events)
 		if (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
 			return NULL;
-	return sm_error_new(SM_ERROR_USAGE, "%s has no branch records; %s", session->file->name,
+	return sm_error_new(SM_ERROR_USAGE, "%s has no branch records; %s", session->file->header.name,
 			    itrace ? "take them from its trace with --itrace=L or --itrace=b"
 				   : "record with -b, or with a processor trace (-e intel_pt//u)");
 }
@@ -154,18 +139,19 @@ struct sm_error *sm_build_branches(struct sm_session *session)
 	struct sm_profile *profile = session->reading->profile;
 	SM_SCOPED(branches) branches = {
 		.session = session,
-		.tally.fine = session->reading->opts->timeline,
+		.tally = sm_tally_empty(session->reading->opts->timeline),
 		.mispredicts = SM_NONE,
 		.is_traced = session->trace && sm_trace_letters(session->trace)->branches,
 		.source = SM_NONE,
+		.owner = SM_NONE,
 	};
 
 	SM_TRY(check_has_branches(session));
 	profile->has_call_paths = true;
 	SM_TRY(add_column(&branches, "branches", branches.is_traced ? SM_WEIGHT_EXACT : SM_WEIGHT_PERIOD,
 			  &branches.taken));
-	SM_TRY(sm_resolver_new(session, NULL, &branches.resolver));
-	SM_TRY(sm_session_in_order(session, (struct sm_ordered_visitor){ .visit = add_sample, .context = &branches }));
+	SM_TRY(sm_worker_new(session->stream, false, &branches.worker));
+	SM_TRY(sm_session_in_order(session, (struct sm_sink){ add_sample, &branches }, NULL));
 	if (branches.source != SM_NONE && branches.mispredicts == SM_NONE)
 		SM_TRY(sm_warn(&profile->warnings, "Mispredict rates are unknown: %s.",
 			       session->trace ? "a processor trace does not say which branches were mispredicted"

@@ -1,15 +1,6 @@
 #include "import/perf/columns.h"
 
-#include "base/text.h"
 #include "pmu/events.h"
-
-bool sm_columns_is_counter(const struct sm_perf_event *event)
-{
-	if (event->attr.type == PERF_TYPE_SOFTWARE)
-		return event->attr.config != PERF_COUNT_SW_DUMMY;
-	return !sm_starts_with(event->name, "intel_pt/") && !sm_starts_with(event->name, "intel_bts/") &&
-	       !sm_starts_with(event->name, "cs_etm/") && !sm_starts_with(event->name, "arm_spe");
-}
 
 static struct sm_event column_of(const struct sm_perf_event *event, const struct sm_event_facts *facts)
 {
@@ -44,7 +35,7 @@ static struct sm_error *coverage_of(const struct sm_session *session, const stru
 				    uint32_t event, double *coverage)
 {
 	const struct sm_event_facts *facts = &counters->events.items[event];
-	const struct perf_event_attr *leader = &session->file->events.items[facts->leader].attr;
+	const struct perf_event_attr *leader = &session->file->header.events.items[facts->leader].attr;
 	/* On a hybrid CPU a counter also stands still while its thread is on the other kind of core. */
 	bool is_hybrid = session->file->features[SM_FEATURE_HYBRID_TOPOLOGY].at ||
 			 (leader->type == PERF_TYPE_HARDWARE && leader->config >> 32);
@@ -95,25 +86,25 @@ struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf
 	struct sm_profile *profile = session->reading->profile;
 	SM_AUTO_FREE SM_VEC(struct copies) copies = { 0 };
 
-	for (uint32_t i = 0; i < session->file->events.count; i++) {
-		const struct sm_perf_event *event = &session->file->events.items[i];
+	for (uint32_t i = 0; i < session->file->header.events.count; i++) {
+		const struct sm_perf_event *event = &session->file->header.events.items[i];
 		bool synthesized = i >= counters->events.count;
 		struct sm_event_facts facts = synthesized ? (struct sm_event_facts){ 0 } : counters->events.items[i];
 		uint32_t index = sm_profile_find_event(profile, event->name);
 		double coverage = 1;
 
-		if (!sm_columns_is_counter(event)) {
+		if (!sm_perf_is_counter(event)) {
 			SM_TRY(sm_vec_push(&session->columns, SM_NONE));
 			continue;
 		}
 		if (index == SM_NONE) {
 			struct sm_event column = column_of(event, &facts);
 
-			if (sm_trace_is_exact(session->trace, i))
+			if (i == sm_trace_exact_event(session->trace))
 				column.weight = SM_WEIGHT_EXACT;
 			column.unit = column.period_missing ? "count" : NULL;
 			SM_TRY(sm_error_prefix(sm_profile_add_event(profile, column, &index), "%s",
-					       session->file->name));
+					       session->file->header.name));
 			SM_TRY(sm_vec_resize(&copies, profile->events.count));
 		}
 		SM_TRY(sm_vec_push(&session->columns, index));

@@ -4,8 +4,5 @@
 #include "import/perf/counters.h"
 #include "import/perf/session.h"
 
-/** False for an event that only carries side-band records or a trace. */
-bool sm_columns_is_counter(const struct sm_perf_event *event);
-
 /** Events with one name become one column. */
 struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf_counters *counters);

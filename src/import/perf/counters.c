@@ -1,38 +1,18 @@
 #include "import/perf/counters.h"
 
-struct sm_counter_key sm_counter_key(const struct sm_perf_file *file, const struct sm_perf_sample *sample)
-{
-	const struct perf_event_attr *attr = &file->events.items[sample->event].attr;
-	struct sm_counter_key key = { .id = sm_perf_reading_id(&sample->readings, 0),
-				      .tid = attr->inherit ? sample->stamp.tid : -1 };
-
-	if (!key.id) {
-		key.id = sample->stamp.id ? sample->stamp.id : (uint32_t)sample->stamp.cpu;
-		key.event = sample->event + 1;
-	}
-	return key;
-}
-
-uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_sample *sample, size_t index)
-{
-	if (sample->readings.id_offset && file->event_of_id.count)
-		return sm_perf_event_of_id(file, sm_perf_reading_id(&sample->readings, index));
-	return sample->event + index < file->events.count ? (uint32_t)(sample->event + index) : SM_NONE;
-}
-
 /* Returns the group's first event. */
 static uint32_t note_members(struct sm_perf_counters *counters, const struct sm_session *session, const uint8_t *start)
 {
 	struct sm_perf_record record;
 	struct sm_perf_sample sample;
 
-	sm_session_record(session, start, &record);
-	sm_perf_sample(session->file, &record, &sample);
+	sm_perf_record_at(&session->file->header, start, &record);
+	sm_perf_sample(&session->file->header, &record, &sample);
 
-	uint32_t leader = sm_reading_event(session->file, &sample, 0);
+	uint32_t leader = sm_reading_event(&session->file->header, &sample, 0);
 	leader = leader == SM_NONE ? sample.event : leader;
 	for (size_t i = 0; i < sample.readings.count; i++) {
-		uint32_t event = sm_reading_event(session->file, &sample, i);
+		uint32_t event = sm_reading_event(&session->file->header, &sample, i);
 
 		if (event != SM_NONE) {
 			counters->events.items[event].was_read = true;
@@ -82,15 +62,15 @@ struct sm_error *sm_perf_counters_note_total(struct sm_perf_counters *counters, 
 	int32_t pid = (int32_t)sm_cursor_u32(&cur), tid = (int32_t)sm_cursor_u32(&cur);
 	if (pid != tid || (pid != SM_COUNTED_TOTAL_ID && pid != SM_UNSAMPLED_ID))
 		return NULL;
-	sm_perf_stamp(file, record, &read.stamp);
-	read.event = sm_perf_event_of_id(file, read.stamp.id);
+	sm_perf_stamp(&file->header, record, &read.stamp);
+	read.event = sm_perf_event_of_id(&file->header, read.stamp.id);
 	if (read.event == SM_NONE)
 		read.event = 0;
-	sm_perf_decode_readings(file->events.items[read.event].attr.read_format, &cur, &read.readings);
+	sm_perf_decode_readings(file->header.events.items[read.event].attr.read_format, &cur, &read.readings);
 	if (pid == SM_UNSAMPLED_ID)
 		return note_remainder(session, record, &read);
 	for (size_t i = 0; i < read.readings.count; i++) {
-		uint32_t event = sm_reading_event(file, &read, i);
+		uint32_t event = sm_reading_event(&file->header, &read, i);
 
 		if (event == SM_NONE)
 			continue;

@@ -2,18 +2,7 @@
 #pragma once
 
 #include "import/perf/session.h"
-
-/** Tells apart the counter groups whose totals grow independently. Has no padding. */
-struct sm_counter_key {
-	uint64_t id;
-	int32_t tid; /* of an inherited counter, which has a total for each thread; else -1 */
-	uint32_t event;
-};
-
-struct sm_counter_key sm_counter_key(const struct sm_perf_file *file, const struct sm_perf_sample *sample);
-
-/** The event of one of a sample's readings, or SM_NONE. */
-uint32_t sm_reading_event(const struct sm_perf_file *file, const struct sm_perf_sample *sample, size_t index);
+#include "stream/weights.h"
 
 /** What some samples of one group, which follow each other in the file, have in common. */
 struct sm_counter_run {
@@ -36,7 +25,7 @@ static inline struct sm_counter_run sm_counter_run_of(struct sm_counter_key key,
 static inline void sm_counter_run_extend(struct sm_counter_run *run, const struct sm_counter_run *later)
 {
 	run->has_several_threads |= later->has_several_threads || later->tid != run->tid;
-	run->is_disordered |= later->is_disordered || later->first.moment < run->last.moment;
+	run->is_disordered |= later->is_disordered || later->first.time < run->last.time;
 	run->last = later->last;
 	run->samples += later->samples;
 	run->enabled = SM_MAX(run->enabled, later->enabled);

@@ -7,7 +7,6 @@
 enum {
 	TICK_NS = 10000000,	  /* files are stamped by a clock that lags by up to this */
 	COARSEST_NS = 2000000000, /* what archives and some file systems round a time down to */
-	DRIFT_ONE_IN = 1000,	  /* twice what NTP may slew the time of day by */
 };
 
 static uint64_t last_written(const struct sm_input *input)
@@ -44,15 +43,4 @@ struct sm_dating sm_dating_of(const struct sm_perf_file *file, const struct sm_i
 	/* The `data` of an unfinished directory was last written at the start, and says nothing of the end. */
 	bool is_stale = input->is_directory && file->segments.count > 1 && !file->features[SM_FEATURE_HOSTNAME].at;
 	return is_stale ? (struct sm_dating){ 0 } : (struct sm_dating){ last_time, last_written(input) };
-}
-
-uint64_t sm_dating_latest(struct sm_dating dating, uint64_t time)
-{
-	if (!dating.wall_time || !time)
-		return dating.wall_time;
-	if (time >= dating.time)
-		return dating.wall_time + (time - dating.time) + (time - dating.time) / DRIFT_ONE_IN;
-
-	uint64_t earlier = (dating.time - time) - (dating.time - time) / DRIFT_ONE_IN;
-	return earlier < dating.wall_time ? dating.wall_time - earlier : 0;
 }

@@ -1,114 +1,82 @@
 #include "import/perf/order.h"
 
-#include "import/perf/scan.h"
-
 enum { RELEASE_STEP = 8 << 20 };
-
-struct entry {
-	struct sm_placed placed;
-	uint64_t position;
-};
 
 struct ordering {
 	struct sm_session *session;
-	struct sm_ordered_visitor visitor;
-	SM_VEC(struct entry) entries;
-	uint64_t moment;
+	struct sm_sink sink;
+	sm_after_record *after;
+	struct sm_queued next;
+	uint64_t resident; /* bytes read since the file's pages were last released */
+	uint64_t furthest; /* the highest position at which they were */
 };
-
-static void ordering_clear(struct ordering *ordering)
-{
-	sm_vec_clear(&ordering->entries);
-}
-
-static int by_moment(const void *a, const void *b)
-{
-	const struct entry *x = a, *y = b;
-
-	return x->placed.moment != y->placed.moment ? SM_COMPARE(x->placed.moment, y->placed.moment)
-						    : SM_COMPARE(x->position, y->position);
-}
-
-/* Rounds are no barriers, and old files have none, so everything is sorted. */
-static struct sm_error *list_records(struct ordering *ordering)
-{
-	struct sm_session *session = ordering->session;
-
-	sm_vec_each (chunk, &session->chunks) {
-		struct sm_cursor records = chunk->records;
-		struct sm_perf_stamp stamp;
-
-		for (struct sm_perf_record record; sm_perf_next_record(&records, &record);) {
-			if (record.type != PERF_RECORD_SAMPLE &&
-			    (!session->trace || record.type >= SM_RECORD_HEADER_ATTR))
-				continue;
-			sm_perf_stamp(session->file, &record, &stamp);
-			SM_TRY(sm_vec_push(
-				&ordering->entries,
-				(struct entry){
-					{ record.start, sm_session_moment(session, chunk, record.start, stamp.time) },
-					chunk->position + (uint64_t)(record.start - chunk->records.at) }));
-		}
-		/* The chunk's first page fault also mapped the end of the one before. */
-		bool adjoins = chunk > session->chunks.items && chunk[-1].records.end == chunk->records.at;
-		sm_mapped_release(chunk[-adjoins].records.at, chunk->records.end);
-	}
-	sm_vec_sort(&ordering->entries, by_moment);
-	return NULL;
-}
 
 static struct sm_error *emit(void *context, const struct sm_perf_sample *sample)
 {
 	struct ordering *ordering = context;
-	bool has_time = ordering->session->timed && sample->stamp.time;
+	bool has_time = ordering->session->stream->timed && sample->stamp.time;
 
-	return ordering->visitor.visit(ordering->visitor.context, sample,
-				       has_time ? sample->stamp.time : ordering->moment);
+	return ordering->sink.take(ordering->sink.context, sample, has_time ? sample->stamp.time : ordering->next.time);
 }
 
-static struct sm_error *take(struct ordering *ordering, const struct sm_perf_record *record)
+static void release_pages(struct ordering *ordering, uint64_t position, size_t bytes_read)
 {
-	struct sm_session *session = ordering->session;
-	struct sm_trace_sink sink = { emit, ordering };
-	struct sm_perf_sample sample;
+	const struct sm_session *session = ordering->session;
 
-	if (record->type != PERF_RECORD_SAMPLE) {
-		sm_perf_stamp(session->file, record, &sample.stamp);
-		return sm_trace_feed(session->trace, record, &sample.stamp, NULL, sink);
-	}
-	if (!sm_perf_sample(session->file, record, &sample)) {
-		sm_losses_note_unreadable(session, &session->losses, record->start);
-		return NULL;
-	}
-	return session->trace ? sm_trace_feed(session->trace, record, &sample.stamp, &sample, sink)
-			      : emit(ordering, &sample);
+	/* Between traces records are few, and each brings the pages around it in. */
+	ordering->resident += bytes_read;
+	if (ordering->resident < RELEASE_STEP &&
+	    position < ordering->furthest + RELEASE_STEP / (session->trace ? 4 : 1))
+		return;
+	ordering->resident = 0;
+	ordering->furthest = SM_MAX(ordering->furthest, position);
+	sm_vec_each (segment, &session->file->segments)
+		sm_mapped_release(segment->records.at, segment->records.end);
+	sm_reading_progress(session->reading, ordering->furthest, session->stream->opts.size);
 }
 
-struct sm_error *sm_session_in_order(struct sm_session *session, struct sm_ordered_visitor visitor)
+static struct sm_error *take_until(struct ordering *ordering, uint64_t complete_until)
 {
-	SM_SCOPED(ordering) ordering = { .session = session, .visitor = visitor };
-	uint64_t resident = 0, furthest = 0;
+	const struct sm_session *session = ordering->session;
+	struct sm_queued *next = &ordering->next;
 
-	SM_TRY(list_records(&ordering));
-	sm_vec_each (entry, &ordering.entries) {
-		struct sm_perf_record record;
+	for (;;) {
+		SM_TRY(sm_stream_next(session->stream, complete_until, next));
+		if (!next->record.start)
+			return NULL;
 
-		sm_session_record(session, entry->placed.start, &record);
-		ordering.moment = entry->placed.moment;
-		SM_TRY(take(&ordering, &record));
-		if (visitor.done)
-			SM_TRY(visitor.done(visitor.context, &record));
-		resident += sm_cursor_left(&record.body);
-		/* Between traces records are few, and each brings the pages around it in. */
-		if (resident < RELEASE_STEP && entry->position < furthest + RELEASE_STEP / (session->trace ? 4 : 1))
-			continue;
-		resident = 0;
-		furthest = SM_MAX(furthest, entry->position);
-		sm_vec_each (segment, &session->file->segments)
-			sm_mapped_release(segment->records.at, segment->records.end);
-		sm_reading_progress(session->reading, (uint64_t)(entry - ordering.entries.items),
-				    ordering.entries.count);
+		const struct sm_perf_sample *sample = next->record.type == PERF_RECORD_SAMPLE ? &next->sample : NULL;
+		if (session->trace)
+			SM_TRY(sm_trace_add_record(session->trace, &next->record, &next->sample.stamp, sample,
+						   (struct sm_trace_sink){ emit, ordering }));
+		else if (sample)
+			SM_TRY(emit(ordering, sample));
+		if (ordering->after)
+			SM_TRY(ordering->after(ordering->sink.context, next));
+		release_pages(ordering, next->position, sm_cursor_left(&next->record.body));
 	}
-	ordering.moment = UINT64_MAX;
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	const struct sm_chunk *x = a, *y = b;
+
+	return SM_COMPARE(x->earliest, y->earliest) ?: SM_COMPARE(x->position, y->position);
+}
+
+/* perf's rounds are no barriers, and old files have none. So a chunk is queued when its earliest record is due. */
+struct sm_error *sm_session_in_order(struct sm_session *session, struct sm_sink sink, sm_after_record *after)
+{
+	struct ordering ordering = { session, sink, after };
+
+	sm_vec_sort(&session->chunks, earliest_first);
+	sm_vec_each (chunk, &session->chunks) {
+		if (chunk->earliest)
+			SM_TRY(take_until(&ordering, chunk->earliest - 1));
+		SM_TRY(sm_stream_push(session->stream, chunk->records, chunk->position));
+		release_pages(&ordering, 0, sm_cursor_left(&chunk->records));
+	}
+	SM_TRY(take_until(&ordering, UINT64_MAX));
+	ordering.next.time = UINT64_MAX;
 	return session->trace ? sm_trace_finish(session->trace, (struct sm_trace_sink){ emit, &ordering }) : NULL;
 }

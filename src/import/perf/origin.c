@@ -109,11 +109,11 @@ struct sm_error *sm_origin_read(const struct sm_perf_file *file, struct sm_profi
 		*texts[i].text = sm_perf_feature_string(file, texts[i].feature);
 		SM_TRY(sm_profile_keep(profile, texts[i].text));
 	}
-	sm_vec_each (event, &file->events)
+	sm_vec_each (event, &file->header.events)
 		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !event->attr.exclude_callchain_user)
 			origin->max_stack =
 				event->attr.sample_max_stack ? event->attr.sample_max_stack : USUAL_MAX_STACK;
-	sm_vec_each (event, &file->events)
+	sm_vec_each (event, &file->header.events)
 		origin->was_overwritten |= event->attr.write_backward;
 	read_topology(file, origin);
 	read_pmus(file, origin);

@@ -6,7 +6,7 @@ enum { CHUNKS_LOOKED_AT = 24, SAMPLES_LOOKED_AT = 384 };
 
 struct place {
 	struct sm_module *module;
-	uint64_t address, moment;
+	uint64_t address, time;
 };
 
 struct preload {
@@ -46,13 +46,13 @@ static int files_first(const void *a, const void *b)
 			  sm_module_kind(((const struct place *)b)->module));
 }
 
-static struct sm_error *note_sample(struct preload *preload, const struct sm_perf_sample *sample, uint64_t moment)
+static struct sm_error *note_sample(struct preload *preload, const struct sm_perf_sample *sample, uint64_t time)
 {
 	const struct sm_session *session = preload->session;
-	const struct sm_space *space = sm_machine_space(session->machine, sample->stamp.pid, moment);
+	const struct sm_space *space = sm_machine_space(session->stream->machine, sample->stamp.pid, time);
 
 	if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-		SM_TRY(note_place(preload, (struct place){ session->kernel, sample->ip, moment }));
+		SM_TRY(note_place(preload, (struct place){ session->stream->kernel, sample->ip, time }));
 	bool in_user = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	/* Other ways to get a stack may replace the chain. */
 	size_t count = sample->regs.count || sample->branches.count ? 0 : sample->callchain.count;
@@ -63,7 +63,7 @@ static struct sm_error *note_sample(struct preload *preload, const struct sm_per
 		if (address >= (uint64_t)PERF_CONTEXT_MAX)
 			in_user = address == (uint64_t)PERF_CONTEXT_USER;
 		else if (mapping)
-			SM_TRY(note_place(preload, (struct place){ mapping->module, address - mapping->bias, moment }));
+			SM_TRY(note_place(preload, (struct place){ mapping->module, address - mapping->bias, time }));
 	}
 	return NULL;
 }
@@ -74,10 +74,12 @@ static struct sm_error *look_at_chunk(struct preload *preload, const struct sm_c
 	struct sm_perf_sample sample;
 
 	for (struct sm_perf_record record; samples && sm_perf_next_record(&records, &record);) {
-		if (record.type != PERF_RECORD_SAMPLE || !sm_perf_sample(preload->session->file, &record, &sample))
+		if (record.type != PERF_RECORD_SAMPLE ||
+		    !sm_perf_sample(&preload->session->file->header, &record, &sample))
 			continue;
 		SM_TRY(note_sample(preload, &sample,
-				   sm_session_moment(preload->session, chunk, record.start, sample.stamp.time)));
+				   sm_stream_time(preload->session->stream, sample.stamp.time,
+						  sm_chunk_position(chunk, record.start))));
 		samples--;
 	}
 	sm_mapped_release(chunk->records.at, chunk->records.end);
@@ -93,7 +95,7 @@ static struct sm_error *load_modules(void *context, unsigned worker)
 	for (size_t i; (i = atomic_fetch_add(&preload->next, 1)) < preload->places.count;) {
 		const struct place *place = &preload->places.items[i];
 
-		SM_TRY(sm_module_resolve(place->module, place->address, place->moment, &unused));
+		SM_TRY(sm_module_resolve(place->module, place->address, place->time, &unused));
 	}
 	return NULL;
 }

@@ -1,35 +1,26 @@
 #include "import/perf/scan.h"
 
 #include "base/parallel.h"
-#include "import/perf/sideband.h"
+#include "import/perf/dating.h"
 #include "import/perf/skim.h"
+#include "stream/queue.h"
 
 enum { MOST_PARTS = 16, SMALLEST_PART = 4 << 20 };
 
 struct scan {
 	struct sm_session *session;
 	struct sm_perf_counters *counters;
-	struct sm_sideband sideband;
+	uint64_t position;	/* of the segment in hand */
+	struct sm_arena copies; /* of the side-band records in the stream's queue */
+	uint64_t last_time;	/* of those */
 	struct sm_skim parts[MOST_PARTS];
 };
 
 static void scan_clear(struct scan *scan)
 {
-	sm_sideband_clear(&scan->sideband);
+	sm_arena_clear(&scan->copies);
 	for (size_t i = 0; i < MOST_PARTS; i++)
 		sm_skim_clear(&scan->parts[i]);
-}
-
-void sm_losses_note_unreadable(const struct sm_session *session, struct sm_losses *losses, const uint8_t *record)
-{
-	if (losses->unreadable++)
-		return;
-	sm_vec_each (segment, &session->file->segments) {
-		if (record >= segment->records.at && record < segment->records.end) {
-			losses->unreadable_in = segment->name;
-			losses->unreadable_at = segment->offset + (uint64_t)(record - segment->records.at);
-		}
-	}
 }
 
 static struct sm_error *take_chunk(struct scan *scan, const struct sm_skim *skim, const struct sm_skimmed *skimmed)
@@ -46,7 +37,6 @@ static struct sm_error *take_chunk(struct scan *scan, const struct sm_skim *skim
 			SM_TRY(sm_vec_push(&session->seeds, before));
 	}
 	chunk.seed_count = session->seeds.count - chunk.first_seed;
-	session->size += sm_cursor_left(&chunk.records);
 	sm_mapped_release(chunk.records.at, chunk.records.end);
 	return sm_vec_push(&session->chunks, chunk);
 }
@@ -59,24 +49,26 @@ static struct sm_error *take_skim(struct scan *scan, struct sm_skim *skim)
 	sm_vec_each (skimmed, &skim->chunks)
 		SM_TRY(take_chunk(scan, skim, skimmed));
 	sm_vec_each (entry, &skim->deferred)
-		SM_TRY(sm_map_put(&session->deferred, entry->key, entry->value));
+		SM_TRY(sm_map_put(&session->stream->deferred, entry->key, entry->value));
 	sm_vec_each (total, &skim->totals) {
-		sm_session_record(session, *total, &record);
+		sm_perf_record_at(&session->file->header, *total, &record);
 		SM_TRY(sm_perf_counters_note_total(scan->counters, session, &record));
 	}
-	session->losses.lost_records += skim->losses.lost_records;
-	session->losses.lost_samples += skim->losses.lost_samples;
-	session->losses.throttles += skim->losses.throttles;
-	return sm_sideband_take(&scan->sideband, &skim->sideband);
+	sm_arena_take(&scan->copies, &skim->copies);
+	sm_vec_each (entry, &skim->sideband) {
+		scan->last_time = SM_MAX(scan->last_time, entry->time);
+		SM_TRY(sm_heap_push(&session->stream->queue, *entry));
+	}
+	return NULL;
 }
 
-static struct sm_skim skim_of(const struct sm_session *session, struct sm_cursor rest, const uint8_t *from,
+static struct sm_skim skim_of(const struct scan *scan, struct sm_cursor segment, const uint8_t *from,
 			      const uint8_t *stop)
 {
-	uint64_t position = session->size + (uint64_t)(from - rest.at);
+	uint64_t position = scan->position + (uint64_t)(from - segment.at);
 
-	rest.at = from;
-	return (struct sm_skim){ session, rest, stop, position };
+	segment.at = from;
+	return sm_skim_of(scan->session, segment, position, stop);
 }
 
 /* Returns the number of parts. */
@@ -91,11 +83,11 @@ static unsigned divide(struct scan *scan, struct sm_cursor records)
 		const uint8_t *next = sm_guess_record(records, size / wanted * part);
 
 		if (next) {
-			scan->parts[count++] = skim_of(scan->session, records, from, next);
+			scan->parts[count++] = skim_of(scan, records, from, next);
 			from = next;
 		}
 	}
-	scan->parts[count++] = skim_of(scan->session, records, from, records.end);
+	scan->parts[count++] = skim_of(scan, records, from, records.end);
 	return count;
 }
 
@@ -116,26 +108,42 @@ static struct sm_error *scan_segment(struct scan *scan, const struct sm_perf_seg
 
 		if (was_guessed_wrong || rest.failed) {
 			sm_skim_clear(part);
-			*part = skim_of(scan->session, rest, rest.at, part->stop);
+			*part = skim_of(scan, segment->records, rest.at, part->stop);
+			part->rest.failed = rest.failed;
 			SM_TRY(sm_skim_run(part));
 		}
 		SM_TRY(take_skim(scan, part));
 		rest = part->rest;
 		sm_skim_clear(part);
 	}
+	scan->position += sm_cursor_left(&segment->records);
 	return rest.failed ? sm_perf_warn_unread(segment, rest.at, &scan->session->reading->profile->warnings) : NULL;
+}
+
+/* With maps and threads known for all times, any thread can name any sample. */
+static struct sm_error *apply_sideband(const struct scan *scan)
+{
+	const struct sm_session *session = scan->session;
+	struct sm_stream *stream = session->stream;
+
+	stream->dating = sm_dating_of(session->file, session->reading->input, stream->timed ? scan->last_time : 0);
+	for (struct sm_queued next; stream->queue.count;)
+		SM_TRY(sm_stream_next(stream, UINT64_MAX, &next));
+	sm_vec_clear(&stream->queue);
+	stream->knows_sideband = true;
+	return NULL;
 }
 
 struct sm_error *sm_scan(struct sm_session *session, struct sm_perf_counters *counters)
 {
 	SM_SCOPED(scan) scan = { .session = session, .counters = counters };
 
-	SM_TRY(sm_vec_resize(&counters->events, session->file->events.count));
+	SM_TRY(sm_vec_resize(&counters->events, session->file->header.events.count));
 	sm_vec_each (segment, &session->file->segments)
 		SM_TRY(scan_segment(&scan, segment));
 	sm_vec_each (run, &counters->runs) {
 		session->needs_order |= run->is_disordered;
 		counters->per_cpu |= run->has_several_threads;
 	}
-	return sm_sideband_apply(&scan.sideband, session);
+	return apply_sideband(&scan);
 }

@@ -1,6 +1,7 @@
 #include "import/perf/skim.h"
 
 #include "perfdata/window.h"
+#include "stream/sideband.h"
 
 enum { CHUNK_SIZE = SM_PIECE(1 << 20), CONVINCING_RUN = 16 };
 
@@ -10,6 +11,8 @@ struct walk {
 	struct sm_skimmed current;
 	struct sm_intern keys;
 	SM_VEC(size_t) run_of_key; /* counted from 1 */
+	bool has_readings;
+	bool needs_times; /* the chunks may have to be read in time order */
 };
 
 static void walk_clear(struct walk *walk)
@@ -35,11 +38,11 @@ const uint8_t *sm_guess_record(struct sm_cursor records, size_t offset)
 	return NULL;
 }
 
-static struct sm_placed place(const struct walk *walk, uint64_t time)
+static struct sm_heap_entry place(const struct walk *walk, uint64_t time)
 {
-	const uint8_t *start = walk->window->original;
+	uint64_t position = sm_chunk_position(&walk->current.chunk, walk->window->original);
 
-	return (struct sm_placed){ start, sm_session_moment(walk->skim->session, &walk->current.chunk, start, time) };
+	return (struct sm_heap_entry){ sm_stream_time(walk->skim->session->stream, time, position), position };
 }
 
 static struct sm_error *note_readings(struct walk *walk, const struct sm_perf_record *record)
@@ -48,11 +51,12 @@ static struct sm_error *note_readings(struct walk *walk, const struct sm_perf_re
 	struct sm_perf_sample sample;
 	uint32_t id;
 
-	if (!sm_perf_sample(skim->session->file, record, &sample) || !sample.readings.count)
+	if (!sm_perf_sample(&skim->session->file->header, record, &sample) || !sample.readings.count)
 		return NULL;
 
-	struct sm_counter_key key = sm_counter_key(skim->session->file, &sample);
-	struct sm_counter_run run = sm_counter_run_of(key, &sample, place(walk, sample.stamp.time));
+	struct sm_counter_key key = sm_counter_key(&skim->session->file->header, &sample);
+	struct sm_placed placed = { walk->window->original, place(walk, sample.stamp.time).time };
+	struct sm_counter_run run = sm_counter_run_of(key, &sample, placed);
 	SM_TRY(sm_intern(&walk->keys, &key, sizeof(key), &id));
 	if (id == walk->run_of_key.count)
 		SM_TRY(sm_vec_push(&walk->run_of_key, 0));
@@ -73,49 +77,37 @@ static struct sm_error *note_record(struct walk *walk, const struct sm_perf_reco
 	struct sm_cursor cur = record->body;
 	struct sm_perf_stamp stamp;
 
-	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_KSYMBOL:
-		sm_perf_stamp(skim->session->file, record, &stamp);
-		return sm_sideband_keep(&skim->sideband, record, place(walk, stamp.time));
-	case SM_RECORD_CALLCHAIN_DEFERRED:
-		sm_perf_stamp(skim->session->file, record, &stamp);
+	if (record->type == PERF_RECORD_READ)
+		return sm_vec_push(&skim->totals, original);
+	if (record->type != SM_RECORD_CALLCHAIN_DEFERRED && !sm_is_sideband(record->type))
+		return NULL;
+	sm_perf_stamp(&skim->session->file->header, record, &stamp);
+	if (record->type == SM_RECORD_CALLCHAIN_DEFERRED)
 		return sm_vec_push(&skim->deferred,
 				   (struct sm_map_entry){ sm_hash_pair(sm_cursor_u64(&cur), (uint32_t)stamp.tid),
 							  (uintptr_t)original });
-	case PERF_RECORD_LOST:
-		sm_cursor_u64(&cur); /* the event's id */
-		skim->losses.lost_records += sm_cursor_u64(&cur);
-		return NULL;
-	case PERF_RECORD_LOST_SAMPLES:
-		if (!(record->misc & SM_MISC_LOST_TO_FILTER))
-			skim->losses.lost_samples += sm_cursor_u64(&cur);
-		return NULL;
-	case PERF_RECORD_THROTTLE:
-		skim->losses.throttles++;
-		return NULL;
-	case PERF_RECORD_READ:
-		return sm_vec_push(&skim->totals, original);
-	default:
-		return NULL;
-	}
+
+	struct sm_heap_entry entry = place(walk, stamp.time);
+	SM_TRY_ALLOC(entry.item = sm_arena_copy(&skim->copies, record->start, (size_t)(cur.end - record->start)));
+	return sm_vec_push(&skim->sideband, entry);
 }
 
-static struct sm_error *take_chunk(struct walk *walk, bool has_readings)
+static struct sm_error *take_chunk(struct walk *walk)
 {
 	struct sm_skim *skim = walk->skim;
 	const struct sm_cursor *rest = &walk->window->rest;
 	const uint8_t *limit = rest->at + SM_MIN((size_t)(skim->stop - rest->at), CHUNK_SIZE);
 	struct sm_chunk *chunk = &walk->current.chunk;
 
-	walk->current = (struct sm_skimmed){ { .records = *rest, .position = skim->position }, skim->runs.count };
+	walk->current =
+		(struct sm_skimmed){ { *rest, skim->position, walk->needs_times ? UINT64_MAX : 0 }, skim->runs.count };
 	for (struct sm_perf_record record; rest->at < limit && sm_record_window_next(walk->window, &record);) {
+		if (walk->needs_times && record.type < SM_RECORD_HEADER_ATTR)
+			chunk->earliest = SM_MIN(chunk->earliest,
+						 place(walk, sm_perf_time(&skim->session->file->header, &record)).time);
 		if (record.type != PERF_RECORD_SAMPLE)
 			SM_TRY(note_record(walk, &record));
-		else if (has_readings)
+		else if (walk->has_readings)
 			SM_TRY(note_readings(walk, &record));
 	}
 	chunk->records.end = rest->at;
@@ -130,14 +122,14 @@ static struct sm_error *take_chunk(struct walk *walk, bool has_readings)
 struct sm_error *sm_skim_run(struct sm_skim *skim)
 {
 	SM_SCOPED(walk) walk = { .skim = skim };
-	bool has_readings = false;
 
-	sm_vec_each (event, &skim->session->file->events)
-		has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
-	SM_TRY_ALLOC(walk.window = sm_record_window_new(skim->session->reading->input, !has_readings));
+	sm_vec_each (event, &skim->session->file->header.events)
+		walk.has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
+	walk.needs_times = skim->session->needs_order || walk.has_readings;
+	SM_TRY_ALLOC(walk.window = sm_record_window_new(skim->session->reading->input, !walk.needs_times));
 	sm_record_window_start(walk.window, skim->rest);
 	while (walk.window->rest.at < skim->stop && !walk.window->rest.failed)
-		SM_TRY(take_chunk(&walk, has_readings));
+		SM_TRY(take_chunk(&walk));
 	skim->rest = walk.window->rest;
 	return NULL;
 }
@@ -146,7 +138,8 @@ void sm_skim_clear(struct sm_skim *skim)
 {
 	sm_vec_clear(&skim->chunks);
 	sm_vec_clear(&skim->runs);
-	sm_sideband_clear(&skim->sideband);
+	sm_vec_clear(&skim->sideband);
+	sm_arena_clear(&skim->copies);
 	sm_vec_clear(&skim->deferred);
 	sm_vec_clear(&skim->totals);
 }

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "import/perf/counters.h"
-#include "import/perf/sideband.h"
 
 struct sm_skimmed {
 	struct sm_chunk chunk;
 	size_t first_run, run_count;
 };
 
-/** Set the first four fields and zero the rest. */
 struct sm_skim {
 	const struct sm_session *session;
 	struct sm_cursor rest; /* afterwards, where it stopped; `failed` if at something that is no record */
@@ -18,11 +16,18 @@ struct sm_skim {
 
 	SM_VEC(struct sm_skimmed) chunks;
 	SM_VEC(struct sm_counter_run) runs;
-	struct sm_sideband sideband;
+	SM_VEC(struct sm_heap_entry) sideband;
+	struct sm_arena copies; /* of the side-band records, so that the file's pages need not come back for them */
 	SM_VEC(struct sm_map_entry) deferred;
 	SM_VEC(const uint8_t *) totals; /* PERF_RECORD_READ */
-	struct sm_losses losses;
 };
+
+/** A skim of @records, the first of which lies at @position, up to @stop. */
+static inline struct sm_skim sm_skim_of(const struct sm_session *session, struct sm_cursor records, uint64_t position,
+					const uint8_t *stop)
+{
+	return (struct sm_skim){ session, records, stop, position };
+}
 
 /** Where a record seems to start, about @offset bytes into @records, or NULL. Only walking up to it can tell. */
 const uint8_t *sm_guess_record(struct sm_cursor records, size_t offset);

@@ -1,7 +1,6 @@
 #include "import/perf/unsampled.h"
 
-/* Every thread ends inside a period. While that is a negligible part, of this few threads, totals stay those of perf.
- */
+/* Every thread ends inside a period. With few threads and a negligible remainder it is left out, as perf does. */
 #define FEW_THREADS 16
 #define FEW_PERIODS 4
 /* What many threads do first may be all of some function, and yet a small part of the program. */
@@ -21,11 +20,17 @@ struct balance {
 	size_t threads;
 };
 
+/* Where a remainder goes. */
+struct owner {
+	struct sm_cell root;
+	bool is_kept;
+	bool is_undivided; /* the filter takes a part of its thread's life, so it is not kept */
+};
+
 struct adder {
 	struct sm_session *session;
 	struct sm_profile *profile;
-	struct sm_paths *paths;
-	struct sm_tally *tally;
+	struct sm_tree_sink *sink;
 	struct balance *balances;
 	uint64_t first_time, last_time; /* of the samples; 0 if there are none */
 	bool is_filtered;
@@ -45,39 +50,38 @@ static void sum_samples(struct adder *adder, const struct sm_tally *tally)
 	adder->last_time = SM_MAX(adder->last_time, tally->last_time);
 }
 
-/* A thread's remainder has no time or CPU of its own. A filter that takes a part of the thread's life cannot divide it.
- */
-static struct sm_error *find_owner(struct adder *adder, const struct sm_remainder *remainder, struct sm_owner *owner,
-				   bool *is_undivided)
+/* A thread's remainder has no time or CPU of its own, so no filter by those can divide it. */
+static struct sm_error *find_owner(struct adder *adder, const struct sm_remainder *remainder, struct owner *owner)
 {
 	const struct sm_filter *filter = &adder->session->reading->opts->filter;
 	int cpu = filter->cpus.count ? (int)filter->cpus.items[0].first : -1;
-	struct sm_perf_sample sample = { .stamp = { remainder->pid, remainder->tid, .cpu = cpu } };
+	struct sm_perf_stamp stamp = { remainder->pid, remainder->tid, .cpu = cpu };
 	uint64_t last_time = remainder->last_time ?: UINT64_MAX;
 
-	SM_TRY(sm_paths_owner(adder->paths, &sample, last_time, owner));
+	SM_TRY(sm_tree_sink_root(adder->sink, &stamp, last_time, &owner->is_kept, &owner->root));
 	owner->is_kept &=
 		adder->session->columns.items[remainder->event] != SM_NONE &&
 		(!filter->by_time || (remainder->first_time <= filter->to_time && last_time >= filter->from_time));
-	*is_undivided = owner->is_kept && (filter->cpus.count || !sm_filter_keeps_time(filter, remainder->first_time) ||
-					   !sm_filter_keeps_time(filter, remainder->last_time));
-	owner->is_kept &= !*is_undivided;
+	owner->is_undivided =
+		owner->is_kept && (filter->cpus.count || !sm_filter_keeps_time(filter, remainder->first_time) ||
+				   !sm_filter_keeps_time(filter, remainder->last_time));
+	owner->is_kept &= !owner->is_undivided;
 	return NULL;
 }
 
 static struct sm_error *sum_remainders(struct adder *adder)
 {
 	sm_vec_each (remainder, &adder->session->remainders) {
-		struct sm_owner owner;
-		bool is_undivided;
+		struct owner owner;
 
-		SM_TRY(find_owner(adder, remainder, &owner, &is_undivided));
+		SM_TRY(find_owner(adder, remainder, &owner));
 		adder->is_filtered |= !owner.is_kept;
-		if (!owner.is_kept && !is_undivided)
+		if (!owner.is_kept && !owner.is_undivided)
 			continue;
 
 		struct balance *balance = &adder->balances[adder->session->columns.items[remainder->event]];
-		*(is_undivided ? &balance->undivided : &balance->unsampled[remainder->in_kernel]) += remainder->value;
+		*(owner.is_undivided ? &balance->undivided : &balance->unsampled[remainder->in_kernel]) +=
+			remainder->value;
 		balance->threads += owner.is_kept && !remainder->in_kernel;
 	}
 	return NULL;
@@ -107,7 +111,7 @@ static struct sm_error *add_cell(struct adder *adder, struct sm_cell cell, enum 
 					  SM_FRAME_UNSAMPLED | (part == IN_KERNEL ? SM_FRAME_KERNEL : 0), &frame));
 	SM_TRY(sm_tree_child(adder->profile->tree, cell.node, frame, &cell.node));
 	if (!adder->last_time)
-		return sm_tally_add(adder->tally, cell);
+		return sm_tally_add(&adder->sink->tally, cell);
 	first = SM_MIN(SM_MAX(first, adder->first_time), adder->last_time);
 	last = SM_MIN(SM_MAX(last, first), adder->last_time);
 
@@ -116,7 +120,7 @@ static struct sm_error *add_cell(struct adder *adder, struct sm_cell cell, enum 
 		cell.value = left / (pieces - piece);
 		left -= cell.value;
 		if (cell.value)
-			SM_TRY(sm_tally_add_at(adder->tally, cell,
+			SM_TRY(sm_tally_add_at(&adder->sink->tally, cell,
 					       first + (last - first) / (2 * pieces) * (2 * piece + 1)));
 	}
 	return NULL;
@@ -126,14 +130,14 @@ static struct sm_error *add_remainders(struct adder *adder)
 {
 	sm_vec_each (remainder, &adder->session->remainders) {
 		uint32_t column = adder->session->columns.items[remainder->event];
-		struct sm_owner owner;
-		bool is_undivided;
+		struct owner owner;
 
-		SM_TRY(find_owner(adder, remainder, &owner, &is_undivided));
+		SM_TRY(find_owner(adder, remainder, &owner));
 		if (owner.is_kept && is_shown(adder, &adder->balances[column], remainder->in_kernel))
-			SM_TRY(add_cell(adder,
-					(struct sm_cell){ owner.root, owner.task, column, .value = remainder->value },
-					remainder->in_kernel, remainder->first_time, remainder->last_time));
+			SM_TRY(add_cell(
+				adder,
+				(struct sm_cell){ owner.root.node, owner.root.task, column, .value = remainder->value },
+				remainder->in_kernel, remainder->first_time, remainder->last_time));
 	}
 	return NULL;
 }
@@ -195,7 +199,7 @@ static struct sm_error *warn_of_undivided(const struct adder *adder)
 /* An event with no sample at all has a warning of its own, and a few periods are no news. */
 static struct sm_error *warn(const struct adder *adder)
 {
-	const struct sm_losses *losses = &adder->session->losses;
+	const struct sm_losses *losses = &adder->session->stream->losses;
 	size_t threads;
 	SM_SCOPED(sm_buf) shares = { 0 };
 	SM_SCOPED(sm_buf) text = { 0 };
@@ -229,8 +233,7 @@ static struct sm_error *warn(const struct adder *adder)
 	return text.size ? sm_warn(&adder->profile->warnings, "%s", text.data) : NULL;
 }
 
-struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_paths *paths, struct sm_tally *const *tallies,
-				  size_t count)
+struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_tree_sink *sinks, size_t count)
 {
 	struct sm_profile *profile = session->reading->profile;
 	bool has_counts = session->remainders.count;
@@ -241,11 +244,10 @@ struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_paths *p
 		return NULL;
 
 	SM_AUTO_FREE struct balance *balances = calloc(profile->events.count + 1, sizeof(*balances));
-	struct adder adder = { session,	   profile,  paths,
-			       tallies[0], balances, .is_filtered = session->reading->filtered_out };
+	struct adder adder = { session, profile, sinks, balances, .is_filtered = session->reading->filtered_out };
 	SM_TRY_ALLOC(balances);
 	for (size_t i = 0; i < count; i++)
-		sum_samples(&adder, tallies[i]);
+		sum_samples(&adder, &sinks[i].tally);
 	SM_TRY(sum_remainders(&adder));
 	SM_TRY(add_remainders(&adder));
 	for (uint32_t column = 0; column < profile->events.count; column++)

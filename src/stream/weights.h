@@ -1,11 +1,22 @@
 /* What a sample weighs for each event: its period, or the change in each counter that was read with it. */
 #pragma once
 
-#include "import/perf/counters.h"
-#include "import/perf/session.h"
+#include "stream/stream.h"
+
+/** Tells apart the counter groups whose totals grow independently. Has no padding. */
+struct sm_counter_key {
+	uint64_t id;
+	int32_t tid; /* of an inherited counter, which has a total for each thread; else -1 */
+	uint32_t event;
+};
+
+struct sm_counter_key sm_counter_key(const struct sm_perf_header *header, const struct sm_perf_sample *sample);
+
+/** The event of one of a sample's readings, or SM_NONE. */
+uint32_t sm_reading_event(const struct sm_perf_header *header, const struct sm_perf_sample *sample, size_t index);
 
 struct sm_weight_of {
-	uint32_t event; /* of the file */
+	uint32_t event; /* of the header */
 	uint64_t value;
 };
 
@@ -30,7 +41,7 @@ struct sm_weights {
 };
 
 /** A group's samples must come in order. */
-struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_session *session,
-			  const struct sm_perf_sample *sample, uint64_t moment);
+struct sm_error *sm_weigh(struct sm_weights *weights, const struct sm_stream *stream,
+			  const struct sm_perf_sample *sample, uint64_t time);
 
 void sm_weights_clear(struct sm_weights *weights);

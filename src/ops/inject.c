@@ -1,8 +1,8 @@
-#include "export/inject.h"
+#include "ops/inject.h"
 
 #include <inttypes.h>
 
-#include "import/perf/columns.h"
+#include "import/perf/open.h"
 #include "import/perf/order.h"
 #include "perfdata/encode.h"
 #include "perfdata/writer.h"
@@ -40,7 +40,7 @@ static struct perf_event_attr new_attr(const struct injection *injection, uint32
 {
 	const struct sm_trace *trace = injection->session->trace;
 	const struct sm_itrace *itrace = sm_trace_letters(trace);
-	const struct sm_perf_event *events = injection->session->file->events.items;
+	const struct sm_perf_event *events = injection->session->file->header.events.items;
 	struct perf_event_attr attr = events[index].attr;
 
 	*name = events[index].name;
@@ -49,7 +49,7 @@ static struct perf_event_attr new_attr(const struct injection *injection, uint32
 		attr.sample_type = (attr.sample_type & ~TRAILER_FIELDS) | (events[0].attr.sample_type & TRAILER_FIELDS);
 		attr.sample_id_all = events[0].attr.sample_id_all;
 		attr.read_format = events[0].attr.read_format;
-	} else if (sm_columns_is_counter(&events[index])) {
+	} else if (sm_perf_is_counter(&events[index])) {
 		attr.sample_type |= (itrace->added_chain ? PERF_SAMPLE_CALLCHAIN : 0) |
 				    (itrace->added_branches ? PERF_SAMPLE_BRANCH_STACK : 0);
 		if (itrace->added_branches && !attr.branch_sample_type)
@@ -69,11 +69,11 @@ static struct sm_error *write_events(struct injection *injection)
 {
 	const struct sm_perf_file *file = injection->session->file;
 
-	sm_vec_each (event, &file->events)
+	sm_vec_each (event, &file->header.events)
 		sm_vec_each (id, &event->ids)
 			injection->first_new_id = SM_MAX(injection->first_new_id, *id + 1);
-	for (uint32_t i = 0; i < file->events.count; i++) {
-		const struct sm_perf_event *event = &file->events.items[i];
+	for (uint32_t i = 0; i < file->header.events.count; i++) {
+		const struct sm_perf_event *event = &file->header.events.items[i];
 		bool is_new = sm_trace_is_synthesized(injection->session->trace, i);
 		const char *name;
 		struct perf_event_attr attr = new_attr(injection, i, &name);
@@ -82,7 +82,7 @@ static struct sm_error *write_events(struct injection *injection)
 		if (is_new && !(attr.sample_type & PERF_SAMPLE_IDENTIFIER))
 			return sm_error_new(SM_ERROR_UNSUPPORTED,
 					    "%s: its records have no identifiers, so no event can be added to it",
-					    file->name);
+					    file->header.name);
 		injection->strips |= is_new && injection->opts->strip;
 		SM_TRY(sm_vec_push(&injection->attrs, attr));
 		SM_TRY(sm_perf_writer_add_event(injection->writer, &attr, name, is_new ? &id : event->ids.items,
@@ -107,7 +107,7 @@ static struct sm_error *write_features(struct injection *injection)
 	sm_vec_each (attr, &injection->attrs)
 		if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 			SM_TRY(sm_perf_writer_set_feature(injection->writer, SM_FEATURE_BRANCH_STACK, "", 0));
-	sm_vec_each (binary, &file->binaries)
+	sm_vec_each (binary, &file->header.binaries)
 		SM_TRY(sm_perf_writer_add_build_id(injection->writer, binary->path, &binary->build_id,
 						   binary->is_kernel ? PERF_RECORD_MISC_KERNEL
 								     : PERF_RECORD_MISC_USER));
@@ -187,11 +187,11 @@ static struct sm_error *write_synthesized(struct injection *injection, const str
 }
 
 /* A recorded sample is written once its record is at hand. */
-static struct sm_error *take_sample(void *context, const struct sm_perf_sample *sample, uint64_t moment)
+static struct sm_error *take_sample(void *context, const struct sm_perf_sample *sample, uint64_t time)
 {
 	struct injection *injection = context;
 
-	(void)moment;
+	(void)time;
 	if (sm_trace_is_synthesized(injection->session->trace, sample->event))
 		return write_synthesized(injection, sample);
 	sm_buf_truncate(&injection->chain, 0);
@@ -241,27 +241,28 @@ static bool splice(struct injection *injection, const struct sm_perf_record *rec
 	return sm_perf_end_record(out, 0);
 }
 
-static struct sm_error *write_recorded(struct injection *injection, const struct sm_perf_record *record)
+static struct sm_error *write_recorded(struct injection *injection, const struct sm_perf_record *record,
+				       const struct sm_perf_sample *old)
 {
-	struct sm_perf_sample old;
-
-	if (injection->strips || !sm_perf_sample(injection->session->file, record, &old))
+	if (injection->strips)
 		return NULL;
-	if (splice(injection, record, &old))
+	if (splice(injection, record, old))
 		return write_sample(injection);
 	injection->too_long++;
-	SM_TRY(take_sample(injection, &old, 0));
-	if (splice(injection, record, &old))
+	SM_TRY(take_sample(injection, old, 0));
+	if (splice(injection, record, old))
 		return write_sample(injection);
 	return sm_error_new(SM_ERROR_LIMIT,
 			    "%s: a sample has no room left for stacks; record with smaller stack copies",
-			    injection->session->file->name);
+			    injection->session->file->header.name);
 }
 
-static struct sm_error *take_record(void *context, const struct sm_perf_record *record)
+static struct sm_error *take_record(void *context, const struct sm_queued *queued)
 {
+	const struct sm_perf_record *record = &queued->record;
+
 	if (record->type == PERF_RECORD_SAMPLE)
-		return write_recorded(context, record);
+		return write_recorded(context, record, &queued->sample);
 	if (record->type == PERF_RECORD_AUX || record->type == PERF_RECORD_ITRACE_START)
 		return NULL;
 	return write_record(context, record->start, (size_t)(record->body.end - record->start));
@@ -276,14 +277,12 @@ static struct sm_error *inject(const struct sm_inject_opts *opts, struct sm_read
 		return sm_error_new(SM_ERROR_USAGE,
 				    "%s holds no Intel PT trace to take stacks from; record with -e intel_pt//u",
 				    reading->input->name);
-	if (injection.session->file->swap)
+	if (injection.session->file->header.swap)
 		return sm_error_new(SM_ERROR_UNSUPPORTED, "%s has the other byte order", reading->input->name);
 	SM_TRY(sm_perf_writer_open(&(struct sm_perf_writer_opts){ .path = opts->output }, &injection.writer));
 	SM_TRY(write_events(&injection));
 	SM_TRY(write_features(&injection));
-	SM_TRY(sm_session_in_order(
-		injection.session,
-		(struct sm_ordered_visitor){ .visit = take_sample, .context = &injection, .done = take_record }));
+	SM_TRY(sm_session_in_order(injection.session, (struct sm_sink){ take_sample, &injection }, take_record));
 	if (injection.too_long)
 		SM_TRY(sm_warn(&reading->profile->warnings,
 			       "%" PRIu64

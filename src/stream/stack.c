@@ -1,4 +1,4 @@
-#include "import/perf/stack.h"
+#include "stream/stack.h"
 
 #include <inttypes.h>
 
@@ -19,20 +19,20 @@ static void push(struct sm_stack *stack, uint64_t address, unsigned kind)
 	}
 }
 
-static struct sm_words deferred_chain(const struct sm_session *session, int32_t tid, uint64_t cookie)
+static struct sm_words deferred_chain(const struct sm_stream *stream, int32_t tid, uint64_t cookie)
 {
 	const uint8_t *start =
-		(const uint8_t *)(uintptr_t)sm_map_get(&session->deferred, sm_hash_pair(cookie, (uint32_t)tid), 0);
+		(const uint8_t *)(uintptr_t)sm_map_get(&stream->deferred, sm_hash_pair(cookie, (uint32_t)tid), 0);
 	struct sm_perf_record record;
 
 	if (!start)
 		return (struct sm_words){ 0 };
-	sm_session_record(session, start, &record);
+	sm_perf_record_at(stream->opts.header, start, &record);
 	sm_cursor_u64(&record.body);
 
 	uint64_t count = sm_cursor_u64(&record.body);
 	const uint8_t *bytes = sm_cursor_take_array(&record.body, count, 8);
-	return (struct sm_words){ .bytes = bytes, .count = bytes ? count : 0, .swap = session->file->swap };
+	return (struct sm_words){ .bytes = bytes, .count = bytes ? count : 0, .swap = stream->opts.header->swap };
 }
 
 /* How many words from @first on come before a marker. */
@@ -68,7 +68,7 @@ static void add_context(struct sm_words words, uint8_t kind, struct sm_stack *st
 	stack->count += words.count;
 }
 
-static void add_chain(const struct sm_session *session, const struct sm_perf_sample *sample, struct sm_words chain,
+static void add_chain(const struct sm_stream *stream, const struct sm_perf_sample *sample, struct sm_words chain,
 		      uint8_t kind, struct sm_stack *stack)
 {
 	chain.count = SM_MIN(chain.count, SM_STACK_CAPACITY - stack->count);
@@ -81,8 +81,8 @@ static void add_chain(const struct sm_session *session, const struct sm_perf_sam
 			add_context((struct sm_words){ chain.bytes + 8 * i, taken, chain.swap }, kind, stack);
 		} else if (word == SM_CONTEXT_USER_DEFERRED) {
 			if (sample && i + 1 < chain.count)
-				add_chain(session, NULL,
-					  deferred_chain(session, sample->stamp.tid, sm_word(&chain, i + 1)), 0, stack);
+				add_chain(stream, NULL,
+					  deferred_chain(stream, sample->stamp.tid, sm_word(&chain, i + 1)), 0, stack);
 			return;
 		} else {
 			kind = word == (uint64_t)PERF_CONTEXT_KERNEL ? SM_ADDRESS_KERNEL
@@ -161,16 +161,16 @@ static struct sm_error *add_unwound(struct sm_stack_reader *reader, const struct
 static struct sm_error *use_registers(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 				      const struct sm_space *space, struct sm_stack *stack)
 {
-	const struct sm_session *session = reader->session;
-	const struct perf_event_attr *attr = &session->file->events.items[sample->event].attr;
+	const struct sm_stream *stream = reader->stream;
+	const struct perf_event_attr *attr = &stream->opts.header->events.items[sample->event].attr;
 	struct sm_unwind_start start = { space, sample, attr->sample_regs_user,
 					 SM_MAX(attr->sample_stack_user, (uint32_t)sample->stack_asked) };
 	size_t kernel = kernel_frames(stack);
 	uint64_t caller;
 
 	if (!reader->unwinder)
-		SM_TRY(sm_unwinder_new(session->reading->profile->origin.arch, start.register_mask,
-				       session->known_rules, &reader->unwinder));
+		SM_TRY(sm_unwinder_new(stream->opts.profile->origin.arch, start.register_mask, stream->known_rules,
+				       &reader->unwinder));
 	if (sample->fields & PERF_SAMPLE_STACK_USER)
 		return add_unwound(reader, &start, stack);
 	if (stack->count == kernel)
@@ -184,12 +184,12 @@ static struct sm_error *use_registers(struct sm_stack_reader *reader, const stru
 struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 			       const struct sm_space *space, struct sm_stack *stack)
 {
-	const struct perf_event_attr *attr = &reader->session->file->events.items[sample->event].attr;
+	const struct perf_event_attr *attr = &reader->stream->opts.header->events.items[sample->event].attr;
 
 	stack->count = 0;
 	stack->is_cut = false;
 	reader->end = SM_UNWIND_WHOLE;
-	add_chain(reader->session, sample, sample->callchain, kind_of_mode(sample->misc), stack);
+	add_chain(reader->stream, sample, sample->callchain, kind_of_mode(sample->misc), stack);
 	start_at_sample(sample, stack);
 	if (sample->branches.count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
 		add_branch_calls(sample, stack);

@@ -1,4 +1,4 @@
-#include "import/perf/resolver.h"
+#include "stream/resolver.h"
 
 #include "base/memory.h"
 
@@ -12,23 +12,22 @@ struct location {
 	uint32_t line, flags;
 };
 
-struct sm_error *sm_resolver_new(struct sm_session *session, pthread_mutex_t *profile_lock, struct sm_resolver **out)
+struct sm_error *sm_resolver_new(struct sm_stream *stream, struct sm_resolver **out)
 {
 	SM_AUTO(sm_resolver) *resolver = calloc(1, sizeof(*resolver));
-	size_t lines = session->trace ? LINES_FOR_A_TRACE : FEWEST_LINES;
+	size_t lines = stream->is_traced ? LINES_FOR_A_TRACE : FEWEST_LINES;
 
 	SM_TRY_ALLOC(resolver);
-	while (lines < MOST_LINES && lines * BYTES_FOR_A_LINE < session->size)
+	while (lines < MOST_LINES && lines * BYTES_FOR_A_LINE < stream->opts.size)
 		lines *= 2;
-	resolver->session = session;
-	resolver->profile_lock = profile_lock;
+	resolver->stream = stream;
 	resolver->cache.mask = lines - 1;
 	resolver->site_mask = FEWEST_LINES - 1;
 	resolver->valid.to = UINT64_MAX;
 	/* Aligned, so that no line takes two cache misses. */
 	SM_TRY_ALLOC(resolver->cache.lines =
-			     aligned_alloc(sizeof(struct sm_resolver_line), lines * sizeof(struct sm_resolver_line)));
-	memset(resolver->cache.lines, 0, lines * sizeof(struct sm_resolver_line));
+			     aligned_alloc(sizeof(struct sm_resolved), lines * sizeof(struct sm_resolved)));
+	memset(resolver->cache.lines, 0, lines * sizeof(struct sm_resolved));
 	SM_TRY_ALLOC(resolver->sites = sm_calloc_table(resolver->site_mask + 1, sizeof(*resolver->sites)));
 	*out = SM_TAKE(resolver);
 	return NULL;
@@ -41,17 +40,16 @@ static struct sm_error *intern(struct sm_profile *profile, const char *text, sm_
 
 static struct sm_error *add_frame(struct sm_resolver *resolver, const struct location *location, sm_frame_id *id)
 {
-	struct sm_profile *profile = resolver->session->reading->profile;
+	struct sm_profile *profile = resolver->stream->opts.profile;
 	struct sm_frame frame = { .line = location->line, .offset = location->offset, .flags = location->flags };
 	const char *module = location->module ? sm_module_path(location->module) : NULL;
-	const char *stand_in = module ? sm_basename(module) : "unknown";
 	SM_SCOPED(sm_buf) bracketed = { 0 };
 
 	if (!location->function)
-		sm_buf_printf(&bracketed, *stand_in == '[' ? "%s" : "[%s]", stand_in);
+		sm_name_unknown_frame(&bracketed, module);
 	SM_TRY(sm_buf_check(&bracketed));
 
-	SM_LOCK(resolver->profile_lock);
+	SM_LOCK(&resolver->stream->lock);
 	SM_TRY(intern(profile, location->function ? location->function : bracketed.data, &frame.name));
 	SM_TRY(intern(profile, module, &frame.module));
 	SM_TRY(intern(profile, location->file, &frame.file));
@@ -72,9 +70,9 @@ static struct sm_error *frame_of(struct sm_resolver *resolver, const struct loca
 }
 
 static struct sm_error *set_frames(struct sm_resolver *resolver, const struct sm_resolution *found,
-				   struct sm_resolver_line *site)
+				   struct sm_resolved *site)
 {
-	enum sm_detail detail = resolver->session->reading->opts->detail;
+	enum sm_detail detail = resolver->stream->opts.detail;
 	struct location location = {
 		.module = site->space,
 		.offset = detail == SM_DETAIL_ADDRESS && site->kind & SM_ADDRESS_SAMPLED ? site->address : 0,
@@ -101,7 +99,7 @@ static struct sm_error *set_frames(struct sm_resolver *resolver, const struct sm
 	return NULL;
 }
 
-static struct sm_error *look_up(const struct sm_resolver_line *site, uint64_t moment, struct sm_resolution *found)
+static struct sm_error *look_up(const struct sm_resolved *site, uint64_t time, struct sm_resolution *found)
 {
 	struct sm_module *module = (struct sm_module *)site->space;
 
@@ -113,20 +111,20 @@ static struct sm_error *look_up(const struct sm_resolver_line *site, uint64_t mo
 
 	/* A call can be a function's last instruction. But a trampoline is "returned to" at its very start. */
 	if (site->kind & SM_ADDRESS_RETURN) {
-		SM_TRY(sm_module_resolve(module, site->address - 1, moment, found));
+		SM_TRY(sm_module_resolve(module, site->address - 1, time, found));
 		found->symbol_offset++;
 		if (found->count)
 			return NULL;
 	}
-	return sm_module_resolve(module, site->address, moment, found);
+	return sm_module_resolve(module, site->address, time, found);
 }
 
-static uint64_t hash_of(const struct sm_resolver_line *site)
+static uint64_t hash_of(const struct sm_resolved *site)
 {
 	return sm_hash_u64(site->address + (uintptr_t)site->space * 0x9e3779b97f4a7c15ULL);
 }
 
-static struct sm_resolver_line *probe(struct sm_resolver_line *sites, size_t mask, const struct sm_resolver_line *key)
+static struct sm_resolved *probe(struct sm_resolved *sites, size_t mask, const struct sm_resolved *key)
 {
 	size_t at = hash_of(key) & mask;
 
@@ -142,7 +140,7 @@ static struct sm_error *make_room(struct sm_resolver *resolver)
 		return NULL;
 
 	size_t mask = resolver->site_mask * 2 + 1;
-	struct sm_resolver_line *sites = sm_calloc_table(mask + 1, sizeof(*sites));
+	struct sm_resolved *sites = sm_calloc_table(mask + 1, sizeof(*sites));
 	SM_TRY_ALLOC(sites);
 	for (size_t at = 0; at <= resolver->site_mask; at++)
 		if (resolver->sites[at].count)
@@ -153,12 +151,12 @@ static struct sm_error *make_room(struct sm_resolver *resolver)
 	return NULL;
 }
 
-static struct sm_error *span_of(struct sm_resolver *resolver, const struct sm_resolver_line *site,
+static struct sm_error *span_of(struct sm_resolver *resolver, const struct sm_resolved *site,
 				struct sm_resolver_span **span)
 {
 	uint64_t *number;
 
-	SM_TRY(sm_map_slot(&resolver->spans_of_passing, sm_hash_pair(hash_of(site), site->kind), &number));
+	SM_TRY(sm_map_slot(&resolver->span_of_site, sm_hash_pair(hash_of(site), site->kind), &number));
 	if (!*number) {
 		SM_TRY(sm_vec_resize(&resolver->spans, resolver->spans.count + 1));
 		*number = resolver->spans.count;
@@ -167,19 +165,19 @@ static struct sm_error *span_of(struct sm_resolver *resolver, const struct sm_re
 	return NULL;
 }
 
-/* Makes @site hold at @moment. */
-static struct sm_error *refresh(struct sm_resolver *resolver, struct sm_resolver_line *site, uint64_t moment)
+/* Makes @site hold at @time. */
+static struct sm_error *refresh(struct sm_resolver *resolver, struct sm_resolved *site, uint64_t time)
 {
 	struct sm_resolver_span *span = NULL;
 	struct sm_resolution found;
 
-	if (site->is_passing)
+	if (site->is_temporary)
 		SM_TRY(span_of(resolver, site, &span));
-	if (!span || moment < span->from || moment > span->to) {
-		SM_TRY(look_up(site, moment, &found));
+	if (!span || time < span->from || time > span->to) {
+		SM_TRY(look_up(site, time, &found));
 		SM_TRY(set_frames(resolver, &found, site));
-		site->is_passing = found.from_time || found.to_time != UINT64_MAX;
-		if (!site->is_passing)
+		site->is_temporary = found.from_time || found.to_time != UINT64_MAX;
+		if (!site->is_temporary)
 			return NULL;
 		SM_TRY(span_of(resolver, site, &span));
 		*span = (struct sm_resolver_span){ found.from_time, found.to_time };
@@ -189,27 +187,25 @@ static struct sm_error *refresh(struct sm_resolver *resolver, struct sm_resolver
 	return NULL;
 }
 
-static struct sm_resolver_line key_of(const struct sm_resolver *resolver, const struct sm_space *space,
-				      uint64_t address, uint8_t kind)
+static struct sm_resolved key_of(const struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
+				 uint8_t kind)
 {
 	const struct sm_mapping *mapping = kind & SM_ADDRESS_FOREIGN ? NULL : sm_space_find(space, address);
 
 	if (mapping)
-		return (struct sm_resolver_line){ address - mapping->bias, mapping->module, .kind = kind };
-	if ((kind & (SM_ADDRESS_KERNEL | SM_ADDRESS_FOREIGN)) == SM_ADDRESS_KERNEL && resolver->session->kernel &&
+		return (struct sm_resolved){ address - mapping->bias, mapping->module, .kind = kind };
+	if ((kind & (SM_ADDRESS_KERNEL | SM_ADDRESS_FOREIGN)) == SM_ADDRESS_KERNEL && resolver->stream->kernel &&
 	    address)
-		return (struct sm_resolver_line){ address, resolver->session->kernel, .kind = kind };
-	return (struct sm_resolver_line){ .kind = kind & SM_ADDRESS_KERNEL };
+		return (struct sm_resolved){ address, resolver->stream->kernel, .kind = kind };
+	return (struct sm_resolved){ .kind = kind & SM_ADDRESS_KERNEL };
 }
 
-/* The same choice as look_up() makes. */
-static bool place_of(const struct sm_resolver *resolver, const struct sm_resolver_line *site,
-		     struct sm_symbol_place *place)
+/* Finds the symbol that look_up() would, if the symbol alone decides the frame. */
+static bool place_of(const struct sm_resolver *resolver, const struct sm_resolved *site, struct sm_symbol_place *place)
 {
 	bool is_return = site->kind & SM_ADDRESS_RETURN;
 
-	if (!site->space || site->kind & SM_ADDRESS_KERNEL ||
-	    resolver->session->reading->opts->detail == SM_DETAIL_ADDRESS ||
+	if (!site->space || site->kind & SM_ADDRESS_KERNEL || resolver->stream->opts.detail == SM_DETAIL_ADDRESS ||
 	    !sm_module_place(site->space, site->address - is_return, place))
 		return false;
 	if (place->has_symbol)
@@ -217,8 +213,8 @@ static bool place_of(const struct sm_resolver *resolver, const struct sm_resolve
 	return place->has_symbol || !is_return || sm_module_place(site->space, site->address, place);
 }
 
-/* A program has many times more call sites than functions. Leaves @site unnamed unless its symbol tells all. */
-static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_resolver_line *site, uint64_t moment)
+/* A program has many times more call sites than functions. Leaves @site unnamed if it needs DWARF. */
+static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_resolved *site, uint64_t time)
 {
 	struct sm_symbol_place place;
 
@@ -234,7 +230,7 @@ static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_r
 	}
 
 	struct sm_resolution found;
-	SM_TRY(look_up(site, moment, &found));
+	SM_TRY(look_up(site, time, &found));
 	/* A symbol with an empty name does not count. */
 	if (found.count == place.has_symbol && found.symbol_offset == place.offset) {
 		SM_TRY(set_frames(resolver, &found, site));
@@ -243,48 +239,48 @@ static struct sm_error *name_by_symbol(struct sm_resolver *resolver, struct sm_r
 	return NULL;
 }
 
-static struct sm_error *name_by_site(struct sm_resolver *resolver, struct sm_resolver_line *key, uint64_t moment)
+static struct sm_error *name_by_site(struct sm_resolver *resolver, struct sm_resolved *key, uint64_t time)
 {
 	SM_TRY(make_room(resolver));
 
-	struct sm_resolver_line *site = probe(resolver->sites, resolver->site_mask, key);
+	struct sm_resolved *site = probe(resolver->sites, resolver->site_mask, key);
 	if (!site->count) {
 		*site = *key;
 		resolver->site_count++;
 	}
-	if (!site->count || site->is_passing)
-		SM_TRY(refresh(resolver, site, moment));
+	if (!site->count || site->is_temporary)
+		SM_TRY(refresh(resolver, site, time));
 	*key = *site;
 	return NULL;
 }
 
 /* Each new mapping makes a new space, in which most addresses mean what they did. */
-static bool still_holds(const struct sm_resolver *resolver, const struct sm_resolver_line *line, uint64_t address,
-			uint8_t kind, const struct sm_resolver_line *key)
+static bool still_holds(const struct sm_resolver *resolver, const struct sm_resolved *line, uint64_t address,
+			uint8_t kind, const struct sm_resolved *key)
 {
 	if (!line->space || line->address != address || line->kind != kind)
 		return false;
 
-	struct sm_resolver_line old_key = key_of(resolver, line->space, address, kind);
+	struct sm_resolved old_key = key_of(resolver, line->space, address, kind);
 	return old_key.space == key->space && old_key.address == key->address;
 }
 
 struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm_space *space, uint64_t address,
-				   uint32_t kind, uint64_t moment, const struct sm_resolver_line **line)
+				   uint32_t kind, uint64_t time, const struct sm_resolved **line)
 {
-	struct sm_resolver_line site = key_of(resolver, space, address, (uint8_t)kind);
-	struct sm_resolver_line *filled = sm_resolver_line(resolver->cache, address);
+	struct sm_resolved site = key_of(resolver, space, address, (uint8_t)kind);
+	struct sm_resolved *filled = sm_resolver_slot(resolver->cache, address);
 
 	if (still_holds(resolver, filled, address, (uint8_t)kind, &site)) {
 		filled->space = space;
 		*line = filled;
 		return NULL;
 	}
-	SM_TRY(name_by_symbol(resolver, &site, moment));
+	SM_TRY(name_by_symbol(resolver, &site, time));
 	if (!site.count)
-		SM_TRY(name_by_site(resolver, &site, moment));
+		SM_TRY(name_by_site(resolver, &site, time));
 
-	if (site.is_passing)
+	if (site.is_temporary)
 		filled = &resolver->latest;
 	*filled = site;
 	filled->address = address;
@@ -294,23 +290,13 @@ struct sm_error *sm_resolve_slowly(struct sm_resolver *resolver, const struct sm
 	return NULL;
 }
 
-struct sm_error *sm_resolve_alone(struct sm_resolver *resolver, int32_t pid, uint64_t address, uint64_t moment,
-				  const struct sm_resolver_line **line)
-{
-	bool is_kernel = address >> 63;
-	const struct sm_space *space =
-		sm_machine_space(resolver->session->machine, is_kernel ? SM_KERNEL_PID : pid, moment);
-
-	return sm_resolve(resolver, space, address, is_kernel ? SM_ADDRESS_KERNEL : 0, moment, line);
-}
-
 void sm_resolver_free(struct sm_resolver *resolver)
 {
 	if (!resolver)
 		return;
 	free(resolver->cache.lines);
 	free(resolver->sites);
-	sm_map_clear(&resolver->spans_of_passing);
+	sm_map_clear(&resolver->span_of_site);
 	sm_vec_clear(&resolver->spans);
 	sm_intern_clear(&resolver->locations);
 	sm_vec_clear(&resolver->frame_of_location);

@@ -1,7 +1,7 @@
 /* Gathers a sample's call path from wherever the recording keeps it. */
 #pragma once
 
-#include "import/perf/resolver.h"
+#include "stream/resolver.h"
 #include "unwind/unwinder.h"
 
 /** Room for the longest call chain that a record can hold, twice. */
@@ -17,7 +17,7 @@ struct sm_stack {
 
 /** One per thread. */
 struct sm_stack_reader {
-	const struct sm_session *session;
+	const struct sm_stream *stream;
 	struct sm_unwinder *unwinder;
 	enum sm_unwind_end end; /* of the latest stack */
 };

@@ -1,0 +1,24 @@
+/* Chooses samples by process, thread, CPU and time. */
+#pragma once
+
+#include "base/vec.h"
+
+struct sm_id_range {
+	int32_t first, last;
+};
+typedef SM_VEC(struct sm_id_range) sm_id_ranges;
+
+/** Which samples to keep. An empty list keeps all. */
+struct sm_filter {
+	sm_id_ranges pids, tids, cpus;
+	sm_names thread_names;
+	bool by_time;
+	uint64_t from_time, to_time; /* nanoseconds on the recording's clock, both included */
+};
+
+bool sm_filter_keeps(const struct sm_filter *filter, int32_t pid, int32_t tid, int32_t cpu, const char *thread_name);
+
+static inline bool sm_filter_keeps_time(const struct sm_filter *filter, uint64_t time)
+{
+	return !filter->by_time || (time >= filter->from_time && time <= filter->to_time);
+}

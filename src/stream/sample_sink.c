@@ -1,0 +1,125 @@
+#include "stream/sample_sink.h"
+
+struct sm_error *sm_sample_sink_init(struct sm_sample_sink *sink, struct sm_stream *stream,
+				     struct sm_sample_visitor visitor)
+{
+	*sink = (struct sm_sample_sink){ stream, visitor };
+	return sm_worker_new(stream, true, &sink->worker);
+}
+
+static inline struct sm_sample_frame named(const struct sm_profile *profile, sm_frame_id id, uint64_t address,
+					   uint32_t symbol_offset)
+{
+	const struct sm_frame *frame = sm_profile_frame(profile, id);
+
+	return (struct sm_sample_frame){
+		.address = address,
+		.symbol = frame->flags & SM_FRAME_UNKNOWN ? NULL : sm_profile_string(profile, frame->name),
+		.module = frame->module ? sm_profile_string(profile, frame->module) : NULL,
+		.symbol_offset = symbol_offset,
+		.flags = (uint32_t)frame->flags,
+		.id = id + 1,
+	};
+}
+
+static struct sm_error *name_address(struct sm_sample_sink *sink, uint64_t address, struct sm_sample_frame *frame)
+{
+	const struct sm_resolved *resolved;
+
+	SM_TRY(sm_worker_resolve(sink->worker, address, &resolved));
+	*frame = named(sink->stream->opts.profile, resolved->frame, address, resolved->symbol_offset);
+	return NULL;
+}
+
+static struct sm_error *name_stack(struct sm_sample_sink *sink, const struct sm_stream_sample *taken)
+{
+	const struct sm_profile *profile = sink->stream->opts.profile;
+	const struct sm_stack *stack = taken->stack;
+	size_t depth = taken->shared_addresses, frame = taken->shared_frames;
+
+	if (taken->frames.count >= sink->frames.count) {
+		SM_TRY(sm_vec_resize(&sink->frames, 2 * taken->frames.count + 1));
+		depth = frame = 0;
+	}
+
+	struct sm_sample_frame *out = sink->frames.items + sink->frames.count - frame;
+	if (stack->is_cut && !frame)
+		*--out = named(profile, taken->frames.items[frame++], 0, 0);
+	for (; depth < stack->count; depth++)
+		while (frame < taken->addresses[depth].frames_through)
+			*--out =
+				named(profile, taken->frames.items[frame++], stack->addresses[stack->count - 1 - depth],
+				      taken->addresses[depth].symbol_offset);
+	sink->sample.frames = out;
+	sink->sample.frame_count = frame;
+	/* The visitor may not have seen the previous stack, if none of its counters had moved. */
+	sink->sample.shared_frames = SM_MIN(sink->sample.shared_frames, taken->shared_frames);
+	return NULL;
+}
+
+static struct sm_error *name_branches(struct sm_sample_sink *sink, const struct sm_perf_sample *sample)
+{
+	SM_TRY(sm_vec_resize(&sink->branches, sample->branches.count / 3));
+	for (size_t i = 0; i < sink->branches.count; i++) {
+		struct sm_sample_branch *branch = &sink->branches.items[i];
+		uint64_t flags = sm_word(&sample->branches, 3 * i + 2);
+
+		SM_TRY(name_address(sink, sm_word(&sample->branches, 3 * i), &branch->from));
+		SM_TRY(name_address(sink, sm_word(&sample->branches, 3 * i + 1), &branch->to));
+		branch->flags = flags & 0xf; /* sm_branch_flag follows the kernel's bits */
+		branch->cycles = flags >> 4 & 0xffff;
+	}
+	return NULL;
+}
+
+static void describe(struct sm_sample *sample, const struct sm_perf_sample *raw, const char *thread_name)
+{
+	sample->thread_name = thread_name;
+	sample->pid = raw->stamp.pid;
+	sample->tid = raw->stamp.tid;
+	sample->cpu = raw->stamp.cpu;
+	sample->has_time = raw->fields & PERF_SAMPLE_TIME;
+	sample->has_period = raw->period || raw->fields & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
+	sample->has_addr = raw->fields & PERF_SAMPLE_ADDR;
+	sample->time = raw->stamp.time;
+	if (!sample->has_addr)
+		sample->addr = (struct sm_sample_frame){ 0 };
+}
+
+struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample *raw, uint64_t time)
+{
+	struct sm_sample_sink *sink = context;
+	const struct sm_stream_opts *opts = &sink->stream->opts;
+	struct sm_sample *sample = &sink->sample;
+	const struct sm_stream_sample *taken;
+
+	SM_TRY(sm_worker_take(sink->worker, raw, time, &taken));
+	if (!taken->is_kept)
+		return NULL;
+	sink->cuts[taken->end]++;
+	describe(sample, raw, sm_profile_string(opts->profile, taken->owner.task.name));
+	SM_TRY(name_stack(sink, taken));
+	sink->branches.count = 0;
+	if (raw->branches.count)
+		SM_TRY(name_branches(sink, raw));
+	if (sample->has_addr)
+		SM_TRY(name_address(sink, raw->addr, &sample->addr));
+	sample->has_call_path =
+		raw->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) || taken->stack->count > 1;
+	sample->branches = sink->branches.items;
+	sample->branch_count = sink->branches.count;
+	sm_vec_each (weight, &taken->weights.list) {
+		sample->event = opts->header->events.items[weight->event].name;
+		sample->period = weight->value;
+		SM_TRY(sink->visitor.visit(sink->visitor.context, sample));
+		sample->shared_frames = sample->frame_count;
+	}
+	return NULL;
+}
+
+void sm_sample_sink_clear(struct sm_sample_sink *sink)
+{
+	sm_worker_free(sink->worker);
+	sm_vec_clear(&sink->frames);
+	sm_vec_clear(&sink->branches);
+}

@@ -1,0 +1,148 @@
+#include "stream/sideband.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "perfdata/sideband.h"
+
+enum { DRIFT_ONE_IN = 1000 }; /* twice what NTP may slew the time of day by */
+
+/* Nanoseconds since 1970 that are no earlier than the record of @time, which may be 0; or 0 if unknown. */
+static uint64_t latest_wall_time(struct sm_dating dating, uint64_t time)
+{
+	if (!dating.wall_time || !time)
+		return dating.wall_time;
+	if (time >= dating.time)
+		return dating.wall_time + (time - dating.time) + (time - dating.time) / DRIFT_ONE_IN;
+
+	uint64_t earlier = (dating.time - time) - (dating.time - time) / DRIFT_ONE_IN;
+	return earlier < dating.wall_time ? dating.wall_time - earlier : 0;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const starts[] = { "//anon",	 "/dev/zero", "/anon_hugepage", "/SYSV",
+					      "/memfd:", "[heap]",    "[stack",		"[anon" };
+
+	for (size_t i = 0; i < SM_COUNT(starts); i++)
+		if (sm_starts_with(path, starts[i]))
+			return true;
+	return !*path;
+}
+
+static bool is_jitdump(const char *path)
+{
+	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
+}
+
+/* The kernel's own bounds are useless in old recordings, so it answers for all that no module covers. */
+static struct sm_error *map_kernel(struct sm_stream *stream, struct sm_module_id id, uint64_t anchor)
+{
+	const char *symbol = sm_starts_with(id.path, SM_KERNEL_NAME) ? id.path + strlen(SM_KERNEL_NAME) : "";
+
+	if (stream->kernel)
+		return NULL;
+	id.kind = SM_MODULE_KERNEL;
+	id.path = SM_KERNEL_NAME;
+	id.anchor_symbol = *symbol ? symbol : NULL;
+	id.anchor_address = anchor;
+	if (!id.build_id.size)
+		id.build_id = stream->kernel_build_id;
+	return sm_symbolizer_module(stream->symbolizer, &id, &stream->kernel);
+}
+
+static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf_record *record,
+				  struct sm_perf_mmap mmap, uint64_t time)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return NULL;
+
+	struct sm_module_id id = { .pid = mmap.pid,
+				   .start = mmap.start,
+				   .path = mmap.path,
+				   .build_id = mmap.build_id,
+				   .file = { mmap.inode, mmap.generation } };
+	struct sm_mapping mapping = { .start = mmap.start };
+	if (__builtin_add_overflow(mmap.start, mmap.size, &mapping.end))
+		mapping.end = UINT64_MAX;
+
+	uint32_t known = sm_intern_find(&stream->binaries, id.path, strlen(id.path));
+	if (!id.build_id.size && known != SM_NONE && !sm_is_fingerprint(id.file.generation))
+		id.build_id = stream->build_ids.items[known];
+	if (mode == PERF_RECORD_MISC_KERNEL || id.pid == SM_KERNEL_PID) {
+		if (sm_starts_with(id.path, SM_KERNEL_NAME) || strstr(id.path, "vmlinux"))
+			return map_kernel(stream, id, mmap.file_offset);
+		if (*id.path != '[' && *id.path != '/') /* code that kallsyms names too, such as entry trampolines */
+			return NULL;
+		id.kind = SM_MODULE_KERNEL_MODULE;
+		id.pid = SM_KERNEL_PID;
+	} else if (is_jitdump(id.path)) {
+		return sm_symbolizer_add_jitdump(stream->symbolizer, id.pid, id.path);
+	} else if (is_anonymous(id.path)) {
+		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+			return NULL;
+		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
+	} else {
+		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? mmap.file_offset : 0);
+		/* A mapping with no inode may have been written by a converter, whose times are not this machine's. */
+		id.file.mapped_by = latest_wall_time(stream->dating, stream->timed && id.file.inode ? time : 0);
+	}
+	SM_TRY(sm_symbolizer_module(stream->symbolizer, &id, &mapping.module));
+	return sm_machine_map(stream->machine, time, id.pid, mapping);
+}
+
+static struct sm_error *apply_fork(struct sm_stream *stream, const struct sm_perf_record *record,
+				   struct sm_perf_task task, uint64_t time)
+{
+	struct sm_fork fork = { .pid = task.pid,
+				.parent_pid = task.parent_pid,
+				.tid = task.tid,
+				.parent_tid = task.parent_tid,
+				.copies_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC) };
+
+	if (fork.copies_maps && time)
+		SM_TRY(sm_map_put(&stream->started, (uint32_t)fork.tid, true));
+	return sm_machine_fork(stream->machine, time, fork);
+}
+
+bool sm_is_sideband(uint32_t record_type)
+{
+	return record_type == PERF_RECORD_MMAP || record_type == PERF_RECORD_MMAP2 || record_type == PERF_RECORD_COMM ||
+	       record_type == PERF_RECORD_FORK || record_type == PERF_RECORD_KSYMBOL ||
+	       record_type == PERF_RECORD_LOST || record_type == PERF_RECORD_LOST_SAMPLES ||
+	       record_type == PERF_RECORD_THROTTLE;
+}
+
+struct sm_error *sm_sideband_apply(struct sm_stream *stream, const struct sm_perf_record *record, uint64_t time,
+				   uint64_t position)
+{
+	struct sm_cursor body = record->body;
+	struct sm_perf_mmap mmap;
+	struct sm_perf_comm comm;
+	struct sm_perf_task task;
+	struct sm_perf_ksymbol symbol;
+
+	if ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+	    sm_perf_decode_mmap(record, &mmap))
+		return apply_map(stream, record, mmap, time);
+	if (record->type == PERF_RECORD_COMM && sm_perf_decode_comm(record, &comm))
+		return sm_machine_name(stream->machine, time, comm.pid, comm.tid, comm.name, comm.is_exec);
+	if (record->type == PERF_RECORD_FORK && sm_perf_decode_task(record, &task))
+		return apply_fork(stream, record, task, time);
+	if (record->type == PERF_RECORD_KSYMBOL && sm_perf_decode_ksymbol(record, &symbol))
+		return symbol.is_removed ? NULL
+					 : sm_symbolizer_add_kernel_symbol(stream->symbolizer, symbol.address,
+									   symbol.size, symbol.name);
+	if (record->type == PERF_RECORD_LOST) {
+		sm_cursor_u64(&body); /* the event's id */
+		stream->losses.lost_records += sm_cursor_u64(&body);
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+		stream->losses.lost_samples += record->misc & SM_MISC_LOST_TO_FILTER ? 0 : sm_cursor_u64(&body);
+	} else if (record->type == PERF_RECORD_THROTTLE) {
+		stream->losses.throttles++;
+	} else {
+		sm_stream_note_unreadable(stream, position);
+	}
+	return NULL;
+}

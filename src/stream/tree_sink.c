@@ -1,0 +1,164 @@
+#include "stream/tree_sink.h"
+
+#include "pmu/events.h"
+
+struct sm_error *sm_tree_sink_init(struct sm_tree_sink *sink, struct sm_stream *stream, struct sm_tree_sink_opts opts)
+{
+	*sink = (struct sm_tree_sink){ stream, opts, .tally = sm_tally_empty(opts.timeline) };
+	SM_TRY(sm_vec_push(&sink->nodes, SM_ROOT));
+	return sm_worker_new(stream, true, &sink->worker);
+}
+
+/* Call it with every owner that the worker gives, so that `roots` keeps up with their numbers. */
+static struct sm_error *find_root(struct sm_tree_sink *sink, const struct sm_owner *owner, struct sm_cell *root)
+{
+	struct sm_profile *profile = sink->stream->opts.profile;
+	sm_frame_id frame;
+
+	if (owner->number < sink->roots.count) {
+		*root = sink->roots.items[owner->number];
+		return NULL;
+	}
+	*root = (struct sm_cell){ SM_ROOT };
+	if (owner->is_kept) {
+		SM_LOCK(&sink->stream->lock);
+
+		SM_TRY(sm_profile_add_frame(profile, (struct sm_frame){ owner->task.name, .flags = SM_FRAME_THREAD },
+					    &frame));
+		SM_TRY(sm_profile_add_task(profile, owner->task, &root->task));
+		SM_TRY(sm_tree_child(profile->tree, SM_ROOT, frame, &root->node));
+	}
+	return sm_vec_push(&sink->roots, *root);
+}
+
+struct sm_error *sm_tree_sink_root(struct sm_tree_sink *sink, const struct sm_perf_stamp *stamp, uint64_t time,
+				   bool *is_kept, struct sm_cell *root)
+{
+	struct sm_owner owner;
+
+	SM_TRY(sm_worker_owner(sink->worker, stamp, time, &owner));
+	*is_kept = owner.is_kept;
+	return find_root(sink, &owner, root);
+}
+
+/* Takes *@node from the thread's root to the sample's leaf. */
+static struct sm_error *descend(struct sm_tree_sink *sink, const struct sm_stream_sample *sample, sm_node_id *node)
+{
+	size_t count = sample->frames.count, shared = sink->nodes.items[0] == *node ? sample->shared_frames : 0;
+
+	if (count - sample->stack->is_cut > SM_MAX_DEPTH)
+		return sm_error_new(SM_ERROR_LIMIT, "%s: a stack has more than %d frames, which is the limit",
+				    sink->stream->opts.header->name, SM_MAX_DEPTH);
+	SM_TRY(sm_vec_reserve(&sink->nodes, count + 1));
+
+	sm_node_id *nodes = sink->nodes.items;
+	nodes[0] = *node;
+	if (count > shared)
+		SM_TRY(sm_tree_descend(sink->stream->opts.profile->tree, nodes[shared], sample->frames.items + shared,
+				       count - shared, nodes + shared + 1));
+	*node = nodes[count];
+	return NULL;
+}
+
+/* A clock that may not sample in the kernel skips its ticks there, and its next sample carries them all. */
+static uint64_t periods_spanned(const struct perf_event_attr *attr, const struct sm_perf_sample *raw,
+				const struct sm_weights *weights)
+{
+	enum { MOST_PERIODS = 1000 };
+
+	if (!attr->exclude_kernel || !sm_event_is_clock(attr) || !raw->period)
+		return 1;
+	sm_vec_each (weight, &weights->list)
+		if (weight->event == raw->event && weight->value > raw->period)
+			return SM_MIN(weight->value / raw->period, MOST_PERIODS);
+	return 1;
+}
+
+static struct sm_error *add_weights(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
+				    const struct sm_weights *weights, struct sm_cell cell)
+{
+	const struct sm_last_sample *last = weights->last;
+
+	cell.samples = raw->event == sink->opts.exact_event ? raw->period : 1;
+	sm_vec_each (weight, &weights->list) {
+		cell.event = sink->opts.columns[weight->event];
+		cell.value = weight->value;
+		if (cell.event != SM_NONE)
+			SM_TRY(raw->fields & PERF_SAMPLE_TIME && raw->stamp.time
+				       ? sm_tally_add_at(&sink->tally, cell, raw->stamp.time)
+				       : sm_tally_add(&sink->tally, cell));
+	}
+	if (!last || !last->exists)
+		return NULL;
+
+	uint64_t periods = periods_spanned(&sink->stream->opts.header->events.items[raw->event].attr, raw, weights);
+	return sm_tally_move(&sink->tally, (struct sm_move){ cell.node, last->node, cell.task, last->task,
+							     (uint16_t)weights->leader, periods });
+}
+
+static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sample *raw, uint64_t time, bool counts)
+{
+	const struct sm_stream_sample *sample;
+	struct sm_cell cell;
+
+	SM_TRY(sm_worker_take(sink->worker, raw, time, &sample));
+	SM_TRY(find_root(sink, &sample->owner, &cell));
+	if (sample->is_kept)
+		SM_TRY(descend(sink, sample, &cell.node));
+	else
+		cell = (struct sm_cell){ SM_ROOT };
+	if (counts && sample->is_kept) {
+		sink->cuts[sample->end]++;
+		SM_TRY(sm_error_prefix(add_weights(sink, raw, &sample->weights, cell), "%s",
+				       sink->stream->opts.header->name));
+	} else if (counts) {
+		sink->filtered_out += sample->weights.list.count;
+	}
+
+	struct sm_last_sample *last = sample->weights.last;
+	if (last) {
+		last->exists = true;
+		last->node = cell.node;
+		last->task = cell.task;
+	}
+	return NULL;
+}
+
+struct sm_error *sm_tree_sink_take(void *sink, const struct sm_perf_sample *sample, uint64_t time)
+{
+	return take(sink, sample, time, true);
+}
+
+struct sm_error *sm_tree_sink_seed(struct sm_tree_sink *sink, const struct sm_perf_sample *sample, uint64_t time)
+{
+	return take(sink, sample, time, false);
+}
+
+struct sm_error *sm_tree_sinks_finish(struct sm_tree_sink *sinks, size_t count)
+{
+	struct sm_profile *profile = sinks->stream->opts.profile;
+	uint64_t cuts[SM_UNWIND_END_COUNT] = { 0 };
+	SM_AUTO_FREE struct sm_tally *tallies = calloc(count, sizeof(*tallies));
+
+	SM_TRY_ALLOC(tallies);
+	for (size_t i = 0; i < count; i++) {
+		/* Adopting takes the most memory, so the caches go first. */
+		sm_worker_free(SM_TAKE(sinks[i].worker));
+		tallies[i] = sinks[i].tally;
+		for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
+			cuts[end] += sinks[i].cuts[end];
+	}
+
+	struct sm_error *error = sm_profile_adopt(profile, tallies, count);
+	for (size_t i = 0; i < count; i++)
+		sinks[i].tally = tallies[i];
+	return error ? error : sm_stack_warn(cuts, &profile->warnings);
+}
+
+void sm_tree_sink_clear(struct sm_tree_sink *sink)
+{
+	sm_worker_free(sink->worker);
+	sm_vec_clear(&sink->roots);
+	sm_vec_clear(&sink->nodes);
+	sm_tally_clear(&sink->tally);
+}
