@@ -7,7 +7,7 @@
 /** A row is partial if more than this much of its value may be missing. */
 #define SM_MOST_MISSING 0.1
 
-/** Threads whose unsampled counts are taken together, for one event. */
+/** One event's values in a pool, which is a set of threads whose unsampled counts are taken together. */
 struct sm_pool_coverage {
 	uint64_t sampled, unsampled;
 	uint64_t first_samples;
@@ -31,10 +31,10 @@ struct sm_error *sm_coverage_init(struct sm_coverage *coverage, const struct sm_
 /** That of @cell's event and pool; all zero if nothing there went unsampled. */
 struct sm_pool_coverage sm_coverage_of(const struct sm_coverage *coverage, const struct sm_cell *cell);
 
-/** The stored value that may be missing beside @cell. */
+/** How much more @cell might hold, had all that its pool counted been sampled. */
 uint64_t sm_coverage_missing(const struct sm_coverage *coverage, const struct sm_cell *cell);
 
-/** A row that holds such a cell is a thread or the whole program, and is complete. */
+/** Whether it holds what a thread counted and never sampled. A row that has such cells lacks nothing. */
 static inline bool sm_cell_is_unsampled(const struct sm_cell *cell)
 {
 	return !cell->samples && cell->value;

@@ -21,8 +21,7 @@ struct sm_estimate {
 	double value;
 	double low, high; /* the 95% interval */
 	enum sm_trust trust;
-	double persistence; /* leader sampling only: 1 if a visit lasts many samples, 0 if one says nothing of the next
-			     */
+	double persistence; /* with leader sampling: near 1 if samples tend to stay in the row, 0 if they do not */
 	bool is_partial;    /* it is SM_TRUST_FEW because too much that may belong to the row was never sampled */
 };
 

@@ -1,5 +1,4 @@
-/* What a row would save if its metric were the whole program's. That, not the most extreme ratio, says where to look.
- */
+/* What each row would save if its metric were the whole program's. That, not the worst ratio, says where to look. */
 #pragma once
 
 #include "analysis/estimate.h"

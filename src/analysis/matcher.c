@@ -158,7 +158,7 @@ struct sm_error *sm_match_events(const struct sm_profile *profile, const char *n
 	SM_AUTO(sm_catalog) *catalog = NULL;
 	SM_TRY(sm_catalog_new(profile->origin.cpuid, NULL, &catalog));
 
-	SM_SCOPED(sm_matcher) matcher = { .profile = profile, .catalog = catalog };
+	SM_SCOPED(sm_matcher) matcher = sm_matcher_of(profile, catalog);
 	SM_AUTO(sm_error) *error = sm_matcher_find(&matcher, name, NULL, events, count);
 	if (!error || sm_error_kind(error) != SM_ERROR_NOT_FOUND)
 		return SM_TAKE(error);

@@ -18,6 +18,11 @@ struct sm_matcher {
 	SM_VEC(struct sm_spelling) spellings; /* of each event; filled on first use */
 };
 
+static inline struct sm_matcher sm_matcher_of(const struct sm_profile *profile, struct sm_catalog *catalog)
+{
+	return (struct sm_matcher){ profile, catalog };
+}
+
 /** As sm_match_events(), on the core type @pmu unless that is NULL. An ambiguity is SM_ERROR_USAGE. */
 struct sm_error *sm_matcher_find(struct sm_matcher *matcher, const char *name, const char *pmu, uint32_t *events,
 				 size_t *count);

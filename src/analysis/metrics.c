@@ -336,7 +336,7 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 
 	SM_SCOPED(profile_binder) state = {
 		.profile = profile,
-		.matcher = { .profile = profile, .catalog = metrics->catalog },
+		.matcher = sm_matcher_of(profile, metrics->catalog),
 		.binder = { .catalog = metrics->catalog,
 			    .sampling = true,
 			    .find = find_operand,

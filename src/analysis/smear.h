@@ -1,4 +1,7 @@
-/* How long visits to a row last, measured in a leader's samples. Short visits get other rows' deltas. */
+/*
+ * How far a group's deltas can be trusted in a row. A delta covers all since the previous sample, so it belongs to the
+ * row only if that sample was there too.
+ */
 #pragma once
 
 #include "analysis/view.h"
@@ -13,7 +16,7 @@ struct sm_smear {
 
 struct sm_error *sm_smear_init(struct sm_smear *smear, const struct sm_view *view);
 
-/** 1 if visits are long, 0 if one sample says nothing about the next, NaN if there is no pair of samples to go by. */
+/** How often the previous sample was in the row too: 1 if always, 0 if only by chance, NaN if there is none. */
 double sm_smear_persistence(struct sm_smear *smear, sm_row_id row, enum sm_scope scope, uint16_t group);
 
 void sm_smear_clear(struct sm_smear *smear);

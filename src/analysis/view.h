@@ -27,8 +27,7 @@ struct sm_view_opts {
 	bool merge_threads;  /* leave out thread names */
 	bool fold_kernel;    /* charge kernel frames to their user caller */
 	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
-	/** By path, unless 0: in a large tree, only this many of each event's heaviest stacks need rows. SM_ALL holds
-	 * the rest. */
+	/** By path, unless 0: a large tree gets rows for just this many of each event's heaviest stacks. */
 	size_t heaviest;
 	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
@@ -73,10 +72,10 @@ struct sm_span_lists {
 struct sm_view_index {
 	struct sm_intern names;
 	uint32_t leaf_count;
-	SM_VEC(uint32_t) leaves_before;	       /* trees: by row, and one more */
-	struct sm_span_lists flat[2];	       /* flat views: by scope */
-	uint32_t *cells_before, *moves_before; /* by leaf, and one more */
-	struct sm_amount *amounts_before;      /* by leaf and then event */
+	SM_VEC(uint32_t) leaves_before;	       /* trees: how many leaves precede each row, and the end */
+	struct sm_span_lists flat[2];	       /* flat views: each row's leaves, by sm_scope */
+	uint32_t *cells_before, *moves_before; /* where each leaf starts in `cells` and `moves` */
+	struct sm_amount *amounts_before;      /* by leaf, then event: the sum over all earlier leaves */
 };
 
 struct sm_view {
@@ -92,7 +91,7 @@ struct sm_view {
 	struct sm_view_index index; /* read it through the functions below */
 };
 
-/** Whether `heaviest` will take effect. */
+/** Whether `opts->heaviest` will take effect. The other stacks then count only towards SM_ALL. */
 bool sm_view_wants_only_heavy(const struct sm_profile *profile, const struct sm_view_opts *opts);
 
 /** @profile must outlive the view. */

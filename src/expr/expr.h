@@ -81,7 +81,7 @@ struct sm_expr {
 	struct sm_arena arena;
 };
 
-/** Fills a zeroed @expr, which needs clearing after an error too. */
+/** @text is borrowed. Clear @expr even if this fails. */
 struct sm_error *sm_expr_parse(const char *text, struct sm_expr *expr);
 
 /** Adds the column, and a line that points at it, to @error, which it consumes. */

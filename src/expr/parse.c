@@ -296,11 +296,11 @@ static struct sm_error *parse_conditional(struct parser *parser)
 
 struct sm_error *sm_expr_parse(const char *text, struct sm_expr *expr)
 {
+	*expr = (struct sm_expr){ .text = text };
 	if (strlen(text) > SM_EXPR_MAX_LENGTH)
 		return sm_error_new(SM_ERROR_LIMIT, "the formula is longer than %d bytes", SM_EXPR_MAX_LENGTH);
 
 	struct parser parser = { .expr = expr, .token = scan(text) };
-	expr->text = text;
 	SM_TRY(parse_conditional(&parser));
 	return parser.token.kind == TOKEN_END ? NULL : unexpected(&parser, "an operator");
 }

@@ -23,7 +23,7 @@ struct sm_error *sm_binary_load(struct sm_binary *binary, bool demangle)
 {
 	struct sm_symbols *symbols = &binary->symbols;
 
-	symbols->demangle = demangle;
+	*symbols = sm_symbols_empty(demangle);
 
 	struct sm_error *error = add_table(symbols, binary->debug, SHT_SYMTAB);
 	if (!symbols->names.count && binary->code) {

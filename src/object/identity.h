@@ -6,7 +6,7 @@
 /** What is unknown is 0. */
 struct sm_file_identity {
 	uint64_t inode;
-	uint64_t generation; /* of the inode, which tells files apart that had its number; or a fingerprint */
+	uint64_t generation; /* the inode's, which changes when its number is used again; or a fingerprint */
 	uint64_t mapped_by;  /* nanoseconds since 1970: it was mapped at that time or before */
 };
 

@@ -23,8 +23,8 @@ struct sm_jitdump {
 struct sm_error *sm_jitdump_read(const char *path, struct sm_jitdump *dump);
 
 /**
- * The code that was at @address at @time, or NULL; before any was there, the first that came. Narrows the span from
- * *@from_time to *@to_time to when that holds.
+ * The code that was at @address at @time, or NULL. For a time before any code was there, it is the first that came.
+ * Narrows the span from *@from_time to *@to_time to the times that get this same answer.
  */
 const struct sm_jit_code *sm_jitdump_find(const struct sm_jitdump *dump, uint64_t address, uint64_t time,
 					  uint64_t *from_time, uint64_t *to_time);

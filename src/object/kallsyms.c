@@ -13,10 +13,11 @@ static struct sm_error *module_named(struct sm_kallsyms *kallsyms, const char *n
 
 	SM_TRY(sm_intern(&kallsyms->module_names, name, length, &id));
 	if (id == kallsyms->modules.count)
-		SM_TRY(sm_vec_push(&kallsyms->modules,
-				   (struct sm_kallsyms_module){ .name = sm_intern_get(&kallsyms->module_names, id),
-								.text_start = UINT64_MAX,
-								.symbols.demangle = kallsyms->kernel.demangle }));
+		SM_TRY(sm_vec_push(
+			&kallsyms->modules,
+			(struct sm_kallsyms_module){ .name = sm_intern_get(&kallsyms->module_names, id),
+						     .text_start = UINT64_MAX,
+						     .symbols = sm_symbols_empty(kallsyms->kernel.demangle) }));
 	*module = &kallsyms->modules.items[id];
 	return NULL;
 }
@@ -67,7 +68,7 @@ static struct sm_error *parse(const char *path, bool demangle, struct sm_kallsym
 	bool hidden = false;
 	size_t length;
 
-	kallsyms->kernel.demangle = demangle;
+	kallsyms->kernel = sm_symbols_empty(demangle);
 	SM_TRY(sm_symbols_reserve(&kallsyms->kernel, kallsyms->text.size / TYPICAL_LINE));
 	for (char *line, *at = sm_listing_start(&kallsyms->text);
 	     (line = sm_listing_line(&kallsyms->text, &at, &length));)

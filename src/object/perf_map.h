@@ -16,7 +16,7 @@ struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map);
 /** Where entries overlap, the later one wins: its code replaced the other's. */
 struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address);
 
-/** Finds the range of that symbol, or NULL. False if it gave up, as over @most entries hold @address. */
+/** The same, as a range or NULL, in bounded time: false if over @most entries hold @address. */
 bool sm_perf_map_range(const struct sm_perf_map *map, uint64_t address, size_t most, const struct sm_range **latest);
 
 void sm_perf_map_clear(struct sm_perf_map *map);

@@ -13,7 +13,7 @@ struct sm_range {
 struct sm_ranges {
 	SM_VEC(struct sm_range) list;
 	uint32_t *outer; /* for each range, the nearest earlier one that ends after it, or SM_NONE */
-	/* For equal stretches of addresses from the first range on, how many ranges start before each. */
+	/* Shortens searches: addresses are cut into equal stretches, and this many ranges start before each. */
 	uint32_t *starting_before;
 	size_t stretches;
 	unsigned stretch_bits;

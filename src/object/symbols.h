@@ -12,7 +12,6 @@ struct sm_symbol {
 	uint64_t start, size;
 };
 
-/** Start with `{ .demangle = ... }`. */
 struct sm_symbols {
 	bool demangle;
 	struct sm_ranges ranges; /* a value is a place in `names` and `traits` */
@@ -21,6 +20,11 @@ struct sm_symbols {
 	struct sm_map chosen; /* from a place in `ranges` to the name that its aliases go by */
 	struct sm_arena arena;
 };
+
+static inline struct sm_symbols sm_symbols_empty(bool demangle)
+{
+	return (struct sm_symbols){ .demangle = demangle };
+}
 
 struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more);
 

@@ -102,6 +102,7 @@ struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t store
 	SM_SCOPED(sm_buf) head = { 0 };
 	struct sm_pprof_field field;
 
+	*message = (struct sm_pprof_message){ .bytes = bytes, .size = size, .budget = unpacking.budget };
 	while (sm_cursor_left(&cur)) {
 		size_t at = size - sm_cursor_left(&cur);
 
@@ -114,9 +115,6 @@ struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t store
 		sm_buf_add(&head, field.whole.at, sm_cursor_left(&field.whole));
 	}
 	SM_TRY(sm_buf_check(&head));
-	message->bytes = bytes;
-	message->size = size;
-	message->budget = unpacking.budget;
 	message->head = sm_pprof__profile__unpack(&allocator, head.size, (const uint8_t *)sm_buf_text(&head));
 	SM_TRY(check_budget(&unpacking));
 	if (!message->head)

@@ -15,13 +15,11 @@ struct sm_pprof_message {
 	size_t sample_bytes; /* unpacked into sample_arena */
 };
 
-/** @bytes outlive @message, which starts zeroed and is cleared after an error too. @stored_size is theirs before
- * decompression. */
+/** @bytes are borrowed, and took @stored_size before decompression. Clear @message even if this fails. */
 struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t stored_size,
 			       struct sm_pprof_message *message);
 
-/** Start with *@at = 0. A sample has one value from 0 up for each column, lasts until the next call, and is NULL at
- * the end. */
+/** Lends the sample after *@at, which is 0 at first; NULL at the end. It has a value from 0 up for each column. */
 struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *at, const SmPprof__Sample **sample);
 
 /** The place of a location in `head`. */

@@ -1,5 +1,5 @@
 /*
- * The threads and address spaces of a recorded machine, at every moment of the recording.
+ * The threads and address spaces of a recorded machine, at any time during the recording.
  *
  * Changes are applied in time order, on one thread. Afterwards any thread may look things up, at any time.
  */
@@ -23,7 +23,7 @@ struct sm_fork {
 };
 struct sm_error *sm_machine_fork(struct sm_machine *machine, uint64_t time, struct sm_fork fork);
 
-/** An exec also empties the address space, but the old one still answers for addresses that the new one lacks. */
+/** Names a thread. An exec also empties its address space, though the old one answers for what the new lacks. */
 struct sm_error *sm_machine_name(struct sm_machine *machine, uint64_t time, int32_t pid, int32_t tid, const char *name,
 				 bool is_exec);
 

@@ -1,4 +1,4 @@
-/* An address space at one moment. It never changes: mapping into it gives a new one that shares most of its memory. */
+/* An address space at one time. It never changes: mapping into it gives a new one that shares most of its memory. */
 #pragma once
 
 #include "base/arena.h"

@@ -46,7 +46,7 @@ struct sm_module_id {
 struct sm_resolution {
 	size_t count;		     /* 0: no symbol covers the address */
 	uint64_t symbol_offset;	     /* from the start of the real function */
-	uint64_t from_time, to_time; /* when this holds, both included; all of time unless code was replaced */
+	uint64_t from_time, to_time; /* the times, both included, that get this answer; all, unless code was replaced */
 	struct sm_location locations[SM_MAX_INLINE_DEPTH]; /* the real function, then what was inlined into it */
 };
 
@@ -84,15 +84,16 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 				   struct sm_resolution *out);
 
 struct sm_symbol_place {
-	_Atomic uint32_t *note; /* for the caller's own use, and 0 at first; one for each symbol, and one for none */
+	_Atomic uint32_t
+		*note; /* a word for the caller to cache a result in, 0 at first; addresses in no symbol share one */
 	bool has_symbol;
 	uint32_t offset;
 };
 
 /**
- * A quick look, with no lock. If it succeeds, all addresses with that `note` get the same locations at all times.
- * It fails until the module was asked for an address, where there is more to know than a symbol, and where generated
- * code was replaced many times.
+ * Finds the symbol at @address with no lock, so that what sm_module_resolve() gave can be cached by symbol: addresses
+ * with the same `note` have the same locations at all times. False if the caller has to resolve the address: before the
+ * module's first sm_module_resolve(), in the kernel, with DWARF or a jitdump, and where many perf map entries overlap.
  */
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place);
 
@@ -107,7 +108,7 @@ struct sm_code {
 	const char *name;
 	uint64_t start, size; /* in the module's addresses */
 	uint64_t address;     /* of the start, as objdump would show it */
-	uint64_t time;	      /* when sm_module_resolve() gives this code */
+	uint64_t time;	      /* one at which this code was at that address, to pass to sm_module_resolve() */
 	const uint8_t *bytes; /* NULL if only the symbol is known */
 	uint16_t machine;     /* as ELF numbers them */
 	struct sm_build_id build_id;

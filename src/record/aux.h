@@ -29,5 +29,5 @@ struct sm_error *sm_aux_drain(struct sm_aux *aux);
 /** Writes the newest trace, if snapshots are being taken. */
 struct sm_error *sm_aux_snapshot(struct sm_aux *aux);
 
-/** Before the descriptors are cleared. */
+/** Call it before the evlist is cleared. */
 void sm_aux_clear(struct sm_aux *aux);

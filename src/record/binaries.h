@@ -32,8 +32,8 @@ struct sm_binaries {
 	SM_VEC(struct sm_binary_use) old_uses; /* from before the recording: wanted only if the process is sampled */
 	struct sm_map sampled_pids;
 	uint64_t kernel_samples;
-	uint64_t began; /* the time of day when the recording did */
-	size_t held;
+	uint64_t began; /* when the recording began, in nanoseconds since 1970 */
+	size_t held;	/* how many were opened, as only the first few stay open */
 	struct sm_arena arena;
 };
 
@@ -42,7 +42,7 @@ struct sm_code_mapping {
 	const char *path;
 	struct sm_file_identity file;
 	struct sm_build_id id; /* size 0 if the kernel gave none */
-	bool is_old;
+	bool is_old;	       /* it was there before the recording began */
 };
 
 /**
@@ -52,7 +52,7 @@ struct sm_code_mapping {
 struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				  struct sm_code_mapping *mapping);
 
-/** Copies them to the build-id cache, and beside @recording if @opts ask for a bundle. A failure is a note. */
+/** Copies the binaries to the build-id cache, which only warns if it fails, and beside @recording for a bundle. */
 struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_record_opts *opts,
 				  const char *recording, struct sm_warnings *notes);
 

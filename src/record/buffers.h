@@ -10,7 +10,7 @@ typedef SM_VEC(struct sm_ring) sm_rings;
 struct sm_error *sm_buffers_open(const struct sm_record_request *request, struct sm_event_spec owner,
 				 bool wakes_at_once, sm_rings *rings);
 
-/** Maps each through its `mapped_fd`. @birth_rings only report new threads, and are small. */
+/** Maps the memory of all the rings, halving it until it can be locked. @birth_rings only report new threads. */
 struct sm_error *sm_buffers_map(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				sm_rings *rings, sm_rings *birth_rings);
 

@@ -1,5 +1,7 @@
-/* The open events of a recording. A descriptor is one descriptor: of one event, on one CPU, for one thread and its
- * heirs. */
+/*
+ * The open events of a recording. Each is opened once for each CPU and each of the target's threads, and the threads
+ * that those start inherit copies, which report through the same descriptor.
+ */
 #pragma once
 
 #include "base/hash.h"
@@ -7,7 +9,7 @@
 #include "record/buffers.h"
 #include "record/ledger.h"
 
-/** Events that are opened with the plan's, and numbered after them. */
+/** Events that the recorder opens for its own use. They are numbered after the plan's. */
 enum sm_helper {
 	SM_HELPER_EARLY_FAULTS, /* samples page faults in frequency mode while there have been few */
 	SM_HELPER_TRACKING,
@@ -22,12 +24,13 @@ struct sm_event_fd {
 	int tid;
 	uint32_t event, ring;
 	uint64_t id;
-	uint64_t stored_id; /* in the file. A thread that was attached to later borrows the id of an earlier one. */
-	uint64_t period;    /* the one that we chose last, if we steer it */
-	uint64_t samples, last_sample_time; /* since then, without those of its inherited copies */
-	uint64_t sampled;		    /* the count that samples have accounted for under its id */
+	uint64_t stored_id; /* its id in the file; a thread that was attached to later borrows an earlier one's */
+	uint64_t period;    /* the latest that it was given */
+	uint64_t samples, last_sample_time; /* since the period was set; not those of inherited copies */
+	uint64_t sampled; /* in a group that is read: the sum of the changes that samples have shown */
 };
 
+/** One event on one CPU, over all threads. */
 struct sm_counted {
 	uint64_t value, running, lost;
 	uint64_t samples; /* in which it had a weight */
@@ -47,7 +50,7 @@ struct sm_evlist {
 	struct sm_ledger ledger;	   /* empty if whole CPUs are recorded */
 	bool enabled;
 	bool has_many_faults;
-	uint64_t early_faults_end; /* the time from which that helper's samples do not count; 0 until then */
+	uint64_t early_faults_end; /* when SM_HELPER_EARLY_FAULTS was stopped; 0 until then */
 	uint64_t random;
 	size_t late_threads, missed_threads;
 };
@@ -57,11 +60,11 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, const s
 				struct sm_evlist *evlist);
 void sm_evlist_clear(struct sm_evlist *evlist);
 
-/** Starts or stops the plan's events, or else the one that tracks maps and tasks. */
+/** The first starts or stops the sampled events, the second the one that reports maps and tasks. */
 void sm_evlist_switch(struct sm_evlist *evlist, bool on);
 void sm_evlist_switch_tracking(struct sm_evlist *evlist, bool on);
 
-/** Leaves page faults to the planned event from now on. */
+/** Stops SM_HELPER_EARLY_FAULTS, so that the plan's own event samples page faults from now on. */
 void sm_evlist_end_early_faults(struct sm_evlist *evlist);
 
 /** Opens the groups that cannot be inherited for a new thread. One that is gone already counts as missed. */
@@ -79,7 +82,7 @@ struct sm_error *sm_evlist_peek(const struct sm_evlist *evlist, size_t event, st
 /** Reads and closes all that are still open. */
 struct sm_error *sm_evlist_settle(struct sm_evlist *evlist);
 
-/** After that: an event's count. `enabled` is above `running` only if it was multiplexed. */
+/** An event's count, once settled. `enabled` is above `running` only if it was multiplexed. */
 struct sm_count sm_evlist_total(const struct sm_evlist *evlist, size_t event);
 
 uint64_t sm_evlist_samples(const struct sm_evlist *evlist, size_t event);
@@ -87,7 +90,7 @@ uint64_t sm_evlist_samples(const struct sm_evlist *evlist, size_t event);
 /** One of an event's ids, or 0 if it is open on none of the target's CPUs. */
 uint64_t sm_evlist_id(const struct sm_evlist *evlist, size_t event);
 
-/** Or NULL. */
+/** The descriptor that the kernel gave @id, or NULL. */
 static inline struct sm_event_fd *sm_evlist_find(const struct sm_evlist *evlist, uint64_t id)
 {
 	uint64_t place = sm_map_get(&evlist->by_id, id, 0);

@@ -223,7 +223,7 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 		SM_TRY(sm_perf_writer_add_build_id(existing->writer, "[vdso]", &vdso, PERF_RECORD_MISC_USER));
 	if (target->kind == SM_TARGET_CPUS)
 		return describe_all_processes(existing);
-	/* Events start in the midst of the exec, a moment before the kernel gives the command its name. */
+	/* Events start in the midst of the exec, just before the kernel gives the command its name. */
 	if (target->kind == SM_TARGET_COMMAND && existing->request->program)
 		return name_thread(existing, target->threads.items[0].pid, target->threads.items[0].tid,
 				   sm_basename(existing->request->program));

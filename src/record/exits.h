@@ -20,7 +20,7 @@ struct sm_exit_counter {
 struct sm_exits {
 	const struct sm_kernel *kernel;
 	SM_VEC(struct sm_exit_counter) counters;
-	SM_VEC(int) anchors; /* an event in each of those threads that is not inherited */
+	SM_VEC(int) anchors; /* one uninherited event a thread, lest the kernel swap a parent's events with a child's */
 	struct sm_buf records;
 };
 
@@ -30,7 +30,7 @@ struct sm_error *sm_exits_open(const struct sm_record_request *request, const st
 
 void sm_exits_switch(const struct sm_exits *exits, bool on);
 
-/** Call it as counting starts, for the threads that were born during a delay. */
+/** Call it as counting starts: notes the CPU time that threads born during a delay have had, to leave it out. */
 void sm_exits_skip_past(const struct sm_exits *exits, struct sm_ledger *ledger);
 
 /** Enters the counts of the threads that have ended since the last call. */

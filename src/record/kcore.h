@@ -1,5 +1,4 @@
-/* A recording as a directory, with a copy of the running kernel's code. vmlinux will not do: the kernel patches itself.
- */
+/* A recording as a directory, with a copy of the kernel's code. vmlinux will not do, as the kernel patches itself. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,8 +12,7 @@ struct sm_kcore_folder {
 	struct sm_arena arena;
 };
 
-/** Makes a private directory beside @path, with kcore, kallsyms and modules in its kcore_dir. Clear it even if this
- * fails. */
+/** Makes a private directory beside @path, with a kcore_dir as perf has it. Clear @folder even if this fails. */
 struct sm_error *sm_kcore_folder_make(const char *path, struct sm_kcore_folder *folder);
 
 /** Gives the directory its name; a recording that had it becomes PATH.old. */

@@ -29,8 +29,7 @@ struct family {
 	double cpu_time, known, guessed;
 };
 
-/* How much of its family's remainder a thread has: exactly if it `is_known`, else in proportion to the other guesses.
- */
+/* A thread's part of what its family never sampled: exact if it `is_known`, else a weight among the guesses. */
 struct claim {
 	double amount;
 	bool is_known;

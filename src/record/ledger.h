@@ -12,7 +12,7 @@ struct sm_account {
 	uint64_t first_time, last_time;
 	uint64_t cpu_time;
 	uint64_t uncounted_time; /* on a CPU before counting started */
-	uint64_t ended_in_round; /* 0 while it lives */
+	uint64_t ended_in_round; /* the ledger's `round` when its end was read; 0 while it lives */
 	bool has_cpu_time;
 };
 
@@ -39,8 +39,7 @@ static inline struct sm_ledger sm_ledger_of(const struct sm_record_plan *plan)
 	return (struct sm_ledger){ .plan = plan };
 }
 
-/** Finds or opens the account of @thread, which descends from the target's thread @ancestor_tid, and was seen at @time.
- */
+/** Finds or opens the account of @thread, seen at @time. It descends from the target's thread @ancestor_tid. */
 struct sm_error *sm_ledger_account(struct sm_ledger *ledger, struct sm_thread_id thread, int ancestor_tid,
 				   uint64_t time, uint32_t *account);
 
@@ -63,8 +62,8 @@ static inline struct sm_entry *sm_ledger_entry(const struct sm_ledger *ledger, u
 }
 
 /**
- * Sets, for each account, what it counted of @event beyond its samples. Each family's sum is exact. Within a family it
- * is exact for threads whose own count is known, and the others share the rest by what each is likely to have left.
+ * Sets, for each account, what it counted of @event beyond its samples. The sum over a family, which is one of the
+ * target's threads with its descendants, is exact. So is a thread whose own count is known; the others' are estimates.
  */
 struct sm_error *sm_ledger_remainders(const struct sm_ledger *ledger, size_t event, uint64_t *remainders);
 

@@ -19,7 +19,7 @@ struct sm_record_request {
 	struct sm_warnings *notes; /* gets each fallback, and what was lost */
 };
 
-/** What a sample says about who and when, and all that other records say. */
+/** The fields that tell a record's event, thread, time and CPU. Samples and all other records have them. */
 #define SM_RECORD_STAMP \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 
@@ -32,13 +32,13 @@ struct sm_record_plan {
 	/** Each `attr` is ready to open. In a group with `sample_read` one event samples, and the rest are read. */
 	struct sm_event_list events;
 	struct perf_event_attr tracking;     /* a dummy event that reports maps, names and tasks */
-	uint32_t fault_event;		     /* page faults with a fixed period that we chose, or SM_NONE */
-	struct perf_event_attr early_faults; /* its twin in frequency mode */
+	uint32_t fault_event;		     /* the page-fault event, if we gave it a fixed period; else SM_NONE */
+	struct perf_event_attr early_faults; /* the same in frequency mode, which samples while faults are few */
 	bool user_only;			     /* no event sees the kernel */
-	bool attaches; /* the kernel lets no read group follow new threads, so the recorder must */
+	bool attaches; /* new threads cannot inherit a group that is read, so the recorder opens it for each */
 	bool copies_stacks;
 	enum sm_tracing tracing;
-	uint64_t most_samples; /* a second, by the kernel's limit */
+	uint64_t most_samples; /* the kernel's limit on samples a second */
 };
 
 /** Whether a group that is read with each sample can follow new threads, as from Linux 6.12. */

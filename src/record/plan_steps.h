@@ -10,8 +10,7 @@ struct sm_error *sm_plan_choose(const struct sm_record_request *request, struct 
 struct sm_error *sm_plan_take_trace(const struct sm_record_request *request, struct sm_record_plan *plan,
 				    struct sm_event_spec *trace);
 
-/** Regroups the sampled events, and sets `sample_read` throughout each group that is read and `only_read` on all but
- * one. */
+/** Decides which events sample for themselves, and which are read in a group whenever its leader samples. */
 struct sm_error *sm_plan_arrange(const struct sm_record_request *request, struct sm_record_plan *plan);
 
 /** Fills in rates, stacks and all else. */

@@ -4,6 +4,7 @@
 
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan)
 {
+	*plan = (struct sm_record_plan){ 0 };
 	if (request->opts->frequency && request->opts->period)
 		return sm_error_new(SM_ERROR_USAGE, "give a frequency (-F) or a period (-c), not both");
 	SM_TRY(sm_plan_choose(request, plan));

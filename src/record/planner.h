@@ -3,6 +3,6 @@
 
 #include "record/plan.h"
 
-/** @plan starts zeroed. Clear it even if this fails. */
+/** Clear @plan even if this fails. */
 struct sm_error *sm_record_plan_make(const struct sm_record_request *request, struct sm_record_plan *plan);
 void sm_record_plan_clear(struct sm_record_plan *plan);

@@ -22,7 +22,7 @@ void sm_recorder_enable(struct sm_recorder *recorder);
 /** Puts the file in its place, once it is clear that there is something to record. */
 struct sm_error *sm_recorder_publish(struct sm_recorder *recorder);
 
-/** Waits until there is much to write, or @wake_fd is readable, or a moment has passed; then writes what there is. */
+/** Waits until there is much to write or @wake_fd is readable, but 100 ms at most; then writes what there is. */
 struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd);
 
 /** Saves the newest processor trace, if snapshots were asked for. */

@@ -5,7 +5,7 @@
 
 struct sm_ring {
 	int fd;	       /* of an event that counts nothing; others are redirected to it */
-	int mapped_fd; /* the same, or that of a trace, whose area must be mapped through the event that has the ring */
+	int mapped_fd; /* `fd`, unless a trace is recorded: its event must own the ring that its area goes with */
 	int cpu;
 	struct perf_event_mmap_page *page; /* NULL until it is mapped */
 	size_t size;			   /* of the data, a power of two */

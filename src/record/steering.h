@@ -14,8 +14,7 @@ struct sm_steering {
 	uint64_t interval, next_measurement; /* in nanoseconds; 0 until the events are enabled */
 };
 
-/** Call it after reading the rings, which began at @read_at. A thread that inherited an event keeps the period that it
- * started with. */
+/** Call it after reading the rings, which began at @read_at. Inherited copies of an event keep their period. */
 struct sm_error *sm_steer(struct sm_steering *steering, struct sm_evlist *evlist, uint64_t read_at);
 
 /** How long it may be until the next call, in milliseconds; at most @longest. */

@@ -1,5 +1,4 @@
-/* The format is that of DWARF 5 section 6.4, with the additions of the Linux Standard Base, chapter "Exception Frames".
- */
+/* The format: DWARF 5 section 6.4, with the additions of the Linux Standard Base, chapter "Exception Frames". */
 #include "unwind/eh_frame.h"
 
 #include <dwarf.h>

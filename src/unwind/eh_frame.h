@@ -33,6 +33,6 @@ enum sm_eh_answer { SM_EH_DECLINED, SM_EH_NO_ENTRY, SM_EH_FOUND };
 /** Decodes an expression such as a PLT's into @ops. Returns their number, or 0 if it declines. */
 size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MOST_OPS]);
 
-/** @link is where the return address must be described. */
+/** Finds the row for @address. Declines an entry that has the return address in another register than @link. */
 enum sm_eh_answer sm_eh_frame_row(const struct sm_eh_frame *eh_frame, uint64_t address, unsigned link,
 				  struct sm_frame_row *row);

@@ -7,8 +7,7 @@
 
 struct sm_architecture {
 	unsigned sp, fp, pc;
-	unsigned
-		link; /* where a function's return address is described; pc's own number if there is no such register */
+	unsigned link;		  /* the register that holds a return address; `pc` if there is none, as on x86 */
 	uint64_t preserved;	  /* a bit for each register that a call leaves as it was */
 	const int8_t *of_sampled; /* the DWARF number of each of perf's registers, or -1 */
 	unsigned sampled_count;

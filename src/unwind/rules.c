@@ -136,7 +136,7 @@ union draft {
 };
 
 /* Moves the frame pointer and the link to the front, and notes whether the rule is simple. */
-static void prepare_for_haste(const struct sm_architecture *architecture, struct sm_rule *rule)
+static void prepare_for_fast_steps(const struct sm_architecture *architecture, struct sm_rule *rule)
 {
 	rule->is_simple = !rule->is_signal_frame && !rule->cfa.count &&
 			  (rule->cfa_register == architecture->sp || rule->cfa_register == architecture->fp);
@@ -156,7 +156,7 @@ static struct sm_error *keep_rule(struct sm_rules *rules, struct sm_rule *rule, 
 {
 	uint32_t id;
 
-	prepare_for_haste(rules->architecture, rule);
+	prepare_for_fast_steps(rules->architecture, rule);
 
 	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
 	*out = sm_intern_get(&rules->rules, id);

@@ -9,7 +9,7 @@
 /** Where the caller's value of one register is. */
 struct sm_saved {
 	uint8_t number;
-	bool is_value;		    /* and not the address of it */
+	bool is_value;		    /* what follows gives the value itself, and not the address that it is saved at */
 	int32_t offset;		    /* from the frame's address, if there is no expression */
 	struct sm_expression where; /* usually empty */
 };
@@ -24,9 +24,9 @@ enum sm_rule_kind {
 struct sm_rule {
 	enum sm_rule_kind kind;
 	bool is_signal_frame; /* so the caller was interrupted, and made no call */
-	bool is_simple;	      /* it needs only the stack and frame pointers and the link, and gives them by offsets */
+	bool is_simple;	      /* it needs only sp and fp, and the caller's fp and return address are on the stack */
 	uint8_t cfa_register, saved_count;
-	uint8_t linking_count; /* how many of `saved`, from the first, are the frame pointer and then the link */
+	uint8_t linking_count; /* `saved` starts with fp and the return address: how many of these two it has */
 	int32_t cfa_offset;
 	struct sm_expression cfa; /* usually empty */
 	struct sm_saved saved[];

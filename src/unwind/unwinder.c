@@ -12,7 +12,7 @@ enum {
 /* A step that went on; the others are the ways to end. */
 #define STEPPED SM_UNWIND_END_COUNT
 /* A step that needs registers which the walk has forgotten. */
-#define TOO_HASTY (SM_UNWIND_END_COUNT + 1)
+#define NEEDS_FULL_WALK (SM_UNWIND_END_COUNT + 1)
 
 struct sm_unwinder {
 	const struct sm_architecture *architecture; /* NULL if it cannot be unwound */
@@ -26,7 +26,7 @@ struct walk {
 	struct sm_registers registers;
 	bool was_interrupted; /* at pc; otherwise pc is a return address */
 	bool sp_is_guessed;
-	bool is_hasty; /* it may forget the registers that simple rules do not need */
+	bool is_fast; /* it may forget the registers that simple rules do not need */
 	bool has_forgotten;
 };
 
@@ -79,7 +79,7 @@ static bool frame_address(const struct walk *walk, const struct sm_rule *rule, u
 }
 
 /* What step_by_rule() does, for a simple rule and the usual case. False, with nothing done, for any other. */
-static inline bool step_hastily(struct walk *walk, const struct sm_rule *rule)
+static inline bool step_fast(struct walk *walk, const struct sm_rule *rule)
 {
 	const struct sm_architecture *architecture = walk->architecture;
 	struct sm_registers *registers = &walk->registers;
@@ -146,8 +146,7 @@ static enum sm_unwind_end step_by_rule(struct walk *walk, const struct sm_rule *
 	return STEPPED;
 }
 
-/* arm64's signal trampoline has no usable rules. The kernel's frame record repeats the saved x29 and x30, which tells
- * it. */
+/* arm64's signal trampoline has no usable rules. It is known by its frame record, which repeats the saved x29, x30. */
 static bool step_over_arm64_signal(struct walk *walk, uint64_t record_fp, uint64_t record_link)
 {
 	const struct sm_architecture *architecture = walk->architecture;
@@ -199,10 +198,10 @@ static enum sm_unwind_end step(struct walk *walk, const struct sm_rule *rule)
 {
 	bool has_link = sm_architecture_has_link_register(walk->architecture);
 
-	if (walk->is_hasty && rule->is_simple && step_hastily(walk, rule))
+	if (walk->is_fast && rule->is_simple && step_fast(walk, rule))
 		return STEPPED;
 	if (walk->has_forgotten && rule->kind == SM_RULE_DESCRIBED && !rule->is_simple)
-		return TOO_HASTY;
+		return NEEDS_FULL_WALK;
 	if (rule->kind == SM_RULE_OUTERMOST)
 		return SM_UNWIND_WHOLE;
 	if (rule->kind == SM_RULE_DESCRIBED && !(has_link && rule->is_signal_frame))
@@ -234,11 +233,11 @@ static struct sm_error *doubt_end(struct sm_rules *rules, const struct sm_space 
 	return NULL;
 }
 
-static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_unwind_start *start, bool is_hasty,
+static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_unwind_start *start, bool is_fast,
 				struct sm_unwound *unwound)
 {
 	const struct sm_architecture *architecture = unwinder->architecture;
-	struct walk walk = { .architecture = architecture, .was_interrupted = true, .is_hasty = is_hasty };
+	struct walk walk = { .architecture = architecture, .was_interrupted = true, .is_fast = is_fast };
 	enum sm_unwind_end end;
 	size_t count = 0;
 
@@ -289,7 +288,7 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 	if (!unwinder->architecture || start->sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
 		return NULL;
 	SM_TRY(walk_up(unwinder, start, true, unwound));
-	if (unwound->end == TOO_HASTY)
+	if (unwound->end == NEEDS_FULL_WALK)
 		SM_TRY(walk_up(unwinder, start, false, unwound));
 	unwound->end = explain(unwound->end, start);
 	return NULL;

@@ -1,4 +1,4 @@
-/* Walks the user stack that a sample copied, on x86-64 and arm64, whichever of them reads it. One per thread. */
+/* Walks the user stack that a sample copied. Any machine can do so for x86-64 and for arm64. One per thread. */
 #pragma once
 
 #include "perfdata/record.h"
@@ -44,8 +44,8 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 			   struct sm_unwound *unwound);
 
 /**
- * A function that has not saved its link register is missed as a callee by a walk along frame pointers.
- * *@caller is its return address if the function at @address is such a one, else 0.
+ * Following frame pointers skips the caller of a function that still has its return address in the link register.
+ * If the function at @address is such a one, *@caller is that return address; else 0.
  */
 struct sm_error *sm_unwind_leaf_caller(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
 				       uint64_t address, uint64_t *caller);

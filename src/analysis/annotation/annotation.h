@@ -58,7 +58,7 @@ static inline struct sm_annotation sm_annotation_of(const char *function, const 
 /** Whether @name is the function that was asked for: "push" means "Stack<int>::push" and "push.part.0" too. */
 bool sm_annotation_wants(const struct sm_annotation *annotation, const char *name);
 
-/** Fits sm_load_opts.visit_symbolizer. The profile must have SM_DETAIL_ADDRESS. */
+/** A callback for loading, while the symbolizer is still there. The profile must have SM_DETAIL_ADDRESS. */
 struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *symbolizer,
 				       const struct sm_profile *profile);
 

@@ -12,8 +12,7 @@ double sm_change_relative(const struct sm_change *change, double amount)
 	return change->mean[SM_BASE] != 0 && change->mean[SM_NEW] != 0 ? amount / fabs(change->mean[SM_BASE]) : NAN;
 }
 
-/* Fieller's: the ratios r at which the interval of new - r * base holds 0. So it agrees with the change's own at r = 1.
- */
+/* Fieller's: the ratios r at which the interval of new - r * base holds 0. At r = 1 that is the change's own. */
 struct sm_relative_interval sm_change_relative_interval(const struct sm_change *change, bool is_signed)
 {
 	struct sm_relative_interval plain = { sm_change_relative(change, change->low),

@@ -39,7 +39,7 @@ struct sm_relative_interval {
  */
 struct sm_relative_interval sm_change_relative_interval(const struct sm_change *change, bool is_signed);
 
-/** Remembers quantiles, which are slow to find. Start with zeros. */
+/** A cache of quantiles, which are slow to find. A zeroed one is empty. */
 struct sm_change_tester {
 	double quantiles[128];
 };
@@ -55,7 +55,7 @@ struct sm_change sm_change_exact(double base, double new);
 
 #define SM_MOST_RUNS_NEEDED 1000
 
-/** Runs a side that would show a change of this size four times in five; 0 if unknown or past the most. */
+/** How many runs a side would show a change of this size four times in five; 0 if unknown, or over that limit. */
 unsigned sm_change_runs_needed(const struct sm_change *change);
 
 /** "unclear", "higher" or "lower". */

@@ -40,7 +40,7 @@ enum sm_presence { SM_IN_BOTH, SM_ONLY_NEW, SM_ONLY_BASE };
 /** Which sides have samples in the row of the last sm_comparison_row(). */
 enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison);
 
-/** The change of a row that was named beforehand, and so is tested as leniently as the whole program. */
+/** The change of a row that the user named beforehand. Being no pick among many, it is tested like the program. */
 struct sm_change sm_comparison_chosen(struct sm_comparison *comparison, const struct sm_view *view, sm_row_id row,
 				      uint32_t column);
 

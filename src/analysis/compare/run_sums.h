@@ -1,4 +1,4 @@
-/* Sums a set of leaves run by run, and tests events and metrics on those sums. */
+/* Adds up the cells of one row of a view run by run, and tests events and metrics for a change in those sums. */
 #pragma once
 
 #include "analysis/compare/column.h"
@@ -9,8 +9,8 @@
 /** What one event counted and did not sample, by side. These are means per run, in the event's unit. */
 struct sm_event_gap {
 	double sampled[2], unsampled[2]; /* of the whole program */
-	double row_missing[2];		 /* what may belong to the row in hand */
-	double row_unsampled[2];	 /* what it holds, summed over the runs */
+	double row_missing[2];		 /* how much of `unsampled` may belong to the row that was gathered */
+	double row_unsampled[2];	 /* how much that row holds itself; a sum over the runs, not a mean */
 };
 
 struct sm_run_sums {

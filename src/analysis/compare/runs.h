@@ -1,4 +1,4 @@
-/* The runs of both sides, merged into one profile whose cells have their run's number for a slice. */
+/* The runs of both sides, merged into one profile. There a cell's `slice` is the number of its run. */
 #pragma once
 
 #include "analysis/compare/change.h"
@@ -10,14 +10,13 @@
 struct sm_run {
 	const char *name;
 	enum sm_side side;
-	bool is_absent; /* stands for a crate that this run did not build */
-	SM_VEC(double)
-	factors; /* by event: turns stored values into real ones, corrected for multiplexing; 0: not there */
+	bool is_absent;		/* stands for a crate that this run did not build */
+	SM_VEC(double) factors; /* by event: from a stored value to one corrected for multiplexing; 0 if absent */
 	struct sm_table extra, artifacts;
 	bool leads_with_other_event; /* so the counters in `extra` are not those of the first run */
 };
 
-/** What some run does not know of an event, as perf's recordings hold only samples. */
+/** Whether any run has no [unsampled] or no [unsampled kernel] values for an event, as those made by perf do not. */
 struct sm_unequal {
 	bool lacks_unsampled, lacks_kernel_time;
 };
@@ -45,7 +44,7 @@ struct sm_error *sm_runs_add(struct sm_runs *runs, enum sm_side side, const char
 /** Call once, when each side has a run. */
 struct sm_error *sm_runs_finish(struct sm_runs *runs);
 
-/** A single run may be an outlier, however well the other side's runs agree. */
+/** Whether both sides have several runs. A single run may be an outlier, however well the other side's agree. */
 static inline bool sm_runs_show_noise(const struct sm_runs *runs)
 {
 	return runs->count[SM_BASE] > 1 && runs->count[SM_NEW] > 1;

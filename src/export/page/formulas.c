@@ -51,7 +51,7 @@ static struct sm_error *pack_spellings(struct sm_json *json, const struct sm_pro
 				       const struct sm_metrics *metrics)
 {
 	static const char *const modifiers[] = { "", ":u", ":k" };
-	SM_SCOPED(sm_matcher) matcher = { .profile = profile, .catalog = metrics->catalog };
+	SM_SCOPED(sm_matcher) matcher = sm_matcher_of(profile, metrics->catalog);
 	SM_SCOPED(sm_buf) name = { 0 };
 	SM_AUTO_FREE uint32_t *events = calloc(profile->events.count + 1, sizeof(*events));
 

@@ -87,13 +87,13 @@ struct sm_error *sm_mm_container_parse(struct sm_mm_container *container, struct
 	const uint8_t *magic = sm_cursor_take(&cur, 4);
 	uint32_t version = sm_cursor_u32(&cur);
 
+	*container = (struct sm_mm_container){ .id_size = version == 8 ? 4 : 8 };
 	if (cur.failed || memcmp(magic, SM_MM_MAGIC, 4) != 0)
 		return sm_error_new(SM_ERROR_FORMAT, "byte 0: the header of a self-profile is missing or cut short");
 	if (version != 8 && version != 9)
 		return sm_error_new(SM_ERROR_UNSUPPORTED,
 				    "byte 4: self-profile format %u cannot be read, only 8 and 9 (rustc 1.63 writes 8)",
 				    version);
-	container->id_size = version == 8 ? 4 : 8;
 	SM_TRY(parse_pages(container, &cur, content.bytes));
 	for (unsigned tag = 0; tag < SM_MM_STREAMS; tag++)
 		SM_TRY(check_stream(&container->streams[tag], magics[tag], version, content.bytes));

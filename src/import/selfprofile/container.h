@@ -28,7 +28,7 @@ static inline uint64_t sm_mm_load_id(const uint8_t *at, unsigned id_size)
 	return id_size == 4 ? sm_load32(at) : sm_load64(at);
 }
 
-/** @container starts zeroed, and needs clearing after an error too. */
+/** Clear @container even if this fails. */
 struct sm_error *sm_mm_container_parse(struct sm_mm_container *container, struct sm_mapped content);
 
 /** How many whole records of @size bytes follow the stream's header. */

@@ -25,8 +25,8 @@ enum sm_mm_kind {
 };
 
 struct sm_mm_event {
-	uint64_t start; /* or an instant, or an integer's value */
-	uint64_t end;	/* or SM_MM_INSTANT or SM_MM_INTEGER */
+	uint64_t start; /* the counter at the start of an interval or at an instant; or an integer event's value */
+	uint64_t end;	/* the counter at the end of an interval; else SM_MM_INSTANT or SM_MM_INTEGER */
 	uint64_t text;	/* the offset of its label and arguments */
 	uint32_t thread;
 	uint32_t depth; /* from 1; 0 if the file does not say */
@@ -39,7 +39,7 @@ struct sm_mm_file {
 	struct sm_mm_metadata metadata;
 	uint64_t event_count;
 	bool with_arguments; /* labels read "label(first, second)" */
-	bool finished;	     /* a note of that was decoded */
+	bool finished;	     /* the region API's mark that its process ended well was among the events decoded */
 	struct sm_intern labels, kind_names;
 	struct sm_mm_event events[SM_MM_BATCH];
 

@@ -7,7 +7,7 @@
 /** What lies between a thread's first and last reading, but in no interval. */
 #define SM_MM_UNATTRIBUTED "[unattributed]"
 
-/** Adds cells for @event, and warnings. Uses up the values of summary->paths. */
+/** Adds the paths of @summary to the tree as values of @event, with any warnings. Changes their `self`. */
 struct sm_error *sm_mm_fill_tree(struct sm_profile *profile, uint32_t event, const struct sm_mm_file *file,
 				 struct sm_mm_summary *summary);
 

@@ -31,13 +31,6 @@ static void loading_clear(struct loading *job)
 	sm_vec_clear(&job->overheads);
 }
 
-static bool keeps_thread(const void *context, uint32_t id, const char *name)
-{
-	const struct loading *job = context;
-
-	return sm_filter_keeps(&job->reading->opts->filter, job->file->metadata.pid, (int32_t)id, -1, name ? name : "");
-}
-
 static struct sm_error *find_event(struct sm_profile *profile, const struct sm_mm_file *file, uint32_t *index)
 {
 	struct sm_event event = { .name = file->metadata.counter,
@@ -133,9 +126,7 @@ static struct sm_error *load_file(struct loading *job, struct sm_input *input)
 {
 	struct sm_profile *profile = job->reading->profile;
 	SM_AUTO(sm_mm_file) *file = NULL;
-	SM_SCOPED(sm_mm_summary) summary = { .keeps_thread = keeps_thread,
-					     .context = job,
-					     .lists_intervals = job->visitor.visit != NULL };
+	SM_SCOPED(sm_mm_summary) summary = { 0 };
 	uint32_t event;
 
 	SM_TRY(sm_mm_file_open(input, job->reading->opts->by_argument, &file));
@@ -147,7 +138,7 @@ static struct sm_error *load_file(struct loading *job, struct sm_input *input)
 							(file->metadata.from_region_api ? SM_FIELD_THREAD_NAME : 0)));
 	SM_TRY(find_event(profile, file, &event));
 	SM_TRY(note_origin(job));
-	SM_TRY(sm_mm_summarise(&summary, file));
+	SM_TRY(sm_mm_summarise(file, &job->reading->opts->filter, job->visitor.visit, &summary));
 	job->reading->filtered_out += summary.filtered_out;
 
 	SM_TRY(sm_mm_file_warn(file, &profile->warnings));

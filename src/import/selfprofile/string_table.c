@@ -39,10 +39,9 @@ struct sm_error *sm_mm_strings_load(struct sm_mm_strings *strings, const struct 
 {
 	const struct sm_mm_stream *data = &container->streams[SM_MM_STRINGS];
 
+	*strings = (struct sm_mm_strings){ .id_size = container->id_size, .budget = SM_MM_EXPANSION_FREE };
 	if (data->size >= UINT32_MAX)
 		return sm_error_new(SM_ERROR_LIMIT, "its strings take over 4 GiB, which is the limit");
-	strings->id_size = container->id_size;
-	strings->budget = SM_MM_EXPANSION_FREE;
 	for (unsigned tag = 0; tag < SM_MM_STREAMS; tag++)
 		strings->budget += SM_MM_EXPANSION_RATIO * container->streams[tag].size;
 	SM_TRY(sm_vec_reserve(&strings->data, data->size));

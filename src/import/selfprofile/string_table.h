@@ -19,7 +19,7 @@ struct sm_mm_strings {
 	bool some_missing;	/* a string that was asked for lies past the end of the data */
 };
 
-/** @strings starts zeroed, and needs clearing after an error too. */
+/** Clear @strings even if this fails. */
 struct sm_error *sm_mm_strings_load(struct sm_mm_strings *strings, const struct sm_mm_container *container);
 
 /** Where the text of @id starts, or 0 if it has none. Ids with one offset have one text. */

@@ -28,8 +28,8 @@ static struct sm_error *find_thread(struct sm_mm_summary *summary, const struct 
 		struct sm_mm_thread thread = {
 			.id = event->thread,
 			.name = named ? event->label : SM_NONE,
-			.kept = summary->keeps_thread(summary->context, event->thread,
-						      named ? sm_mm_label(file, event->label) : NULL),
+			.kept = sm_filter_keeps(summary->filter, file->metadata.pid, (int32_t)event->thread, -1,
+						named ? sm_mm_label(file, event->label) : ""),
 			.first = UINT64_MAX,
 		};
 
@@ -193,10 +193,12 @@ static struct sm_error *add_batch(struct sm_mm_summary *summary, const struct sm
 }
 
 /* Intervals are stored as they end, so going backwards a parent comes before its children. */
-struct sm_error *sm_mm_summarise(struct sm_mm_summary *summary, struct sm_mm_file *file)
+struct sm_error *sm_mm_summarise(struct sm_mm_file *file, const struct sm_filter *filter, bool lists_intervals,
+				 struct sm_mm_summary *summary)
 {
 	uint64_t sum = 0;
 
+	*summary = (struct sm_mm_summary){ .filter = filter, .lists_intervals = lists_intervals };
 	for (uint64_t left = file->event_count; left;) {
 		size_t count = SM_MIN(left, SM_MM_BATCH);
 

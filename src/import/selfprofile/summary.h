@@ -1,6 +1,7 @@
 /* Nests the events of one self-profile and adds them up, by path and by label, as measureme's `summarize` does. */
 #pragma once
 
+#include "import/reader.h"
 #include "import/selfprofile/file.h"
 
 enum sm_mm_column {
@@ -37,6 +38,7 @@ struct sm_mm_interval {
 	uint32_t path, thread;
 };
 
+/** An interval on a thread's stack: those met next may lie inside it. */
 struct sm_mm_open_interval {
 	uint64_t start, end;
 	uint64_t number; /* of intervals met before it */
@@ -62,9 +64,7 @@ struct sm_mm_thread {
 };
 
 struct sm_mm_summary {
-	/** Set these, and zero the rest. @name is NULL if the thread has none. */
-	bool (*keeps_thread)(const void *context, uint32_t id, const char *name);
-	const void *context;
+	const struct sm_filter *filter;
 	bool lists_intervals;
 
 	SM_VEC(struct sm_mm_thread) threads;
@@ -73,14 +73,17 @@ struct sm_mm_summary {
 	SM_VEC(uint32_t) warnings;     /* labels */
 	SM_VEC(struct sm_mm_interval) listed;
 	uint64_t intervals, filtered_out;
-	bool too_deep;	 /* some intervals were moved up to SM_MM_MAX_DEPTH */
-	bool kinds_lost; /* so that the columns of `rows` mean nothing */
+	bool too_deep;	 /* some intervals were nested deeper than SM_MM_MAX_DEPTH, and are shown at that depth */
+	bool kinds_lost; /* the file has no strings, so the kinds of events are unknown and `columns` mean nothing */
 	SM_VEC(struct sm_mm_charge) charges;
 	struct sm_map threads_by_id, paths_by_hash;
 };
 
 #define SM_MM_MAX_DEPTH 65000
 
-struct sm_error *sm_mm_summarise(struct sm_mm_summary *summary, struct sm_mm_file *file);
+/** Adds up the threads that @filter keeps. If it @lists_intervals, `listed` gets each one. Clear it even if this fails.
+ */
+struct sm_error *sm_mm_summarise(struct sm_mm_file *file, const struct sm_filter *filter, bool lists_intervals,
+				 struct sm_mm_summary *summary);
 
 void sm_mm_summary_clear(struct sm_mm_summary *summary);

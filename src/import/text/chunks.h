@@ -4,7 +4,7 @@
 #include "import/reader.h"
 #include "import/text/slice.h"
 
-/** The most text that may have to stay in one chunk. */
+/** A chunk holds whole samples, so this is also the limit on the text of one. */
 #define SM_MAX_CHUNK ((size_t)64 << 20)
 
 /** Committing is serial, so more threads would only wait. */
@@ -22,14 +22,16 @@ struct sm_text_chunk {
 struct sm_text_chunk_job {
 	void *context;
 	unsigned workers;
-	/** The last place in @text, which starts with a line, where a chunk may start. @is_tail: unseen text precedes
-	 * it. */
+	/**
+	 * The last place in @text where a new chunk could begin, or the start of @text if there is none. @text begins
+	 * with a whole line. If it @is_tail, it is only the end of a longer text.
+	 */
 	const char *(*split)(void *context, struct sm_slice text, bool is_tail);
-	/** An error is put at the line after those counted. */
+	/** On any worker. An error gets the number of the line that follows those counted in `chunk->lines`. */
 	struct sm_error *(*parse)(void *context, unsigned worker, struct sm_text_chunk *chunk);
-	/** One at a time, on any worker, while the chunk's text is still there. */
+	/** Takes in what was parsed into @slot. Called for one chunk at a time, in order, while its text is valid. */
 	struct sm_error *(*commit)(void *context, unsigned slot);
 };
 
-/** Sets *@lines to how many there were. */
+/** Runs @job on all of the input, and sets *@lines to the number of its lines. */
 struct sm_error *sm_read_chunks(struct sm_reading *reading, const struct sm_text_chunk_job *job, uint64_t *lines);

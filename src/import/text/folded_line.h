@@ -21,7 +21,7 @@ bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *numbe
 /** Takes up to @most numbers off @line, and says how many. */
 size_t sm_folded_take_numbers(struct sm_slice *line, size_t most);
 
-/** Whether @text, a line less its values, could be words for a reader as well as one frame. */
+/** Whether @text, a line without its numbers, could be a title in plain words rather than one frame's name. */
 bool sm_folded_is_prose(struct sm_slice text);
 
 /** The number times ten to the @decimals, rounded. False if that needs over 64 bits. */

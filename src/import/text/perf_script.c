@@ -116,8 +116,8 @@ static struct sm_error *list_frames(struct script *script, const struct sm_scrip
 	const struct sm_profile *profile = script->reading->profile;
 
 	script->frames.count = 0;
-	for (size_t i = stack->trail->entries.count; i-- > 0;) {
-		const struct sm_stack_entry *entry = &stack->trail->entries.items[i];
+	for (size_t i = stack->chain->entries.count; i-- > 0;) {
+		const struct sm_stack_entry *entry = &stack->chain->entries.items[i];
 
 		for (uint32_t at = entry->first; at < entry->first + entry->count; at++) {
 			const struct sm_stack_frame *place = &stack->frames.items[at];
@@ -308,9 +308,7 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 	SM_SCOPED(script) script = {
 		.reading = reading,
 		.profile_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.sums = { .reading = reading,
-			  .profile_lock = &script.profile_lock,
-			  .tally.fine = reading->opts->timeline },
+		.sums = sm_script_sums_of(reading, &script.profile_lock),
 		.visitor = visitor,
 	};
 	struct sm_text_chunk_job job = {
@@ -328,10 +326,7 @@ static struct sm_error *read_script(struct sm_reading *reading, struct sm_sample
 	if (!visitor.visit && reading->input->head_size == SM_INPUT_HEAD)
 		job.workers = SM_MIN(sm_load_threads(reading->opts), SM_MAX_WORKERS);
 	for (unsigned i = 0; i < job.workers; i++)
-		script.workers[i].stack = (struct sm_script_stack){ .profile = reading->profile,
-								    .profile_lock = &script.profile_lock,
-								    .opts = reading->opts,
-								    .shape = script.layout.shape };
+		script.workers[i].stack = sm_script_stack_of(reading, &script.profile_lock, script.layout.shape);
 	SM_TRY(sm_script_read_origin(head, reading->profile));
 	SM_TRY(sm_read_chunks(reading, &job, &lines));
 	SM_TRY(sum_up_workers(&script, lines));

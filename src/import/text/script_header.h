@@ -13,7 +13,7 @@ struct sm_script_header {
 	bool is_side_band; /* a PERF_RECORD_ line, whose name starts `rest` */
 };
 
-/** What a line needs to pass for a header, from the strictest down. */
+/** Which fields `perf script` printed, and so what a line must have to count as a header; the strictest first. */
 enum sm_script_shape {
 	SM_SHAPE_FULL,	/* an event, and a time, thread, CPU or period */
 	SM_SHAPE_TIMED, /* a time; events were not printed */
@@ -23,11 +23,11 @@ enum sm_script_shape {
 
 bool sm_script_parse_header(struct sm_slice line, enum sm_script_shape shape, struct sm_script_header *header);
 
-/** The frame in a header's `rest`, as samples with no call chain have it, and a data address before it. */
+/** What follows the event in a header: perhaps a data address, then the sampled frame if there is no call chain. */
 struct sm_script_rest {
 	struct sm_slice frame;	  /* empty if there is none */
 	bool starts_with_address; /* and not with a tracepoint's text */
-	bool has_addr;		  /* that address is not the frame's */
+	bool has_addr;		  /* that first address is one of data, and is in `addr` */
 	uint64_t addr;
 };
 

@@ -10,7 +10,7 @@ struct sm_script_layout {
 	bool starts_mid_sample;
 };
 
-/** Whether @head is `perf script` text. An empty text is. */
+/** Whether @head, the start of an input, is `perf script` text. An empty text counts as such. */
 bool sm_script_find_layout(struct sm_slice head, struct sm_script_layout *layout);
 
 enum sm_script_line {

@@ -107,17 +107,17 @@ static struct sm_error *look_up(struct sm_script_stack *stack, struct sm_stack_e
 }
 
 /* Entries are looked up once their chain is read, so that the cache misses overlap. */
-static inline struct sm_error *add_fresh(struct sm_script_stack *stack, struct sm_stack_entry entry)
+static inline struct sm_error *add_unshared(struct sm_script_stack *stack, struct sm_stack_entry entry)
 {
 	entry.hash = sm_hash_bytes(entry.text.at, sm_slice_size(entry.text));
 	if (stack->known.entries)
 		__builtin_prefetch(&stack->known.entries[sm_hash_u64(entry.hash) & stack->known.mask]);
-	return stack->fresh.count < SM_MAX_DEPTH ? sm_vec_push(&stack->fresh, entry) : sm_depth_limit_error();
+	return stack->unshared.count < SM_MAX_DEPTH ? sm_vec_push(&stack->unshared, entry) : sm_depth_limit_error();
 }
 
-static struct sm_error *look_up_fresh(struct sm_script_stack *stack, struct sm_text_chunk *chunk)
+static struct sm_error *look_up_unshared(struct sm_script_stack *stack, struct sm_text_chunk *chunk)
 {
-	sm_vec_each (entry, &stack->fresh) {
+	sm_vec_each (entry, &stack->unshared) {
 		SM_TRY(look_up(stack, entry));
 		chunk->lines += entry->lines;
 	}
@@ -194,82 +194,82 @@ static const char *find_end(struct sm_script_stack *stack, struct sm_slice text)
 	return stack->ends_plainly ? stack->empty_line : NULL;
 }
 
-/* Puts the fresh entries, which are innermost first, on top of the first @kept. */
+/* Puts the unshared entries, which are innermost first, on top of the first @kept. */
 static struct sm_error *stack_up(struct sm_script_stack *stack, size_t kept)
 {
-	struct sm_script_trail *trail = stack->trail;
-	struct sm_stack_entry below = kept ? trail->entries.items[kept - 1] : (struct sm_stack_entry){ 0 };
+	struct sm_script_chain *chain = stack->chain;
+	struct sm_stack_entry below = kept ? chain->entries.items[kept - 1] : (struct sm_stack_entry){ 0 };
 
-	trail->entries.count = kept;
-	SM_TRY(sm_vec_reserve(&trail->entries, kept + stack->fresh.count));
-	for (size_t i = stack->fresh.count; i-- > 0;) {
-		struct sm_stack_entry entry = stack->fresh.items[i];
+	chain->entries.count = kept;
+	SM_TRY(sm_vec_reserve(&chain->entries, kept + stack->unshared.count));
+	for (size_t i = stack->unshared.count; i-- > 0;) {
+		struct sm_stack_entry entry = stack->unshared.items[i];
 
 		entry.depth = below.depth + entry.count;
 		entry.total_lines = below.total_lines + entry.lines;
 		if (entry.depth > SM_MAX_DEPTH)
 			return sm_depth_limit_error();
-		SM_TRY(sm_vec_reserve(&trail->path, entry.depth));
+		SM_TRY(sm_vec_reserve(&chain->path, entry.depth));
 		for (uint32_t depth = below.depth; depth < entry.depth; depth++) {
 			sm_frame_id frame = stack->frames.items[entry.first + entry.depth - 1 - depth].id;
 
-			if (depth < trail->nodes_valid && trail->path.items[depth] != frame)
-				trail->nodes_valid = depth;
-			trail->path.items[depth] = frame;
+			if (depth < chain->nodes_valid && chain->path.items[depth] != frame)
+				chain->nodes_valid = depth;
+			chain->path.items[depth] = frame;
 		}
-		trail->entries.items[trail->entries.count++] = below = entry;
+		chain->entries.items[chain->entries.count++] = below = entry;
 	}
-	trail->path.count = below.depth;
-	trail->nodes_valid = SM_MIN(trail->nodes_valid, below.depth);
+	chain->path.count = below.depth;
+	chain->nodes_valid = SM_MIN(chain->nodes_valid, below.depth);
 	return NULL;
 }
 
 static struct sm_error *read_chain(struct sm_script_stack *stack, struct sm_text_chunk *chunk)
 {
-	struct sm_script_trail *trail = stack->trail;
+	struct sm_script_chain *chain = stack->chain;
 	const char *start = chunk->text.at, *end = find_end(stack, chunk->text);
-	size_t shared = end ? sm_common_suffix((struct sm_slice){ start, end }, trail->text) : 0;
-	size_t kept = shared ? trail->entries.count : 0;
+	size_t shared = end ? sm_common_suffix((struct sm_slice){ start, end }, chain->text) : 0;
+	size_t kept = shared ? chain->entries.count : 0;
 	enum sm_script_line next = SM_LINE_FRAME;
 
 	while (next == SM_LINE_FRAME) {
 		struct sm_stack_entry entry = { .from_end = end ? (size_t)(end - chunk->text.at) : 0 };
 
-		while (kept && trail->entries.items[kept - 1].from_end > SM_MIN(entry.from_end, shared))
+		while (kept && chain->entries.items[kept - 1].from_end > SM_MIN(entry.from_end, shared))
 			kept--;
-		if (kept && trail->entries.items[kept - 1].from_end == entry.from_end) {
+		if (kept && chain->entries.items[kept - 1].from_end == entry.from_end) {
 			chunk->text.at = end;
 			break;
 		}
 		entry.text = take_entry(stack, &chunk->text, &entry.lines, &next);
 		if (next != SM_LINE_FRAME && chunk->text.at != end && skip_gap(stack, &chunk->text, &entry.lines))
 			next = SM_LINE_FRAME;
-		SM_TRY(add_fresh(stack, entry));
+		SM_TRY(add_unshared(stack, entry));
 	}
-	SM_TRY(look_up_fresh(stack, chunk));
+	SM_TRY(look_up_unshared(stack, chunk));
 	if (next != SM_LINE_FRAME)
 		kept = 0;
 	if (kept)
-		chunk->lines += trail->entries.items[kept - 1].total_lines;
-	trail->text = chunk->text.at == end ? (struct sm_slice){ start, end } : (struct sm_slice){ 0 };
+		chunk->lines += chain->entries.items[kept - 1].total_lines;
+	chain->text = chunk->text.at == end ? (struct sm_slice){ start, end } : (struct sm_slice){ 0 };
 	return stack_up(stack, kept);
 }
 
 struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_text_chunk *chunk,
 				      const struct sm_script_header *header, bool *has_chain)
 {
-	struct sm_script_trail *trail = stack->trail = &stack->trails[(uint32_t)header->tid % SM_SCRIPT_TRAILS];
+	struct sm_script_chain *chain = stack->chain = &stack->chains[(uint32_t)header->tid % SM_SCRIPT_CHAINS];
 	enum sm_script_line next = peek(stack, chunk->text);
 	uint32_t gap = 0;
 
-	stack->fresh.count = 0;
+	stack->unshared.count = 0;
 	*has_chain = next == SM_LINE_FRAME || (next != SM_LINE_HEADER && skip_gap(stack, &chunk->text, &gap));
 	chunk->lines += gap;
 	if (*has_chain)
 		return read_chain(stack, chunk);
 
 	struct sm_slice frame = sm_script_parse_rest(header->rest).frame;
-	trail->text = (struct sm_slice){ 0 };
+	chain->text = (struct sm_slice){ 0 };
 	if (sm_slice_empty(frame))
 		return stack_up(stack, 0);
 	if (next == SM_LINE_SOURCE) {
@@ -283,8 +283,8 @@ struct sm_error *sm_script_stack_read(struct sm_script_stack *stack, struct sm_t
 		SM_TRY(sm_buf_check(&stack->joined));
 		frame = sm_slice_of(stack->joined.data, stack->joined.size);
 	}
-	SM_TRY(add_fresh(stack, (struct sm_stack_entry){ .text = frame }));
-	SM_TRY(look_up_fresh(stack, chunk));
+	SM_TRY(add_unshared(stack, (struct sm_stack_entry){ .text = frame }));
+	SM_TRY(look_up_unshared(stack, chunk));
 	return stack_up(stack, 0);
 }
 
@@ -315,8 +315,8 @@ static struct sm_error *find_thread(struct sm_script_stack *stack, struct sm_sli
 struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_slice thread_name, bool is_cut,
 				      sm_node_id *node)
 {
-	struct sm_script_trail *trail = stack->trail;
-	size_t depth = trail->path.count;
+	struct sm_script_chain *chain = stack->chain;
+	size_t depth = chain->path.count;
 	sm_node_id root = SM_ROOT;
 
 	if (!sm_slice_empty(thread_name))
@@ -326,22 +326,22 @@ struct sm_error *sm_script_stack_node(struct sm_script_stack *stack, struct sm_s
 	else if (!depth && root == SM_ROOT)
 		SM_TRY(descend_by_name(stack, "[unknown]", SM_FRAME_UNKNOWN, &root));
 
-	size_t valid = root == trail->root ? trail->nodes_valid : 0;
+	size_t valid = root == chain->root ? chain->nodes_valid : 0;
 	if (valid < depth) {
-		SM_TRY(sm_vec_reserve(&trail->nodes, depth));
-		SM_TRY(sm_tree_descend(stack->profile->tree, valid ? trail->nodes.items[valid - 1] : root,
-				       trail->path.items + valid, depth - valid, trail->nodes.items + valid));
+		SM_TRY(sm_vec_reserve(&chain->nodes, depth));
+		SM_TRY(sm_tree_descend(stack->profile->tree, valid ? chain->nodes.items[valid - 1] : root,
+				       chain->path.items + valid, depth - valid, chain->nodes.items + valid));
 	}
-	trail->root = root;
-	trail->nodes_valid = depth;
-	*node = depth ? trail->nodes.items[depth - 1] : root;
+	chain->root = root;
+	chain->nodes_valid = depth;
+	*node = depth ? chain->nodes.items[depth - 1] : root;
 	return NULL;
 }
 
 void sm_script_stack_start(struct sm_script_stack *stack)
 {
-	for (size_t i = 0; i < SM_SCRIPT_TRAILS; i++)
-		stack->trails[i].text = (struct sm_slice){ 0 };
+	for (size_t i = 0; i < SM_SCRIPT_CHAINS; i++)
+		stack->chains[i].text = (struct sm_slice){ 0 };
 	stack->empty_line = NULL;
 	if (stack->frames.count > MOST_KNOWN_FRAMES) {
 		sm_map_clear(&stack->known);
@@ -358,10 +358,10 @@ void sm_script_stack_clear(struct sm_script_stack *stack)
 	sm_buf_clear(&stack->joined);
 	sm_intern_clear(&stack->thread_names);
 	sm_vec_clear(&stack->thread_nodes);
-	sm_vec_clear(&stack->fresh);
-	for (struct sm_script_trail *trail = stack->trails; trail < stack->trails + SM_SCRIPT_TRAILS; trail++) {
-		sm_vec_clear(&trail->entries);
-		sm_vec_clear(&trail->path);
-		sm_vec_clear(&trail->nodes);
+	sm_vec_clear(&stack->unshared);
+	for (struct sm_script_chain *chain = stack->chains; chain < stack->chains + SM_SCRIPT_CHAINS; chain++) {
+		sm_vec_clear(&chain->entries);
+		sm_vec_clear(&chain->path);
+		sm_vec_clear(&chain->nodes);
 	}
 }

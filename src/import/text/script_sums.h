@@ -15,16 +15,15 @@ struct sm_script_sample {
 	bool is_filtered_out;
 };
 
-/** Set the first two fields and `tally.fine`, and zero the rest. */
 struct sm_script_sums {
 	struct sm_reading *reading;
 	pthread_mutex_t *profile_lock;
 	struct sm_tally tally;
 	struct sm_intern thread_names, task_keys;
-	SM_VEC(uint32_t) tasks; /* the profile's, by key */
+	SM_VEC(uint32_t) tasks; /* by id in `task_keys`: the task's id in the profile */
 	struct sm_intern event_names;
 	SM_VEC(struct sm_script_event) events;
-	struct sm_map last_places; /* by leader and tid: the node and task of its last sample */
+	struct sm_map last_places; /* by a group's leader and a tid: the node and task of its last sample */
 	uint64_t samples;
 	bool has_unnamed;
 	struct {
@@ -33,6 +32,11 @@ struct sm_script_sums {
 		uint32_t task, leader, latest;
 	} burst; /* the samples just seen that share their time, thread and stack */
 };
+
+static inline struct sm_script_sums sm_script_sums_of(struct sm_reading *reading, pthread_mutex_t *profile_lock)
+{
+	return (struct sm_script_sums){ reading, profile_lock, .tally.fine = reading->opts->timeline };
+}
 
 struct sm_error *sm_script_sums_add(struct sm_script_sums *sums, const struct sm_script_sample *sample);
 

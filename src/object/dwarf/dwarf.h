@@ -24,8 +24,8 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
 			       struct sm_dwarf **out);
 
 /**
- * Gives the real function, whose name may be NULL, then what was inlined into it; none if nothing describes @address.
- * An SM_ERROR_FORMAT concerns one unit or function, and other addresses can still be asked for.
+ * Gives the function that holds @address, whose name may be NULL, then the calls inlined into it, outermost first.
+ * *@count is 0 if nothing describes it. After an SM_ERROR_FORMAT other addresses can still be asked for.
  */
 struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 				 struct sm_location locations[SM_MAX_INLINE_DEPTH], size_t *count);

@@ -30,7 +30,7 @@ struct sm_error *sm_debug_sections_need(struct sm_debug_sections *sections, uint
 /** The content of .debug_aranges, which may be empty. */
 struct sm_cursor sm_debug_sections_aranges(const struct sm_debug_sections *sections);
 
-/** The error for whatever is wrong with the file's DWARF: one text, whichever fault is met first. */
+/** The one error for any damage to the file's DWARF, so that it does not depend on which address came first. */
 struct sm_error *sm_debug_sections_damaged(const struct sm_debug_sections *sections);
 
 void sm_debug_sections_clear(struct sm_debug_sections *sections);

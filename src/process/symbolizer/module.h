@@ -25,7 +25,7 @@ struct sm_module {
 	struct sm_module_id id;
 	int32_t latest_pid; /* of those that mapped it, the likeliest to be still alive; under the symbolizer's lock */
 
-	/* Set once it was asked, if it has nothing but symbols. Their ranges may then be read with no lock. */
+	/* For sm_module_place(): a word for each symbol. Once this is set, the symbols may be read with no lock. */
 	_Atomic uint32_t *_Atomic notes;
 
 	pthread_mutex_t lock; /* for all below */
@@ -33,12 +33,12 @@ struct sm_module {
 	bool was_asked; /* for an address: only then do its troubles matter */
 	enum sm_trouble trouble;
 	struct sm_buf warning;
-	struct sm_error *failure; /* that could not be returned, so sm_symbolizer_warn() does */
+	struct sm_error *failure; /* from a function that cannot return one; sm_symbolizer_warn() returns it */
 
 	struct sm_binary binary;
 	uint64_t binary_shift;	   /* kernel and its modules: an address at run time minus that in `binary` */
-	struct sm_symbols *listed; /* their part of kallsyms, under the lock of that */
-	uint64_t listed_shift;
+	struct sm_symbols *listed; /* their symbols in kallsyms, or NULL; under the lock of sm_kernel_listing */
+	uint64_t listed_shift;	   /* an address at run time minus that in `listed` */
 	bool has_tried_dwarf;
 	struct sm_dwarf *dwarf;
 	struct sm_perf_map perf_map;
@@ -52,7 +52,7 @@ struct sm_kernel_listing {
 	bool is_loaded, is_running_kernel;
 	struct sm_kallsyms kallsyms;
 	struct sm_error *error;	     /* why it is empty, if a file was there */
-	struct sm_symbols announced; /* by the recording itself */
+	struct sm_symbols announced; /* kernel code that the recording itself names, such as BPF programs */
 	bool announced_is_finished;
 	struct sm_elf *core; /* the copy of its memory that `perf record --kcore` makes */
 };
