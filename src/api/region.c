@@ -1,6 +1,6 @@
 /* Opening regions in the whole library, where counters may have the names of the vendor's files. */
 #include "pmu/count/host.h"
-#include "region/handle.h"
+#include "region/state.h"
 
 /* The catalogue is made only once a name needs it. */
 static struct sm_error *find_in_catalog(void *context, const struct sm_pmu *pmu, const char *name, struct sm_buf *terms)

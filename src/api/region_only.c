@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "region/handle.h"
+#include "region/state.h"
 
 #define WHOLE_LIBRARY "libstackmeter.so.0"
 

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 
-/* memcmp() does not say where, and memmem() takes a byte at a time for so short a needle. */
+/* Vectors by hand: memcmp() does not say where bytes differ, and memmem() is slow for a two-byte needle. */
 typedef signed char byte_vector __attribute__((vector_size(16)));
 typedef uint64_t word_vector __attribute__((vector_size(16)));
 #define BLOCK (4 * sizeof(byte_vector))

@@ -7,7 +7,7 @@ struct sm_error {
 	enum sm_error_kind kind;
 	int errnum;
 	char *message;
-	bool is_constant; /* not told by address, as each of our libraries has its own `no_memory` */
+	bool is_constant; /* never freed; its address does not tell, as each of our libraries has a `no_memory` */
 };
 
 static const struct sm_error no_memory = { .kind = SM_ERROR_MEMORY,

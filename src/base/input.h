@@ -36,7 +36,7 @@ bool sm_input_is_mappable(const struct sm_input *input);
  */
 struct sm_error *sm_input_map(struct sm_input *input, struct sm_mapped *content);
 
-/** The same for text. A line of over @longest bytes is refused at once, where it might else fill the disk. */
+/** sm_input_map() for text. A line of over @longest bytes is refused at once, where it might else fill the disk. */
 struct sm_error *sm_input_map_lines(struct sm_input *input, size_t longest, struct sm_mapped *content);
 
 /** Copies mapped bytes. Those of a plain @input come straight from the file, and their pages stay out of memory. */

@@ -38,6 +38,11 @@ struct sm_error *sm_vec_set_count(void *items_at, size_t *count, size_t *capacit
 #define sm_vec_each(item, vec) \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+static inline int sm_compare_u64(const void *a, const void *b)
+{
+	return SM_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 #define sm_vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) : (void)0)
 

@@ -14,13 +14,12 @@ struct sm_error *sm_warn(struct sm_warnings *warnings, const char *format, ...)
 	va_end(args);
 	if (length < 0)
 		return sm_error_no_memory();
-	sm_vec_each (known, &warnings->texts) {
-		if (!strcmp(*known, text)) {
-			free(text);
+
+	SM_AUTO_FREE char *owned = text;
+	sm_vec_each (known, &warnings->texts)
+		if (!strcmp(*known, text))
 			return NULL;
-		}
-	}
-	warnings->texts.items[warnings->texts.count++] = text;
+	warnings->texts.items[warnings->texts.count++] = SM_TAKE(owned);
 	return NULL;
 }
 

@@ -141,7 +141,7 @@ struct sm_error *sm_event_explain(const struct sm_pmus *pmus, const struct sm_ev
 	SM_SCOPED(sm_buf) why = { 0 };
 	struct rlimit limit = { 0 };
 
-	/* AMD's driver answers so for a precise event that IBS does not have. */
+	/* AMD's driver answers ENOENT for a precise event that IBS does not have. */
 	if (errnum == ENOENT && spec->attr.precise_ip && !sm_event_probe(pmus, spec))
 		errnum = EOPNOTSUPP;
 	if (errnum == ENOENT || errnum == ENODEV || errnum == ENXIO)

@@ -139,8 +139,7 @@ struct sm_error *sm_generic_events(struct sm_known_events *known)
 
 #define CACHE(which, result) PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##which | PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
-/* What the drivers of Arm's and Apple's cores count for generic events, by the names in sysfs. The first found is used.
- */
+/* The sysfs events that Arm's and Apple's drivers count for generic ones. The first that exists is used. */
 static const struct {
 	uint32_t type, config;
 	const char *name;

@@ -133,7 +133,7 @@ struct sm_group_trial sm_group_try(const struct sm_pmus *pmus, const struct sm_e
 	const struct sm_event_spec *last = last_with_counter(specs, count);
 	const struct sm_pmu *pmu = last ? last->pmu : NULL;
 	struct sm_group_place place = SM_THIS_THREAD;
-	struct sm_group_trial trial = { SM_GROUP_REFUSED, 0, ENOMEM };
+	struct sm_group_trial trial = { .fit = SM_GROUP_REFUSED, .errnum = ENOMEM };
 	bool may_count_kernel = sm_may_count_kernel(pmus->kernel);
 
 	if (!attrs || !fds)
@@ -151,7 +151,7 @@ struct sm_group_trial sm_group_try(const struct sm_pmus *pmus, const struct sm_e
 			trial.fit = SM_GROUP_TOO_LARGE;
 		return trial;
 	}
-	trial = (struct sm_group_trial){ SM_GROUP_FITS, last ? (size_t)(last - specs) : 0 };
+	trial = (struct sm_group_trial){ .fit = SM_GROUP_FITS, .failed = last ? (size_t)(last - specs) : 0 };
 	if (count > 1 && pmu && pmu->is_core) {
 		if (sm_watchdog_is_on(pmus->kernel) && !leaves_room_for_watchdog(pmus, pmu, fds[0]))
 			trial.fit = SM_GROUP_WATCHDOG;

@@ -44,7 +44,7 @@ static struct sm_error *add_pmu(struct sm_pmus *pmus, const char *name)
 	return sm_error_prefix(sm_cpus_parse(sm_buf_text(&cpus), &pmu->cpus), SM_PMU_DIRECTORY "/%s", name);
 }
 
-/* Intel's hybrid CPUs and the way to name a core type came in one release of Linux. */
+/* Whether a generic event cannot name this core type. Every Linux that knows Intel's hybrid CPUs lets it. */
 static bool refuses_generic(const struct sm_kernel *kernel, const struct sm_pmu *core)
 {
 	const struct perf_event_attr cycles = { .config = (uint64_t)core->type << PERF_PMU_TYPE_SHIFT,

@@ -1,20 +1,14 @@
 #include "pmu/precision.h"
 
+#include "pmu/catalog/catalog.h"
+
 /* Event codes of Intel's cores. Those that count at retirement start at 0xc0. */
 enum { INTEL_CYCLES = 0x3c, FIRST_RETIRED = 0xc0 };
 
-/* By caps/pmu_name. The first take only events of retirement for PEBS (Linux commit 86a04461a99f). */
-static const char *const retired_only[] = { "sandybridge", "ivybridge", "haswell", "broadwell", "skylake", NULL };
-static const char *const any_event[] = { "icelake",	     "sapphire_rapids",	  "granite_rapids",
-					 "alderlake_hybrid", "meteorlake_hybrid", "lunarlake_hybrid",
-					 "gracemont",	     "crestmont",	  NULL };
-
-static bool is_listed(const char *const *names, const char *name)
-{
-	while (*names && strcmp(*names, name) != 0)
-		names++;
-	return *names;
-}
+/* Cores by caps/pmu_name: those whose PEBS takes only retirement events (Linux commit 86a04461a99f). */
+static const char retired_only[] = "sandybridge;ivybridge;haswell;broadwell;skylake";
+static const char any_event[] = "icelake;sapphire_rapids;granite_rapids;alderlake_hybrid;meteorlake_hybrid;"
+				"lunarlake_hybrid;gracemont;crestmont";
 
 static bool is_generic_of_retirement(uint64_t config)
 {
@@ -57,9 +51,10 @@ enum sm_precision sm_event_precision(const struct sm_pmus *pmus, const struct sm
 
 	if (!spec->pmu || !spec->pmu->is_core || !sm_pmu_text(pmus, spec->pmu, "caps", "pmu_name", &core))
 		return SM_PRECISION_UNKNOWN;
-	if (is_listed(retired_only, sm_buf_text(&core)) && !sm_precise_names_cause(true, attr->type, attr->config))
+	if (sm_groups_contain(retired_only, sm_buf_text(&core)) &&
+	    !sm_precise_names_cause(true, attr->type, attr->config))
 		return SM_PRECISION_SILENT;
-	if (is_listed(any_event, sm_buf_text(&core)) && attr->type == PERF_TYPE_HARDWARE &&
+	if (sm_groups_contain(any_event, sm_buf_text(&core)) && attr->type == PERF_TYPE_HARDWARE &&
 	    is_generic_of_retirement(attr->config))
 		return SM_PRECISION_KNOWN;
 	return SM_PRECISION_UNKNOWN;

@@ -14,24 +14,23 @@ struct sm_event_spec {
 	const char *generic;   /* the first name of a generic event such as "cycles", however it is encoded; or NULL */
 	uint64_t config_given; /* the bits of `attr.config` that terms set */
 	enum sm_tool_event tool;
-	uint32_t leader;	/* index in the list of its group's first event; its own if it is alone */
-	uint32_t source;	/* equal for events that one name stood for, such as one for each core type */
-	double scale;		/* from sysfs, for display; else 1 */
-	const char *unit;	/* from sysfs; else "ns" or "count" */
-	const char *tracepoint; /* "system/name", or NULL */
-	const char *call_graph; /* the term of that name, or NULL */
-	uint32_t stack_size;	/* likewise, or 0 */
-	const char *branches;	/* the term branch_type, or NULL */
-	uint64_t
-		steered_frequency; /* set by the recorder: it changes `attr.sample_period` to sample this often; or 0 */
-	bool levels_given;	   /* u, k or h was given, so no fallback may change them */
-	bool most_precise;	   /* P */
-	bool sample_read;	   /* S */
-	bool only_read;		   /* set by the recorder: another member of its group samples */
-	bool weak;		   /* W: the group may be split */
-	bool no_inherit;	   /* the term of that name */
-	bool has_modifiers;	   /* `name` ends in some */
-	bool renamed;		   /* by a name term */
+	uint32_t leader;	    /* index in the list of its group's first event; its own if it is alone */
+	uint32_t source;	    /* equal for events that one name stood for, such as one for each core type */
+	double scale;		    /* from sysfs, for display; else 1 */
+	const char *unit;	    /* from sysfs; else "ns" or "count" */
+	const char *tracepoint;	    /* "system/name", or NULL */
+	const char *call_graph;	    /* the term of that name, or NULL */
+	uint32_t stack_size;	    /* likewise, or 0 */
+	const char *branches;	    /* the term branch_type, or NULL */
+	uint64_t steered_frequency; /* the rate that the recorder keeps by changing the period; or 0 */
+	bool levels_given;	    /* u, k or h was given, so no fallback may change them */
+	bool most_precise;	    /* P */
+	bool sample_read;	    /* S */
+	bool only_read;		    /* set by the recorder: another member of its group samples */
+	bool weak;		    /* W: the group may be split */
+	bool no_inherit;	    /* the term of that name */
+	bool has_modifiers;	    /* `name` ends in some */
+	bool renamed;		    /* by a name term */
 };
 
 /** A zeroed list is empty. The members of a group follow their leader. It borrows from the sm_pmus it was made with. */

@@ -136,7 +136,7 @@ struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_t
 	} else if (opts->all_cpus || opts->cpus || opts->cgroup) {
 		target->kind = SM_TARGET_CPUS;
 		target->cpus_matter = true;
-		SM_TRY(add_thread(target, (struct sm_thread_id){ -1, -1 }));
+		SM_TRY(add_thread(target, (struct sm_thread_id){ .pid = -1, .tid = -1 }));
 		if (opts->cgroup) {
 			target->open_flags = PERF_FLAG_PID_CGROUP;
 			SM_TRY(open_cgroup(kernel, opts->cgroup, &target->threads.items[0].tid));
@@ -144,7 +144,7 @@ struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_t
 	} else if (command) {
 		target->inherit = !opts->no_inherit;
 		target->enable_on_exec = true;
-		SM_TRY(add_thread(target, (struct sm_thread_id){ command, command }));
+		SM_TRY(add_thread(target, (struct sm_thread_id){ .pid = command, .tid = command }));
 	} else {
 		return sm_error_new(SM_ERROR_USAGE, "nothing to measure: give a command after --, or -p PID, or -a");
 	}

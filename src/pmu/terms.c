@@ -117,7 +117,7 @@ static bool apply_number_term(const char *key, uint64_t number, struct sm_event_
 	} else if (!strcmp(key, "inherit") || !strcmp(key, "no-inherit")) {
 		spec->no_inherit = (*key == 'n') == !!number;
 	} else {
-		/* Every sample has its time, and counts are never merged by core. */
+		/* perf's terms that change nothing here are accepted: samples always have a time, for one. */
 		return !strcmp(key, "time") || !strcmp(key, "percore") || !strcmp(key, "no-overwrite");
 	}
 	return true;

@@ -210,11 +210,6 @@ static struct sm_error *scan_segment(struct sm_pt_container *container, struct s
 	return NULL;
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	return SM_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static int compare_pokes(const void *left, const void *right)
 {
 	const struct sm_pt_poke *a = left, *b = right;
@@ -234,7 +229,7 @@ struct sm_error *sm_pt_container_scan(const struct sm_perf_file *file, struct sm
 	sm_vec_each (segment, &file->segments)
 		SM_TRY(scan_segment(container, segment->records));
 	sm_vec_each (buffer, &container->buffers)
-		sm_vec_sort(&buffer->losses, compare_offsets);
+		sm_vec_sort(&buffer->losses, sm_compare_u64);
 	sm_vec_sort(&container->pokes, compare_pokes);
 	return NULL;
 }

@@ -41,11 +41,6 @@ static struct sm_error *read_at(const struct copy *copy, void *into, size_t size
 	return got == (ssize_t)size ? NULL : sm_error_system(got < 0 ? errno : EIO, "cannot read " KCORE);
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return SM_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static struct sm_error *add_text(struct copy *copy, uint64_t address)
 {
 	uint64_t start = address & ~(uint64_t)(PAGE - 1);
@@ -82,7 +77,7 @@ static struct sm_error *find_texts(struct copy *copy)
 			SM_TRY(sm_vec_push(&addresses, address));
 		line = strchrnul(end, '\n');
 	}
-	sm_vec_sort(&addresses, compare_addresses);
+	sm_vec_sort(&addresses, sm_compare_u64);
 	sm_vec_each (address, &addresses)
 		SM_TRY(add_text(copy, *address));
 	if (!copy->texts.count)

@@ -50,19 +50,18 @@ static struct sm_error *add_event(struct sm_region_counters *counters, const str
 	return NULL;
 }
 
-static struct sm_error *parse_events(struct sm_region_counters *counters, const char *text, size_t *first)
+static struct sm_error *parse_events(struct sm_region_counters *counters, const char *text)
 {
 	if (!counters->pmus)
 		SM_TRY(sm_pmus_load(counters->machine.kernel, &counters->pmus));
-	*first = counters->parsed.specs.count;
 	return sm_events_parse(counters->pmus, counters->machine.resolver, text, &counters->parsed);
 }
 
 static struct sm_error *add_events(struct sm_region_counters *counters, const char *text, int sign)
 {
-	size_t at = 0;
+	size_t at = counters->parsed.specs.count;
 
-	SM_TRY(parse_events(counters, text, &at));
+	SM_TRY(parse_events(counters, text));
 	for (; at < counters->parsed.specs.count; at++)
 		SM_TRY(add_event(counters, &counters->parsed.specs.items[at], sign));
 	return NULL;
@@ -76,7 +75,7 @@ static struct sm_error *add_minus_irqs(struct sm_region_counters *counters)
 
 	const char *interrupts = sm_arena_printf(&counters->parsed.arena, "r%" PRIx64 ":u", config);
 	SM_TRY_ALLOC(interrupts);
-	SM_TRY(add_counter(counters, (struct sm_region_counter){ MINUS_IRQS, "instructions" }));
+	SM_TRY(add_counter(counters, (struct sm_region_counter){ MINUS_IRQS, "instructions", SM_TOOL_NONE }));
 	SM_TRY(add_events(counters, "instructions:u", 1));
 	return add_events(counters, interrupts, -1);
 }
@@ -134,13 +133,13 @@ static struct sm_error *add_source(struct sm_region_counters *counters, size_t f
 
 static struct sm_error *add_named(struct sm_region_counters *counters, const char *name)
 {
-	size_t first = 0;
+	size_t first = counters->parsed.specs.count;
 
 	if (!strcasecmp(name, WALL_TIME))
 		return add_counter(counters, (struct sm_region_counter){ WALL_TIME, "ns", SM_TOOL_DURATION_TIME });
 	if (!strcasecmp(name, MINUS_IRQS) || !strcasecmp(name, "instructions-minus-irqs"))
 		return add_minus_irqs(counters);
-	SM_TRY(parse_events(counters, name, &first));
+	SM_TRY(parse_events(counters, name));
 	for (size_t at = first; at < counters->parsed.specs.count; at++) {
 		size_t earlier = first;
 

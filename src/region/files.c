@@ -205,7 +205,7 @@ static void put_name_part(struct sm_buf *path, const char *text, const char *all
 		sm_buf_putc(path, isalnum((uint8_t)text[i]) || (i && strchr(allowed, text[i])) ? text[i] : '_');
 }
 
-/* NAME-PID.1_COUNTER.mm_profdata. The number keeps the counters in their order; @namesakes follows the PID if not 0. */
+/* Creates the next NAME-PID.N_COUNTER.mm_profdata. If @namesakes runs had this name and PID, PID gets a suffix. */
 static struct sm_error *create_file(struct sm_region_files *files, unsigned namesakes)
 {
 	static const char start[] = SM_MM_MAGIC VERSION "\0\x08\0\0\0MMES" VERSION;

@@ -22,7 +22,7 @@ struct sm_region_files {
 	struct sm_buf strings, index; /* not written yet */
 	uint64_t strings_written;
 	uint64_t activity, thread_name, warning, finished; /* the kinds' string ids */
-	uint32_t depths;				   /* that have a kind */
+	uint32_t depths;				   /* how many nesting depths are mapped to `activity` */
 };
 
 /** Never replaces a file. After an error none is left. */
@@ -34,7 +34,7 @@ struct sm_error *sm_region_files_describe(struct sm_region_files *files);
 /** Stores a label and its arguments, which are the NUL-separated parts of @size bytes that a NUL follows. */
 struct sm_error *sm_region_files_add_label(struct sm_region_files *files, const char *parts, size_t size, uint64_t *id);
 
-/** Lets records use the kinds 1 to @depth. */
+/** A record stores its nesting depth as its kind. This makes the kinds 1 to @depth read as ordinary activities. */
 void sm_region_files_allow_depth(struct sm_region_files *files, uint32_t depth);
 
 /** Writes up to a page of one thread's records, with the id of the thread's name, after the strings that they use. */

@@ -1,8 +1,7 @@
-#include "region/handle.h"
+/* The life of a handle: opening, the end of a thread or of the process, and closing. */
+#include "region/state.h"
 
 #include <sys/mman.h>
-
-#include "region/state.h"
 
 /* The C++ ABI's atexit(), which libc has: it passes an argument, and a handler can be run early and removed. */
 int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);

@@ -48,6 +48,6 @@ static inline uint64_t *sm_label_cache_claim(struct sm_label_cache *cache, const
 	struct sm_cached_label *entry = &cache->entries[hash >> (64 - SM_LABEL_CACHE_BITS)];
 	if (entry->size != size || entry->head != head || entry->tail != tail || entry->after_head != after_head ||
 	    entry->before_tail != before_tail)
-		*entry = (struct sm_cached_label){ size, head, tail, after_head, before_tail };
+		*entry = (struct sm_cached_label){ size, head, tail, after_head, before_tail, .id = 0 };
 	return &entry->id;
 }

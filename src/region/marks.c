@@ -30,7 +30,7 @@ static inline uint64_t read_time(struct sm_region_thread *thread)
 	return thread->now[0] = sm_monotonic_ns() - thread->excluded[0];
 }
 
-/* Makes the values go on from `now` once @cost more has been counted. */
+/* Leaves out of later values all that was counted since `now`, and @cost more for the return to the caller. */
 static inline void skip_to_now(struct sm_region_thread *thread, const uint64_t *cost)
 {
 	uint64_t *readings = thread->readings;
@@ -40,7 +40,7 @@ static inline void skip_to_now(struct sm_region_thread *thread, const uint64_t *
 		thread->excluded[i] = readings[i] + cost[i] - thread->now[i];
 }
 
-/* Takes the lock too. A thread that subtracts is stopped throughout every call anyway. */
+/* Locks, notes the counts for resume(), and returns errno. A thread that subtracts has noted them already. */
 static int stop(struct sm_region_thread *thread)
 {
 	if (!thread->subtracts)
@@ -49,7 +49,7 @@ static int stop(struct sm_region_thread *thread)
 	return errno;
 }
 
-/* The clock runs on, so that threads stay in line with each other. */
+/* Unlocks, and leaves out what was counted since stop(). Wall time stays in, so that threads' timelines agree. */
 static void resume(struct sm_region_thread *thread, int saved_errno)
 {
 	uint64_t *readings = thread->readings;

@@ -3,12 +3,7 @@
 
 enum { TRIALS = 33 };
 
-static int compare_values(const void *a, const void *b)
-{
-	return SM_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* The median distance between two of the first three edges of a trial. So short a one shows in the low 32 bits. */
+/* A trial is two empty regions in a row. The median count between two of its marks, which fits the low 32 bits. */
 static uint64_t typical(const struct sm_mm_record *records, unsigned from, unsigned to)
 {
 	uint64_t values[TRIALS];
@@ -18,7 +13,7 @@ static uint64_t typical(const struct sm_mm_record *records, unsigned from, unsig
 
 		values[trial] = edges[to] - edges[from];
 	}
-	qsort(values, TRIALS, sizeof(values[0]), compare_values);
+	qsort(values, TRIALS, sizeof(values[0]), sm_compare_u64);
 	return values[TRIALS / 2];
 }
 

@@ -30,10 +30,8 @@ struct sm_error *sm_region_settings(const struct sm_regions_opts *given, struct 
 	*opts = (struct sm_regions_opts){ .size = sizeof(*opts) };
 	if (given)
 		SM_TRY(copy_options(given, opts));
-	if (directory)
-		opts->directory = directory;
-	if (opts->directory && !*opts->directory)
-		opts->directory = NULL;
+	directory = directory ?: opts->directory;
+	opts->directory = directory && *directory ? directory : NULL;
 	if (counters && *counters)
 		opts->counters = counters;
 	if (!subtract || !*subtract)

@@ -27,14 +27,14 @@ enum sm_thread_state { SM_THREAD_NEW, SM_THREAD_RECORDING, SM_THREAD_BROKEN };
 struct sm_region_thread {
 	enum sm_thread_state state;
 	bool subtracts;
-	bool only_time; /* and that as it is: the default, which has a shorter path */
+	bool only_time; /* wall time alone, with nothing subtracted: the default, which has a shorter path */
 	uint32_t id, counter_count;
 	_Atomic uint32_t depth;
 	_Atomic uint32_t filled; /* records; those below it no longer change, so any thread may write them out */
 	uint32_t flush_at;
 	uint64_t readings[SM_REGION_MAX_COUNTERS];
-	uint64_t now[SM_REGION_MAX_COUNTERS];	   /* the latest values, which never fall */
-	uint64_t excluded[SM_REGION_MAX_COUNTERS]; /* a reading less this is a value */
+	uint64_t now[SM_REGION_MAX_COUNTERS];	   /* `readings` less `excluded`, but never falling */
+	uint64_t excluded[SM_REGION_MAX_COUNTERS]; /* counted before the thread began, or in our own work */
 	SM_VEC(struct sm_open_region) stack;	   /* `depth` of them are in use */
 	struct sm_intern labels;
 	SM_VEC(uint64_t) label_ids;
@@ -53,7 +53,7 @@ struct sm_region_thread {
 	struct sm_mm_record records[SM_REGION_MAX_COUNTERS][SM_REGION_BUFFER];
 };
 
-/** Each is told once. */
+/** The kinds of problem in a process. Only the first of each kind is reported. */
 enum sm_region_trouble {
 	SM_TROUBLE_WRITING,
 	SM_TROUBLE_THREAD,
@@ -63,7 +63,7 @@ enum sm_region_trouble {
 };
 
 struct sm_region_process {
-	pthread_mutex_t lock; /* for all the rest; unlocked when zero */
+	pthread_mutex_t lock; /* guards the other fields; zero, as in a new child, is unlocked */
 	int cancel_state;     /* of the thread that holds it */
 	bool started, closed;
 	struct sm_region_files files;
@@ -85,7 +85,11 @@ struct sm_regions {
 	struct sm_region_run run;
 };
 
-/* process.c: what threads share. All but the first three need the lock. */
+/** sm_regions_open(), which asks @resolver about the counters' names that are neither generic nor in sysfs. */
+struct sm_error *sm_regions_open_with(const struct sm_regions_opts *opts, const struct sm_event_resolver *resolver,
+				      struct sm_regions **out);
+
+/* process.c: what threads share. Call sm_region_complain() and those below it with the lock held. */
 
 /** Zeroed memory, for munmap(), that is zero again in a child. */
 struct sm_error *sm_region_private_memory(size_t size, void **out);
@@ -114,8 +118,6 @@ struct sm_error *sm_region_start_thread(struct sm_regions *regions);
 
 /** Ends all the regions of the calling thread, whose state is @thread or NULL. */
 void sm_region_end_all(struct sm_region_thread *thread);
-
-/* overhead.c */
 
 /** Measures empty regions on the calling thread, to set `call_cost` and `run.overhead`. It leaves no records. */
 void sm_region_calibrate(struct sm_regions *regions, struct sm_region_thread *thread);

@@ -19,8 +19,7 @@ static inline uint64_t sm_counter_instruction(uint32_t number)
 #elif defined(__aarch64__)
 #define SM_HAVE_COUNTER_INSTRUCTION true
 
-/* The register is part of the instruction. A jump into a table of them costs the same whichever one the kernel chose.
- */
+/* mrs has its register built in, so this jumps into a table of them, at the same cost for any counter. */
 static inline uint64_t sm_counter_instruction(uint32_t number)
 {
 	uint64_t value;

@@ -2,7 +2,7 @@
 
 #include "expr/expr.h"
 
-enum { LONGEST_NAME = 255, LONGEST_GROUPS = 4096, MOST_OF_ONE_NAME = 64 };
+enum { LONGEST_GROUPS = 4096, MOST_OF_ONE_NAME = 64 };
 
 struct sm_catalog_entry {
 	const struct sm_metric_def *metric;
@@ -10,30 +10,32 @@ struct sm_catalog_entry {
 	unsigned metric_count, event_count;
 };
 
-static size_t fold_case(const char *name, char folded[LONGEST_NAME + 1])
+char *sm_fold_name(const char *name, char folded[SM_FOLDED_SIZE])
 {
 	size_t length = 0;
 
-	for (; name[length] && length <= LONGEST_NAME; length++)
+	for (; name[length] && length <= SM_LONGEST_NAME; length++)
 		folded[length] = name[length] >= 'A' && name[length] <= 'Z' ? name[length] - 'A' + 'a' : name[length];
-	return length;
+	folded[length] = '\0';
+	return folded;
 }
 
 static struct sm_catalog_entry find_entry(const struct sm_catalog *catalog, const char *name)
 {
-	char folded[LONGEST_NAME + 1];
-	uint32_t id = sm_intern_find(&catalog->names, folded, fold_case(name, folded));
+	char folded[SM_FOLDED_SIZE];
+	uint32_t id = sm_intern_find(&catalog->names, folded, strlen(sm_fold_name(name, folded)));
 
 	return id < catalog->entries.count ? catalog->entries.items[id] : (struct sm_catalog_entry){ 0 };
 }
 
 static struct sm_error *add_entry(struct sm_catalog *catalog, const char *name, uint32_t *id)
 {
-	char folded[LONGEST_NAME + 1];
-	size_t length = fold_case(name, folded);
+	char folded[SM_FOLDED_SIZE];
+	size_t length = strlen(sm_fold_name(name, folded));
 
-	if (length > LONGEST_NAME)
-		return sm_error_new(SM_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", name, LONGEST_NAME);
+	if (length > SM_LONGEST_NAME)
+		return sm_error_new(SM_ERROR_LIMIT, "the name '%.40s...' is longer than %d bytes", name,
+				    SM_LONGEST_NAME);
 	SM_TRY(sm_intern(&catalog->names, folded, length, id));
 	return sm_vec_resize(&catalog->entries, sm_intern_count(&catalog->names));
 }

@@ -7,6 +7,7 @@
 
 #define SM_CATALOG_MAX_METRICS 10000
 #define SM_CATALOG_MAX_EVENTS 65536
+enum { SM_LONGEST_NAME = 255, SM_FOLDED_SIZE = SM_LONGEST_NAME + 2 };
 
 enum sm_better { SM_BETTER_UNKNOWN, SM_BETTER_HIGHER, SM_BETTER_LOWER };
 
@@ -55,7 +56,7 @@ enum sm_catalog_part { SM_CATALOG_METRICS = 1, SM_CATALOG_EVENTS = 2 };
 struct sm_catalog {
 	struct sm_cpu_model cpu;
 	bool knows_topdown; /* formulas for this very CPU are built in */
-	bool closed;	    /* while set, no name makes it read a file */
+	bool closed;	    /* while set, looking up a name never reads a vendor file */
 	bool failed;	    /* the last loading met a bad file */
 	SM_VEC(const struct sm_metric_def *) metrics;
 	SM_VEC(const struct sm_event_def *) events;
@@ -82,10 +83,13 @@ const struct sm_event_def *sm_catalog_loaded_event(const struct sm_catalog *cata
 /** Whether @metric is the first definition of its name for its PMU, and so stands for the others. */
 bool sm_catalog_leads(const struct sm_catalog *catalog, const struct sm_metric_def *metric);
 
-/** Whether the list @groups holds @name, in any case. */
+/** Whether @groups, a list with ";" between names, holds @name in any case. */
 bool sm_groups_contain(const char *groups, const char *name);
 
-/** Either may be NULL. */
+/** Fills and returns @folded with @name in lower case. A name that is too long is cut, but stays too long. */
+char *sm_fold_name(const char *name, char folded[SM_FOLDED_SIZE]);
+
+/** Whether two PMU names are equal, in any case. NULL equals only NULL. */
 bool sm_same_pmu(const char *a, const char *b);
 
 void sm_catalog_free(struct sm_catalog *catalog);

@@ -15,9 +15,8 @@ struct sm_cpu_model sm_cpu_identify(const char *cpuid)
 
 	if (!cpuid)
 		return cpu;
-	if (sscanf(cpuid, "%15[^,],%4u,%4u,%4u", vendor, &family, &model, &stepping) >= 3)
-		snprintf(cpu.id, sizeof(cpu.id), "%s-%u-%X-%X", vendor, family, model, stepping);
-	else if (sscanf(cpuid, "%15[^-]-%4u-%4x-%4x", vendor, &family, &model, &stepping) >= 3)
+	if (sscanf(cpuid, "%15[^,],%4u,%4u,%4u", vendor, &family, &model, &stepping) >= 3 ||
+	    sscanf(cpuid, "%15[^-]-%4u-%4x-%4x", vendor, &family, &model, &stepping) >= 3)
 		snprintf(cpu.id, sizeof(cpu.id), "%s-%u-%X-%X", vendor, family, model, stepping);
 	else
 		snprintf(cpu.id, sizeof(cpu.id), "%s", cpuid);

@@ -7,7 +7,7 @@
 
 enum { MAX_REFERENCE_DEPTH = 64, MAX_NAMED_MISSING = 8 };
 
-/* A memo of a linked metric is its step plus these. */
+/* `memos` maps each metric that was linked to the program step that computes it, with these flags above. */
 #define MEMO_DONE (1ULL << 32)
 #define MEMO_LACKS (1ULL << 33)
 
@@ -46,7 +46,7 @@ static void binding_clear(struct binding *binding)
 	sm_linker_clear(&binding->linker);
 }
 
-/* Notes @cause and links on, so that one message can name all that is missing. */
+/* Puts NaN for a missing event and keeps @cause, so that one message can name all that is missing. */
 static struct sm_error *link_missing(struct binding *binding, const struct sm_expr *expr,
 				     const struct sm_expr_node *leaf, struct sm_error *cause, uint32_t *step)
 {
@@ -146,15 +146,14 @@ static struct sm_error *link_reference(struct binding *binding, const struct sm_
 	return sm_map_put(&binding->memos, (uintptr_t)metric, *step | MEMO_DONE | (taken ? 0 : MEMO_LACKS));
 }
 
-/* With @sibling, only a metric of exactly this name from the same source as the formula that names it. */
+/* The metric that @name means in the formula being linked. With @sibling, only one from that formula's source. */
 static const struct sm_metric_def *find_reference(const struct binding *binding, const char *name, bool sibling)
 {
 	const struct sm_metric_def *user = sm_vec_last(&binding->active), *other_pmu = NULL;
 
 	for (const struct sm_metric_def *metric = sm_catalog_metric(binding->binder->catalog, name); metric;
 	     metric = metric->next) {
-		/* Only a person's formula may get the case wrong: vendors have both a metric SLOTS and an event slots.
-		 */
+		/* Case matters except in the user's formulas: vendors have a metric SLOTS and an event slots. */
 		if ((sibling && metric->rank != user->rank) ||
 		    ((sibling || user->rank != SM_RANK_USER) && strcmp(metric->name, name) != 0))
 			continue;
@@ -310,7 +309,7 @@ static struct sm_error *bind_threshold(struct binding *binding, uint32_t value, 
 	for (const struct sm_metric_def *same = sm_catalog_metric(binding->binder->catalog, nameless.name); same;
 	     same = same->next)
 		SM_TRY(sm_map_put(&binding->memos, (uintptr_t)same, value | MEMO_DONE));
-	nameless.name = "(threshold)"; /* naming its own metric is no cycle */
+	nameless.name = "(threshold)"; /* so that a threshold may name its own metric without making a cycle */
 
 	SM_AUTO(sm_error) *error = link_text(binding, &nameless, nameless.threshold, &step);
 	if (error)

@@ -85,7 +85,7 @@ struct sm_error *sm_catalog_event(struct sm_catalog *catalog, const char *name, 
 {
 	const struct sm_event_def *known = sm_catalog_loaded_event(catalog, name);
 
-	/* What is built in for one core type says nothing of the other. */
+	/* A name that is built in for one core type may be in the vendor's files for the other. */
 	if (!known || known->pmu)
 		SM_TRY(sm_catalog_load(catalog, SM_CATALOG_EVENTS));
 	*first = sm_catalog_loaded_event(catalog, name);

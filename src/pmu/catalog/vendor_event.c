@@ -1,5 +1,4 @@
 /* From an event's JSON fields to the terms that sysfs has formats for. */
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -33,7 +32,7 @@ static const struct renaming fixed_counters[] = {
 	{ "CPU_CLK_UNHALTED.THREAD_ANY", "event=0x3c,any=0x1" },
 };
 
-/* Other units are their PMU's name, but for case and "uncore_". */
+/* From a "Unit" to its PMU in sysfs. Any other unit names its PMU, apart from case and the prefix "uncore_". */
 static const struct renaming units[] = {
 	{ "CBO", "uncore_cbox" },   { "SBO", "uncore_sbox" }, { "QPI LL", "uncore_qpi" }, { "UPI LL", "uncore_upi" },
 	{ "iMPH-U", "uncore_arb" }, { "L3PMC", "amd_l3" },    { "DFPMC", "amd_df" },	  { "UMCPMC", "amd_umc" },
@@ -110,15 +109,11 @@ static struct sm_error *terms_of_encoding(const char *encoding, struct sm_buf *t
 
 static const char *pmu_of(struct sm_vendor_reader *reader, const char *unit)
 {
+	char folded[SM_FOLDED_SIZE];
+
 	if (!unit || sm_groups_contain("cpu;core;default_core", unit))
 		return reader->file->pmu;
-
-	const char *known = renamed(units, SM_COUNT(units), unit);
-	char *name = known ? NULL : sm_arena_strdup(&reader->catalog->arena, unit);
-	for (char *at = name; at && *at; at++)
-		*at = (char)tolower((uint8_t)*at);
-	reader->out_of_memory |= !known && !name;
-	return known ?: name;
+	return renamed(units, SM_COUNT(units), unit) ?: sm_vendor_keep(reader, sm_fold_name(unit, folded));
 }
 
 struct sm_error *sm_vendor_add_event(struct sm_vendor_reader *reader, json_object *entry)
@@ -129,7 +124,7 @@ struct sm_error *sm_vendor_add_event(struct sm_vendor_reader *reader, json_objec
 			sm_vendor_field(entry, "ConfigCode");
 	SM_SCOPED(sm_buf) terms = { 0 };
 
-	/* These depend on which revision of a unit the machine has, or have a PMU of their own. */
+	/* Left out: "Compat" events fit only some revisions of a unit, and free-running ones use another PMU. */
 	if (sm_vendor_field(entry, "Compat") || !strcasecmp(sm_vendor_field(entry, "CounterType") ?: "", "FREERUN"))
 		return NULL;
 	if (fixed)

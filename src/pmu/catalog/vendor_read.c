@@ -1,5 +1,4 @@
 /* One JSON file, and the metrics of perf's format. */
-#include <ctype.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -40,20 +39,10 @@ static size_t length_of(json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
-static const char *lower_case(const char *name, char out[256])
-{
-	size_t length = 0;
-
-	for (; name[length] && length < 255; length++)
-		out[length] = (char)tolower((uint8_t)name[length]);
-	out[length] = '\0';
-	return out;
-}
-
 static struct sm_error *load_standard(struct sm_vendor_reader *reader)
 {
 	SM_AUTO_FREE sm_names paths = { 0 };
-	char key[256];
+	char key[SM_FOLDED_SIZE];
 
 	json_object_put(reader->standard);
 	SM_TRY_ALLOC(reader->standard = json_object_new_object());
@@ -68,7 +57,7 @@ static struct sm_error *load_standard(struct sm_vendor_reader *reader)
 			const char *name = sm_vendor_field(entry, "EventName") ?: sm_vendor_field(entry, "MetricName");
 
 			if (name)
-				SM_TRY_ALLOC(!json_object_object_add(reader->standard, lower_case(name, key),
+				SM_TRY_ALLOC(!json_object_object_add(reader->standard, sm_fold_name(name, key),
 								     json_object_get(entry)));
 		}
 	}
@@ -79,11 +68,12 @@ static struct sm_error *load_standard(struct sm_vendor_reader *reader)
 static struct sm_error *inherit(struct sm_vendor_reader *reader, json_object *entry, const char *name)
 {
 	json_object *standard = NULL;
-	char lowered[256];
+	char lowered[SM_FOLDED_SIZE];
 
 	if (reader->file->shared && reader->standard_folder != reader->file->shared)
 		SM_TRY(load_standard(reader));
-	if (!reader->file->shared || !json_object_object_get_ex(reader->standard, lower_case(name, lowered), &standard))
+	if (!reader->file->shared ||
+	    !json_object_object_get_ex(reader->standard, sm_fold_name(name, lowered), &standard))
 		return sm_warn(&reader->catalog->notes,
 			       "%s refers to architecture-wide definitions that were not found. Name the whole "
 			       "pmu-events tree.",
@@ -177,7 +167,7 @@ static struct sm_error *add_entry(struct sm_vendor_reader *reader, json_object *
 	*known += is_metric || is_event || standard;
 	if (is_event)
 		SM_TRY(sm_vendor_add_event(reader, entry));
-	/* Old kernels hang a nameless formula on some events. */
+	/* Old kernels' files give some events a formula without a name, which is no metric. */
 	return is_metric && (!is_event || sm_vendor_field(entry, "MetricName")) ? add_metric(reader, entry, file_pmu)
 										: NULL;
 }

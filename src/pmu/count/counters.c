@@ -13,7 +13,7 @@ static const struct sm_kernel *kernel_of(const struct sm_counters *counters)
 	return counters->plan->host->pmus->kernel;
 }
 
-/* A thread's event on one CPU is "enabled" wherever the thread runs. This one's running time is the time there. */
+/* A dummy event whose running time is a thread's time on one CPU. Enabled times also grow on the other CPUs. */
 static struct sm_event_spec own_clock(const struct sm_plan *plan)
 {
 	return (struct sm_event_spec){

@@ -55,7 +55,7 @@ struct sm_error *sm_host_new(const struct sm_kernel *kernel, const sm_names *pat
 	return NULL;
 }
 
-/* With no @file, counts the CPUs of @list. Otherwise the different values of that topology file in each package. */
+/* How many cores, dies or packages the CPUs in sysfs's @list have, by their topology @file; with none, the CPUs. */
 static double count_distinct(const struct sm_kernel *kernel, const char *list, const char *file)
 {
 	SM_SCOPED(sm_buf) text = { 0 };
@@ -73,14 +73,7 @@ static double count_distinct(const struct sm_kernel *kernel, const char *list, c
 
 		error = sm_map_put(&seen, sm_key((uint32_t)package, (uint32_t)value), 1);
 	}
-	if (error)
-		return NAN;
-
-	struct sm_map_entry entry;
-	size_t distinct = 0;
-	for (size_t position = 0; sm_map_next(&seen, &position, &entry);)
-		distinct++;
-	return (double)(file ? distinct : cpus.count);
+	return error ? NAN : (double)(file ? seen.count : cpus.count);
 }
 
 static double tsc_hz(const struct sm_kernel *kernel)

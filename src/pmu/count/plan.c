@@ -74,7 +74,7 @@ static struct sm_error *bind_default_metrics(struct planner *planner)
 	return NULL;
 }
 
-/* These add no counter, and read no vendor file. */
+/* Adds the default metrics that the chosen events allow, with no further counter and no vendor file read. */
 static struct sm_error *add_default_metrics(struct planner *planner)
 {
 	struct sm_pool *pool = &planner->pool;
@@ -190,7 +190,7 @@ static struct sm_error *lay_out_metric(const struct planner *planner, const stru
 		uint32_t *events = sm_arena_alloc(arena, operand.count * sizeof(*events));
 
 		SM_TRY_ALLOC(events);
-		inputs[i] = (struct sm_plan_input){ events, operand.count };
+		inputs[i] = (struct sm_plan_input){ .events = events, .event_count = operand.count };
 		for (size_t j = 0; j < operand.count; j++) {
 			events[j] = place_of(planner, formula, operand.items[j]);
 			*complete &= events[j] != SM_NONE;

@@ -111,7 +111,7 @@ static const char *event_text(struct sm_pool *pool, const char *name)
 	return text;
 }
 
-/* Searching sysfs for every name of every default metric would take longer than all the rest of a short run. */
+/* Refuses a name that matches no event in the pool, without searching sysfs, which is slow for all default metrics. */
 static struct sm_error *rule_out_absent(struct sm_pool *pool, const char *name)
 {
 	struct sm_spelling spelling;
@@ -162,7 +162,7 @@ static struct sm_error *add_named(struct sm_pool *pool, const char *name, const 
 		       : sm_error_new(SM_ERROR_NOT_FOUND, "%s is no event of %s", text, core ? core->name : "this CPU");
 }
 
-/* What works instead is left out here, and said once after all that is missing. */
+/* Says why an event cannot be counted. The list of those that can is cut off, to be given once at the end. */
 static struct sm_error *word_refusal(struct sm_pool *pool, const char *name, const struct sm_error *cause,
 				     const char **out)
 {

@@ -25,7 +25,7 @@ static void surveyor_clear(struct surveyor *surveyor)
 	sm_intern_clear(&surveyor->names);
 }
 
-/* Turns "cannot be had" into a text, and passes other errors on. */
+/* Consumes @error, and keeps its first line as *@obstacle. Only a lack of memory is returned. */
 static struct sm_error *note_obstacle(struct surveyor *surveyor, struct sm_error *error, const char **obstacle)
 {
 	SM_AUTO(sm_error) *cause = error;
@@ -58,14 +58,14 @@ static struct sm_error *find_countable(void *context, const char *name, const ch
 		if (sm_event_is_in_kernel(&spec->attr)) {
 			SM_AUTO(sm_error) *denial = explain_denial(pool->host, spec->name, 0);
 
-			/* To a binder only this kind means that an event is lacking. */
+			/* Formulas treat an event as missing only for SM_ERROR_NOT_FOUND. */
 			return sm_error_new(SM_ERROR_NOT_FOUND, "%s", sm_error_message(denial));
 		}
 	}
 	return NULL;
 }
 
-/* Trying each would take too long, as closing one takes the kernel tens of milliseconds. */
+/* Judges a tracepoint by privilege alone, as closing an opened one takes the kernel tens of milliseconds. */
 static struct sm_error *check_tracepoint(const struct surveyor *surveyor, const char *name)
 {
 	return surveyor->process.may_count_kernel ? NULL : explain_denial(surveyor->host, name, 0);
@@ -137,7 +137,7 @@ static double find_any_literal(void *context, enum sm_literal literal)
 	return isnan(value) ? 1 : value;
 }
 
-/* By the catalogue if it can, so that a vendor's files can be checked on any machine. */
+/* Finds the encoding of a formula's event, from the catalogue first, so that any machine can check vendor files. */
 static struct sm_error *encode_input(struct surveyor *surveyor, const char *pmu, struct sm_surveyed_input *input)
 {
 	struct sm_catalog *catalog = surveyor->host->catalog;
