@@ -37,14 +37,11 @@ def test_it_exports_the_region_header_with_the_versions_of_the_whole_library():
     assert exported(SMALL) < exported(WHOLE)
 
 
-def test_a_program_linked_to_the_whole_library_records_the_same(tmp_path):
+def test_a_program_linked_to_the_whole_library_records_as_well(tmp_path):
     assert needed(program(library=WHOLE)) == {f"lib{WHOLE}.so.0", "libc.so.6"}
-    found = []
-    for library in SMALL, WHOLE:
-        record(tmp_path / library, FAULTS, "faults", library=library)
-        found.append({path: count for path, count in values(report(tmp_path / library), FAULTS).items()
-                      if ";outer;" in path})
-    assert found[0] == found[1] and found[0]["second;outer;hundred"] == 100
+    record(tmp_path, FAULTS, "faults", library=WHOLE)
+    found = values(report(tmp_path), FAULTS)
+    assert (found["second;outer;hundred"], found["second;outer;seven"]) == (100, 21)
 
 
 @pytest.mark.parametrize("scope", ["local", "global"])

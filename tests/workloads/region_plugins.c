@@ -16,7 +16,12 @@ struct plugin {
 };
 
 #ifdef PLUGIN
-const struct plugin plugin = { sm_regions_open, sm_region_begin, sm_region_end, sm_regions_close };
+const struct plugin *describe(void)
+{
+	static const struct plugin plugin = { sm_regions_open, sm_region_begin, sm_region_end, sm_regions_close };
+
+	return &plugin;
+}
 #else
 static const struct plugin *load(const char *path, const char *scope)
 {
@@ -24,7 +29,7 @@ static const struct plugin *load(const char *path, const char *scope)
 
 	if (!library)
 		exit(3);
-	return dlsym(library, "plugin");
+	return ((const struct plugin *(*)(void))dlsym(library, "describe"))();
 }
 
 int main(int argc __attribute__((unused)), char **argv)
