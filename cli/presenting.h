@@ -1,11 +1,11 @@
 /* The part of `report` that `run` shares: from files to a finished result. */
 #pragma once
 
+#include "ops/report.h"
 #include "reading.h"
 
 struct cli_presenting {
-	struct sm_load_opts load;
-	struct sm_report_opts report;
+	struct sm_report_job job;
 	const char *output, *format;
 	int color; /* auto, always, never */
 	bool tui;
@@ -15,16 +15,16 @@ struct cli_presenting {
 extern const struct cli_option cli_output_options[];
 
 /** The groups for a struct cli_presenting at @at in a command's arguments, without the filters. */
-#define CLI_PRESENTING_GROUPS(at)                                                                  \
-	{ "Metrics", cli_metric_options, (at) + offsetof(struct cli_presenting, report.metrics) }, \
-		{ "View", cli_view_options, (at) + offsetof(struct cli_presenting, report.view) }, \
-		{ "Output", cli_output_options, (at) },                                            \
-	{                                                                                          \
-		"Reading", cli_load_options, (at) + offsetof(struct cli_presenting, load)          \
+#define CLI_PRESENTING_GROUPS(at)                                                                    \
+	{ "Metrics", cli_metric_options, (at) + offsetof(struct cli_presenting, job.opts.metrics) }, \
+		{ "View", cli_view_options, (at) + offsetof(struct cli_presenting, job.opts.view) }, \
+		{ "Output", cli_output_options, (at) },                                              \
+	{                                                                                            \
+		"Reading", cli_load_options, (at) + offsetof(struct cli_presenting, job.load)        \
 	}
 
 /** Checks the options before any long work. *@is_machine_stdout: a machine format will go to standard output. */
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout);
 
-/** Loads `report.inputs` and writes or browses the report. */
+/** Loads `job.inputs` and writes or browses the report. */
 struct sm_error *cli_present(struct cli_presenting *presenting);

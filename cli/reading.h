@@ -1,7 +1,7 @@
 /* The options that commands which read profiles share. */
 #pragma once
 
-#include "export/report.h"
+#include "analysis/metrics.h"
 #include "ops/inputs.h"
 #include "options.h"
 

@@ -41,7 +41,7 @@ void cli_scratch_clear(struct cli_scratch *scratch)
 
 void cli_scratch_rescue(const struct cli_scratch *scratch)
 {
-	SM_SCOPED(cli_scratch) kept = { .fd = -1 };
+	SM_SCOPED(cli_scratch) kept = CLI_NO_SCRATCH;
 	SM_AUTO(sm_error) *error = cli_scratch_make(&kept);
 	SM_AUTO_CLOSE int fd = error ? -1 : open(kept.path.data, O_WRONLY | O_CLOEXEC);
 	off_t offset = 0;

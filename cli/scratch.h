@@ -3,11 +3,12 @@
 
 #include "base/buf.h"
 
-/** Start with `{ .fd = -1 }`. */
 struct cli_scratch {
 	struct sm_buf path;
 	int fd; /* once it has no name; else -1 */
 };
+
+#define CLI_NO_SCRATCH ((struct cli_scratch){ .fd = -1 })
 
 struct sm_error *cli_scratch_make(struct cli_scratch *scratch);
 

@@ -93,6 +93,13 @@ bool cli_wants_color(const char *path)
 	return cli_is_terminal(path) && is_capable(STDOUT_FILENO) && !(refusal && *refusal);
 }
 
+const char *const cli_color_choices[] = { "auto", "always", "never", NULL };
+
+bool cli_choose_color(int choice, const char *path)
+{
+	return choice ? !strcmp(cli_color_choices[choice], "always") : cli_wants_color(path);
+}
+
 unsigned cli_width(const char *path)
 {
 	const char *columns = getenv("COLUMNS");

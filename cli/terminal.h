@@ -18,5 +18,9 @@ bool cli_is_terminal(const char *path);
 /** The same, unless NO_COLOR or TERM=dumb say otherwise. */
 bool cli_wants_color(const char *path);
 
+/** The values of --color, and what the one at @choice means for @path. */
+extern const char *const cli_color_choices[];
+bool cli_choose_color(int choice, const char *path);
+
 /** The terminal's columns; else $COLUMNS, else 100. */
 unsigned cli_width(const char *path);

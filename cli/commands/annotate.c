@@ -1,43 +1,38 @@
-#include "export/annotation/annotate.h"
+#include "ops/annotate.h"
 
 #include "base/text.h"
 #include "reading.h"
 #include "terminal.h"
 
 enum { FORMAT_BY_EXTENSION = -1, FORMAT_TABLE, FORMAT_JSON };
-enum { COLOR_AUTO, COLOR_ALWAYS };
 
 struct arguments {
-	struct sm_load_opts load;
-	struct sm_report_opts report;
-	struct sm_annotate_opts annotate;
-	const char *output;
+	struct sm_report_job job;
+	const char *function, *output;
 	int format, color;
-	bool ignored;
+	bool everything, ignored;
 };
 
 static const char *const formats[] = { "table", "json", NULL };
-static const char *const colors[] = { "auto", "always", "never", NULL };
 
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
-	{ "input", 'i', CLI_PATHS, AT(report.inputs), "FILE", "read this recording; - is standard input" },
-	{ "symbol", 's', CLI_TEXT, AT(annotate.function), "FUNCTION", "the same as a plain FUNCTION" },
+	{ "input", 'i', CLI_PATHS, AT(job.inputs), "FILE", "read this recording; - is standard input" },
+	{ "symbol", 's', CLI_TEXT, AT(function), "FUNCTION", "the same as a plain FUNCTION" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; .json picks that format" },
 	{ "format", 0, CLI_CHOICE, AT(format), "FORMAT", "what to write", formats },
-	{ "show", 0, CLI_LIST, AT(report.show), "EVENT,...", "show only these events; shares are of the first" },
-	{ "all", 0, CLI_FLAG, AT(annotate.everything), NULL,
-	  "list every instruction, and every sampled copy of the function" },
-	{ "color", 0, CLI_CHOICE, AT(color), "WHEN", "colour the table", colors },
+	{ "show", 0, CLI_LIST, AT(job.opts.show), "EVENT,...", "show only these events; shares are of the first" },
+	{ "all", 0, CLI_FLAG, AT(everything), NULL, "list every instruction, and every sampled copy of the function" },
+	{ "color", 0, CLI_CHOICE, AT(color), "WHEN", "colour the table", cli_color_choices },
 	{ "stdio", 0, CLI_FLAG, AT(ignored) },
 	{ NULL },
 };
 
 static const struct cli_group groups[] = {
 	{ "Input and output", options, 0 },
-	{ "Metrics", cli_metric_options, AT(report.metrics) },
-	{ "Reading", cli_load_options, AT(load) },
-	{ "Filters", cli_filter_options, AT(load.filter) },
+	{ "Metrics", cli_metric_options, AT(job.opts.metrics) },
+	{ "Reading", cli_load_options, AT(job.load) },
+	{ "Filters", cli_filter_options, AT(job.load.filter) },
 	{ NULL },
 };
 
@@ -49,33 +44,33 @@ static void init(void *context)
 static struct sm_error *run(void *context, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = context;
-	struct sm_report_opts *report = &arguments->report;
+	struct sm_report_job *job = &arguments->job;
 	const char *path = arguments->output;
 	sm_names files = *operands;
+	SM_SCOPED(sm_annotated) annotated = { .everything = arguments->everything };
 	SM_SCOPED(sm_warnings) warnings = { 0 };
 	SM_AUTO(sm_output) *output = NULL;
 
 	(void)status;
-	if (!arguments->annotate.function && files.count) {
-		arguments->annotate.function = *files.items++;
+	if (!arguments->function && files.count) {
+		arguments->function = *files.items++;
 		files.count--;
 	}
-	if (!arguments->annotate.function || !*arguments->annotate.function)
+	if (!arguments->function || !*arguments->function)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "name the function to annotate; 'stackmeter report --by function' lists them");
-	SM_TRY(cli_gather_inputs(&report->inputs, &files));
-	SM_TRY(sm_refuse_overwrite(path, &report->inputs));
-	arguments->annotate.json = arguments->format == FORMAT_BY_EXTENSION ? path && sm_ends_with(path, ".json")
-									    : arguments->format == FORMAT_JSON;
-	sm_load_for_view(&arguments->load, report->view.by);
-	arguments->load.progress = cli_progress;
-	report->load = &arguments->load;
-	report->color = arguments->color == COLOR_AUTO ? cli_wants_color(path) : arguments->color == COLOR_ALWAYS;
-	report->width = cli_width(path);
+	SM_TRY(cli_gather_inputs(&job->inputs, &files));
+	SM_TRY(sm_refuse_overwrite(path, &job->inputs));
+	job->load.progress = cli_progress;
+	job->opts.color = cli_choose_color(arguments->color, path);
+	job->opts.width = cli_width(path);
 	SM_TRY(sm_output_open(path, &output));
 
-	struct sm_error *error = sm_annotate(report, &arguments->annotate, output, &warnings);
+	bool json = arguments->format == FORMAT_BY_EXTENSION ? path && sm_ends_with(path, ".json")
+							     : arguments->format == FORMAT_JSON;
+	struct sm_error *error = sm_annotate(job, arguments->function, &annotated, &warnings);
 	cli_progress_end();
+	error = error ?: (json ? sm_annotated_write_json : sm_annotated_write_table)(&annotated, output);
 	error = error ?: sm_output_commit(output);
 	cli_print_warnings(&warnings);
 	return error;
@@ -83,7 +78,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 static void clear(void *context)
 {
-	sm_filter_clear(&((struct arguments *)context)->load.filter);
+	sm_filter_clear(&((struct arguments *)context)->job.load.filter);
 }
 
 const struct cli_command cli_annotate = {

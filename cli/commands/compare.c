@@ -76,8 +76,8 @@ static void session_clear(struct session *session)
 	remove_scratch(session);
 	guard_scratch(NULL);
 	sm_vec_clear(&session->scratch_files);
-	sm_vec_clear(&session->arguments->comparing.diff.inputs[SM_BASE]);
-	sm_vec_clear(&session->arguments->comparing.diff.inputs[SM_NEW]);
+	sm_vec_clear(&session->arguments->comparing.job.inputs[SM_BASE]);
+	sm_vec_clear(&session->arguments->comparing.job.inputs[SM_NEW]);
 	sm_arena_clear(&session->arena);
 	sm_warnings_clear(&session->said);
 }
@@ -151,7 +151,7 @@ static struct sm_error *record_run(struct session *session, enum sm_side side, u
 	struct cli_record_job job = {
 		.path = sm_arena_printf(&session->arena, "%s/%s-%u.data", is_kept ? arguments->keep : session->scratch,
 					side == SM_BASE ? "base" : "new", run),
-		.metrics = &arguments->comparing.diff.comparison.metrics,
+		.metrics = &arguments->comparing.job.opts.comparison.metrics,
 		.output = arguments->show_output ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_DISCARDED,
 		.is_temporary = !is_kept,
 		.is_reported = true,
@@ -170,7 +170,7 @@ static struct sm_error *record_run(struct session *session, enum sm_side side, u
 			       session->commands[side]));
 	SM_TRY(check_result(session, side, what, &result));
 
-	sm_names *inputs = &arguments->comparing.diff.inputs[side];
+	sm_names *inputs = &arguments->comparing.job.inputs[side];
 	inputs->count = run > 1 ? inputs->count : 0;
 	return sm_vec_push(inputs, job.path);
 }
@@ -178,21 +178,20 @@ static struct sm_error *record_run(struct session *session, enum sm_side side, u
 /* A misspelt event or metric should not cost all the runs. Functions may be missing from the warm-up by chance. */
 static struct sm_error *try_options(const struct cli_comparing *comparing)
 {
-	struct sm_diff_opts opts = comparing->diff;
-	struct sm_load_opts load = comparing->load;
-	SM_AUTO(sm_diff) *diff = NULL;
+	struct sm_diff_job job = comparing->job;
+	SM_AUTO(sm_compared) *diff = NULL;
 
-	if (!opts.gates.count && !opts.sort && !opts.comparison.show.count)
+	if (!job.gates.count && !job.opts.sort && !job.opts.comparison.show.count)
 		return NULL;
-	opts.gates.count = 0;
-	load.progress = NULL;
-	SM_TRY(sm_diff_new(&opts, &load, &diff));
-	sm_vec_each (text, &comparing->diff.gates) {
+	job.gates.count = 0;
+	job.load.progress = NULL;
+	SM_TRY(sm_diff_run(&job, &diff));
+	sm_vec_each (text, &comparing->job.gates) {
 		struct sm_gate gate;
 
 		SM_TRY(sm_gate_parse(*text, &diff->arena, &gate));
 		gate.function = NULL;
-		SM_TRY(sm_gate_check(&gate, diff->comparison, &opts.comparison.view));
+		SM_TRY(sm_gate_check(&gate, diff->comparison, &job.opts.comparison.view));
 	}
 	return NULL;
 }
@@ -220,8 +219,8 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 	SM_TRY(check_arguments(arguments, operands));
 	SM_TRY(make_folders(&session));
-	arguments->comparing.diff.titles[SM_BASE] = operands->items[SM_BASE];
-	arguments->comparing.diff.titles[SM_NEW] = operands->items[SM_NEW];
+	arguments->comparing.job.titles[SM_BASE] = operands->items[SM_BASE];
+	arguments->comparing.job.titles[SM_NEW] = operands->items[SM_NEW];
 	for (unsigned round = 0; round < arguments->warmup; round++) {
 		SM_TRY(record_run(&session, SM_BASE, 0));
 		SM_TRY(record_run(&session, SM_NEW, 0));
@@ -246,13 +245,12 @@ static void init(void *context)
 	arguments->runs = DEFAULT_RUNS;
 	arguments->warmup = 1;
 	arguments->recording.quiet = true;
-	arguments->comparing.diff.inputs_are_unnamed = true;
-	cli_comparing_init(&arguments->comparing);
+	arguments->comparing.job.inputs_are_unnamed = true;
 }
 
 static void clear(void *arguments)
 {
-	sm_filter_clear(&((struct arguments *)arguments)->comparing.load.filter);
+	sm_filter_clear(&((struct arguments *)arguments)->comparing.job.load.filter);
 }
 
 const struct cli_command cli_compare = {

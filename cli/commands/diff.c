@@ -6,9 +6,9 @@ struct arguments {
 };
 
 static const struct cli_option options[] = {
-	{ "base", 0, CLI_GREEDY, offsetof(struct arguments, comparing.diff.inputs[SM_BASE]), "FILE...",
+	{ "base", 0, CLI_GREEDY, offsetof(struct arguments, comparing.job.inputs[SM_BASE]), "FILE...",
 	  "profiles from before the change, one for each run" },
-	{ "new", 0, CLI_GREEDY, offsetof(struct arguments, comparing.diff.inputs[SM_NEW]), "FILE...",
+	{ "new", 0, CLI_GREEDY, offsetof(struct arguments, comparing.job.inputs[SM_NEW]), "FILE...",
 	  "profiles from after it" },
 	{ "input", 'i', CLI_PATHS, offsetof(struct arguments, plain), "FILE", "the same as a plain FILE" },
 	{ 0 },
@@ -16,7 +16,7 @@ static const struct cli_option options[] = {
 
 static struct sm_error *assign_sides(struct arguments *arguments, const sm_names *operands)
 {
-	sm_names *inputs = arguments->comparing.diff.inputs, *plain = &arguments->plain;
+	sm_names *inputs = arguments->comparing.job.inputs, *plain = &arguments->plain;
 	size_t empty_sides = (size_t)!inputs[SM_BASE].count + !inputs[SM_NEW].count, used = 0, from_stdin = 0;
 
 	sm_vec_each (operand, operands)
@@ -41,14 +41,9 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	return cli_comparing_run(&arguments->comparing, status);
 }
 
-static void init(void *arguments)
-{
-	cli_comparing_init(&((struct arguments *)arguments)->comparing);
-}
-
 static void clear(void *arguments)
 {
-	sm_filter_clear(&((struct arguments *)arguments)->comparing.load.filter);
+	sm_filter_clear(&((struct arguments *)arguments)->comparing.job.load.filter);
 }
 
 const struct cli_command cli_diff = {
@@ -67,11 +62,10 @@ const struct cli_command cli_diff = {
 		(const struct cli_group[]){
 			{ "Inputs", options, 0 },
 			CLI_COMPARING_GROUPS(offsetof(struct arguments, comparing)),
-			{ "Filters", cli_filter_options, offsetof(struct arguments, comparing.load.filter) },
+			{ "Filters", cli_filter_options, offsetof(struct arguments, comparing.job.load.filter) },
 			{ 0 },
 		},
 	.arguments_size = sizeof(struct arguments),
-	.init = init,
 	.run = run,
 	.clear = clear,
 };

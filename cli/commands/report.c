@@ -7,7 +7,7 @@ struct arguments {
 
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option input_options[] = {
-	{ "input", 'i', CLI_PATHS, AT(presenting.report.inputs), "FILE", "read this file; - is standard input" },
+	{ "input", 'i', CLI_PATHS, AT(presenting.job.inputs), "FILE", "read this file; - is standard input" },
 	/* What perf users type out of habit, and is so here anyway. */
 	{ "stdio", 0, CLI_FLAG, AT(ignored) },
 	{ "no-children", 0, CLI_FLAG, AT(ignored) },
@@ -19,7 +19,7 @@ static const struct cli_option input_options[] = {
 static const struct cli_group groups[] = {
 	{ "Input", input_options, 0 },
 	CLI_PRESENTING_GROUPS(AT(presenting)),
-	{ "Filters", cli_filter_options, AT(presenting.load.filter) },
+	{ "Filters", cli_filter_options, AT(presenting.job.load.filter) },
 	{ NULL },
 };
 
@@ -28,13 +28,13 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	struct arguments *arguments = context;
 
 	(void)status;
-	SM_TRY(cli_gather_inputs(&arguments->presenting.report.inputs, operands));
+	SM_TRY(cli_gather_inputs(&arguments->presenting.job.inputs, operands));
 	return cli_present(&arguments->presenting);
 }
 
 static void clear(void *context)
 {
-	sm_filter_clear(&((struct arguments *)context)->presenting.load.filter);
+	sm_filter_clear(&((struct arguments *)context)->presenting.job.load.filter);
 }
 
 const struct cli_command cli_report = {

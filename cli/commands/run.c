@@ -31,7 +31,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 {
 	struct arguments *arguments = untyped;
 	struct cli_presenting *presenting = &arguments->presenting;
-	SM_SCOPED(cli_scratch) scratch = { .fd = -1 };
+	SM_SCOPED(cli_scratch) scratch = CLI_NO_SCRATCH;
 	struct cli_workload_result result;
 	bool is_machine_stdout;
 
@@ -45,7 +45,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 
 	struct cli_record_job job = { .argv = operands->items,
 				      .path = arguments->data ? arguments->data : scratch.path.data,
-				      .metrics = &presenting->report.metrics,
+				      .metrics = &presenting->job.opts.metrics,
 				      .output = is_machine_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT,
 				      .is_temporary = !arguments->data,
 				      .is_reported = true };
@@ -55,9 +55,9 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 
 	SM_AUTO_FREE sm_names inputs = { 0 };
 	SM_TRY(sm_vec_push(&inputs, arguments->data ? arguments->data : scratch.path.data));
-	presenting->report.inputs = inputs;
-	if (!presenting->report.title)
-		presenting->report.title = operands->count ? operands->items[0] : "stackmeter run";
+	presenting->job.inputs = inputs;
+	if (!presenting->job.opts.title)
+		presenting->job.opts.title = operands->count ? operands->items[0] : "stackmeter run";
 	*status = result.status;
 
 	struct sm_error *error = cli_present(presenting);
@@ -68,7 +68,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 
 static void clear(void *arguments)
 {
-	sm_filter_clear(&((struct arguments *)arguments)->presenting.load.filter);
+	sm_filter_clear(&((struct arguments *)arguments)->presenting.job.load.filter);
 }
 
 const struct cli_command cli_run = {
@@ -87,7 +87,7 @@ const struct cli_command cli_run = {
 	.groups = (const struct cli_group[]){ CLI_RECORDING_GROUPS(FIELD(recording)),
 					      { "Keeping", options, 0 },
 					      CLI_PRESENTING_GROUPS(FIELD(presenting)),
-					      { "Filters", cli_filter_options, FIELD(presenting.load.filter) },
+					      { "Filters", cli_filter_options, FIELD(presenting.job.load.filter) },
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),
 	.takes_workload = true,

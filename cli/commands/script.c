@@ -50,7 +50,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 		arguments->format =
 			arguments->output && sm_ends_with(arguments->output, ".jsonl") ? FORMAT_JSONL : FORMAT_TEXT;
 
-	struct sm_sample_printer printer = { .output = output, .nanoseconds = arguments->nanoseconds };
+	struct sm_sample_printer printer = sm_sample_printer_make(output, arguments->nanoseconds);
 	struct sm_sample_visitor visitor = { arguments->format == FORMAT_JSONL ? sm_print_sample_json
 									       : sm_print_sample_text,
 					     &printer };

@@ -17,7 +17,7 @@ static const struct cli_option options[] = {
 static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = parsed;
-	struct sm_diff_opts *diff = &arguments->comparing.diff;
+	struct sm_diff_job *diff = &arguments->comparing.job;
 	SM_SCOPED(cli_fleet_side) base = { .wanted = CLI_FLEET_RUNS };
 	SM_SCOPED(cli_fleet_side) new = { .wanted = CLI_FLEET_RUNS };
 
@@ -25,7 +25,7 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 		return sm_error_new(SM_ERROR_USAGE, "select both sides, as in --base version=1.9 --new version=1.10");
 	SM_TRY(cli_comparing_check(&arguments->comparing));
 
-	enum sm_by by = diff->comparison.view.by;
+	enum sm_by by = diff->opts.comparison.view.by;
 	if (by == SM_BY_LINE || by == SM_BY_CPU || by == SM_BY_BRANCH)
 		return sm_error_new(SM_ERROR_USAGE, "a dataset holds call paths, and has no rows by %s",
 				    sm_by_name(by));
@@ -37,11 +37,6 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 	diff->inputs[SM_BASE] = base.paths;
 	diff->inputs[SM_NEW] = new.paths;
 	return cli_comparing_run(&arguments->comparing, status);
-}
-
-static void init(void *parsed)
-{
-	cli_comparing_init(&((struct arguments *)parsed)->comparing);
 }
 
 const struct cli_command cli_fleet_diff = {
@@ -56,11 +51,11 @@ const struct cli_command cli_fleet_diff = {
 	.groups = (const struct cli_group[]){ { "Selection", options, 0 },
 					      { "Selection", cli_where_options, AT(selection) },
 					      { "Comparison", cli_comparing_options, AT(comparing) },
-					      { "Metrics", cli_metric_options, AT(comparing.diff.comparison.metrics) },
-					      { "View", cli_view_options, AT(comparing.diff.comparison.view) },
+					      { "Metrics", cli_metric_options,
+						AT(comparing.job.opts.comparison.metrics) },
+					      { "View", cli_view_options, AT(comparing.job.opts.comparison.view) },
 					      { "Cluster", cli_cluster_options, AT(selection.cluster) },
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),
-	.init = init,
 	.run = run,
 };

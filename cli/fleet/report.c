@@ -24,7 +24,7 @@ static const struct cli_option options[] = {
 static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = parsed;
-	struct sm_report_opts *report = &arguments->presenting.report;
+	struct sm_report_opts *report = &arguments->presenting.job.opts;
 	SM_SCOPED(cli_fleet_side) sums = { .wanted = 1 };
 	bool is_machine_stdout;
 
@@ -38,7 +38,7 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 		return NULL;
 	report->title = report->title ?: operands->items[0];
 	sm_vec_each (path, &sums.paths)
-		SM_TRY(sm_vec_push(&report->inputs, *path));
+		SM_TRY(sm_vec_push(&arguments->presenting.job.inputs, *path));
 	return cli_present(&arguments->presenting);
 }
 
@@ -46,7 +46,7 @@ static void clear(void *parsed)
 {
 	struct arguments *arguments = parsed;
 
-	sm_vec_clear(&arguments->presenting.report.inputs);
+	sm_vec_clear(&arguments->presenting.job.inputs);
 }
 
 const struct cli_command cli_fleet_report = {
@@ -62,8 +62,8 @@ const struct cli_command cli_fleet_report = {
 		    "stackmeter fleet report fleet --group-by host --by group --focus parse --sort ipc",
 	.groups = (const struct cli_group[]){ { "Selection", cli_where_options, AT(selection) },
 					      { "Selection", options, 0 },
-					      { "Metrics", cli_metric_options, AT(presenting.report.metrics) },
-					      { "View", cli_view_options, AT(presenting.report.view) },
+					      { "Metrics", cli_metric_options, AT(presenting.job.opts.metrics) },
+					      { "View", cli_view_options, AT(presenting.job.opts.view) },
 					      { "Output", cli_output_options, AT(presenting) },
 					      { "Cluster", cli_cluster_options, AT(selection.cluster) },
 					      { 0 } },

@@ -5,8 +5,8 @@
 #include <wchar.h>
 
 #include "base/text.h"
-#include "export/annotation/annotate.h"
 #include "export/flame/heading.h"
+#include "ops/annotate.h"
 #include "terminal.h"
 #include "tui/draw.h"
 #include "tui/pager.h"
@@ -38,6 +38,7 @@ static const char help[] = "Views\n"
 			   "  q            quit\n";
 
 struct browser {
+	const struct sm_report_job *job;
 	struct sm_report *report;
 	struct cli_pane *panes[CLI_PANE_KINDS];
 	enum cli_pane_kind kind, previous;
@@ -130,27 +131,27 @@ static struct sm_error *show_callers(struct browser *browser)
 /* Lines and instructions are not in the profile, so this reads the files again. */
 static struct sm_error *show_annotation(const struct browser *browser)
 {
-	struct sm_report_opts opts = *browser->report->opts;
-	struct sm_load_opts load = *opts.load;
-	struct sm_annotate_opts annotate = { 0 };
+	struct sm_report_job job = *browser->job;
+	const char *function = NULL;
+	SM_SCOPED(sm_annotated) annotated = { 0 };
 	SM_AUTO(sm_output) *output = NULL;
 	SM_SCOPED(sm_warnings) warnings = { 0 };
 
-	SM_TRY(current_function(browser, &annotate.function));
-	sm_vec_each (input, &opts.inputs)
+	SM_TRY(current_function(browser, &function));
+	sm_vec_each (input, &job.inputs)
 		if (!strcmp(*input, "-"))
 			return sm_error_new(SM_ERROR_USAGE, "To annotate, give the recording as a file.");
 	cli_screen_bar(LINES - 1, A_BOLD, "Annotating…");
 	refresh();
-	load.progress = NULL;
-	opts.load = &load;
-	opts.color = false;
-	opts.width = (unsigned)COLS;
+	job.load.progress = NULL;
+	job.opts.color = false;
+	job.opts.width = (unsigned)COLS;
 	SM_TRY(sm_output_in_memory(&output));
-	SM_TRY(sm_annotate(&opts, &annotate, output, &warnings));
+	SM_TRY(sm_annotate(&job, function, &annotated, &warnings));
+	SM_TRY(sm_annotated_write_table(&annotated, output));
 	sm_vec_each (warning, &warnings.texts)
 		sm_buf_printf(&output->buf, "\nWarning: %s\n", *warning);
-	return cli_page(annotate.function, sm_buf_text(&output->buf));
+	return cli_page(function, sm_buf_text(&output->buf));
 }
 
 static struct sm_error *show_warnings(const struct browser *browser)
@@ -293,9 +294,9 @@ static struct sm_error *tell(struct browser *browser, const struct sm_error *err
 	return NULL;
 }
 
-struct sm_error *cli_browse(struct sm_report *report)
+struct sm_error *cli_browse(const struct sm_report_job *job, struct sm_report *report)
 {
-	SM_SCOPED(browser) browser = { .report = report };
+	SM_SCOPED(browser) browser = { .job = job, .report = report };
 	SM_SCOPED(cli_screen) screen = { 0 };
 	enum cli_pane_kind start = report->view->is_inverted ? CLI_CALLERS : CLI_TREE;
 

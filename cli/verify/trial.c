@@ -22,7 +22,7 @@ static struct sm_error *check_status(const char *workload, const struct cli_work
 struct sm_error *verify_record(const char *workload, const char *events, struct sm_record_opts opts,
 			       const struct sm_metric_opts *metrics, struct verify_trial *trial)
 {
-	SM_SCOPED(cli_scratch) scratch = { .fd = -1 };
+	SM_SCOPED(cli_scratch) scratch = CLI_NO_SCRATCH;
 	SM_SCOPED(sm_mapped) file = { 0 };
 	struct cli_recording recording = { .record = opts, .quiet = true };
 

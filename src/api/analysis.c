@@ -1,6 +1,7 @@
 #include "api/analysis.h"
 
 #include "api/options.h"
+#include "ops/report.h"
 #include "pprof/notes.h"
 
 SM_DEFINE_AUTO(sm_analysis)
@@ -22,6 +23,8 @@ struct sm_error *sm_analysis_open(const char *const *paths, const struct sm_anal
 	if (!analysis->paths.count)
 		return sm_error_new(SM_ERROR_USAGE, "no file to read");
 	SM_TRY(sm_load(analysis->paths.items, analysis->paths.count, &analysis->load, &analysis->profile));
+	SM_TRY_ALLOC(analysis->title = sm_report_title(&analysis->arena, &analysis->paths));
+	SM_TRY(sm_api_make_absolute(&analysis->arena, &analysis->paths));
 
 	size_t count = analysis->profile->events.count;
 	SM_TRY_ALLOC(analysis->events = sm_api_array(&analysis->arena, count, sizeof(*analysis->events)));

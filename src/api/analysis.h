@@ -8,7 +8,8 @@
 
 struct sm_analysis {
 	struct sm_arena arena;
-	sm_names paths;
+	const char *title;
+	sm_names paths; /* absolute, as the caller may change directory before they are read again */
 	struct sm_load_opts load;
 	struct sm_profile *profile;
 	struct sm_analysis_event *events;

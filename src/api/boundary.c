@@ -56,6 +56,16 @@ struct sm_error *sm_api_keep_list(struct sm_arena *arena, const char *const *lis
 	return NULL;
 }
 
+struct sm_error *sm_api_make_absolute(struct sm_arena *arena, sm_names *paths)
+{
+	SM_AUTO_FREE char *here = getcwd(NULL, 0);
+
+	sm_vec_each (path, paths)
+		if (here && **path != '/' && strcmp(*path, "-") != 0)
+			SM_TRY_ALLOC(*path = sm_arena_printf(arena, "%s/%s", here, *path));
+	return NULL;
+}
+
 locale_t sm_api_enter_locale(void)
 {
 	locale_t ours = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) ?: newlocale(LC_CTYPE_MASK, "C", NULL);

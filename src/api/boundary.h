@@ -18,6 +18,9 @@ struct sm_error *sm_api_keep(struct sm_arena *arena, const char **text);
 /** Copies a NULL-terminated list. @names lies in @arena and must neither grow nor be cleared. */
 struct sm_error *sm_api_keep_list(struct sm_arena *arena, const char *const *list, sm_names *names);
 
+/** Puts the working directory before each relative path. */
+struct sm_error *sm_api_make_absolute(struct sm_arena *arena, sm_names *paths);
+
 /** NULL when out of memory. */
 void *sm_api_array(struct sm_arena *arena, size_t count, size_t item_size);
 

@@ -1,12 +1,13 @@
 #include "api/analysis.h"
 #include "api/options.h"
+#include "ops/report.h"
 
 enum { SCOPES = 2 };
 
 struct sm_rows {
 	struct sm_analysis *analysis;
 	struct sm_arena arena;
-	struct sm_report_opts opts;
+	struct sm_report_job job;
 	struct sm_report *report;
 	sm_row_list order; /* of the rows after the first */
 	sm_row_list path;
@@ -40,12 +41,15 @@ struct sm_error *sm_rows_new(struct sm_analysis *analysis, const struct sm_rows_
 
 	SM_TRY_ALLOC(rows);
 	rows->analysis = analysis;
-	SM_TRY(sm_api_report_opts(&rows->arena, opts, &rows->opts));
-	SM_TRY(fit_view(&analysis->load, &rows->opts.view));
-	rows->opts.inputs = analysis->paths;
-	rows->opts.load = &analysis->load;
-	SM_TRY(sm_report_new(analysis->profile, &rows->opts, &rows->report));
-	SM_TRY(sm_report_rows(rows->report, rows->opts.top, &rows->order));
+	SM_TRY(sm_api_report_opts(&rows->arena, opts, &rows->job.opts));
+	SM_TRY(fit_view(&analysis->load, &rows->job.opts.view));
+	rows->job.opts.view.bottom_up &= rows->job.opts.view.by == SM_BY_PATH; /* the other views ignore it */
+	SM_TRY(sm_report_check(&rows->job.opts));
+	rows->job.opts.title = analysis->title;
+	rows->job.inputs = analysis->paths;
+	rows->job.load = analysis->load;
+	SM_TRY(sm_report_new(analysis->profile, &rows->job.opts, &rows->report));
+	SM_TRY(sm_report_rows(rows->report, rows->job.opts.top, &rows->order));
 
 	size_t count = rows->report->metrics->list.count;
 	rows->metrics = sm_api_array(&rows->arena, count, sizeof(*rows->metrics));
@@ -155,13 +159,11 @@ struct sm_error *sm_rows_estimates(struct sm_rows *rows, size_t metric, bool tot
 struct sm_error *sm_rows_write(struct sm_rows *rows, const char *format, const char *path)
 {
 	SM_API_LOCALE;
-	SM_AUTO(sm_output) *output = NULL;
 	const struct sm_writer *writer;
 
 	SM_TRY(sm_writer_find(format, path, &writer));
-	SM_TRY(sm_output_open(path, &output));
-	SM_TRY(writer->write(rows->report, output));
-	return sm_output_commit(output);
+	SM_TRY(sm_refuse_overwrite(path, &rows->job.inputs));
+	return sm_report_write(&rows->job, rows->report, writer, path);
 }
 
 void sm_rows_free(struct sm_rows *rows)

@@ -1,13 +1,9 @@
-/* Chrome's trace events, for Perfetto and chrome://tracing. A timeline needs every interval, so it rereads the files.
- */
+/* Chrome's trace events, for Perfetto and chrome://tracing. */
 #include "export/report.h"
 
-#include <sys/stat.h>
-
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "import/selfprofile/directory.h"
-#include "import/selfprofile/file.h"
 
 struct trace {
 	const struct sm_report *report;
@@ -15,9 +11,10 @@ struct trace {
 	struct sm_json json;
 	const struct sm_event *counter; /* the axis */
 	struct sm_buf number;
-	struct sm_map kept_threads; /* of the current file */
-	const struct sm_mm_file *file;
-	uint64_t shift; /* of the current file along the axis */
+	/* Of the current process: */
+	struct sm_map kept_threads;
+	int32_t pid;
+	uint64_t shift; /* along the axis */
 };
 
 static void trace_clear(struct trace *trace)
@@ -45,7 +42,7 @@ static void begin_event(struct trace *trace, const char *phase, const char *name
 	sm_json_begin_object(&trace->json, NULL);
 	sm_json_string(&trace->json, "ph", phase);
 	sm_json_string(&trace->json, "name", name);
-	sm_json_signed(&trace->json, "pid", SM_MAX(trace->file->metadata.pid, 0));
+	sm_json_signed(&trace->json, "pid", SM_MAX(trace->pid, 0));
 	sm_json_unsigned(&trace->json, "tid", thread);
 }
 
@@ -58,25 +55,24 @@ static void put_name(struct trace *trace, const char *what, uint32_t thread, con
 	sm_json_end_object(&trace->json);
 }
 
-static struct sm_error *put_event(struct trace *trace, struct sm_mm_file *file, const struct sm_mm_event *event)
+static struct sm_error *put_interval(void *context, const struct sm_interval *interval)
 {
-	const struct sm_load_opts *load = trace->report->opts->load;
-	bool is_interval = sm_mm_is_interval(event), counts = strcmp(trace->counter->unit, "ns") != 0;
-	const char *arguments = NULL;
+	struct trace *trace = context;
+	bool counts = !interval->is_instant && strcmp(trace->counter->unit, "ns") != 0;
 
-	if (!load || !load->by_argument)
-		SM_TRY(sm_mm_file_arguments(file, event, &arguments));
-	begin_event(trace, is_interval ? "X" : "i", sm_mm_label(file, event->label), event->thread);
-	sm_json_string(&trace->json, "cat", sm_intern_get(&file->kind_names, event->kind_name));
-	put_position(trace, "ts", event->start + trace->shift);
-	if (is_interval)
-		put_position(trace, "dur", event->end - event->start);
-	if (arguments || (counts && is_interval)) {
+	if (!sm_map_get(&trace->kept_threads, interval->thread, false))
+		return NULL;
+	begin_event(trace, interval->is_instant ? "i" : "X", interval->name, interval->thread);
+	sm_json_string(&trace->json, "cat", interval->kind);
+	put_position(trace, "ts", interval->start + trace->shift);
+	if (!interval->is_instant)
+		put_position(trace, "dur", interval->end - interval->start);
+	if (interval->arguments || counts) {
 		sm_json_begin_object(&trace->json, "args");
-		if (arguments)
-			sm_json_string(&trace->json, "arguments", arguments);
-		if (counts && is_interval)
-			sm_json_unsigned(&trace->json, trace->counter->name, event->end - event->start);
+		if (interval->arguments)
+			sm_json_string(&trace->json, "arguments", interval->arguments);
+		if (counts)
+			sm_json_unsigned(&trace->json, trace->counter->name, interval->end - interval->start);
 		sm_json_end_object(&trace->json);
 	}
 	sm_json_end_object(&trace->json);
@@ -92,7 +88,7 @@ static struct sm_error *name_threads(struct trace *trace)
 	for (uint32_t i = 0; i < sm_intern_count(&profile->tasks); i++) {
 		const struct sm_task *task = sm_profile_task(profile, i);
 
-		if (task->pid != trace->file->metadata.pid)
+		if (task->pid != trace->pid)
 			continue;
 		SM_TRY(sm_map_put(&trace->kept_threads, (uint32_t)task->tid, true));
 		put_name(trace, "thread_name", (uint32_t)task->tid, sm_profile_string(profile, task->name));
@@ -100,78 +96,19 @@ static struct sm_error *name_threads(struct trace *trace)
 	return NULL;
 }
 
-static struct sm_error *name_process(struct trace *trace)
+static struct sm_error *put_process(void *context, int32_t pid, const char *command, uint64_t start_time)
 {
-	const char *command = trace->file->metadata.command;
+	struct trace *trace = context;
+	uint64_t origin = trace->report->profile->origin.wall_time_ns;
 	SM_SCOPED(sm_buf) name = { 0 };
 
+	trace->pid = pid;
+	trace->shift = is_wall_time(trace->counter) && start_time > origin ? start_time - origin : 0;
 	if (!is_wall_time(trace->counter))
 		sm_buf_printf(&name, "[axis: %s, one drawn as 1 ns] ", trace->counter->name);
-	sm_buf_puts(&name, command ? command : trace->file->name);
+	sm_buf_puts(&name, command);
 	put_name(trace, "process_name", 0, sm_buf_text(&name));
-	return sm_buf_check(&name);
-}
-
-/* Backwards, so that of two equal intervals the parent comes first, which is how viewers nest them. */
-static struct sm_error *put_events(struct trace *trace, struct sm_mm_file *file)
-{
-	for (uint64_t left = file->event_count; left;) {
-		size_t count = SM_MIN(left, SM_MM_BATCH);
-
-		left -= count;
-		SM_TRY(sm_mm_file_decode(file, left, count));
-		while (count--) {
-			const struct sm_mm_event *event = &file->events[count];
-
-			if (event->end != SM_MM_INTEGER && sm_map_get(&trace->kept_threads, event->thread, false))
-				SM_TRY(put_event(trace, file, event));
-		}
-	}
-	return NULL;
-}
-
-static struct sm_error *put_file(struct trace *trace, struct sm_input *input)
-{
-	const struct sm_load_opts *load = trace->report->opts->load;
-	uint64_t origin = trace->report->profile->origin.wall_time_ns;
-	SM_AUTO(sm_mm_file) *file = NULL;
-
-	if (!input->head_size)
-		return NULL;
-	SM_TRY(sm_mm_file_open(input, load && load->by_argument, &file));
-	if (strcmp(file->metadata.counter, trace->counter->name) != 0)
-		return NULL;
-	trace->file = file;
-	trace->shift = is_wall_time(trace->counter) && file->metadata.start_time > origin
-			       ? file->metadata.start_time - origin
-			       : 0;
-	SM_TRY(name_process(trace));
-	SM_TRY(name_threads(trace));
-	return put_events(trace, file);
-}
-
-static struct sm_error *put_entry(struct trace *trace, const char *path)
-{
-	SM_AUTO(sm_input) *input = NULL;
-
-	SM_TRY(sm_selfprofile_open_entry(path, &input));
-	return put_file(trace, input);
-}
-
-static struct sm_error *put_input(struct trace *trace, const char *path)
-{
-	SM_SCOPED(sm_selfprofile_list) list = { 0 };
-	struct stat status;
-
-	if (!strcmp(path, "-") || stat(path, &status) || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
-		return sm_error_new(SM_ERROR_USAGE,
-				    "%s: a Chrome trace reads its input twice; save that to a file first", path);
-	if (S_ISREG(status.st_mode))
-		return put_entry(trace, path);
-	SM_TRY(sm_selfprofile_list_directory(&list, path));
-	sm_vec_each (entry, &list.entries)
-		SM_TRY(put_entry(trace, entry->path));
-	return NULL;
+	return sm_buf_check(&name) ?: name_threads(trace);
 }
 
 /* Wall time where it is among the events shown, as only that lines threads up. */
@@ -197,6 +134,7 @@ static struct sm_error *write_chrome(struct sm_report *report, struct sm_output 
 				    "a Chrome trace holds whole threads; leave out --focus and --ignore");
 
 	SM_SCOPED(trace) trace = { report, output, { .out = &output->buf }, choose_axis(report) };
+	struct sm_timeline_visitor visitor = { trace.counter->name, put_process, put_interval, &trace };
 	sm_json_begin_object(&trace.json, NULL);
 	sm_json_string(&trace.json, "displayTimeUnit", "ns");
 	sm_json_begin_object(&trace.json, "otherData");
@@ -204,8 +142,7 @@ static struct sm_error *write_chrome(struct sm_report *report, struct sm_output 
 	sm_json_string(&trace.json, "unit", trace.counter->unit);
 	sm_json_end_object(&trace.json);
 	sm_json_begin_array(&trace.json, "traceEvents");
-	sm_vec_each (path, &report->opts->inputs)
-		SM_TRY(put_input(&trace, *path));
+	SM_TRY(report->opts->walk_timeline(report->opts->timeline_source, &visitor));
 	sm_json_end_array(&trace.json);
 	sm_json_end_object(&trace.json);
 	sm_buf_putc(&output->buf, '\n');

@@ -4,7 +4,7 @@
 #include "analysis/estimate.h"
 #include "analysis/ranking.h"
 #include "base/output.h"
-#include "import/load.h"
+#include "export/timeline.h"
 
 /** How to present a profile. Zero means the default. Everything is borrowed. */
 struct sm_report_opts {
@@ -20,9 +20,9 @@ struct sm_report_opts {
 	bool color;
 	unsigned width; /* of the terminal */
 	const char *title;
-	/* For a format that goes back to the files. */
-	sm_names inputs;
-	const struct sm_load_opts *load;
+	/* A profile holds only sums, so a timeline asks for the intervals again. */
+	struct sm_error *(*walk_timeline)(const void *source, const struct sm_timeline_visitor *visitor);
+	const void *timeline_source;
 };
 
 struct sm_report {

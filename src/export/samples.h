@@ -11,12 +11,17 @@ struct sm_printed {
 	char bytes[346];
 };
 
-/** Zero all but the first two fields. A trace repeats itself, so most pieces are copied and not formatted again. */
+/** A trace repeats itself, so recent pieces of output are kept, to be copied and not formatted again. */
 struct sm_sample_printer {
 	struct sm_output *output;
 	bool nanoseconds; /* in text; else microseconds, as perf prints them */
 	struct sm_printed header, places[1024];
 };
+
+static inline struct sm_sample_printer sm_sample_printer_make(struct sm_output *output, bool nanoseconds)
+{
+	return (struct sm_sample_printer){ output, nanoseconds };
+}
 
 /** As `perf script` does. @context is a struct sm_sample_printer; both functions fit sm_sample_visitor. */
 struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample);

@@ -66,9 +66,9 @@ struct sm_error *sm_annotated_write_json(const struct sm_annotated *annotated, s
 
 	sm_json_begin_object(&json, NULL);
 	sm_json_report_head(&json, annotated->report);
-	sm_json_string(&json, "skid", annotated->skid);
+	sm_json_string(&json, "skid", annotated->skid.data);
 	sm_json_begin_array(&json, "functions");
-	sm_vec_each (body, &annotated->annotation->bodies) {
+	sm_vec_each (body, &annotated->annotation.bodies) {
 		if (body->row)
 			write_body(&json, annotated->report, body);
 		SM_TRY(sm_output_drain(output));

@@ -129,7 +129,7 @@ static bool is_shown(const struct listing *listing, size_t index)
 
 	if (!body->instructions.items[index].text)
 		return body->instructions.items[index].row;
-	if (listing->annotated->opts->everything || body->instructions.count <= SHORT_BODY)
+	if (listing->annotated->everything || body->instructions.count <= SHORT_BODY)
 		return true;
 	for (size_t i = index - SM_MIN(index, CONTEXT); i <= index + CONTEXT && i < body->instructions.count; i++)
 		if (body->instructions.items[i].row)
@@ -189,8 +189,8 @@ static struct sm_error *write_body(const struct sm_annotated *annotated, const s
 				   struct sm_sheet_notes *notes, struct sm_output *output)
 {
 	SM_SCOPED(listing) listing = { annotated, body, &output->buf,
-				       .grid = { .color = annotated->report->opts->color,
-						 .width = sm_report_width(annotated->report) } };
+				       .grid = sm_grid_make(annotated->report->opts->color,
+							    sm_report_width(annotated->report)) };
 
 	SM_TRY(fill_grid(&listing, notes));
 	SM_TRY(find_hottest_instructions(&listing));
@@ -219,17 +219,17 @@ struct sm_error *sm_annotated_write_table(const struct sm_annotated *annotated, 
 	struct sm_error *error = NULL;
 	size_t count = 0;
 
-	sm_vec_each (body, &annotated->annotation->bodies) {
-		if (error || !body->row || (++count > MOST_BODIES && !annotated->opts->everything))
+	sm_vec_each (body, &annotated->annotation.bodies) {
+		if (error || !body->row || (++count > MOST_BODIES && !annotated->everything))
 			continue;
 		sm_buf_puts(&output->buf, count > 1 ? "\n" : "");
 		error = write_body(annotated, body, &notes, output);
 	}
-	if (count > MOST_BODIES && !annotated->opts->everything)
+	if (count > MOST_BODIES && !annotated->everything)
 		sm_buf_printf(&output->buf, "\nCopies with fewer samples: %zu more (--all).\n", count - MOST_BODIES);
 	sm_sheet_write_notes(annotated->report, &notes, &output->buf);
 	sm_buf_clear(&notes.hidden);
-	sm_buf_puts(&skid, annotated->skid ?: "");
+	sm_buf_puts(&skid, annotated->skid.data ?: "");
 	sm_write_wrapped(annotated->report, SM_DIM, &skid, &output->buf);
 	return error ?: sm_buf_check(&output->buf);
 }

@@ -4,10 +4,10 @@
 #include "analysis/compare/places.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "export/diff/diff.h"
+#include "export/diff/compared.h"
 
 struct sheet {
-	struct sm_diff *diff;
+	struct sm_compared *diff;
 	struct sm_output *output;
 	struct sm_comparison *comparison;
 	const char *crate; /* NULL if there are none */
@@ -112,7 +112,7 @@ static struct sm_error *write_comparison(struct sheet *sheet, struct sm_comparis
 	return NULL;
 }
 
-static struct sm_error *write_csv(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_csv(struct sm_compared *diff, struct sm_output *output)
 {
 	SM_SCOPED(sheet) sheet = { .diff = diff, .output = output };
 

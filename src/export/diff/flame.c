@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "export/diff/cells.h"
-#include "export/diff/diff.h"
+#include "export/diff/compared.h"
 #include "export/flame/drawing.h"
 #include "export/flame/figures.h"
 #include "export/page/packer.h"
@@ -23,7 +23,7 @@ static void picture_clear(struct picture *picture)
 	sm_buf_clear(&picture->runs);
 }
 
-static struct picture picture_of(const struct sm_diff *diff)
+static struct picture picture_of(const struct sm_compared *diff)
 {
 	const unsigned *runs = diff->runs->count;
 	struct picture picture = {
@@ -118,7 +118,7 @@ static struct sm_look describe(void *context, sm_row_id row, struct sm_buf *out)
 	return (struct sm_look){ color_of(colored, &change), mark };
 }
 
-static struct sm_error *write_svg(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_svg(struct sm_compared *diff, struct sm_output *output)
 {
 	static const char *const ticks[SM_RAMP_STOPS] = { "−50%", "−16%", "unclear", "+19%", "+100%" };
 	SM_SCOPED(picture) picture = picture_of(diff);
@@ -193,7 +193,7 @@ static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *c
 	return sm_buf_check(&presence);
 }
 
-static struct sm_error *write_html(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_html(struct sm_compared *diff, struct sm_output *output)
 {
 	SM_SCOPED(picture) picture = picture_of(diff);
 	SM_SCOPED(sm_packer) packer = { 0 };

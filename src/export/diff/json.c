@@ -1,12 +1,12 @@
 #include "base/json.h"
 
 #include "analysis/compare/places.h"
-#include "export/diff/diff.h"
+#include "export/diff/compared.h"
 
 #define SCHEMA 1
 
 struct document {
-	struct sm_diff *diff;
+	struct sm_compared *diff;
 	struct sm_output *output;
 	struct sm_json json;
 };
@@ -88,7 +88,7 @@ static void write_extra(struct sm_json *json, struct sm_comparison *comparison, 
 static struct sm_error *write_rows(struct document *document, struct sm_comparison *comparison)
 {
 	static const char *const presences[] = { "both", "new", "vanished" };
-	const struct sm_diff *diff = document->diff;
+	const struct sm_compared *diff = document->diff;
 	struct sm_json *json = &document->json;
 	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(diff->opts->top);
 	SM_AUTO_FREE sm_row_list path = { 0 };
@@ -142,7 +142,7 @@ static struct sm_error *write_comparison(struct document *document, struct sm_co
 	return write_rows(document, comparison);
 }
 
-static void write_gates(struct sm_json *json, const struct sm_diff *diff)
+static void write_gates(struct sm_json *json, const struct sm_compared *diff)
 {
 	sm_json_begin_array(json, "gates");
 	sm_vec_each (gate, &diff->gates) {
@@ -157,7 +157,7 @@ static void write_gates(struct sm_json *json, const struct sm_diff *diff)
 	sm_json_end_array(json);
 }
 
-static struct sm_error *write_json(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_json(struct sm_compared *diff, struct sm_output *output)
 {
 	struct document document = { diff, output, { .out = &output->buf } };
 	struct sm_json *json = &document.json;

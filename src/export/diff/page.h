@@ -15,7 +15,7 @@ struct sm_page_column {
 	size_t width;
 };
 
-/** Set the first four fields and zero the rest. Running out of memory shows in `out`. */
+/** Running out of memory shows in `out`. */
 struct sm_page {
 	struct sm_buf *out;
 	bool is_markdown, color;
@@ -25,6 +25,11 @@ struct sm_page {
 	SM_VEC(struct sm_page_cell) cells;
 	struct sm_buf texts;
 };
+
+static inline struct sm_page sm_page_make(struct sm_buf *out, bool is_markdown, bool color, unsigned width)
+{
+	return (struct sm_page){ out, is_markdown, color, width ?: 100 };
+}
 
 SM_PRINTF(2, 3) void sm_page_heading(struct sm_page *page, const char *format, ...);
 SM_PRINTF(3, 4) void sm_page_sentence(struct sm_page *page, enum sm_style style, const char *format, ...);

@@ -1,8 +1,8 @@
-#include "export/diff/summary.h"
-
+/* A comparison for people: what changed overall, then the places that explain it. */
 #include <math.h>
 
 #include "base/text.h"
+#include "export/diff/summary_selfprofile.h"
 #include "export/table/names.h"
 
 #define DEFAULT_ROWS 10
@@ -14,7 +14,7 @@
 #define WRAPS_FROM 60
 
 struct summary {
-	struct sm_diff *diff;
+	struct sm_compared *diff;
 	struct sm_comparison *comparison;
 	struct sm_page page;
 	SM_VEC(struct sm_change) program; /* by column */
@@ -208,7 +208,7 @@ static void write_gate(struct summary *summary, const struct sm_gate *gate)
 
 static void write_conclusion(struct summary *summary)
 {
-	struct sm_diff *diff = summary->diff;
+	struct sm_compared *diff = summary->diff;
 	bool any_changed = false, all_exact = true;
 
 	for (size_t i = 0; i < summary->program.count; i++) {
@@ -237,7 +237,7 @@ static void write_conclusion(struct summary *summary)
 
 static struct sm_error *rank(struct summary *summary)
 {
-	const struct sm_diff_opts *opts = summary->diff->opts;
+	const struct sm_compared_opts *opts = summary->diff->opts;
 	size_t columns = summary->comparison->columns.count;
 
 	SM_TRY(sm_vec_resize(&summary->program, columns));
@@ -247,12 +247,11 @@ static struct sm_error *rank(struct summary *summary)
 	return sm_find_places(summary->comparison, opts->has_top ? opts->top : DEFAULT_ROWS, summary->places.items);
 }
 
-static struct sm_error *summarize(struct sm_diff *diff, struct sm_output *output, bool is_markdown)
+static struct sm_error *summarize(struct sm_compared *diff, struct sm_output *output, bool is_markdown)
 {
-	const struct sm_diff_opts *opts = diff->opts;
-	SM_SCOPED(summary) summary = { diff,
-				       diff->comparison,
-				       { &output->buf, is_markdown, opts->color, opts->width ? opts->width : 100 } };
+	const struct sm_compared_opts *opts = diff->opts;
+	SM_SCOPED(summary) summary = { diff, diff->comparison,
+				       sm_page_make(&output->buf, is_markdown, opts->color, opts->width) };
 	uint32_t lead = diff->main_column;
 
 	SM_TRY(rank(&summary));
@@ -270,12 +269,12 @@ static struct sm_error *summarize(struct sm_diff *diff, struct sm_output *output
 	return sm_buf_check(&output->buf);
 }
 
-static struct sm_error *write_table(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_table(struct sm_compared *diff, struct sm_output *output)
 {
 	return summarize(diff, output, false);
 }
 
-static struct sm_error *write_markdown(struct sm_diff *diff, struct sm_output *output)
+static struct sm_error *write_markdown(struct sm_compared *diff, struct sm_output *output)
 {
 	return summarize(diff, output, true);
 }

@@ -1,7 +1,8 @@
+#include "export/diff/summary_selfprofile.h"
+
 #include <math.h>
 
 #include "base/text.h"
-#include "export/diff/summary.h"
 
 #define NAME_WIDTH 32
 #define DEFAULT_CRATES 20
@@ -92,7 +93,7 @@ static struct sm_error *describe_crate(const struct sm_diff_part *part, struct c
 	return NULL;
 }
 
-static struct sm_error *write_crates(struct sm_page *page, const struct sm_diff *diff)
+static struct sm_error *write_crates(struct sm_page *page, const struct sm_compared *diff)
 {
 	SM_AUTO_FREE SM_VEC(struct crate) crates = { 0 };
 	size_t limit = diff->opts->has_top ? diff->opts->top : DEFAULT_CRATES;
@@ -119,7 +120,7 @@ static struct sm_error *write_crates(struct sm_page *page, const struct sm_diff 
 	return NULL;
 }
 
-struct sm_error *sm_summarize_selfprofiles(struct sm_page *page, const struct sm_diff *diff,
+struct sm_error *sm_summarize_selfprofiles(struct sm_page *page, const struct sm_compared *diff,
 					   const struct sm_ranking *ranking)
 {
 	if (diff->runs->extra.columns.count && diff->comparison->view->by == SM_BY_FUNCTION)

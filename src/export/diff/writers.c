@@ -1,4 +1,4 @@
-#include "export/diff/diff.h"
+#include "export/diff/compared.h"
 
 extern const struct sm_diff_writer sm_diff_writer_table, sm_diff_writer_json, sm_diff_writer_csv,
 	sm_diff_writer_markdown, sm_diff_writer_html, sm_diff_writer_svg;

@@ -20,7 +20,7 @@ struct sm_grid_column {
 	SM_VEC(struct sm_grid_cell) cells;
 };
 
-/** Start with `{ .color = ..., .width = ... }`. Running out of memory is remembered in `text`. */
+/** Running out of memory is remembered in `text`. */
 struct sm_grid {
 	bool color;
 	size_t width;
@@ -29,6 +29,11 @@ struct sm_grid {
 	struct sm_arena arena;
 	size_t used; /* by the columns that are shown; set by sm_grid_fit() */
 };
+
+static inline struct sm_grid sm_grid_make(bool color, size_t width)
+{
+	return (struct sm_grid){ .color = color, .width = width };
+}
 
 /** Starts a column whose heading is in `text`. */
 struct sm_error *sm_grid_add_column(struct sm_grid *grid, bool is_optional);

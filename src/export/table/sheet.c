@@ -200,7 +200,7 @@ static size_t name_width(const struct sm_sheet *sheet)
 struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *output)
 {
 	const struct sm_report *report = sheet->report;
-	SM_SCOPED(sm_grid) grid = { .color = report->opts->color, .width = sm_report_width(report) };
+	SM_SCOPED(sm_grid) grid = sm_grid_make(report->opts->color, sm_report_width(report));
 	SM_SCOPED(sm_buf) hidden = { 0 };
 	struct sm_buf *out = &output->buf;
 

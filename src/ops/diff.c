@@ -1,4 +1,4 @@
-#include "export/diff/diff.h"
+#include "ops/diff.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "import/selfprofile/directory.h"
 
-/* One file or directory on the command line. */
+/* The file or directory of one run. */
 struct input {
 	const char *path;
 	const char *name; /* for messages */
@@ -15,7 +15,8 @@ struct input {
 };
 
 struct loader {
-	struct sm_diff *diff;
+	const struct sm_diff_job *job;
+	struct sm_compared *diff;
 	struct sm_load_opts load;
 	SM_VEC(struct input) inputs;
 	struct sm_intern crates; /* of all inputs, if each is a directory of self-profiles */
@@ -29,21 +30,18 @@ static void loader_clear(struct loader *loader)
 	sm_intern_clear(&loader->crates);
 }
 
-static const char *name_input(struct sm_diff *diff, enum sm_side side, size_t index)
-{
-	if (!diff->opts->inputs_are_unnamed)
-		return diff->opts->inputs[side].items[index];
-	return sm_arena_printf(&diff->arena, "run %zu of '%s'", index + 1, diff->titles[side]);
-}
-
 static struct sm_error *list_inputs(struct loader *loader)
 {
+	const struct sm_diff_job *job = loader->job;
 	bool all_have_crates = true;
 
 	for (enum sm_side side = SM_BASE; side <= SM_NEW; side++) {
-		sm_vec_each (path, &loader->diff->opts->inputs[side]) {
-			const char *name =
-				name_input(loader->diff, side, (size_t)(path - loader->diff->opts->inputs[side].items));
+		sm_vec_each (path, &job->inputs[side]) {
+			const char *name = !job->inputs_are_unnamed
+						   ? *path
+						   : sm_arena_printf(&loader->diff->arena, "run %td of '%s'",
+								     path - job->inputs[side].items + 1,
+								     loader->diff->titles[side]);
 			struct stat status;
 
 			SM_TRY_ALLOC(name);
@@ -66,7 +64,7 @@ static struct sm_error *list_inputs(struct loader *loader)
 	return NULL;
 }
 
-/* The runs put the input's name before each warning. */
+/* sm_runs_add() puts the input's name before each warning, and once is enough. */
 static void drop_path(struct sm_warnings *warnings, const char *path)
 {
 	size_t length = strlen(path);
@@ -111,7 +109,7 @@ static struct sm_error *load_and_compare(const struct loader *loader, const char
 	sm_vec_each (input, &loader->inputs)
 		SM_TRY(load_run(loader, input, crate, *runs));
 	SM_TRY(sm_runs_finish(*runs));
-	if (!loader->diff->opts->has_by && !opts.view.callers && !opts.view.bottom_up && (*runs)->extra.columns.count)
+	if (!opts.view.by_is_chosen && !opts.view.callers && !opts.view.bottom_up && (*runs)->extra.columns.count)
 		opts.view.by = SM_BY_FUNCTION;
 
 	/* The whole gets half the allowance for false verdicts, and the crates share the rest. */
@@ -121,7 +119,7 @@ static struct sm_error *load_and_compare(const struct loader *loader, const char
 
 static struct sm_error *compare_crates(const struct loader *loader)
 {
-	struct sm_diff *diff = loader->diff;
+	struct sm_compared *diff = loader->diff;
 
 	for (uint32_t id = 0; id < sm_intern_count(&loader->crates); id++) {
 		const char *crate = sm_arena_strdup(&diff->arena, sm_intern_get(&loader->crates, id));
@@ -141,7 +139,7 @@ static struct sm_error *compare_crates(const struct loader *loader)
 	return NULL;
 }
 
-static struct sm_error *choose_main_column(struct sm_diff *diff)
+static struct sm_error *choose_main_column(struct sm_compared *diff)
 {
 	struct sm_comparison *comparison = diff->comparison;
 	const struct sm_change *changes = sm_comparison_row(comparison, SM_ALL, SM_TOTAL);
@@ -161,11 +159,11 @@ static struct sm_error *choose_main_column(struct sm_diff *diff)
 	return NULL;
 }
 
-static struct sm_error *name_side(struct sm_diff *diff, enum sm_side side)
+static struct sm_error *name_side(const struct sm_diff_job *job, struct sm_compared *diff, enum sm_side side)
 {
-	const sm_names *inputs = &diff->opts->inputs[side];
+	const sm_names *inputs = &job->inputs[side];
 
-	diff->titles[side] = diff->opts->titles[side];
+	diff->titles[side] = job->titles[side];
 	if (!diff->titles[side] && inputs->count > 1)
 		diff->titles[side] =
 			sm_arena_printf(&diff->arena, "%s and %zu more", *inputs->items, inputs->count - 1);
@@ -175,33 +173,45 @@ static struct sm_error *name_side(struct sm_diff *diff, enum sm_side side)
 	return NULL;
 }
 
-struct sm_error *sm_diff_new(const struct sm_diff_opts *opts, const struct sm_load_opts *load, struct sm_diff **out)
+struct sm_error *sm_diff_check(const struct sm_diff_job *job)
 {
-	SM_AUTO(sm_diff) *diff = calloc(1, sizeof(*diff));
-	SM_SCOPED(loader) loader = { .diff = diff, .load = *load };
+	SM_SCOPED(sm_arena) arena = { 0 };
 
-	loader.load.exact_totals = true;
+	sm_vec_each (text, &job->gates)
+		SM_TRY(sm_error_prefix(sm_gate_parse(*text, &arena, &(struct sm_gate){ 0 }), "--fail-on"));
+	if (job->fails_on_inconclusive && !job->gates.count)
+		return sm_error_new(SM_ERROR_USAGE,
+				    "--fail-on-inconclusive needs a limit, as in --fail-on 'cycles>+5%%'");
+	return NULL;
+}
+
+struct sm_error *sm_diff_run(const struct sm_diff_job *job, struct sm_compared **out)
+{
+	SM_AUTO(sm_compared) *diff = calloc(1, sizeof(*diff));
+	SM_SCOPED(loader) loader = { job, diff, job->load };
 
 	SM_TRY_ALLOC(diff);
-	diff->opts = opts;
-	if (!opts->inputs[SM_BASE].count || !opts->inputs[SM_NEW].count)
+	diff->opts = &job->opts;
+	loader.load.exact_totals = true;
+	sm_load_for_view(&loader.load, job->opts.comparison.view.by);
+	if (!job->inputs[SM_BASE].count || !job->inputs[SM_NEW].count)
 		return sm_error_new(SM_ERROR_USAGE, "a comparison needs a profile on each side");
-	SM_TRY(name_side(diff, SM_BASE));
-	SM_TRY(name_side(diff, SM_NEW));
-	SM_TRY(sm_vec_resize(&diff->gates, opts->gates.count));
-	for (size_t i = 0; i < opts->gates.count; i++)
-		SM_TRY(sm_gate_parse(opts->gates.items[i], &diff->arena, &diff->gates.items[i]));
+	SM_TRY(name_side(job, diff, SM_BASE));
+	SM_TRY(name_side(job, diff, SM_NEW));
+	SM_TRY(sm_vec_resize(&diff->gates, job->gates.count));
+	for (size_t i = 0; i < job->gates.count; i++)
+		SM_TRY(sm_gate_parse(job->gates.items[i], &diff->arena, &diff->gates.items[i]));
 	SM_TRY(list_inputs(&loader));
 	SM_TRY(load_and_compare(&loader, NULL, &diff->runs, &diff->comparison));
 	SM_TRY(choose_main_column(diff));
 	sm_vec_each (gate, &diff->gates)
-		SM_TRY(sm_gate_check(gate, diff->comparison, &opts->comparison.view));
+		SM_TRY(sm_gate_check(gate, diff->comparison, &job->opts.comparison.view));
 	SM_TRY(compare_crates(&loader));
 	*out = SM_TAKE(diff);
 	return NULL;
 }
 
-void sm_diff_free(struct sm_diff *diff)
+void sm_compared_free(struct sm_compared *diff)
 {
 	if (!diff)
 		return;
@@ -215,14 +225,4 @@ void sm_diff_free(struct sm_diff *diff)
 	sm_vec_clear(&diff->gates);
 	sm_arena_clear(&diff->arena);
 	free(diff);
-}
-
-uint32_t sm_diff_sort_column(const struct sm_diff *diff, const struct sm_comparison *comparison)
-{
-	const char *name = diff->comparison->columns.items[diff->main_column].name;
-
-	for (uint32_t i = 0; diff->opts->sort && i < comparison->columns.count; i++)
-		if (!strcmp(comparison->columns.items[i].name, name))
-			return i;
-	return SM_NONE;
 }
