@@ -6,6 +6,7 @@
 #include <stackmeter/error.h>
 #include <stackmeter/meter.h>
 #include <stackmeter/region.h>
+#include <stackmeter/samples.h>
 
 #ifdef __cplusplus
 extern "C" {

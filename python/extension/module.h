@@ -51,3 +51,4 @@ int add_columns(PyObject *module);
 int add_analysis(PyObject *module);
 int add_meter(PyObject *module);
 int add_regions(PyObject *module);
+int add_samples(PyObject *module);
