@@ -6,6 +6,7 @@
 
 #include "analysis/compare/gate.h"
 #include "export/report.h"
+#include "import/load.h"
 #include "export/samples.h"
 #include "expr/expr.h"
 #include "object/binary.h"
