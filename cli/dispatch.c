@@ -80,7 +80,7 @@ static struct sm_error *store(struct parser *parser, const struct cli_bound_opti
 	case CLI_DOUBLE:
 		return cli_parse_double(value, field);
 	case CLI_CHOICE:
-		return cli_parse_choice(bound->option->choices, value, field);
+		return sm_text_choose(bound->option->choices, value, field);
 	case CLI_CUSTOM:
 		return bound->option->parse(field, value);
 	}

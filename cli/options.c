@@ -55,17 +55,3 @@ struct sm_error *cli_parse_double(const char *text, double *value)
 		return sm_error_new(SM_ERROR_USAGE, "'%s' is not a number", text);
 	return NULL;
 }
-
-struct sm_error *cli_parse_choice(const char *const *choices, const char *value, int *chosen)
-{
-	SM_SCOPED(sm_buf) known = { 0 };
-
-	for (int i = 0; choices[i]; i++) {
-		if (!strcasecmp(choices[i], value)) {
-			*chosen = i;
-			return NULL;
-		}
-		sm_buf_printf(&known, "%s%s", i ? ", " : "", choices[i]);
-	}
-	return sm_error_new(SM_ERROR_USAGE, "'%s' is not one of %s", value, sm_buf_text(&known));
-}

@@ -80,4 +80,3 @@ struct sm_error *cli_shown_options(const struct cli_command *command, cli_option
 
 struct sm_error *cli_parse_u64(const char *text, uint64_t *value);
 struct sm_error *cli_parse_double(const char *text, double *value);
-struct sm_error *cli_parse_choice(const char *const *choices, const char *value, int *chosen);

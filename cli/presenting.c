@@ -39,8 +39,6 @@ const struct cli_option cli_output_options[] = {
 
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout)
 {
-	bool to_stdout =
-		!presenting->output || !strcmp(presenting->output, "-") || !strcmp(presenting->output, "/dev/stdout");
 	const struct sm_writer *writer;
 
 	SM_TRY(sm_writer_find(presenting->format, presenting->output, &writer));
@@ -53,7 +51,7 @@ struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool
 		return sm_error_new(SM_ERROR_USAGE, "--tui writes no file, and does not go with -o or --format");
 	if (writer->is_binary && cli_is_terminal(presenting->output))
 		return sm_error_new(SM_ERROR_USAGE, "%s is a binary format; give it a file with -o", writer->name);
-	*is_machine_stdout = to_stdout && strcmp(writer->name, "table") != 0;
+	*is_machine_stdout = sm_is_standard_output(presenting->output) && strcmp(writer->name, "table") != 0;
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "pt/itrace.h"
 
 static struct sm_error *parse_itrace(void *field, const char *letters)
@@ -58,7 +59,7 @@ static struct sm_error *parse_view(void *field, const char *name)
 	struct sm_view_opts *view = field;
 	int by = 0;
 
-	SM_TRY(cli_parse_choice(views, name, &by));
+	SM_TRY(sm_text_choose(views, name, &by));
 	view->by = (enum sm_by)by;
 	view->by_is_chosen = true;
 	return NULL;

@@ -98,7 +98,7 @@ static struct sm_error *make_folders(struct session *session)
 }
 
 static struct sm_error *check_result(const struct session *session, enum sm_side side, const char *what,
-				     const struct cli_workload_result *result)
+				     const struct sm_workload_result *result)
 {
 	const char *command = session->commands[side];
 
@@ -147,32 +147,31 @@ static struct sm_error *record_run(struct session *session, enum sm_side side, u
 	bool is_kept = arguments->keep && run;
 	const char *what = run ? sm_arena_printf(&session->arena, "run %u", run) : "the warm-up";
 	SM_AUTO_FREE sm_names argv = { 0 };
-	struct cli_workload_result result;
-	struct cli_record_job job = {
-		.path = sm_arena_printf(&session->arena, "%s/%s-%u.data", is_kept ? arguments->keep : session->scratch,
-					side == SM_BASE ? "base" : "new", run),
-		.metrics = &arguments->comparing.job.opts.comparison.metrics,
-		.output = arguments->show_output ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_DISCARDED,
-		.is_temporary = !is_kept,
-		.is_reported = true,
-		.said = &session->said,
-	};
+	struct sm_workload_result result;
+	struct sm_record_job *job = &arguments->recording.job;
 
-	SM_TRY_ALLOC(job.path && what);
+	job->path = sm_arena_printf(&session->arena, "%s/%s-%u.data", is_kept ? arguments->keep : session->scratch,
+				    side == SM_BASE ? "base" : "new", run);
+	job->metrics = arguments->comparing.job.opts.comparison.metrics;
+	job->workload.output = arguments->show_output ? SM_OUTPUT_TO_STDERR : SM_OUTPUT_DISCARDED;
+	job->opts.is_temporary = !is_kept;
+	job->opts.is_reported = true;
+	arguments->recording.said = &session->said;
+	SM_TRY_ALLOC(job->path && what);
 	SM_TRY(split_command(&session->arena, session->commands[side], &argv));
-	job.argv = argv.items;
+	job->workload.argv = argv.items;
 	if (!is_kept) {
-		unlink(job.path);
-		SM_TRY(sm_vec_push(&session->scratch_files, job.path));
+		unlink(job->path);
+		SM_TRY(sm_vec_push(&session->scratch_files, job->path));
 	}
 	cli_progress(NULL, what, session->done++ / (2.0 * arguments->runs + 2.0 * arguments->warmup));
-	SM_TRY(sm_error_prefix(cli_record_to_file(&arguments->recording, &job, &result), "%s of '%s'", what,
+	SM_TRY(sm_error_prefix(cli_record_to_file(&arguments->recording, &result), "%s of '%s'", what,
 			       session->commands[side]));
 	SM_TRY(check_result(session, side, what, &result));
 
 	sm_names *inputs = &arguments->comparing.job.inputs[side];
 	inputs->count = run > 1 ? inputs->count : 0;
-	return sm_vec_push(inputs, job.path);
+	return sm_vec_push(inputs, job->path);
 }
 
 /* A misspelt event or metric should not cost all the runs. Functions may be missing from the warm-up by chance. */

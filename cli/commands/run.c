@@ -31,8 +31,9 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 {
 	struct arguments *arguments = untyped;
 	struct cli_presenting *presenting = &arguments->presenting;
+	struct sm_record_job *job = &arguments->recording.job;
 	SM_SCOPED(cli_scratch) scratch = CLI_NO_SCRATCH;
-	struct cli_workload_result result;
+	struct sm_workload_result result;
 	bool is_machine_stdout;
 
 	if (arguments->data &&
@@ -43,13 +44,13 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	if (!arguments->data)
 		SM_TRY(cli_scratch_make(&scratch));
 
-	struct cli_record_job job = { .argv = operands->items,
-				      .path = arguments->data ? arguments->data : scratch.path.data,
-				      .metrics = &presenting->job.opts.metrics,
-				      .output = is_machine_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT,
-				      .is_temporary = !arguments->data,
-				      .is_reported = true };
-	SM_TRY(cli_record_to_file(&arguments->recording, &job, &result));
+	job->path = arguments->data ?: scratch.path.data;
+	job->metrics = presenting->job.opts.metrics;
+	job->workload.argv = operands->items;
+	job->workload.output = is_machine_stdout ? SM_OUTPUT_TO_STDERR : SM_OUTPUT_KEPT;
+	job->opts.is_temporary = !arguments->data;
+	job->opts.is_reported = true;
+	SM_TRY(cli_record_to_file(&arguments->recording, &result));
 	if (!arguments->data)
 		SM_TRY(cli_scratch_disown(&scratch));
 

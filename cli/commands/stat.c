@@ -15,7 +15,7 @@ static const char *const format_names[] = { "table", "json", "csv", NULL };
 struct arguments {
 	struct sm_plan_opts plan;
 	sm_names paths;
-	struct cli_target target;
+	struct sm_workload_opts workload;
 	unsigned interval_ms, interval_count, timeout_ms, repeat;
 	bool per_cpu, per_thread, json;
 	const char *output, *separator;
@@ -24,7 +24,6 @@ struct arguments {
 
 struct session {
 	const struct arguments *arguments;
-	const sm_names *command;
 	const struct sm_plan *plan;
 	const struct stat_writer *writer;
 	struct sm_output *output;
@@ -81,7 +80,7 @@ static bool watches_cpus(const struct sm_target_opts *target)
 
 static struct sm_error *check(const struct arguments *arguments, const sm_names *command)
 {
-	const struct sm_target_opts *target = &arguments->target.opts;
+	const struct sm_target_opts *target = &arguments->workload.target;
 
 	if (!command->count && !watches_threads(target) && !watches_cpus(target))
 		return sm_error_new(SM_ERROR_USAGE, "stat needs a command, or one of -p, -t, -a, -C and -G");
@@ -92,7 +91,7 @@ static struct sm_error *check(const struct arguments *arguments, const sm_names 
 				    "--repeat needs a command, and goes with neither -I nor --per-thread");
 	if (arguments->interval_count && !arguments->interval_ms)
 		return sm_error_new(SM_ERROR_USAGE, "--interval-count needs -I");
-	if (!!arguments->interval_count + !!arguments->timeout_ms + (arguments->target.duration != 0) > 1)
+	if (!!arguments->interval_count + !!arguments->timeout_ms + (arguments->workload.duration != 0) > 1)
 		return sm_error_new(SM_ERROR_USAGE, "choose one of --duration, --timeout and --interval-count");
 	if (arguments->per_cpu && arguments->per_thread)
 		return sm_error_new(SM_ERROR_USAGE, "choose one of --per-cpu and --per-thread");
@@ -167,18 +166,17 @@ static int timeout_ms(const struct session *session)
 	return next == UINT64_MAX ? -1 : (int)((next - SM_MIN(next, now) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
-static struct sm_error *watch(struct session *session, struct cli_workload *workload,
-			      const struct sm_counters *counters)
+static struct sm_error *watch(struct session *session, struct sm_workload *workload, const struct sm_counters *counters)
 {
 	session->started_at = session->previous_at =
-		cli_workload_target(workload)->enable_on_exec ? sm_monotonic_ns() : 0;
+		sm_workload_target(workload)->enable_on_exec ? sm_monotonic_ns() : 0;
 	for (;;) {
-		enum cli_wake wake;
+		enum sm_wake wake;
 
-		SM_TRY(cli_workload_wait(workload, timeout_ms(session), &wake));
-		if (wake == CLI_WAKE_DONE)
+		SM_TRY(sm_workload_wait(workload, timeout_ms(session), &wake));
+		if (wake == SM_WAKE_DONE)
 			return NULL;
-		if (wake == CLI_WAKE_ENABLE) {
+		if (wake == SM_WAKE_ENABLE) {
 			SM_TRY(sm_counters_enable(counters, true));
 			session->started_at = session->previous_at = sm_monotonic_ns();
 			continue;
@@ -194,24 +192,23 @@ static struct sm_error *watch(struct session *session, struct cli_workload *work
 /* With another target, the command only sets how long to count, and its own times say nothing. */
 static double seconds_of(const struct arguments *arguments, struct timeval time)
 {
-	const struct sm_target_opts *target = &arguments->target.opts;
+	const struct sm_target_opts *target = &arguments->workload.target;
 
 	return watches_threads(target) || watches_cpus(target) ? NAN : (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-static struct sm_error *measure_once(struct session *session, struct cli_workload_result *result)
+static struct sm_error *measure_once(struct session *session, struct sm_workload_result *result)
 {
 	const struct arguments *arguments = session->arguments;
-	const char *path = arguments->output ?: "-";
-	bool takes_stdout =
-		session->writer != &stat_table_writer && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
-	SM_AUTO(cli_workload) *workload = NULL;
+	SM_SCOPED(cli_signals) signals = { 0 };
+	SM_SCOPED(sm_warnings) warnings = { 0 };
+	SM_AUTO(sm_workload) *workload = NULL;
 	SM_AUTO(sm_counters) *counters = NULL;
 
-	SM_TRY(cli_workload_new(&arguments->target, session->command->items,
-				takes_stdout ? CLI_OUTPUT_TO_STDERR : CLI_OUTPUT_KEPT, &workload));
+	SM_TRY(cli_signals_take(&signals));
+	SM_TRY(sm_workload_new(&arguments->workload, &signals.supervisor, &workload));
 
-	struct sm_target target = *cli_workload_target(workload);
+	struct sm_target target = *sm_workload_target(workload);
 	target.cpus_matter |= arguments->per_cpu;
 	SM_TRY(sm_counters_open(session->plan, &target, &counters));
 	SM_TRY(stat_figures_prepare(&session->totals, counters));
@@ -222,7 +219,8 @@ static struct sm_error *measure_once(struct session *session, struct cli_workloa
 
 	uint64_t stopped_at = sm_monotonic_ns();
 	SM_TRY(sm_counters_read(counters, &session->latest));
-	cli_workload_finish(workload, result);
+	SM_TRY(sm_workload_finish(workload, result, &warnings));
+	cli_print_warnings(&warnings);
 	if (result->interrupted && session->totals.runs) /* a part of a run would spoil the mean */
 		return NULL;
 	stat_figures_add(&session->totals,
@@ -247,7 +245,7 @@ static struct sm_error *warn_of_idle_events(const struct stat_figures *totals, s
 
 static struct sm_error *make_plan(const struct arguments *arguments, struct sm_host *host, struct sm_plan **plan)
 {
-	const struct sm_target_opts *target = &arguments->target.opts;
+	const struct sm_target_opts *target = &arguments->workload.target;
 	struct sm_plan_opts opts = arguments->plan;
 
 	opts.system_wide = watches_cpus(target);
@@ -269,18 +267,21 @@ static struct sm_error *run(void *untyped, const sm_names *command, int *status)
 	SM_SCOPED(sm_buf) subject = { 0 };
 
 	SM_TRY(check(arguments, command));
-	arguments->target.duration +=
+	arguments->workload.duration +=
 		(arguments->timeout_ms + (double)arguments->interval_count * arguments->interval_ms) / 1e3;
 	SM_TRY(sm_host_new(sm_kernel_host(), &arguments->paths, &host));
 	SM_TRY(make_plan(arguments, host, &plan));
-	describe_subject(&arguments->target.opts, command, &subject);
+	describe_subject(&arguments->workload.target, command, &subject);
 
 	struct stat_figures blank = { .plan = plan,
 				      .split = arguments->per_cpu      ? STAT_SPLIT_CPU
 					       : arguments->per_thread ? STAT_SPLIT_THREAD
 								       : STAT_SPLIT_NONE };
-	SM_SCOPED(session) session = { arguments,	command,	  plan, writers[choose_format(arguments)],
-				       .totals = blank, .interval = blank };
+	SM_SCOPED(session) session = { arguments, plan, writers[choose_format(arguments)], .totals = blank,
+				       .interval = blank };
+	arguments->workload.argv = command->items;
+	if (session.writer != &stat_table_writer && sm_is_standard_output(arguments->output))
+		arguments->workload.output = SM_OUTPUT_TO_STDERR;
 	SM_TRY(sm_output_open(arguments->output, &session.output));
 	session.printer = (struct stat_printer){
 		.out = &session.output->buf,
@@ -291,7 +292,7 @@ static struct sm_error *run(void *untyped, const sm_names *command, int *status)
 				(arguments->plan.selected.count || arguments->plan.definitions.count),
 	};
 
-	struct cli_workload_result result = { 0 };
+	struct sm_workload_result result = { 0 };
 	for (unsigned i = 0; i < arguments->repeat && !result.interrupted; i++) {
 		SM_TRY(measure_once(&session, &result));
 		*status = *status ?: result.status;
@@ -324,7 +325,7 @@ const struct cli_command cli_stat = {
 		    "stackmeter stat -r 10 -e cycles,instructions -o counts.json -- ./sort data\n"
 		    "stackmeter stat -p 1234 -I 1000 -M ipc,page_faults_per_second",
 	.groups = (const struct cli_group[]){ { "Counting", counting_options, 0 },
-					      { "Target", cli_target_options, FIELD(target) },
+					      { "Target", cli_target_options, FIELD(workload) },
 					      { "Output", output_options, 0 },
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),

@@ -10,7 +10,7 @@
 
 #define COMMAND(workload) ((const char *const[]){ "/proc/self/exe", "doctor", "--workload", workload, NULL })
 
-static struct sm_error *check_status(const char *workload, const struct cli_workload_result *result)
+static struct sm_error *check_status(const char *workload, const struct sm_workload_result *result)
 {
 	if (result->interrupted)
 		return sm_error_system(EINTR, "the workload %s", workload);
@@ -24,21 +24,18 @@ struct sm_error *verify_record(const char *workload, const char *events, struct 
 {
 	SM_SCOPED(cli_scratch) scratch = CLI_NO_SCRATCH;
 	SM_SCOPED(sm_mapped) file = { 0 };
-	struct cli_recording recording = { .record = opts, .quiet = true };
+	struct cli_recording recording = { .job = { .opts = opts, .workload.argv = COMMAND(workload) },
+					   .quiet = true,
+					   .is_silent = true,
+					   .said = &trial->notes };
 
 	SM_TRY_ALLOC(!setenv("STACKMETER_DOCTOR", VERIFY_SECRET, true));
 	SM_TRY(cli_scratch_make(&scratch));
-	recording.record.events = (sm_names){ &events, events != NULL };
-	recording.record.no_cache = true;
-	SM_TRY(cli_record_to_file(&recording,
-				  &(struct cli_record_job){ .argv = COMMAND(workload),
-							    .path = scratch.path.data,
-							    .metrics = metrics,
-							    .is_temporary = true,
-							    .is_reported = true,
-							    .is_silent = true,
-							    .said = &trial->notes },
-				  &trial->result));
+	recording.job.path = scratch.path.data;
+	recording.job.metrics = metrics ? *metrics : (struct sm_metric_opts){ 0 };
+	recording.job.opts.events = (sm_names){ &events, events != NULL };
+	recording.job.opts.no_cache = recording.job.opts.is_temporary = recording.job.opts.is_reported = true;
+	SM_TRY(cli_record_to_file(&recording, &trial->result));
 	SM_TRY(check_status(workload, &trial->result));
 	SM_TRY(cli_scratch_disown(&scratch));
 	SM_TRY(sm_file_map(scratch.path.data, &file));
@@ -77,19 +74,21 @@ struct sm_error *verify_count(const char *workload, const char *event, double *c
 {
 	SM_AUTO(sm_host) *host = NULL;
 	SM_AUTO(sm_plan) *plan = NULL;
-	SM_AUTO(cli_workload) *running = NULL;
+	SM_SCOPED(cli_signals) signals = { 0 };
+	SM_AUTO(sm_workload) *running = NULL;
 	SM_AUTO(sm_counters) *counters = NULL;
 	SM_SCOPED(sm_snapshot) snapshot = { 0 };
-	struct cli_workload_result result;
-	enum cli_wake wake;
+	struct sm_workload_result result;
+	enum sm_wake wake;
 
 	SM_TRY(sm_host_new(sm_kernel_host(), NULL, &host));
 	SM_TRY(sm_plan_new(host, &(struct sm_plan_opts){ .events = { &event, 1 } }, &plan));
-	SM_TRY(cli_workload_new(&(struct cli_target){ 0 }, COMMAND(workload), CLI_OUTPUT_KEPT, &running));
-	SM_TRY(sm_counters_open(plan, cli_workload_target(running), &counters));
-	SM_TRY(cli_workload_wait(running, -1, &wake));
+	SM_TRY(cli_signals_take(&signals));
+	SM_TRY(sm_workload_new(&(struct sm_workload_opts){ COMMAND(workload) }, &signals.supervisor, &running));
+	SM_TRY(sm_counters_open(plan, sm_workload_target(running), &counters));
+	SM_TRY(sm_workload_wait(running, -1, &wake));
 	SM_TRY(sm_counters_read(counters, &snapshot));
-	cli_workload_finish(running, &result);
+	SM_TRY(sm_workload_finish(running, &result, &plan->warnings));
 
 	const struct sm_window whole = { counters, NULL, &snapshot, SM_EVERY, SM_EVERY };
 	*count = NAN;

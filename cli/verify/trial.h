@@ -11,7 +11,7 @@
 struct verify_trial {
 	struct sm_profile *profile;
 	struct sm_view *functions;
-	struct cli_workload_result result;
+	struct sm_workload_result result;
 	struct sm_warnings notes; /* the recorder's */
 	bool holds_secret;
 };

@@ -11,6 +11,11 @@ struct sm_output {
 	struct sm_draft draft;
 };
 
+static inline bool sm_is_standard_output(const char *path)
+{
+	return !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+}
+
 /** NULL or "-" is standard output. Devices and pipes are written directly. @path is borrowed. */
 struct sm_error *sm_output_open(const char *path, struct sm_output **out);
 

@@ -242,3 +242,17 @@ void sm_text_suggest(struct sm_buf *out, const char *name, const char *const *ca
 	if (found)
 		sm_buf_putc(out, '?');
 }
+
+struct sm_error *sm_text_choose(const char *const *choices, const char *value, int *chosen)
+{
+	SM_SCOPED(sm_buf) known = { 0 };
+
+	for (int i = 0; choices[i]; i++) {
+		if (!strcasecmp(choices[i], value)) {
+			*chosen = i;
+			return NULL;
+		}
+		sm_buf_printf(&known, "%s%s", i ? ", " : "", choices[i]);
+	}
+	return sm_error_new(SM_ERROR_USAGE, "'%s' is not one of %s", value, sm_buf_text(&known));
+}

@@ -27,6 +27,9 @@ void sm_text_csv_cell(struct sm_buf *out, const char *text);
 /** Appends "; did you mean a or b?" if some of @candidates are close to @name. */
 void sm_text_suggest(struct sm_buf *out, const char *name, const char *const *candidates, size_t count);
 
+/** The place of @value in a NULL-terminated list, whatever its case; or an error that lists the choices. */
+struct sm_error *sm_text_choose(const char *const *choices, const char *value, int *chosen);
+
 static inline bool sm_starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

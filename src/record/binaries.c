@@ -277,7 +277,7 @@ struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_
 			sm_map_get(&binaries->sampled_pids, (uint32_t)use->pid, 0);
 	if (!opts->no_cache && sm_build_id_cache_dir(&cache)) {
 		SM_AUTO(sm_error) *error =
-			keep_all(binaries, sm_buf_text(&cache), opts->cache_deleted_only ? KEEP_DELETED : KEEP_CACHED);
+			keep_all(binaries, sm_buf_text(&cache), opts->is_temporary ? KEEP_DELETED : KEEP_CACHED);
 
 		if (error)
 			SM_TRY(sm_warn(notes, "%s; the recording will lose its function names when its binaries change",

@@ -10,6 +10,7 @@
 
 struct describer {
 	const struct sm_pmus *pmus;
+	const sm_names *command_line;
 	const struct sm_kernel *kernel;
 	const struct sm_record_plan *plan;
 	struct utsname system;
@@ -45,7 +46,10 @@ static void put_command_line(struct describer *describer, struct sm_buf *out)
 	size_t count = begin_count(out);
 
 	sm_buf_truncate(words, 0);
-	describer->kernel->read_file("/proc/self/cmdline", SIZE_MAX, words);
+	sm_vec_each (word, describer->command_line)
+		sm_buf_printf(words, "%s%c", *word, 0);
+	if (!words->size)
+		describer->kernel->read_file("/proc/self/cmdline", SIZE_MAX, words);
 	for (size_t at = 0; at < words->size; at += strlen(words->data + at) + 1) {
 		sm_perf_put_string(out, words->data + at);
 		count_one(out, count);
@@ -224,16 +228,16 @@ static bool records_branches(const struct sm_record_plan *plan)
 	return false;
 }
 
-struct sm_error *sm_record_features(const struct sm_pmus *pmus, const struct sm_record_plan *plan,
+struct sm_error *sm_record_features(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				    struct sm_perf_writer *writer)
 {
-	SM_SCOPED(describer) describer = { .pmus = pmus, .kernel = pmus->kernel, .plan = plan };
+	SM_SCOPED(describer) describer = { request->pmus, &request->opts->command_line, request->pmus->kernel, plan };
 	SM_AUTO_FREE sm_cpus present = { 0 };
 	SM_SCOPED(sm_buf) bytes = { 0 };
 
-	pmus->kernel->uname(&describer.system);
-	SM_TRY(sm_cpus_online(pmus->kernel, &describer.online));
-	sm_kernel_text(pmus->kernel, &describer.text, "/sys/devices/system/cpu/present");
+	describer.kernel->uname(&describer.system);
+	SM_TRY(sm_cpus_online(describer.kernel, &describer.online));
+	sm_kernel_text(describer.kernel, &describer.text, "/sys/devices/system/cpu/present");
 	SM_TRY(sm_cpus_parse(sm_buf_text(&describer.text), &present));
 	describer.cpu_slots = 1 + (present.count ? sm_vec_last(&present) : sm_vec_last(&describer.online));
 	for (enum sm_perf_feature feature = 0; feature <= SM_FEATURE_PMU_CAPS; feature++) {

@@ -4,5 +4,5 @@
 #include "perfdata/writer.h"
 #include "record/plan.h"
 
-struct sm_error *sm_record_features(const struct sm_pmus *pmus, const struct sm_record_plan *plan,
+struct sm_error *sm_record_features(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				    struct sm_perf_writer *writer);

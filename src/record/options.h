@@ -31,10 +31,11 @@ struct sm_record_opts {
 	uint64_t snapshot_size; /* bytes for each CPU; 0: all that its buffer holds */
 	bool kcore;		/* the recording is a directory, with a copy of the kernel's code */
 	int zstd_level;
-	bool no_cache;		 /* leave the build-id cache alone */
-	bool cache_deleted_only; /* the recording is read at once, so other binaries are still in place */
-	bool is_reported;	 /* a report follows, and will say what the recording lacks */
-	bool bundle;		 /* put the binaries beside the recording */
+	bool no_cache;	       /* leave the build-id cache alone */
+	bool is_temporary;     /* it is read at once and removed, so only deleted binaries need caching */
+	bool is_reported;      /* a report follows, and will say what the recording lacks */
+	bool bundle;	       /* put the binaries beside the recording */
+	sm_names command_line; /* to store in the recording; by default that of this process */
 };
 
 /** Parses "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */

@@ -130,7 +130,7 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	if (request->opts->bundle && sm_perf_writer_is_stream(recorder->writer))
 		return sm_error_new(SM_ERROR_USAGE, "--bundle needs a file to put the binaries beside, not a stream");
 	/* Before the events, which may take the last descriptors. */
-	SM_TRY(sm_record_features(request->pmus, &recorder->plan, recorder->writer));
+	SM_TRY(sm_record_features(request, &recorder->plan, recorder->writer));
 	SM_TRY(sm_evlist_open(request, &recorder->plan, &recorder->evlist));
 	SM_TRY(sm_exits_open(request, &recorder->plan, &recorder->exits));
 	recorder->rewriter = sm_rewriter_of(&recorder->evlist, &recorder->binaries, recorder->writer);
