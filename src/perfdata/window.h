@@ -12,7 +12,7 @@
 
 struct sm_record_window {
 	const struct sm_input *input;
-	bool wants_no_samples;	 /* their bodies may then stay uncopied, and be slow to read */
+	bool wants_heads_only;	 /* a large sample may then end after its id and time */
 	struct sm_cursor rest;	 /* mapped; `failed` at something that is no record */
 	const uint8_t *original; /* where the latest record is mapped */
 	struct sm_cursor copied; /* the start of `rest` */
@@ -20,7 +20,7 @@ struct sm_record_window {
 };
 
 /** NULL if memory ran out. Release it with free(). */
-struct sm_record_window *sm_record_window_new(const struct sm_input *input, bool wants_no_samples);
+struct sm_record_window *sm_record_window_new(const struct sm_input *input, bool wants_heads_only);
 
 static inline void sm_record_window_start(struct sm_record_window *window, struct sm_cursor records)
 {

@@ -33,8 +33,12 @@ struct sm_error *sm_stream_next(struct sm_stream *stream, uint64_t complete_unti
 				       ? NULL
 				       : sm_sideband_apply(stream, &next->record, entry.time, entry.position);
 		}
-		if (sm_perf_sample(header, &next->record, &next->sample))
+		if (sm_perf_sample(header, &next->record, &next->sample)) {
+			/* Unwinding would wait for one cache miss after another. */
+			for (size_t at = 0; at < sm_cursor_left(&next->sample.stack); at += 64)
+				__builtin_prefetch(next->sample.stack.at + at);
 			return NULL;
+		}
 		sm_stream_note_unreadable(stream, entry.position);
 	}
 	next->record.start = NULL;

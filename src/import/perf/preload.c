@@ -100,8 +100,9 @@ static struct sm_error *load_modules(void *context, unsigned worker)
 	return NULL;
 }
 
-struct sm_error *sm_preload(const struct sm_session *session, unsigned threads)
+struct sm_error *sm_preload(const struct sm_session *session)
 {
+	unsigned threads = sm_load_threads(session->reading->opts);
 	const struct sm_filter *filter = &session->reading->opts->filter;
 	SM_SCOPED(preload) preload = { .session = session };
 	size_t looks = SM_MIN(session->chunks.count, CHUNKS_LOOKED_AT);

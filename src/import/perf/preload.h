@@ -3,4 +3,4 @@
 
 #include "import/perf/session.h"
 
-struct sm_error *sm_preload(const struct sm_session *session, unsigned threads);
+struct sm_error *sm_preload(const struct sm_session *session);

@@ -2,6 +2,7 @@
 #include "import/perf/build.h"
 #include "import/perf/open.h"
 #include "import/perf/order.h"
+#include "import/perf/preload.h"
 #include "stream/sample_sink.h"
 
 /* Takes a trace's instruction counts out again. Theirs is the only synthesized event, and so the last. */
@@ -33,6 +34,7 @@ static struct sm_error *walk(struct sm_reading *reading, struct sm_sample_visito
 	SM_SCOPED(sm_sample_sink) sink = { 0 };
 
 	SM_TRY(sm_session_open(reading, true, &session));
+	SM_TRY(sm_preload(session));
 	SM_TRY(sm_sample_sink_init(&sink, session->stream, visitor));
 	SM_TRY(sm_session_in_order(session, (struct sm_sink){ sm_sample_sink_take, &sink }, NULL));
 	SM_TRY(sm_stack_warn(sink.cuts, &reading->profile->warnings));

@@ -12,7 +12,6 @@ struct walk {
 	struct sm_intern keys;
 	SM_VEC(size_t) run_of_key; /* counted from 1 */
 	bool has_readings;
-	bool needs_times; /* the chunks may have to be read in time order */
 };
 
 static void walk_clear(struct walk *walk)
@@ -98,11 +97,12 @@ static struct sm_error *take_chunk(struct walk *walk)
 	const struct sm_cursor *rest = &walk->window->rest;
 	const uint8_t *limit = rest->at + SM_MIN((size_t)(skim->stop - rest->at), CHUNK_SIZE);
 	struct sm_chunk *chunk = &walk->current.chunk;
+	bool may_need_order = skim->session->needs_order || walk->has_readings;
 
 	walk->current =
-		(struct sm_skimmed){ { *rest, skim->position, walk->needs_times ? UINT64_MAX : 0 }, skim->runs.count };
+		(struct sm_skimmed){ { *rest, skim->position, may_need_order ? UINT64_MAX : 0 }, skim->runs.count };
 	for (struct sm_perf_record record; rest->at < limit && sm_record_window_next(walk->window, &record);) {
-		if (walk->needs_times && record.type < SM_RECORD_HEADER_ATTR)
+		if (may_need_order && record.type < SM_RECORD_HEADER_ATTR)
 			chunk->earliest = SM_MIN(chunk->earliest,
 						 place(walk, sm_perf_time(&skim->session->file->header, &record)).time);
 		if (record.type != PERF_RECORD_SAMPLE)
@@ -125,8 +125,7 @@ struct sm_error *sm_skim_run(struct sm_skim *skim)
 
 	sm_vec_each (event, &skim->session->file->header.events)
 		walk.has_readings |= !!(event->attr.sample_type & PERF_SAMPLE_READ);
-	walk.needs_times = skim->session->needs_order || walk.has_readings;
-	SM_TRY_ALLOC(walk.window = sm_record_window_new(skim->session->reading->input, !walk.needs_times));
+	SM_TRY_ALLOC(walk.window = sm_record_window_new(skim->session->reading->input, !walk.has_readings));
 	sm_record_window_start(walk.window, skim->rest);
 	while (walk.window->rest.at < skim->stop && !walk.window->rest.failed)
 		SM_TRY(take_chunk(&walk));
