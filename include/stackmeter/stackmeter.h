@@ -7,6 +7,7 @@
 #include <stackmeter/meter.h>
 #include <stackmeter/region.h>
 #include <stackmeter/samples.h>
+#include <stackmeter/sum.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -52,3 +52,4 @@ int add_analysis(PyObject *module);
 int add_meter(PyObject *module);
 int add_regions(PyObject *module);
 int add_samples(PyObject *module);
+int add_sums(PyObject *module);

@@ -8,12 +8,13 @@ from ._profile import Event, Profile, load
 from ._region import Region, flush_regions, record_regions, region
 from ._rows import Estimate, Metric, Row, Rows, Values
 from ._samples import Sample, Samples, samples
+from ._sum import Sum
 
 __version__ = _native.version
 __all__ = [
     "FORMAT_TOTAL_TIME_ENABLED", "FORMAT_TOTAL_TIME_RUNNING", "Measurement", "ParseError", "counts_values", "cpu_map",
     "evlist", "evsel", "measure", "metrics", "parse_events", "parse_metrics", "pmu", "pmus", "thread_map",
-    "Estimate", "Event", "Metric", "Profile", "Row", "Rows", "Values", "load",
     "Sample", "Samples", "samples",
+    "Estimate", "Event", "Metric", "Profile", "Row", "Rows", "Sum", "Values", "load",
     "Region", "flush_regions", "record_regions", "region",
 ]

@@ -131,12 +131,13 @@ static struct sm_error *merge_cells(struct sm_profile *into, const struct sm_pro
 	 */
 	sm_vec_each (cell, &from->cells) {
 		size_t index = into->events.items[to->events[cell->event]].inputs - 1;
-		size_t part = blocks ? cell->slice / from->slices_per_block * SM_MAX_BLOCKS / blocks : 0;
+		size_t block = cell->slice / from->slices_per_block;
 
+		if (count != SM_KEEP_BLOCKS)
+			block = (index * SM_MAX_BLOCKS + (blocks ? block * SM_MAX_BLOCKS / blocks : 0)) / count;
 		SM_TRY(sm_vec_push(&into->cells,
 				   (struct sm_cell){ to->nodes[cell->node], to->tasks[cell->task],
-						     to->events[cell->event],
-						     (uint32_t)((index * SM_MAX_BLOCKS + part) / count), cell->samples,
+						     to->events[cell->event], (uint32_t)block, cell->samples,
 						     cell->value * to->factors[cell->event] }));
 	}
 	sm_vec_each (move, &from->moves) {
@@ -149,7 +150,7 @@ static struct sm_error *merge_cells(struct sm_profile *into, const struct sm_pro
 								   to->tasks[move->task], to->tasks[move->from_task],
 								   to->groups[event], move->count }));
 	}
-	into->slices = into->slices || from->slices ? SM_MAX_BLOCKS : 0;
+	into->slices = SM_MAX(into->slices, blocks && count != SM_KEEP_BLOCKS ? SM_MAX_BLOCKS : blocks);
 	into->duration_ns += from->duration_ns;
 	return NULL;
 }

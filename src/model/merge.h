@@ -3,6 +3,9 @@
 
 #include "model/profile.h"
 
+/** For @count: the profiles lie side by side, and each cell stays in its block. */
+#define SM_KEEP_BLOCKS 0
+
 /**
  * Adds the finished profile @from, which is number @index of @count, to @into. Events are matched by name. The
  * profiles are laid one after another in time, so that intervals see how they differ. Warnings get @name before them.

@@ -61,6 +61,16 @@ static struct sm_error *merge_repeats(char *items, size_t *count, struct layout 
 	return NULL;
 }
 
+struct sm_error *sm_cells_merge_repeats(struct sm_cell *cells, size_t *count)
+{
+	return *count ? merge_repeats((char *)cells, count, cell_layout) : NULL;
+}
+
+struct sm_error *sm_moves_merge_repeats(struct sm_move *moves, size_t *count)
+{
+	return *count ? merge_repeats((char *)moves, count, move_layout) : NULL;
+}
+
 /*
  * Folds the latest items, which are at most a BATCH, into earlier ones with their keys. A table of all keys would cost
  * a cache miss for each sample, so only recent ones are looked up, and the other repeats are merged whenever the list

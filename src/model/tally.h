@@ -26,6 +26,10 @@ struct sm_move {
 	uint64_t count;
 };
 
+/** These add up the items that share a key, and lower *@count. */
+struct sm_error *sm_cells_merge_repeats(struct sm_cell *cells, size_t *count);
+struct sm_error *sm_moves_merge_repeats(struct sm_move *moves, size_t *count);
+
 struct sm_tally_recent {
 	uint32_t check, place;
 };

@@ -320,6 +320,17 @@ static struct sm_error *number_stacks(struct encoder *encoder)
 	return NULL;
 }
 
+/* Removes the cells of no event that number_stacks() added. */
+static void drop_placeholders(struct sm_profile *profile)
+{
+	size_t kept = 0;
+
+	sm_vec_each (cell, &profile->cells)
+		if (cell->event != SM_NONE)
+			profile->cells.items[kept++] = *cell;
+	profile->cells.count = kept;
+}
+
 static void emit_columns(struct encoder *encoder)
 {
 	struct sm_buf text = { 0 };
@@ -403,6 +414,7 @@ struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_ev
 	emit_columns(&encoder);
 	emit_header(&encoder, default_event);
 	emit_samples(&encoder);
+	drop_placeholders(profile);
 	for (uint32_t i = 0; i < sm_intern_count(&encoder.strings); i++)
 		EMIT_ONE(&encoder, strings, (char *)sm_intern_get(&encoder.strings, i));
 	return encoder.error;

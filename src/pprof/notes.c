@@ -248,7 +248,6 @@ static struct sm_error *read_table(struct sm_profile *profile, struct json_objec
 
 static struct sm_error *read_events(struct sm_profile *profile, struct json_object *notes)
 {
-	enum { MAX_DECIMALS = 18 };
 	struct json_object *item;
 
 	for (size_t i = 0; (item = item_of(notes, "events", i)); i++) {
@@ -256,7 +255,7 @@ static struct sm_error *read_events(struct sm_profile *profile, struct json_obje
 		uint32_t index;
 
 		SM_TRY(read_members(profile, event_members, item, &event));
-		if (!event.name || event.decimals > MAX_DECIMALS)
+		if (!event.name || event.decimals > SM_PPROF_MAX_DECIMALS)
 			return damaged("events");
 		SM_TRY(sm_profile_add_event(profile, event, &index));
 	}

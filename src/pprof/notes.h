@@ -8,6 +8,7 @@
 #define SM_PPROF_NOTES "#stackmeter "
 /** Raised only for a change that an older reader would get wrong. New keys and labels need none. */
 #define SM_PPROF_VERSION 1
+#define SM_PPROF_MAX_DECIMALS 18
 
 enum sm_pprof_label {
 	SM_PPROF_THREAD, /* the frame at the root */

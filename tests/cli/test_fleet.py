@@ -15,6 +15,7 @@ from collections import Counter
 import pytest
 
 from harness import ROOT, compiled, needs_perf, rows
+from perf_data import Recording
 
 # A thousand recordings are too much for a sanitized interpreter, so these tests use the optimized build.
 BUILD = ROOT / "build"
@@ -242,6 +243,36 @@ def content(table):
     return table.schema.types, sorted(map(repr, table.drop_columns("recording").to_pylist()))
 print(json.dumps(sum(content(pq.ParquetFile(path).read()) == content(ours)
                      for path in glob.glob(sys.argv[1] + "/set/*/*.parquet"))))""", small[0]) == 1
+
+
+def test_a_sum_in_python_adds_tables_and_keeps_their_warnings(service, tmp_path):
+    truth = {host: service.record(tmp_path / host, seed, host, 300) for seed, host in enumerate("ab")}
+    (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-8])
+    cut_warnings = python("""
+import json, sys, stackmeter
+profiles, total = {host: stackmeter.load(f"{sys.argv[1]}/{host}") for host in "ab"}, stackmeter.Sum()
+for block, (host, profile) in enumerate(profiles.items(), 1):
+    total.add_table(profile.to_arrow(), block=block, group=host)
+with open(sys.argv[1] + "/sum.pb", "wb") as file:
+    total.write(file)
+print(json.dumps(profiles["a"].warnings))""", tmp_path)
+    found = document("report", tmp_path / "sum.pb")
+    assert self_counts(found) == {(f"{host};{path}", event): value for host, sums in truth.items()
+                                  for (path, event), value in sums.items()}
+    assert cut_warnings and all(f"a table: {text}" in found["warnings"] for text in cut_warnings)
+
+
+def test_recordings_of_different_events_are_warned_of_and_of_different_units_refused(on_cluster, tmp_path):
+    for name, events in ("both", ["cycles", "cpu-clock"]), ("one", ["cycles"]):
+        recording = Recording(*events)
+        for event in range(len(events)):
+            recording.sample("main", event)
+        command("fleet", "ingest", recording.save(tmp_path / name), "-o", tmp_path / "set", *on_cluster)
+    assert "cpu-clock is in only 1 of 2 recordings" in command("fleet", "report", tmp_path / "set", *on_cluster).stderr
+    (tmp_path / "text").write_text("app 7 1.0: cpu-clock:\n\t10 main (/bin/app)\n\n")  # with no period, so not in ns
+    command("fleet", "ingest", tmp_path / "text", "-o", tmp_path / "set", *on_cluster)
+    said = command("fleet", "report", tmp_path / "set", *on_cluster, status=2).stderr
+    assert "cannot be added" in said and "Traceback" not in said
 
 
 def test_mistakes_are_explained(small, service, on_cluster, tmp_path):

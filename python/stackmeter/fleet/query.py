@@ -1,17 +1,17 @@
 """Selects recordings, has the cluster add them up, and writes the sums for the command to report on."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import FleetError, sums
 from .cluster import batches, connect, worker_count
 from .conditions import Condition, Labels, label_text
 from .console import counted, say
 from .dataset import Dataset
-from .output import Bucket, Output, write_outputs
+from .sums import Member
 
 Recording = tuple[str, Labels]
 
@@ -19,17 +19,12 @@ MAX_BLOCKS = 48
 FILES_PER_TASK, MERGES_PER_TASK = 64, 8
 
 
-@dataclass
-class Plan:
-    """Which bucket each file is added to, and which output each bucket is written to."""
+class Output(NamedTuple):
+    """A file that the command waits for, and what is added up into it."""
 
-    outputs: list[Output] = field(default_factory=list)
-    buckets: list[Bucket] = field(default_factory=list)
-    files: list[tuple[str, int, int]] = field(default_factory=list)
-
-    def add(self, paths: list[str], group: str, block: int) -> None:
-        self.files += [(path, len(self.outputs) - 1, len(self.buckets)) for path in paths]
-        self.buckets.append(Bucket(len(self.outputs) - 1, group, block))
+    descriptor: int
+    members: list[Member]
+    divisor: int = 1
 
 
 def check_keys(keys: list[str], recordings: list[Recording]) -> None:
@@ -70,43 +65,42 @@ def describe(recordings: list[Recording]) -> str:
     return counted(len(recordings), "recording") + (f" from {counted(len(hosts), 'host')}" if hosts else "")
 
 
-def plan_report(recordings: list[Recording], keys: list[str], descriptor: int) -> Plan:
+def plan_report(recordings: list[Recording], keys: list[str], descriptor: int) -> list[Output]:
     """A report takes its intervals across blocks, so hosts take the place of stretches of time."""
-    plan = Plan([Output(descriptor)])
-    alone = 0
+    output, blocks, alone = Output(descriptor, []), itertools.cycle(range(1, MAX_BLOCKS + 1)), 0
     for group, members in grouped(recordings, keys):
         alone += len(members) == 1
-        for paths in units(members, MAX_BLOCKS):
-            plan.add(paths, group, len(plan.buckets) % MAX_BLOCKS)
-    plan.outputs[0].blocks = min(len(plan.buckets), MAX_BLOCKS)
+        for paths, block in zip(units(members, MAX_BLOCKS), blocks):
+            output.members.extend(Member(path, group, block) for path in paths)
     say(describe(recordings))
     if alone:
         say(f"no intervals for {counted(alone, 'group') if keys else 'a selection'} with only one recording, "
             "whose metrics are marked 'few'")
-    return plan
+    return [output]
 
 
-def plan_diff(sides: list[list[Recording]], descriptors: list[list[int]]) -> Plan:
+def plan_diff(sides: list[list[Recording]], descriptors: list[list[int]]) -> list[Output]:
     """A diff takes files as repeated runs, so each gets the mean recording of its hosts."""
     shared = {path for path, _ in sides[0]} & {path for path, _ in sides[1]}
     if shared:
         raise FleetError(f"--base and --new both select {counted(len(shared), 'recording')}; they must not overlap")
-    plan = Plan()
-    for recordings, free in zip(sides, descriptors):
-        for paths, descriptor in zip(units(recordings, len(free)), free):
-            plan.outputs.append(Output(descriptor, divisor=len(paths)))
-            plan.add(paths, "", 0)
     say(f"base: {describe(sides[0])}; new: {describe(sides[1])}")
-    return plan
+    return [Output(descriptor, [Member(path) for path in paths], len(paths))
+            for recordings, free in zip(sides, descriptors)
+            for paths, descriptor in zip(units(recordings, len(free)), free)]
 
 
-def add_up(client: Any, dataset: Dataset, files: list[tuple[str, int, int]]) -> sums.Sums:
-    size = min(FILES_PER_TASK, math.ceil(len(files) / worker_count(client)))
-    parts = [client.submit(sums.of_files, dataset, batch, pure=False) for batch in batches(files, size)]
-    while len(parts) > 1:
-        parts = [client.submit(sums.merge, *batch, pure=False) for batch in batches(parts, MERGES_PER_TASK)]
-    total: sums.Sums = parts[0].result()
-    return total
+def add_up(client: Any, dataset: Dataset, outputs: list[Output], by: str) -> list[list[sums.Part]]:
+    """For each output, the few parts that are left to add."""
+    size = min(FILES_PER_TASK, math.ceil(sum(len(output.members) for output in outputs) / worker_count(client)))
+
+    def submit(members: list[Member]) -> list[Any]:
+        parts = [client.submit(sums.of_files, dataset, batch, by, pure=False) for batch in batches(members, size)]
+        while len(parts) > MERGES_PER_TASK:
+            parts = [client.submit(sums.of_parts, *batch, pure=False) for batch in batches(parts, MERGES_PER_TASK)]
+        return parts
+
+    return list(client.gather([submit(output.members) for output in outputs]))
 
 
 def run(request: dict[str, Any], url: str) -> None:
@@ -123,8 +117,9 @@ def run(request: dict[str, Any], url: str) -> None:
         check_keys([each.key for each in where + base + new] + request["group_by"], recordings)
         recordings = select(recordings, where)
         if request["job"] == "diff":
-            plan = plan_diff([select(recordings, base), select(recordings, new)], request["outputs"])
+            outputs = plan_diff([select(recordings, base), select(recordings, new)], request["outputs"])
         else:
-            plan = plan_report(recordings, request["group_by"], request["outputs"][0][0])
-        total = add_up(client, dataset, plan.files)
-    write_outputs(total, plan.outputs, plan.buckets, request["by"])
+            outputs = plan_report(recordings, request["group_by"], request["outputs"][0][0])
+        results = add_up(client, dataset, outputs, request["by"])
+    for output, parts in zip(outputs, results):
+        sums.write_result(parts, output.descriptor, output.divisor)
