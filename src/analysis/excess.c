@@ -6,21 +6,15 @@
 
 enum { CANDIDATES_FOR_A_PLACE = 16 };
 
-static double amount_of(const struct sm_view *view, sm_row_id row, enum sm_scope scope, const uint32_t *events,
-			size_t count)
-{
-	double sum = 0;
-
-	for (size_t i = 0; i < count; i++)
-		sum += sm_event_real(&view->profile->events.items[events[i]],
-				     sm_view_amount(view, row, scope, events[i]).value);
-	return sum;
-}
-
 static double input_of(const struct sm_view *view, sm_row_id row, enum sm_scope scope,
 		       const struct sm_metric_input *input)
 {
-	return amount_of(view, row, scope, input->events, input->event_count);
+	double sum = 0;
+
+	for (const uint32_t *event = input->events; event < input->events + input->event_count; event++)
+		sum += sm_event_real(&view->profile->events.items[*event],
+				     sm_view_amount(view, row, scope, *event).value);
+	return sum;
 }
 
 static bool is_surely_worse(struct sm_estimate estimate, double typical, bool higher_is_better)

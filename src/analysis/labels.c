@@ -8,26 +8,20 @@
 struct labeller {
 	struct sm_view *view;
 	const struct sm_view_opts *opts;
-	struct sm_intern *names;
-	struct sm_buf name;
+	struct sm_buf *name; /* of the label being made */
 };
-
-static void labeller_clear(struct labeller *labeller)
-{
-	sm_buf_clear(&labeller->name);
-}
 
 /* Takes the name from the labeller's buffer. */
 static struct sm_error *add_label(struct labeller *labeller, const char *module, uint64_t flags, uint32_t *id)
 {
 	struct sm_view *view = labeller->view;
 
-	SM_TRY(sm_buf_check(&labeller->name));
-	SM_TRY(sm_intern(labeller->names, sm_buf_text(&labeller->name), labeller->name.size, id));
-	sm_buf_truncate(&labeller->name, 0);
+	SM_TRY(sm_buf_check(labeller->name));
+	SM_TRY(sm_intern(&view->index.names, sm_buf_text(labeller->name), labeller->name->size, id));
+	sm_buf_truncate(labeller->name, 0);
 	if (*id == view->labels.count)
 		return sm_vec_push(&view->labels,
-				   (struct sm_label){ sm_intern_get(labeller->names, *id), module, flags });
+				   (struct sm_label){ sm_intern_get(&view->index.names, *id), module, flags });
 
 	struct sm_label *known = &view->labels.items[*id];
 	known->flags &= flags;
@@ -39,9 +33,9 @@ static struct sm_error *add_label(struct labeller *labeller, const char *module,
 static void add_name(struct labeller *labeller, const char *name, uint64_t flags)
 {
 	if (labeller->opts->rename)
-		labeller->opts->rename(labeller->opts->rename_context, name, flags, &labeller->name);
+		labeller->opts->rename(labeller->opts->rename_context, name, flags, labeller->name);
 	else
-		sm_buf_puts(&labeller->name, name);
+		sm_buf_puts(labeller->name, name);
 }
 
 static bool passes_over(const struct sm_view *view, const struct sm_view_opts *opts, const struct sm_frame *frame)
@@ -60,9 +54,9 @@ static struct sm_error *label_frame(struct labeller *labeller, const struct sm_f
 	enum sm_by by = labeller->view->by;
 
 	if (by == SM_BY_MODULE && !(frame->flags & SM_FRAME_UNSAMPLED))
-		sm_buf_puts(&labeller->name, *module ? sm_basename(module) : NOTHING);
+		sm_buf_puts(labeller->name, *module ? sm_basename(module) : NOTHING);
 	else if (by == SM_BY_LINE && frame->file && frame->line)
-		sm_buf_printf(&labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);
+		sm_buf_printf(labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);
 	else
 		add_name(labeller, sm_profile_string(profile, frame->name), frame->flags);
 	return add_label(labeller, module, frame->flags, id);
@@ -86,26 +80,21 @@ static struct sm_error *label_tasks(struct labeller *labeller, uint32_t *of_task
 		bool merges = labeller->opts->merge_threads || labeller->opts->rename;
 
 		if (labeller->view->by == SM_BY_CPU) {
-			sm_buf_printf(&labeller->name, task->cpu < 0 ? NOTHING : "%d", task->cpu);
+			sm_buf_printf(labeller->name, task->cpu < 0 ? NOTHING : "%d", task->cpu);
 		} else {
 			add_name(labeller, task->name ? sm_profile_string(profile, task->name) : NOTHING,
 				 SM_FRAME_THREAD);
 			if (!merges && sm_map_get(&tid_of_name, task->name, 0) == several)
-				sm_buf_printf(&labeller->name, " (%d)", task->tid);
+				sm_buf_printf(labeller->name, " (%d)", task->tid);
 		}
 		SM_TRY(add_label(labeller, "", SM_FRAME_THREAD, &of_task[id]));
 	}
 	return NULL;
 }
 
-struct ranked {
-	struct sm_label label;
-	uint32_t id;
-};
-
 static int by_name(const void *a, const void *b)
 {
-	return strcmp(((const struct ranked *)a)->label.name, ((const struct ranked *)b)->label.name);
+	return strcmp(((const struct sm_label *)a)->name, ((const struct sm_label *)b)->name);
 }
 
 static void renumber(uint32_t *ids, size_t count, const uint32_t *rank)
@@ -116,16 +105,14 @@ static void renumber(uint32_t *ids, size_t count, const uint32_t *rank)
 
 static struct sm_error *sort_labels(struct sm_view *view, struct sm_labelling *labelling)
 {
-	SM_AUTO_FREE struct ranked *ranked = calloc(view->labels.count, sizeof(*ranked));
 	SM_AUTO_FREE uint32_t *rank = calloc(view->labels.count, sizeof(*rank));
 
-	SM_TRY_ALLOC(ranked && rank);
-	for (uint32_t id = 0; id < view->labels.count; id++)
-		ranked[id] = (struct ranked){ view->labels.items[id], id };
-	qsort(ranked, view->labels.count, sizeof(*ranked), by_name);
+	SM_TRY_ALLOC(rank);
+	sm_vec_sort(&view->labels, by_name);
 	for (uint32_t place = 0; place < view->labels.count; place++) {
-		view->labels.items[place] = ranked[place].label;
-		rank[ranked[place].id] = place;
+		const char *name = view->labels.items[place].name;
+
+		rank[sm_intern_find(&view->index.names, name, strlen(name))] = place;
 	}
 	renumber(labelling->of_frame, sm_intern_count(&view->profile->frames), rank);
 	renumber(labelling->of_task, sm_intern_count(&view->profile->tasks), rank);
@@ -133,16 +120,17 @@ static struct sm_error *sort_labels(struct sm_view *view, struct sm_labelling *l
 	return NULL;
 }
 
-struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_opts *opts, struct sm_intern *names,
+struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_opts *opts,
 				   struct sm_labelling *labelling)
 {
-	SM_SCOPED(labeller) labeller = { .view = view, .opts = opts, .names = names };
+	SM_SCOPED(sm_buf) name = { 0 };
+	struct labeller labeller = { view, opts, &name };
 	const struct sm_profile *profile = view->profile;
 	bool by_task = view->by == SM_BY_THREAD || view->by == SM_BY_CPU;
 	uint32_t of_all;
 
 	SM_TRY(add_label(&labeller, "", 0, &of_all)); /* the empty name sorts first, so it is label 0 */
-	sm_buf_puts(&labeller.name, NOTHING);
+	sm_buf_puts(&name, NOTHING);
 	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));
 	SM_TRY_ALLOC(labelling->of_frame = calloc(sm_intern_count(&profile->frames) + 1, sizeof(uint32_t)));
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {

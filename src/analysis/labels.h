@@ -9,8 +9,8 @@ struct sm_labelling {
 	uint32_t of_nothing; /* for a stack with no frame left */
 };
 
-/** Fills view->labels, whose names are kept in @names or in the profile. */
-struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_opts *opts, struct sm_intern *names,
+/** Also fills `view->labels`. */
+struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_opts *opts,
 				   struct sm_labelling *labelling);
 
 void sm_labelling_clear(struct sm_labelling *labelling);

@@ -323,7 +323,7 @@ struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_v
 	view->by = opts->by;
 	view->is_tree = opts->by == SM_BY_PATH || opts->by == SM_BY_BRANCH;
 	view->is_inverted = opts->by == SM_BY_PATH && (opts->callers || opts->bottom_up);
-	SM_TRY(sm_labelling_make(view, opts, &view->index.names, &labelling));
+	SM_TRY(sm_labelling_make(view, opts, &labelling));
 	SM_TRY(sm_reshape(view, opts, &labelling, &reshaped));
 	SM_TRY(lay_out_tree(&layout));
 	SM_TRY(sort_cells(&layout));

@@ -10,7 +10,6 @@ struct profile_binder {
 	struct sm_binder binder;
 	struct sm_matcher matcher;
 	struct sm_intern sets; /* an operand's id is that of its array of events */
-	SM_VEC(uint32_t) found;
 	sm_formulas formulas;
 };
 
@@ -18,13 +17,13 @@ static void profile_binder_clear(struct profile_binder *state)
 {
 	sm_matcher_clear(&state->matcher);
 	sm_intern_clear(&state->sets);
-	sm_vec_clear(&state->found);
 	sm_vec_clear(&state->formulas);
 }
 
 static struct sm_error *find_operand(void *context, const char *name, const char *pmu, struct sm_operand *operand)
 {
 	struct profile_binder *state = context;
+	uint32_t found[SM_MAX_EVENTS];
 	size_t count = 0;
 
 	if (!strcasecmp(name, "duration_time")) {
@@ -33,9 +32,9 @@ static struct sm_error *find_operand(void *context, const char *name, const char
 		*operand = (struct sm_operand){ SM_NONE, (double)state->profile->duration_ns / 1e9, 1 };
 		return NULL;
 	}
-	SM_TRY(sm_matcher_find(&state->matcher, name, pmu, state->found.items, &count));
+	SM_TRY(sm_matcher_find(&state->matcher, name, pmu, found, &count));
 	operand->sources = (unsigned)count;
-	return sm_intern(&state->sets, state->found.items, count * sizeof(uint32_t), &operand->id);
+	return sm_intern(&state->sets, found, count * sizeof(uint32_t), &operand->id);
 }
 
 static void advise(void *context, struct sm_buf *out)
@@ -346,7 +345,6 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 			    .context = &state,
 			    .warnings = &profile->warnings },
 	};
-	SM_TRY(sm_vec_resize(&state.found, profile->events.count + 1));
 	SM_TRY(choose(&state, opts));
 	sm_vec_each (formula, &state.formulas) {
 		struct sm_metric metric = { 0 };
@@ -387,14 +385,4 @@ void sm_metrics_free(struct sm_metrics *metrics)
 	sm_vec_clear(&metrics->list);
 	sm_catalog_free(metrics->catalog);
 	free(metrics);
-}
-
-double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs)
-{
-	return sm_program_run_strictly(metric->program, inputs);
-}
-
-void sm_metric_flat_formula(const struct sm_metric *metric, struct sm_buf *out)
-{
-	sm_program_print(metric->program, NULL, out);
 }

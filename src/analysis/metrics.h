@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/matcher.h"
+#include "expr/program.h"
 #include "pmu/catalog/catalog.h"
 
 /** One event name in a formula. It stands for the sum of its events: several on a hybrid CPU, else one. */
@@ -54,7 +55,7 @@ void sm_metrics_free(struct sm_metrics *metrics);
 SM_DEFINE_AUTO(sm_metrics)
 
 /** The value for one number per input; NaN if any of them is. Fast, and thread-safe. */
-double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs);
-
-/** Appends a formula that needs nothing else: no other metrics, no literals, and input N is called `inputN`. */
-void sm_metric_flat_formula(const struct sm_metric *metric, struct sm_buf *out);
+static inline double sm_metric_evaluate(const struct sm_metric *metric, const double *inputs)
+{
+	return sm_program_run_strictly(metric->program, inputs);
+}

@@ -21,19 +21,12 @@ struct sm_error *sm_smear_init(struct sm_smear *smear, const struct sm_view *vie
 	return NULL;
 }
 
-static bool contains(const struct sm_span *spans, size_t count, uint32_t leaf)
+static int compare_with_span(const void *key, const void *item)
 {
-	size_t low = 0, high = count;
+	const struct sm_span *span = item;
+	uint32_t leaf = *(const uint32_t *)key;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (spans[middle].end <= leaf)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count && spans[low].first <= leaf;
+	return leaf < span->first ? -1 : leaf >= span->end;
 }
 
 double sm_smear_persistence(struct sm_smear *smear, sm_row_id row, enum sm_scope scope, uint16_t group)
@@ -54,7 +47,8 @@ double sm_smear_persistence(struct sm_smear *smear, sm_row_id row, enum sm_scope
 				smear->tasks[task_count++] = move->task;
 			smear->row_moves[move->task] += move->count;
 			moves += move->count;
-			stays += contains(spans, span_count, move->from_node) ? move->count : 0;
+			if (bsearch(&move->from_node, spans, span_count, sizeof(*spans), compare_with_span))
+				stays += move->count;
 		}
 	}
 

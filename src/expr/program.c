@@ -9,7 +9,7 @@ static inline double truth(double a, double b, bool holds)
 	return isunordered(a, b) ? NAN : (double)holds;
 }
 
-static inline double apply(enum sm_op op, double a, double b)
+inline double sm_op_apply(enum sm_op op, double a, double b)
 {
 	switch (op) {
 	case SM_OP_NEGATE:
@@ -49,11 +49,6 @@ static inline double apply(enum sm_op op, double a, double b)
 	}
 }
 
-double sm_op_apply(enum sm_op op, double a, double b)
-{
-	return apply(op, a, b);
-}
-
 double sm_program_run(const struct sm_program *program, const double *inputs)
 {
 	double values[SM_PROGRAM_MAX_STEPS], value = NAN;
@@ -70,7 +65,7 @@ double sm_program_run(const struct sm_program *program, const double *inputs)
 		else if (step->op == SM_OP_IF)
 			value = values[at[values[at[1]] != 0 ? 0 : 2]];
 		else
-			value = apply(step->op, values[at[0]], values[at[1]]);
+			value = sm_op_apply(step->op, values[at[0]], values[at[1]]);
 		values[i] = value;
 	}
 	return value;
@@ -118,12 +113,6 @@ bool sm_program_is_ratio(const struct sm_program *program, uint32_t *numerator, 
 	return true;
 }
 
-struct printer {
-	const struct sm_program *program;
-	const char *const *names;
-	struct sm_buf *out;
-};
-
 enum { PRECEDENCE_SIGN = 7 };
 
 static void print_number(struct sm_buf *out, double number)
@@ -137,44 +126,41 @@ static void print_number(struct sm_buf *out, double number)
 }
 
 /* Adds parentheses if the step binds more loosely than @context. */
-static void print_step(const struct printer *printer, uint32_t index, unsigned context)
+static void print_step(struct sm_buf *out, const struct sm_program *program, uint32_t index, unsigned context)
 {
-	const struct sm_step *step = &printer->program->steps[index];
+	const struct sm_step *step = &program->steps[index];
 	const struct sm_op_syntax *syntax = &sm_op_syntax[step->op];
-	struct sm_buf *out = printer->out;
 	bool enclosed = (syntax->precedence || step->op == SM_OP_IF) && syntax->precedence < context;
 
 	sm_buf_puts(out, enclosed ? "(" : "");
 	if (step->op == SM_OP_NUMBER) {
 		print_number(out, step->number);
-	} else if (step->op == SM_OP_NAME && printer->names) {
-		sm_expr_escape(out, printer->names[step->operands[0]]);
 	} else if (step->op == SM_OP_NAME) {
 		sm_buf_printf(out, "input%u", step->operands[0]);
 	} else if (step->op == SM_OP_NEGATE) {
 		sm_buf_putc(out, '-');
-		print_step(printer, step->operands[0], PRECEDENCE_SIGN);
+		print_step(out, program, step->operands[0], PRECEDENCE_SIGN);
 	} else if (step->op == SM_OP_IF) {
-		print_step(printer, step->operands[0], 1);
+		print_step(out, program, step->operands[0], 1);
 		sm_buf_puts(out, " if ");
-		print_step(printer, step->operands[1], 1);
+		print_step(out, program, step->operands[1], 1);
 		sm_buf_puts(out, " else ");
-		print_step(printer, step->operands[2], 0);
+		print_step(out, program, step->operands[2], 0);
 	} else if (syntax->precedence) {
-		print_step(printer, step->operands[0], syntax->precedence);
+		print_step(out, program, step->operands[0], syntax->precedence);
 		sm_buf_printf(out, " %s ", syntax->text);
-		print_step(printer, step->operands[1], syntax->precedence + 1);
+		print_step(out, program, step->operands[1], syntax->precedence + 1);
 	} else {
 		sm_buf_printf(out, "%s(", syntax->text);
-		print_step(printer, step->operands[0], 1);
+		print_step(out, program, step->operands[0], 1);
 		sm_buf_puts(out, ", ");
-		print_step(printer, step->operands[1], 1);
+		print_step(out, program, step->operands[1], 1);
 		sm_buf_putc(out, ')');
 	}
 	sm_buf_puts(out, enclosed ? ")" : "");
 }
 
-void sm_program_print(const struct sm_program *program, const char *const *names, struct sm_buf *out)
+void sm_program_print(const struct sm_program *program, struct sm_buf *out)
 {
-	print_step(&(struct printer){ program, names, out }, (uint32_t)program->step_count - 1, 0);
+	print_step(out, program, (uint32_t)program->step_count - 1, 0);
 }

@@ -34,8 +34,8 @@ double sm_op_apply(enum sm_op op, double a, double b);
 /** Whether the program is a positive constant times one input over another. */
 bool sm_program_is_ratio(const struct sm_program *program, uint32_t *numerator, uint32_t *denominator);
 
-/** Appends an equal formula. With no @names, input N is called `inputN`. */
-void sm_program_print(const struct sm_program *program, const char *const *names, struct sm_buf *out);
+/** Appends an equal formula that needs nothing else: no other metrics, no literals, and input N is called `inputN`. */
+void sm_program_print(const struct sm_program *program, struct sm_buf *out);
 
 /** Builds programs. Constants are folded, and a branch that they rule out is never looked at. */
 struct sm_linker {

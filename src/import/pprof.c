@@ -4,7 +4,6 @@
 #include "import/reader.h"
 #include "pprof/message.h"
 #include "pprof/notes.h"
-#include "pprof/wire.h"
 
 #define NO_COUNT UINT64_MAX
 
@@ -48,24 +47,6 @@ struct importer {
 	SM_VEC(struct pending_move) moves;
 	struct sm_tally tally;
 };
-
-/* Text has no byte 0 or 8, so these cannot mistake it. */
-static bool recognise(const struct sm_input *input)
-{
-	enum { FIRST_FIELD_TAG = 8, MAX_FIELD = 31 };
-	struct sm_cursor cur = sm_cursor_of(input->head, input->head_size, false);
-	struct sm_pprof_field field;
-
-	while (sm_pprof_next_field(&cur, &field) && field.number <= MAX_FIELD) {
-		size_t size = sm_cursor_left(&field.content);
-		bool starts_with_number = size && *field.content.at == FIRST_FIELD_TAG;
-
-		if ((field.number < SM_PPROF_STRING && starts_with_number) ||
-		    (field.number == SM_PPROF_STRING && field.has_content && !size))
-			return true;
-	}
-	return false;
-}
 
 static const char *text_of(const struct importer *importer, int64_t index)
 {
@@ -451,4 +432,4 @@ static struct sm_error *load(struct sm_reading *reading)
 	return sm_reading_require(reading, importer.fields);
 }
 
-const struct sm_reader sm_reader_pprof = { .name = "pprof", .recognise = recognise, .load = load };
+const struct sm_reader sm_reader_pprof = { .name = "pprof", .recognise = sm_pprof_recognise, .load = load };

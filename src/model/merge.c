@@ -189,7 +189,7 @@ static struct sm_error *merge_origin(struct sm_profile *into, const struct sm_pr
 	return NULL;
 }
 
-static struct sm_error *merge_table(struct sm_profile *profile, struct sm_table *into, const struct sm_table *from)
+struct sm_error *sm_profile_merge_table(struct sm_profile *profile, struct sm_table *into, const struct sm_table *from)
 {
 	SM_TRY(sm_table_merge(into, from));
 	sm_vec_each (column, &into->columns)
@@ -217,8 +217,8 @@ struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profi
 	SM_TRY(merge_cells(into, from, &to, count));
 	/* The tables belong to the first event; another counter's would mix units and count invocations twice. */
 	if (from->events.count && !to.events[0]) {
-		SM_TRY(merge_table(into, &into->extra, &from->extra));
-		SM_TRY(merge_table(into, &into->artifacts, &from->artifacts));
+		SM_TRY(sm_profile_merge_table(into, &into->extra, &from->extra));
+		SM_TRY(sm_profile_merge_table(into, &into->artifacts, &from->artifacts));
 	}
 	sm_vec_each (text, &from->warnings.texts) {
 		bool is_named = !strncmp(*text, name, strlen(name));

@@ -12,3 +12,6 @@
  */
 struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profile *from, const char *name,
 				  size_t index, size_t count);
+
+/** As sm_table_merge(), but @profile keeps the names of the columns, so that the owner of @from may be freed. */
+struct sm_error *sm_profile_merge_table(struct sm_profile *profile, struct sm_table *into, const struct sm_table *from);

@@ -9,8 +9,10 @@ typedef int find_file(void *client, const char *id, int length, char **path);
 typedef int find_source(void *client, const char *id, int length, const char *source, char **path);
 
 /* Loaded on demand, as libdw does: linking it would make every start pay for libcurl and TLS. */
-static char *fetch(const char *function, const struct sm_build_id *id, const char *source)
+char *sm_debuginfod_fetch(enum sm_debuginfod_kind kind, const struct sm_build_id *id, const char *source)
 {
+	static const char *const finders[] = { "debuginfod_find_executable", "debuginfod_find_debuginfo",
+					       "debuginfod_find_source" };
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	void *library = urls && *urls && id->size ? dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE) : NULL;
 	char text[SM_BUILD_ID_TEXT], *path = NULL;
@@ -20,7 +22,7 @@ static char *fetch(const char *function, const struct sm_build_id *id, const cha
 
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	void *find = dlsym(library, function);
+	void *find = dlsym(library, finders[kind]);
 	void *client = begin && end && find ? begin() : NULL;
 	if (client) {
 		sm_build_id_text(id, text);
@@ -33,19 +35,4 @@ static char *fetch(const char *function, const struct sm_build_id *id, const cha
 	}
 	dlclose(library);
 	return path;
-}
-
-char *sm_debuginfod_binary(const struct sm_build_id *id)
-{
-	return fetch("debuginfod_find_executable", id, NULL);
-}
-
-char *sm_debuginfod_debug_file(const struct sm_build_id *id)
-{
-	return fetch("debuginfod_find_debuginfo", id, NULL);
-}
-
-char *sm_debuginfod_source(const struct sm_build_id *id, const char *path)
-{
-	return fetch("debuginfod_find_source", id, path);
 }

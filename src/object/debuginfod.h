@@ -3,7 +3,7 @@
 
 #include "base/build_id.h"
 
-/** Each gives the path of a cached copy, which the caller frees, or NULL. */
-char *sm_debuginfod_binary(const struct sm_build_id *id);
-char *sm_debuginfod_debug_file(const struct sm_build_id *id);
-char *sm_debuginfod_source(const struct sm_build_id *id, const char *path);
+enum sm_debuginfod_kind { SM_DEBUGINFOD_BINARY, SM_DEBUGINFOD_DEBUG_FILE, SM_DEBUGINFOD_SOURCE };
+
+/** The path of a cached copy, which the caller frees, or NULL. @source is a source file's path, else NULL. */
+char *sm_debuginfod_fetch(enum sm_debuginfod_kind kind, const struct sm_build_id *id, const char *source);

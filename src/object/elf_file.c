@@ -148,7 +148,8 @@ struct sm_error *sm_elf_open(const char *path, struct sm_elf **out)
 	return NULL;
 }
 
-struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_elf **out)
+/* Copies an image. */
+static struct sm_error *open_memory(const void *bytes, size_t size, struct sm_elf **out)
 {
 	SM_AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
 	char path[32];
@@ -175,7 +176,7 @@ struct sm_error *sm_elf_open_vdso(struct sm_elf **out)
 	size_t size;
 	const void *image = sm_vdso_image(&size);
 
-	return image ? sm_elf_open_memory(image, size, out) : sm_error_system(ENOENT, "[vdso]");
+	return image ? open_memory(image, size, out) : sm_error_system(ENOENT, "[vdso]");
 }
 
 struct sm_build_id sm_elf_file_build_id(const char *path)
@@ -218,7 +219,7 @@ struct sm_error *sm_elf_open_mini_debug_info(const struct sm_elf *elf, struct sm
 	SM_TRY(sm_buf_check(&image));
 	if (status != LZMA_STREAM_END)
 		return damaged(elf, "its section .gnu_debugdata does not decompress");
-	return sm_elf_open_memory(image.data, image.size, out);
+	return open_memory(image.data, image.size, out);
 }
 
 const struct sm_section *sm_elf_section(const struct sm_elf *elf, const char *name)

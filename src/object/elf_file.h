@@ -33,9 +33,6 @@ struct sm_elf {
 /** A file that is absent or unreadable gives SM_ERROR_SYSTEM, and one that is not sound ELF SM_ERROR_FORMAT. */
 struct sm_error *sm_elf_open(const char *path, struct sm_elf **out);
 
-/** Copies an image. */
-struct sm_error *sm_elf_open_memory(const void *bytes, size_t size, struct sm_elf **out);
-
 /** The vdso of this process, as it lies in memory (or NULL), and opened. */
 const void *sm_vdso_image(size_t *size);
 struct sm_error *sm_elf_open_vdso(struct sm_elf **out);

@@ -65,7 +65,7 @@ static struct sm_error *add_symbol(const struct sm_elf *elf, const GElf_Sym *ent
 
 	uint64_t into = symbol.start - section->header.sh_addr;
 	symbol.size = into < section->header.sh_size ? section->header.sh_size - into : 0;
-	return sm_symbols_add_open(symbols, symbol, binding_of(entry));
+	return sm_symbols_add(symbols, symbol, binding_of(entry) | SM_SYMBOL_OPEN_ENDED);
 }
 
 struct sm_error *sm_elf_add_symbols(const struct sm_elf *elf, uint32_t section_type, struct sm_symbols *symbols)

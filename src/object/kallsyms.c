@@ -1,6 +1,6 @@
 #include "object/kallsyms.h"
 
-#include "base/file.h"
+#include "base/input.h"
 #include "object/listing.h"
 
 #define PAGE 4096
@@ -48,7 +48,8 @@ static struct sm_error *read_line(struct sm_kallsyms *kallsyms, char *line, size
 			module->text_start = SM_MIN(module->text_start, address);
 		symbols = &module->symbols;
 	}
-	return sm_symbols_add_open(symbols, (struct sm_symbol){ name, address, UINT32_MAX }, SM_BINDING_GLOBAL);
+	return sm_symbols_add(symbols, (struct sm_symbol){ name, address, UINT32_MAX },
+			      SM_BINDING_GLOBAL | SM_SYMBOL_OPEN_ENDED);
 }
 
 /* Nothing says where the last symbol ends, and it must not swallow whatever was loaded above it. */
@@ -63,12 +64,26 @@ static struct sm_error *finish(struct sm_symbols *symbols)
 	return sm_symbols_finish(symbols);
 }
 
-static struct sm_error *parse(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
+static struct sm_error *read_input(const char *path, struct sm_buf *text)
+{
+	SM_AUTO(sm_input) *input = NULL;
+	char chunk[16384];
+
+	SM_TRY(sm_input_open(path, &input));
+	for (size_t got = sizeof(chunk); got == sizeof(chunk) && !input->is_directory && !text->failed;) {
+		SM_TRY(sm_input_read(input, chunk, sizeof(chunk), &got));
+		sm_buf_add(text, chunk, got);
+	}
+	return sm_buf_check(text);
+}
+
+struct sm_error *sm_kallsyms_read(const char *path, bool may_be_stream, bool demangle, struct sm_kallsyms *kallsyms)
 {
 	bool hidden = false;
 	size_t length;
 
 	kallsyms->kernel = sm_symbols_empty(demangle);
+	SM_TRY(may_be_stream ? read_input(path, &kallsyms->text) : sm_file_read(path, &kallsyms->text));
 	SM_TRY(sm_symbols_reserve(&kallsyms->kernel, kallsyms->text.size / TYPICAL_LINE));
 	for (char *line, *at = sm_listing_start(&kallsyms->text);
 	     (line = sm_listing_line(&kallsyms->text, &at, &length));)
@@ -80,16 +95,6 @@ static struct sm_error *parse(const char *path, bool demangle, struct sm_kallsym
 	sm_vec_each (module, &kallsyms->modules)
 		SM_TRY(finish(&module->symbols));
 	return finish(&kallsyms->kernel);
-}
-
-struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
-{
-	return sm_file_read(path, &kallsyms->text) ?: parse(path, demangle, kallsyms);
-}
-
-struct sm_error *sm_kallsyms_read_input(const char *path, bool demangle, struct sm_kallsyms *kallsyms)
-{
-	return sm_listing_read_input(path, &kallsyms->text) ?: parse(path, demangle, kallsyms);
 }
 
 struct sm_kallsyms_module *sm_kallsyms_module(const struct sm_kallsyms *kallsyms, const char *name)

@@ -18,11 +18,11 @@ struct sm_kallsyms {
 	struct sm_intern module_names; /* in the order of `modules` */
 };
 
-/** A file with no usable symbol, as when the kernel hides addresses, is an SM_ERROR_FORMAT. */
-struct sm_error *sm_kallsyms_read(const char *path, bool demangle, struct sm_kallsyms *kallsyms);
-
-/** The same for what the user named, which may be a pipe or compressed. */
-struct sm_error *sm_kallsyms_read_input(const char *path, bool demangle, struct sm_kallsyms *kallsyms);
+/**
+ * A file that the user named @may_be_stream: a pipe, or compressed. One with no usable symbol, as when the kernel hides
+ * addresses, is an SM_ERROR_FORMAT.
+ */
+struct sm_error *sm_kallsyms_read(const char *path, bool may_be_stream, bool demangle, struct sm_kallsyms *kallsyms);
 
 struct sm_kallsyms_module *sm_kallsyms_module(const struct sm_kallsyms *kallsyms, const char *name);
 

@@ -1,20 +1,6 @@
 #include "object/listing.h"
 
-#include "base/input.h"
 #include "base/text.h"
-
-struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text)
-{
-	SM_AUTO(sm_input) *input = NULL;
-	char chunk[16384];
-
-	SM_TRY(sm_input_open(path, &input));
-	for (size_t got = sizeof(chunk); got == sizeof(chunk) && !input->is_directory && !text->failed;) {
-		SM_TRY(sm_input_read(input, chunk, sizeof(chunk), &got));
-		sm_buf_add(text, chunk, got);
-	}
-	return sm_buf_check(text);
-}
 
 char *sm_listing_start(struct sm_buf *text)
 {

@@ -3,9 +3,6 @@
 
 #include "base/buf.h"
 
-/** Reads what the user named, which may be a pipe or compressed. */
-struct sm_error *sm_listing_read_input(const char *path, struct sm_buf *text);
-
 /** The first line, after any byte order mark. If lines end in CR alone, it makes those LF. */
 char *sm_listing_start(struct sm_buf *text);
 

@@ -212,7 +212,7 @@ struct sm_error *sm_elf_add_plt(const struct sm_elf *elf, struct sm_symbols *fun
 
 		if (!is_plt_section(section))
 			continue;
-		SM_TRY(sm_symbols_add_open(stubs, rest, SM_BINDING_LOCAL));
+		SM_TRY(sm_symbols_add(stubs, rest, SM_BINDING_LOCAL | SM_SYMBOL_OPEN_ENDED));
 		SM_TRY(find_stubs(&reader, section));
 	}
 	/* Backwards, as a large library starts with hundreds of thousands of relocations that concern no stub. */

@@ -2,9 +2,6 @@
 
 #include "object/demangle.h"
 
-/* A trait is a binding, and perhaps this. */
-#define OPEN_ENDED 4
-
 struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more)
 {
 	size_t wanted = symbols->names.count + more;
@@ -14,23 +11,13 @@ struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more)
 	return sm_vec_reserve(&symbols->names, wanted);
 }
 
-static struct sm_error *add(struct sm_symbols *symbols, struct sm_symbol symbol, uint8_t traits)
+struct sm_error *sm_symbols_add(struct sm_symbols *symbols, struct sm_symbol symbol, uint8_t traits)
 {
 	SM_TRY(sm_symbols_reserve(symbols, 1));
 	SM_TRY(sm_ranges_add(&symbols->ranges, symbol.start, symbol.size, (uint32_t)symbols->names.count));
 	symbols->traits.items[symbols->traits.count++] = traits;
 	symbols->names.items[symbols->names.count++] = symbol.name;
 	return NULL;
-}
-
-struct sm_error *sm_symbols_add(struct sm_symbols *symbols, struct sm_symbol symbol, enum sm_binding binding)
-{
-	return add(symbols, symbol, (uint8_t)binding);
-}
-
-struct sm_error *sm_symbols_add_open(struct sm_symbols *symbols, struct sm_symbol symbol, enum sm_binding binding)
-{
-	return add(symbols, symbol, (uint8_t)(binding | OPEN_ENDED));
 }
 
 struct sm_error *sm_symbols_finish(struct sm_symbols *symbols)
@@ -40,7 +27,7 @@ struct sm_error *sm_symbols_finish(struct sm_symbols *symbols)
 	for (size_t i = 1; i < symbols->ranges.list.count; i++) {
 		struct sm_range *range = &symbols->ranges.list.items[i - 1];
 
-		if (symbols->traits.items[range->value] & OPEN_ENDED)
+		if (symbols->traits.items[range->value] & SM_SYMBOL_OPEN_ENDED)
 			range->size = (uint32_t)SM_MIN(range->size, range[1].start - range->start);
 	}
 	return sm_ranges_finish(&symbols->ranges);
@@ -69,7 +56,7 @@ static struct sm_error *choose_alias(struct sm_symbols *symbols, const struct sm
 	for (size_t i = (size_t)(last - symbols->ranges.list.items) + 1; i--;) {
 		const struct sm_range *range = &symbols->ranges.list.items[i];
 		struct alias alias = { symbols->names.items[range->value],
-				       symbols->traits.items[range->value] & ~OPEN_ENDED };
+				       symbols->traits.items[range->value] & ~SM_SYMBOL_OPEN_ENDED };
 
 		if (range->start != last->start)
 			break;

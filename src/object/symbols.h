@@ -7,6 +7,9 @@
 /** From the least to the most preferred among aliases. */
 enum sm_binding { SM_BINDING_WEAK, SM_BINDING_LOCAL, SM_BINDING_GLOBAL };
 
+/** A symbol with no size of its own: it ends at the next one, or after `size` bytes if that comes first. */
+#define SM_SYMBOL_OPEN_ENDED 4
+
 struct sm_symbol {
 	const char *name; /* NULL: there is no symbol */
 	uint64_t start, size;
@@ -28,11 +31,8 @@ static inline struct sm_symbols sm_symbols_empty(bool demangle)
 
 struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more);
 
-struct sm_error *sm_symbols_add(struct sm_symbols *symbols, struct sm_symbol symbol, enum sm_binding binding);
-
-/** A symbol with no size of its own: it ends at the next one, or after `size` bytes if that comes first. */
-struct sm_error *sm_symbols_add_open(struct sm_symbols *symbols, struct sm_symbol symbol, enum sm_binding binding);
-
+/** @traits is an sm_binding, perhaps with SM_SYMBOL_OPEN_ENDED. */
+struct sm_error *sm_symbols_add(struct sm_symbols *symbols, struct sm_symbol symbol, uint8_t traits);
 struct sm_error *sm_symbols_finish(struct sm_symbols *symbols);
 
 /** The innermost symbol at @address, under the alias that perf would pick. */

@@ -3,17 +3,89 @@
 #include <inttypes.h>
 
 #include "base/buf.h"
-#include "pprof/wire.h"
+#include "base/cursor.h"
 
 #define ABSENT UINT64_MAX
 
 /* Two bytes can unpack to a hundred, and compress to nearly nothing. Real tables need a tenth of this. */
 enum { FREE_MIB = 64, BUDGET_RATIO = 256 };
 
+enum { FIELD_SAMPLE = 2, FIELD_STRING = 6 };
+enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
+
+/* The outermost fields are read by hand, so that samples need not all be unpacked at once. */
+struct field {
+	uint64_t number;
+	struct sm_cursor whole;	  /* with its tag */
+	struct sm_cursor content; /* of a string or message; else empty */
+	bool has_content;
+};
+
 struct unpacking {
 	struct sm_arena *arena;
 	uint64_t budget, used;
 };
+
+static uint64_t varint(struct sm_cursor *cur)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = sm_cursor_u8(cur);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cur->failed = true;
+	return 0;
+}
+
+/* False if the next field is cut short or is no field. */
+static bool next_field(struct sm_cursor *cur, struct field *field)
+{
+	const uint8_t *start = cur->at;
+	uint64_t tag = varint(cur);
+
+	*field = (struct field){ .number = tag >> 3, .content = sm_cursor_of(NULL, 0, false) };
+	switch (tag & 7) {
+	case WIRE_VARINT:
+		varint(cur);
+		break;
+	case WIRE_64_BITS:
+		sm_cursor_take(cur, 8);
+		break;
+	case WIRE_BYTES:
+		field->content = sm_cursor_split(cur, varint(cur));
+		field->has_content = true;
+		break;
+	case WIRE_32_BITS:
+		sm_cursor_take(cur, 4);
+		break;
+	default:
+		return false;
+	}
+	field->whole = sm_cursor_of(start, (size_t)(cur->at - start), false);
+	return field->number && !cur->failed;
+}
+
+/* Text has no byte 0 or 8, so these cannot mistake it. */
+bool sm_pprof_recognise(const struct sm_input *input)
+{
+	enum { FIRST_FIELD_TAG = 8, MAX_FIELD = 31 };
+	struct sm_cursor cur = sm_cursor_of(input->head, input->head_size, false);
+	struct field field;
+
+	while (next_field(&cur, &field) && field.number <= MAX_FIELD) {
+		size_t size = sm_cursor_left(&field.content);
+		bool starts_with_number = size && *field.content.at == FIRST_FIELD_TAG;
+
+		if ((field.number < FIELD_STRING && starts_with_number) ||
+		    (field.number == FIELD_STRING && field.has_content && !size))
+			return true;
+	}
+	return false;
+}
 
 static void *allocate(void *context, size_t size)
 {
@@ -100,15 +172,15 @@ struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t store
 	ProtobufCAllocator allocator = { allocate, keep, &unpacking };
 	struct sm_cursor cur = sm_cursor_of(bytes, size, false);
 	SM_SCOPED(sm_buf) head = { 0 };
-	struct sm_pprof_field field;
+	struct field field;
 
 	*message = (struct sm_pprof_message){ .bytes = bytes, .size = size, .budget = unpacking.budget };
 	while (sm_cursor_left(&cur)) {
 		size_t at = size - sm_cursor_left(&cur);
 
-		if (!sm_pprof_next_field(&cur, &field))
+		if (!next_field(&cur, &field))
 			return sm_error_new(SM_ERROR_FORMAT, "the pprof field at byte %zu is damaged or cut short", at);
-		if (field.number == SM_PPROF_SAMPLE && field.has_content)
+		if (field.number == FIELD_SAMPLE && field.has_content)
 			continue;
 		unpacking.used += sm_cursor_left(&field.whole);
 		SM_TRY(check_budget(&unpacking));
@@ -146,14 +218,14 @@ struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *
 	struct unpacking unpacking = { &message->sample_arena, message->budget };
 	ProtobufCAllocator allocator = { allocate, keep, &unpacking };
 	struct sm_cursor cur = sm_cursor_of(message->bytes + *at, message->size - *at, false);
-	struct sm_pprof_field field;
+	struct field field;
 
 	if (message->sample_bytes > BYTES_BETWEEN_RELEASES) {
 		sm_arena_clear(&message->sample_arena);
 		message->sample_bytes = 0;
 	}
-	while (sm_pprof_next_field(&cur, &field)) {
-		if (field.number != SM_PPROF_SAMPLE)
+	while (next_field(&cur, &field)) {
+		if (field.number != FIELD_SAMPLE)
 			continue;
 		*at = (size_t)(cur.at - message->bytes);
 		message->sample_bytes += sm_cursor_left(&field.whole);

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/input.h"
 #include "pprof/profile.pb-c.h"
 
 struct sm_pprof_message {
@@ -14,6 +15,8 @@ struct sm_pprof_message {
 	struct sm_arena head_arena, sample_arena;
 	size_t sample_bytes; /* unpacked into sample_arena */
 };
+
+bool sm_pprof_recognise(const struct sm_input *input);
 
 /** @bytes are borrowed, and took @stored_size before decompression. Clear @message even if this fails. */
 struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t stored_size,

@@ -8,6 +8,8 @@ struct sm_space_node {
 	const struct sm_space_node *below, *above;
 };
 
+enum side { BELOW, ABOVE };
+
 struct editor {
 	struct sm_arena *arena;
 	bool failed;
@@ -41,28 +43,18 @@ static const struct sm_space_node *join(struct editor *editor, const struct sm_s
 	return make(editor, high->mapping, join(editor, low, high->below), high->above);
 }
 
-/* The mappings that end by @limit. */
-static const struct sm_space_node *keep_below(struct editor *editor, const struct sm_space_node *node, uint64_t limit)
+/* The mappings that lie wholly on one @side of @limit. */
+static const struct sm_space_node *keep(struct editor *editor, const struct sm_space_node *node, enum side side,
+					uint64_t limit)
 {
-	while (node && node->mapping.end > limit)
-		node = node->below;
+	while (node && (side == BELOW ? node->mapping.end > limit : node->mapping.start < limit))
+		node = side == BELOW ? node->below : node->above;
 	if (!node)
 		return NULL;
 
-	const struct sm_space_node *above = keep_below(editor, node->above, limit);
-	return above == node->above ? node : make(editor, node->mapping, node->below, above);
-}
-
-/* The mappings that start from @limit on. */
-static const struct sm_space_node *keep_above(struct editor *editor, const struct sm_space_node *node, uint64_t limit)
-{
-	while (node && node->mapping.start < limit)
-		node = node->above;
-	if (!node)
-		return NULL;
-
-	const struct sm_space_node *below = keep_above(editor, node->below, limit);
-	return below == node->below ? node : make(editor, node->mapping, below, node->above);
+	const struct sm_space_node *below = side == BELOW ? node->below : keep(editor, node->below, side, limit);
+	const struct sm_space_node *above = side == ABOVE ? node->above : keep(editor, node->above, side, limit);
+	return below == node->below && above == node->above ? node : make(editor, node->mapping, below, above);
 }
 
 static const struct sm_mapping *find(const struct sm_space_node *node, uint64_t address)
@@ -86,21 +78,20 @@ struct sm_error *sm_space_map(struct sm_arena *arena, const struct sm_space *spa
 	const struct sm_mapping *first = find(space->root, mapping.start), *last = find(space->root, mapping.end - 1);
 	struct editor editor = { .arena = arena };
 
-	/* JIT compilers announce the same memory over and over; keeping the space keeps the caches that depend on it.
-	 */
+	/* JIT compilers announce the same memory over and over. An unchanged space keeps its caches valid. */
 	if (mapping.start >= mapping.end ||
 	    (first && first == last && first->module == mapping.module && first->bias == mapping.bias)) {
 		*out = space;
 		return NULL;
 	}
 
-	const struct sm_space_node *tree = keep_below(&editor, space->root, mapping.start);
+	const struct sm_space_node *tree = keep(&editor, space->root, BELOW, mapping.start);
 	if (first)
 		tree = append_part(&editor, tree, *first, first->start, mapping.start);
 	tree = append_part(&editor, tree, mapping, mapping.start, mapping.end);
 	if (last)
 		tree = append_part(&editor, tree, *last, mapping.end, last->end);
-	tree = join(&editor, tree, keep_above(&editor, space->root, mapping.end));
+	tree = join(&editor, tree, keep(&editor, space->root, ABOVE, mapping.end));
 
 	struct sm_space *changed = sm_arena_alloc(arena, sizeof(*changed));
 	SM_TRY_ALLOC(changed && !editor.failed);

@@ -76,10 +76,7 @@ SM_DEFINE_AUTO(sm_symbolizer)
 const char *sm_module_path(const struct sm_module *module);
 enum sm_module_kind sm_module_kind(const struct sm_module *module);
 
-/** Reads the symbols now. Different modules load in parallel. Only a lack of memory is an error. */
-struct sm_error *sm_module_load(struct sm_module *module);
-
-/** Loads the module if need be. Only a lack of memory is an error. */
+/** Loads the module if need be; different modules load in parallel. Only a lack of memory is an error. */
 struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, uint64_t time,
 				   struct sm_resolution *out);
 

@@ -122,7 +122,7 @@ static struct sm_error *bind_metrics(const struct sm_metric_opts *opts)
 		for (size_t i = 0; i < metric->input_count; i++)
 			values[i] = (double)i * 1e17 - 0.5;
 		sm_metric_evaluate(metric, values);
-		sm_metric_flat_formula(metric, &flat);
+		sm_program_print(metric->program, &flat);
 	}
 	return NULL;
 }
@@ -178,7 +178,7 @@ static struct sm_error *parse_symbol_list(void)
 	SM_SCOPED(sm_perf_map) map = { 0 };
 	SM_SCOPED(sm_kallsyms) kallsyms = { 0 };
 
-	sm_error_free(sm_kallsyms_read(input.path, true, &kallsyms));
+	sm_error_free(sm_kallsyms_read(input.path, false, true, &kallsyms));
 	SM_TRY(sm_perf_map_read(input.path, &map));
 	sm_perf_map_find(&map, 0x1010);
 	return NULL;

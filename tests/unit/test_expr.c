@@ -87,7 +87,7 @@ UNIT_TEST(compiling_and_printing_keep_a_formulas_value)
 		double expected = generate(&seed, 6, inputs, &text);
 		struct sm_program program = compile(text.data, &arena);
 		check(&program, inputs, expected, text.data);
-		sm_program_print(&program, NULL, &printed);
+		sm_program_print(&program, &printed);
 		program = compile(printed.data, &arena);
 		check(&program, inputs, expected, printed.data);
 	}

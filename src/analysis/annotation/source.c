@@ -34,7 +34,7 @@ static struct sm_error *open_source(struct sm_annotation *annotation, const stru
 			       body->module);
 	}
 
-	SM_AUTO_FREE char *fetched = sm_debuginfod_source(&body->build_id, path);
+	SM_AUTO_FREE char *fetched = sm_debuginfod_fetch(SM_DEBUGINFOD_SOURCE, &body->build_id, path);
 	return fetched ? try_file("", fetched, content) : NULL;
 }
 

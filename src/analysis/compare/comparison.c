@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/compare/run_sums.h"
 #include "base/text.h"
 
 /*
@@ -14,19 +13,6 @@
 #define PART_FOR_PROGRAM 0.3
 #define PART_FOR_SELF 0.5
 #define PART_FOR_TOTALS 0.2
-
-enum part { PROGRAM, SELF, TOTAL };
-
-struct sm_comparison_state {
-	struct sm_run_sums sums;
-	double column_level;
-	double *total_sizes; /* by event: the sum over the rows whose totals are tests of their own */
-	struct sm_change *changes;
-
-	bool has_last; /* `sums` and `changes` are those of: */
-	struct sm_span last_leaves;
-	enum part last_part;
-};
 
 /* Time and cycles vary between runs even when they are read exactly. */
 static bool is_repeatable(const struct sm_event *event)
@@ -54,9 +40,8 @@ static struct sm_error *add_event(struct sm_comparison *comparison, uint32_t ind
 static struct sm_error *add_events(struct sm_comparison *comparison, const sm_names *show)
 {
 	const struct sm_profile *profile = comparison->runs->profile;
-	SM_AUTO_FREE uint32_t *found = calloc(profile->events.count, sizeof(*found));
+	uint32_t found[SM_MAX_EVENTS];
 
-	SM_TRY_ALLOC(found);
 	sm_vec_each (name, show) {
 		size_t count;
 
@@ -100,11 +85,11 @@ static bool same_amounts(const struct sm_view *view, sm_row_id a, enum sm_scope 
 }
 
 /* A total that is the whole program, or the row's self, is the same test over again. */
-static enum part part_of(const struct sm_view *view, sm_row_id row, enum sm_scope scope)
+static enum sm_test_part part_of(const struct sm_view *view, sm_row_id row, enum sm_scope scope)
 {
 	if (same_amounts(view, row, scope, SM_ALL))
-		return PROGRAM;
-	return scope == SM_SELF || same_amounts(view, row, SM_SELF, row) ? SELF : TOTAL;
+		return SM_PART_PROGRAM;
+	return scope == SM_SELF || same_amounts(view, row, SM_SELF, row) ? SM_PART_SELF : SM_PART_TOTAL;
 }
 
 static void sum_total_sizes(struct sm_comparison *comparison)
@@ -113,11 +98,10 @@ static void sum_total_sizes(struct sm_comparison *comparison)
 
 	for (sm_row_id row = 1; row < view->rows.count; row++) {
 		if ((view->is_tree && same_amounts(view, row, SM_TOTAL, view->rows.items[row].parent)) ||
-		    part_of(view, row, SM_TOTAL) != TOTAL)
+		    part_of(view, row, SM_TOTAL) != SM_PART_TOTAL)
 			continue;
 		for (uint32_t event = 0; event < view->profile->events.count; event++)
-			comparison->state->total_sizes[event] +=
-				(double)sm_view_amount(view, row, SM_TOTAL, event).value;
+			comparison->total_sizes[event] += (double)sm_view_amount(view, row, SM_TOTAL, event).value;
 	}
 }
 
@@ -130,7 +114,7 @@ static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 		is_exact &= column->is_exact;
 		has_deltas |= !column->metric && runs->profile->events.items[column->event].weight == SM_WEIGHT_DELTA;
 		for (int side = SM_BASE; side <= SM_NEW && !column->metric; side++) {
-			const struct sm_event_gap *gap = &comparison->state->sums.gaps[column->event];
+			const struct sm_event_gap *gap = &comparison->sums.gaps[column->event];
 
 			has_gaps |=
 				gap->sampled[side] > 0 && gap->unsampled[side] > SM_MOST_MISSING * gap->sampled[side];
@@ -156,14 +140,13 @@ static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 
 static struct sm_error *prepare_tests(struct sm_comparison *comparison, unsigned parts, size_t most_inputs)
 {
-	struct sm_comparison_state *state = comparison->state;
 	const struct sm_runs *runs = comparison->runs;
 	size_t columns = comparison->columns.count + (runs->extra.columns.count || runs->artifacts.columns.count);
 
-	SM_TRY(sm_run_sums_init(&state->sums, runs, most_inputs));
-	SM_TRY_ALLOC(state->total_sizes = calloc(runs->profile->events.count, sizeof(*state->total_sizes)));
-	SM_TRY_ALLOC(state->changes = calloc(comparison->columns.count, sizeof(*state->changes)));
-	state->column_level = FALSE_ALARMS / SM_MAX(parts, 1) / (double)columns;
+	SM_TRY(sm_run_sums_init(&comparison->sums, runs, most_inputs));
+	SM_TRY_ALLOC(comparison->total_sizes = calloc(runs->profile->events.count, sizeof(*comparison->total_sizes)));
+	SM_TRY_ALLOC(comparison->changes = calloc(comparison->columns.count, sizeof(*comparison->changes)));
+	comparison->column_level = FALSE_ALARMS / SM_MAX(parts, 1) / (double)columns;
 	sum_total_sizes(comparison);
 	return NULL;
 }
@@ -184,7 +167,6 @@ struct sm_error *sm_comparison_new(struct sm_runs *runs, const struct sm_compari
 	size_t most_inputs = 0;
 
 	SM_TRY_ALLOC(comparison);
-	SM_TRY_ALLOC(comparison->state = calloc(1, sizeof(*comparison->state)));
 	comparison->runs = runs;
 	SM_TRY(sm_metrics_bind(runs->profile, &opts->metrics, &comparison->metrics));
 	SM_TRY(add_events(comparison, &opts->show));
@@ -197,25 +179,25 @@ struct sm_error *sm_comparison_new(struct sm_runs *runs, const struct sm_compari
 	return NULL;
 }
 
-static double event_share(const struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope, enum part part,
-			  uint32_t event)
+static double event_share(const struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope,
+			  enum sm_test_part part, uint32_t event)
 {
 	double size = (double)sm_view_amount(comparison->view, row, scope, event).value;
-	double all = part == TOTAL ? comparison->state->total_sizes[event]
-				   : (double)sm_view_amount(comparison->view, SM_ALL, SM_TOTAL, event).value;
+	double all = part == SM_PART_TOTAL ? comparison->total_sizes[event]
+					   : (double)sm_view_amount(comparison->view, SM_ALL, SM_TOTAL, event).value;
 
 	return all > 0 ? size / all : 0;
 }
 
-static double row_level(const struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope, enum part part,
-			const struct sm_column *column)
+static double row_level(const struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope,
+			enum sm_test_part part, const struct sm_column *column)
 {
 	const struct sm_metric *metric = column->metric;
-	double level = comparison->state->column_level, shares = 0, events = 0;
+	double level = comparison->column_level, shares = 0, events = 0;
 
-	if (part == PROGRAM)
+	if (part == SM_PART_PROGRAM)
 		return level * PART_FOR_PROGRAM;
-	level *= part == SELF ? PART_FOR_SELF : PART_FOR_TOTALS;
+	level *= part == SM_PART_SELF ? PART_FOR_SELF : PART_FOR_TOTALS;
 	if (!metric)
 		return level * event_share(comparison, row, scope, part, column->event);
 	for (size_t input = 0; input < metric->input_count; input++)
@@ -226,31 +208,30 @@ static double row_level(const struct sm_comparison *comparison, sm_row_id row, e
 
 const struct sm_change *sm_comparison_row(struct sm_comparison *comparison, sm_row_id row, enum sm_scope scope)
 {
-	struct sm_comparison_state *state = comparison->state;
 	struct sm_span spare, only = { 0 };
 	size_t count;
 	const struct sm_span *leaves = sm_view_leaves(comparison->view, row, scope, &spare, &count);
-	enum part part = part_of(comparison->view, row, scope);
+	enum sm_test_part part = part_of(comparison->view, row, scope);
 
 	if (count == 1 && leaves->first != leaves->end)
 		only = *leaves;
-	if (state->has_last && count <= 1 && part == state->last_part && only.first == state->last_leaves.first &&
-	    only.end == state->last_leaves.end)
-		return state->changes;
-	state->has_last = count <= 1;
-	state->last_leaves = only;
-	state->last_part = part;
-	sm_run_sums_gather(&state->sums, comparison->view, leaves, count);
+	if (comparison->has_last && count <= 1 && part == comparison->last_part &&
+	    only.first == comparison->last_leaves.first && only.end == comparison->last_leaves.end)
+		return comparison->changes;
+	comparison->has_last = count <= 1;
+	comparison->last_leaves = only;
+	comparison->last_part = part;
+	sm_run_sums_gather(&comparison->sums, comparison->view, leaves, count);
 	for (size_t i = 0; i < comparison->columns.count; i++) {
 		const struct sm_column *column = &comparison->columns.items[i];
 
 		if (column->metric && column->metric->whole_run_only && row != SM_ALL)
-			state->changes[i] = sm_change_untested(NAN, NAN, NAN);
+			comparison->changes[i] = sm_change_untested(NAN, NAN, NAN);
 		else
-			state->changes[i] =
-				sm_run_sums_test(&state->sums, column, row_level(comparison, row, scope, part, column));
+			comparison->changes[i] = sm_run_sums_test(&comparison->sums, column,
+								  row_level(comparison, row, scope, part, column));
 	}
-	return state->changes;
+	return comparison->changes;
 }
 
 enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
@@ -259,8 +240,7 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 	bool is_in[2] = { false, false };
 
 	for (size_t i = 0; i < runs->profile->events.count * runs->list.count; i++)
-		is_in[runs->list.items[i % runs->list.count].side] |=
-			!sm_amount_is_empty(comparison->state->sums.amounts[i]);
+		is_in[runs->list.items[i % runs->list.count].side] |= !sm_amount_is_empty(comparison->sums.amounts[i]);
 	if (is_in[SM_BASE] == is_in[SM_NEW])
 		return SM_IN_BOTH;
 	return is_in[SM_NEW] ? SM_ONLY_NEW : SM_ONLY_BASE;
@@ -269,15 +249,14 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 struct sm_change sm_comparison_chosen(struct sm_comparison *comparison, const struct sm_view *view, sm_row_id row,
 				      uint32_t column)
 {
-	struct sm_comparison_state *state = comparison->state;
 	struct sm_span spare;
 	size_t count;
 	const struct sm_span *leaves = sm_view_leaves(view, row, SM_TOTAL, &spare, &count);
 
-	state->has_last = false;
-	sm_run_sums_gather(&state->sums, view, leaves, count);
-	return sm_run_sums_test(&state->sums, &comparison->columns.items[column],
-				state->column_level * PART_FOR_PROGRAM);
+	comparison->has_last = false;
+	sm_run_sums_gather(&comparison->sums, view, leaves, count);
+	return sm_run_sums_test(&comparison->sums, &comparison->columns.items[column],
+				comparison->column_level * PART_FOR_PROGRAM);
 }
 
 /* All the cells of both tables share the allowance of one column. */
@@ -285,20 +264,19 @@ static struct sm_change test_table_cell(struct sm_comparison *comparison, bool i
 					size_t column, bool is_exact)
 {
 	const struct sm_runs *runs = comparison->runs;
-	struct sm_comparison_state *state = comparison->state;
 
 	for (size_t i = 0; i < runs->list.count; i++) {
 		const struct sm_run *run = &runs->list.items[i];
 		const int64_t *values = sm_table_find(is_artifact ? &run->artifacts : &run->extra, row);
 
-		state->sums.values[i] = values ? (double)values[column] : 0;
+		comparison->sums.values[i] = values ? (double)values[column] : 0;
 		if (!is_artifact && run->leads_with_other_event && runs->extra.columns.items[column].is_counter)
 			return (struct sm_change){
 				.mean = { NAN, NAN }, .change = NAN, .low = NAN, .high = NAN, .verdict = SM_UNCLEAR
 			};
 	}
-	return sm_run_sums_test_values(&state->sums, is_exact,
-				       state->column_level /
+	return sm_run_sums_test_values(&comparison->sums, is_exact,
+				       comparison->column_level /
 					       (double)(runs->extra.values.count + runs->artifacts.values.count));
 }
 
@@ -319,12 +297,11 @@ struct sm_change sm_comparison_artifact(struct sm_comparison *comparison, const 
 struct sm_error *sm_comparison_find(const struct sm_comparison *comparison, const char *name, uint32_t *column)
 {
 	const struct sm_profile *profile = comparison->runs->profile;
-	SM_AUTO_FREE uint32_t *found = calloc(profile->events.count, sizeof(*found));
+	uint32_t found[SM_MAX_EVENTS];
 	SM_AUTO_FREE sm_names names = { 0 };
 	SM_SCOPED(sm_buf) hint = { 0 };
 	size_t count = 0;
 
-	SM_TRY_ALLOC(found);
 	for (*column = 0; *column < comparison->columns.count; ++*column)
 		if (!strcasecmp(comparison->columns.items[*column].name, name))
 			return NULL;
@@ -349,12 +326,9 @@ void sm_comparison_free(struct sm_comparison *comparison)
 {
 	if (!comparison)
 		return;
-	if (comparison->state) {
-		sm_run_sums_clear(&comparison->state->sums);
-		free(comparison->state->total_sizes);
-		free(comparison->state->changes);
-		free(comparison->state);
-	}
+	sm_run_sums_clear(&comparison->sums);
+	free(comparison->total_sizes);
+	free(comparison->changes);
 	sm_view_free(comparison->view);
 	sm_metrics_free(comparison->metrics);
 	sm_vec_clear(&comparison->columns);

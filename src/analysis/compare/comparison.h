@@ -1,9 +1,7 @@
 /* Two sets of runs as the rows of one view, with the change of every event and metric in each. Not thread-safe. */
 #pragma once
 
-#include "analysis/compare/column.h"
-#include "analysis/compare/runs.h"
-#include "analysis/view.h"
+#include "analysis/compare/run_sums.h"
 
 /** Everything is borrowed. */
 struct sm_comparison_opts {
@@ -13,13 +11,23 @@ struct sm_comparison_opts {
 	unsigned parts; /* how many comparisons share the allowance for false verdicts; 0 means 1 */
 };
 
+/** The kinds of test, each of which has its part of the allowance for false verdicts. */
+enum sm_test_part { SM_PART_PROGRAM, SM_PART_SELF, SM_PART_TOTAL };
+
 struct sm_comparison {
 	struct sm_runs *runs;
 	struct sm_view *view; /* has every row of either side; its amounts are sums over all runs */
 	struct sm_metrics *metrics;
 	SM_VEC(struct sm_column) columns; /* events first */
 	size_t event_columns;
-	struct sm_comparison_state *state;
+
+	struct sm_run_sums sums;
+	double column_level; /* the chance of a false verdict that one column is allowed */
+	double *total_sizes; /* by event: the sum over the rows whose totals are tests of their own */
+	struct sm_change *changes;
+	bool has_last; /* `sums` and `changes` are those of: */
+	struct sm_span last_leaves;
+	enum sm_test_part last_part;
 };
 
 /** @runs is finished, and outlives the comparison. Warnings go to its profile. */

@@ -83,7 +83,8 @@ void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, co
 	}
 }
 
-double sm_run_sums_value(const struct sm_run_sums *sums, uint32_t event, size_t run)
+/* In one run, in the event's unit. */
+static double value_of(const struct sm_run_sums *sums, uint32_t event, size_t run)
 {
 	uint64_t stored = sums->amounts[event * sums->runs->list.count + run].value;
 
@@ -102,7 +103,7 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 		const struct sm_amount *amount = &sums->amounts[event * runs->list.count + run];
 		enum sm_side side = runs->list.items[run].side;
 
-		value[side] += sm_run_sums_value(sums, event, run);
+		value[side] += value_of(sums, event, run);
 		samples[side] += is_counted ? (double)amount->value / (double)runs->quanta.items[event]
 					    : (double)amount->samples;
 	}
@@ -171,7 +172,7 @@ static double input_value(const struct sm_run_sums *sums, const struct sm_metric
 	double value = 0;
 
 	for (size_t i = 0; i < input->event_count; i++)
-		value += sm_run_sums_value(sums, input->events[i], run);
+		value += value_of(sums, input->events[i], run);
 	return value;
 }
 
@@ -255,7 +256,7 @@ static double mean_of(const struct sm_run_sums *sums, uint32_t event, enum sm_si
 	double sum = 0;
 
 	for (size_t run = 0; run < sums->runs->list.count; run++)
-		sum += sums->runs->list.items[run].side == side ? sm_run_sums_value(sums, event, run) : 0;
+		sum += sums->runs->list.items[run].side == side ? value_of(sums, event, run) : 0;
 	return sum / sums->runs->count[side];
 }
 
@@ -303,7 +304,7 @@ static struct sm_change test_event(struct sm_run_sums *sums, const struct sm_col
 	struct sm_spread sides[2];
 
 	for (size_t run = 0; run < sums->runs->list.count; run++)
-		sums->values[run] = sm_run_sums_value(sums, column->event, run);
+		sums->values[run] = value_of(sums, column->event, run);
 	spread_of_values(sums, sides);
 	return judge(sums, sides, blur_of_event(sums, column->event), column->is_exact, level);
 }

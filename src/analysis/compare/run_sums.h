@@ -31,9 +31,6 @@ struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs
 void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, const struct sm_span *leaves,
 			size_t count);
 
-/** In one run, in the event's unit. */
-double sm_run_sums_value(const struct sm_run_sums *sums, uint32_t event, size_t run);
-
 struct sm_change sm_run_sums_test(struct sm_run_sums *sums, const struct sm_column *column, double level);
 
 /** Tests `values`, which the caller has set and which involve no sampling. */

@@ -3,6 +3,7 @@
 #include "analysis/compare/settings.h"
 #include "analysis/coverage.h"
 #include "base/text.h"
+#include "model/merge.h"
 
 /* With fewer stacks, values that share a divisor may just be round numbers. */
 #define CELLS_TO_GUESS_QUANTUM 50
@@ -198,15 +199,6 @@ static struct sm_error *copy_warnings(struct copy *copy, const char *name)
 	return NULL;
 }
 
-/* The columns' names may belong to a profile that is about to be freed. */
-static struct sm_error *copy_table(struct sm_runs *runs, struct sm_table *into, const struct sm_table *from)
-{
-	SM_TRY(sm_table_merge(into, from));
-	sm_vec_each (column, &into->columns)
-		SM_TRY(sm_profile_keep(runs->profile, &column->name));
-	return NULL;
-}
-
 static struct sm_error *copy_numbers(struct copy *copy)
 {
 	struct sm_runs *runs = copy->runs;
@@ -229,10 +221,10 @@ static struct sm_error *copy_numbers(struct copy *copy)
 		unequal->lacks_kernel_time |= !sm_profile_has_string(copy->from, SM_UNSAMPLED_KERNEL_NAME);
 	}
 	run->leads_with_other_event = copy->columns[0] != 0;
-	SM_TRY(copy_table(runs, &run->extra, &copy->from->extra));
-	SM_TRY(copy_table(runs, &runs->extra, &copy->from->extra));
-	SM_TRY(copy_table(runs, &run->artifacts, &copy->from->artifacts));
-	return copy_table(runs, &runs->artifacts, &copy->from->artifacts);
+	SM_TRY(sm_profile_merge_table(runs->profile, &run->extra, &copy->from->extra));
+	SM_TRY(sm_profile_merge_table(runs->profile, &runs->extra, &copy->from->extra));
+	SM_TRY(sm_profile_merge_table(runs->profile, &run->artifacts, &copy->from->artifacts));
+	return sm_profile_merge_table(runs->profile, &runs->artifacts, &copy->from->artifacts);
 }
 
 struct sm_error *sm_runs_add(struct sm_runs *runs, enum sm_side side, const char *name,

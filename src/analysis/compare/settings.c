@@ -52,16 +52,13 @@ static void match_by_name(const struct pair *pair)
 }
 
 /* The one event of @profile that @name is another spelling of, or SM_NONE. */
-static struct sm_error *find_spelling(const struct sm_profile *profile, const char *name, uint32_t *event)
+static uint32_t find_spelling(const struct sm_profile *profile, const char *name)
 {
-	SM_AUTO_FREE uint32_t *found = calloc(profile->events.count + 1, sizeof(*found));
+	uint32_t found[SM_MAX_EVENTS];
 	size_t count = 0;
-
-	SM_TRY_ALLOC(found);
-
 	SM_AUTO(sm_error) *no_match = sm_match_events(profile, name, found, &count);
-	*event = !no_match && count == 1 ? *found : SM_NONE;
-	return NULL;
+
+	return !no_match && count == 1 ? *found : SM_NONE;
 }
 
 static struct sm_error *pair_spellings(const struct pair *pair, uint32_t event, uint32_t column)
@@ -77,20 +74,14 @@ static struct sm_error *pair_spellings(const struct pair *pair, uint32_t event, 
 
 static struct sm_error *match_by_spelling(const struct pair *pair)
 {
-	uint32_t other = SM_NONE;
+	const struct sm_profile *ours = pair->merged, *theirs = pair->profile;
 
-	for (uint32_t event = 0; event < pair->profile->events.count; event++) {
-		if (pair->columns[event] == SM_NONE) {
-			SM_TRY(find_spelling(pair->merged, pair->profile->events.items[event].name, &other));
-			SM_TRY(pair_spellings(pair, event, other));
-		}
-	}
-	for (uint32_t column = 0; column < pair->merged->events.count; column++) {
-		if (!is_taken(pair, column)) {
-			SM_TRY(find_spelling(pair->profile, pair->merged->events.items[column].name, &other));
-			SM_TRY(pair_spellings(pair, other, column));
-		}
-	}
+	for (uint32_t event = 0; event < theirs->events.count; event++)
+		if (pair->columns[event] == SM_NONE)
+			SM_TRY(pair_spellings(pair, event, find_spelling(ours, theirs->events.items[event].name)));
+	for (uint32_t column = 0; column < ours->events.count; column++)
+		if (!is_taken(pair, column))
+			SM_TRY(pair_spellings(pair, find_spelling(theirs, ours->events.items[column].name), column));
 	return NULL;
 }
 

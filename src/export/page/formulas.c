@@ -17,7 +17,7 @@ static struct sm_error *pack_metric(struct sm_json *json, const struct sm_metric
 	SM_SCOPED(sm_buf) formula = { 0 };
 	bool is_ratio = metric->numerator != SM_NONE;
 
-	sm_metric_flat_formula(metric, &formula);
+	sm_program_print(metric->program, &formula);
 	sm_json_begin_object(json, NULL);
 	sm_pack_metric_info(json, metric);
 	sm_json_string(json, "formula", sm_buf_text(&formula));

@@ -5,9 +5,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct sm_mm_interval *a = left, *b = right;
 
-	if (a->start != b->start)
-		return SM_COMPARE(a->start, b->start);
-	return a->path != b->path ? SM_COMPARE(a->path, b->path) : SM_COMPARE(a->self, b->self);
+	return SM_COMPARE(a->start, b->start) ?: SM_COMPARE(a->path, b->path) ?: SM_COMPARE(a->self, b->self);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -177,9 +177,8 @@ static void skip_free_text(const struct script *script, struct sm_text_chunk *ch
 {
 	struct sm_slice rest = header->rest, after = chunk->text;
 	struct sm_script_header next;
-	uint64_t address;
 
-	if (sm_slice_empty(rest) || sm_slice_hex(sm_take_word(&rest), &address))
+	if (sm_slice_empty(rest) || sm_slice_is_hex(sm_take_word(&rest)))
 		return;
 	for (; sm_script_classify(sm_take_line(&after), script->layout.shape, &next) == SM_LINE_OTHER; chunk->lines++)
 		chunk->text = after;

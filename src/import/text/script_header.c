@@ -212,9 +212,7 @@ static bool parse_timed(struct sm_slice line, bool needs_event, struct sm_script
 /* Tells "1234 Script: (/tmp/perf-1.map)" from a header. */
 static bool is_frame_in_disguise(struct sm_slice line, const struct sm_script_header *header)
 {
-	uint64_t address;
-
-	return sm_slice_ends(line, ")") && sm_slice_hex(sm_take_word(&line), &address) &&
+	return sm_slice_ends(line, ")") && sm_slice_is_hex(sm_take_word(&line)) &&
 	       sm_slice_empty(sm_script_parse_rest(header->rest).frame) &&
 	       !(header->fields & SM_FIELD_TID && header->fields & SM_FIELD_THREAD_NAME);
 }
@@ -249,12 +247,11 @@ static void parse_bare(struct sm_slice line, struct sm_script_header *header)
 {
 	struct sm_slice text = line;
 	const char *fields_end = line.at;
-	uint64_t address;
 
 	for (struct sm_slice word; word = sm_take_word(&text), !sm_slice_empty(word); fields_end = word.end) {
 		bool is_padded_comm = fields_end == line.at && word.end - line.at == ADDRESS_WIDTH;
 
-		if (!is_padded_comm && word.end - fields_end >= ADDRESS_WIDTH && sm_slice_hex(word, &address))
+		if (!is_padded_comm && word.end - fields_end >= ADDRESS_WIDTH && sm_slice_is_hex(word))
 			break;
 	}
 	*header = blank_header(line);
@@ -297,13 +294,6 @@ static struct sm_slice trim_frame(struct sm_slice frame)
 	return sm_slice_trim_end(frame);
 }
 
-static bool is_address(struct sm_slice word)
-{
-	uint64_t value;
-
-	return sm_slice_hex(word, &value);
-}
-
 /* The last padded address that a name follows. Before it may be a tracepoint's text, a data address or a weight. */
 static const char *find_padded_address(struct sm_slice text)
 {
@@ -315,7 +305,7 @@ static const char *find_padded_address(struct sm_slice text)
 
 		if (sm_slice_is(word, "=>") && named)
 			break;
-		if (word.end - from >= ADDRESS_WIDTH && is_address(word))
+		if (word.end - from >= ADDRESS_WIDTH && sm_slice_is_hex(word))
 			last = pending = word.at;
 		else if (pending)
 			named = SM_TAKE(pending);
@@ -327,7 +317,7 @@ static const char *find_padded_address(struct sm_slice text)
 static const char *find_long_address(struct sm_slice text)
 {
 	for (struct sm_slice word; word = sm_take_last_word(&text), !sm_slice_empty(word);)
-		if (sm_slice_size(word) >= 12 && is_address(word))
+		if (sm_slice_size(word) >= 12 && sm_slice_is_hex(word))
 			return word.at;
 	return NULL;
 }

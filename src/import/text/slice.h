@@ -116,6 +116,11 @@ static inline struct sm_slice sm_take_last_word(struct sm_slice *text)
 bool sm_slice_decimal(struct sm_slice text, uint64_t *value);
 bool sm_slice_hex(struct sm_slice text, uint64_t *value);
 
+static inline bool sm_slice_is_hex(struct sm_slice text)
+{
+	return sm_slice_hex(text, &(uint64_t){ 0 });
+}
+
 struct sm_slice sm_slice_skip_bom(struct sm_slice text);
 
 /** How many bytes @a and @b share at their starts, or at their ends. */

@@ -75,16 +75,12 @@ static struct sm_error *load_perf_map(struct sm_module *module)
 	return NULL;
 }
 
-/* The path of the process's jitdump that follows the one before *@position, or NULL. */
-static const char *next_jitdump(struct sm_module *module, size_t *position)
+/* NULL past the last. */
+static const struct sm_jitdump_path *jitdump_at(struct sm_symbolizer *symbolizer, uint32_t index)
 {
-	struct sm_symbolizer *symbolizer = module->symbolizer;
 	SM_LOCK(&symbolizer->lock);
 
-	while (*position < symbolizer->jitdumps.count)
-		if (symbolizer->jitdumps.items[(*position)++].pid == module->id.pid)
-			return symbolizer->jitdumps.items[*position - 1].path;
-	return NULL;
+	return index < sm_intern_count(&symbolizer->jitdumps) ? sm_intern_get(&symbolizer->jitdumps, index) : NULL;
 }
 
 static struct sm_error *load_jitdump(struct sm_module *module, const char *recorded)
@@ -108,11 +104,12 @@ static struct sm_error *load_jitdump(struct sm_module *module, const char *recor
 
 struct sm_error *sm_jit_load(struct sm_module *module)
 {
-	size_t position = 0;
+	const struct sm_jitdump_path *dump;
 
 	SM_TRY(load_perf_map(module));
-	for (const char *path; (path = next_jitdump(module, &position));)
-		SM_TRY(load_jitdump(module, path));
+	for (uint32_t i = 0; (dump = jitdump_at(module->symbolizer, i)); i++)
+		if (dump->pid == module->id.pid)
+			SM_TRY(load_jitdump(module, dump->path));
 	if (module->jitdump.codes.count && module->trouble != SM_TROUBLE_OTHER)
 		module->trouble = SM_TROUBLE_NONE;
 	return NULL;

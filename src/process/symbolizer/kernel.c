@@ -18,8 +18,8 @@ static struct sm_error *try_listing(struct sm_symbolizer *symbolizer, const char
 	if (kernel->kallsyms.text.size || snprintf(path, sizeof(path), "%s%s", directory, name) >= (int)sizeof(path))
 		return NULL;
 
-	SM_AUTO(sm_error) *error = (symbolizer->opts.kallsyms ? sm_kallsyms_read_input : sm_kallsyms_read)(
-		path, symbolizer->opts.demangle, &kernel->kallsyms);
+	SM_AUTO(sm_error) *error =
+		sm_kallsyms_read(path, symbolizer->opts.kallsyms, symbolizer->opts.demangle, &kernel->kallsyms);
 	if (!error)
 		return NULL;
 	sm_kallsyms_clear(&kernel->kallsyms);

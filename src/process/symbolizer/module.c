@@ -15,18 +15,16 @@ enum sm_module_kind sm_module_kind(const struct sm_module *module)
 
 void sm_module_complain(struct sm_module *module, const char *format, ...)
 {
-	SM_AUTO_FREE char *text = NULL;
 	va_list args;
 
 	if (module->trouble == SM_TROUBLE_OTHER)
 		return;
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
 	module->trouble = SM_TROUBLE_OTHER;
-	sm_buf_truncate(&module->warning, 0);
-	sm_buf_puts(&module->warning, text ?: module->id.path);
+	free(module->warning);
+	va_start(args, format);
+	if (vasprintf(&module->warning, format, args) < 0)
+		module->warning = NULL;
+	va_end(args);
 }
 
 struct sm_error *sm_module_tolerate(struct sm_module *module, struct sm_error *error)

@@ -32,7 +32,7 @@ struct sm_module {
 	bool is_loaded;
 	bool was_asked; /* for an address: only then do its troubles matter */
 	enum sm_trouble trouble;
-	struct sm_buf warning;
+	char *warning;
 	struct sm_error *failure; /* from a function that cannot return one; sm_symbolizer_warn() returns it */
 
 	struct sm_binary binary;
@@ -59,7 +59,7 @@ struct sm_kernel_listing {
 
 struct sm_jitdump_path {
 	int32_t pid;
-	const char *path;
+	char path[];
 };
 
 struct sm_symbolizer {
@@ -74,8 +74,7 @@ struct sm_symbolizer {
 	struct sm_arena arena;
 	struct sm_intern keys; /* in the order of `modules` */
 	SM_VEC(struct sm_module *) modules;
-	struct sm_intern jitdump_keys; /* in the order of `jitdumps` */
-	SM_VEC(struct sm_jitdump_path) jitdumps;
+	struct sm_intern jitdumps; /* each a struct sm_jitdump_path */
 	struct sm_build_id kernel_id;
 
 	struct sm_kernel_listing kernel;

@@ -16,13 +16,6 @@ static struct sm_error *load(struct sm_module *module)
 	return module->id.kind == SM_MODULE_FILE ? NULL : sm_kernel_load(module);
 }
 
-struct sm_error *sm_module_load(struct sm_module *module)
-{
-	SM_LOCK(&module->lock);
-
-	return load(module);
-}
-
 /* The address that the module's symbols and DWARF have for one of the recording. */
 static bool address_in_binary(const struct sm_module *module, uint64_t address, uint64_t *linked)
 {

@@ -31,18 +31,8 @@ struct search {
 	struct sm_error *fatal;
 };
 
-SM_PRINTF(2, 3) static void reject(struct search *search, const char *format, ...)
-{
-	char text[2 * PATH_MAX];
-	va_list args;
-
-	if (search->rejection.size)
-		return;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	sm_buf_puts(&search->rejection, text);
-}
+/* Only the first reason is kept. */
+#define REJECT(search, ...) ((search)->rejection.size ? (void)0 : sm_buf_printf(&(search)->rejection, __VA_ARGS__))
 
 static struct sm_elf *open_candidate(struct search *search, const char *format, va_list args)
 {
@@ -59,7 +49,7 @@ static struct sm_elf *open_candidate(struct search *search, const char *format, 
 		search->fatal = SM_TAKE(error);
 	else if (sm_error_kind(error) == SM_ERROR_FORMAT &&
 		 search->module->id.kind == SM_MODULE_FILE) /* a .ko may be compressed */
-		reject(search,
+		REJECT(search,
 		       "%s. The file is damaged and was not used; restore it, or give a good copy with --symfs.",
 		       sm_error_message(error));
 	return NULL;
@@ -94,7 +84,7 @@ static bool is_recorded_without_id(struct search *search, const struct sm_elf *e
 
 	const char *mismatch = find_mismatch(search, elf);
 	if (mismatch && proof != BY_BUILD_ID)
-		reject(search,
+		REJECT(search,
 		       "%s was not used: %s, and the recording has no build id for it. Record again, or give the "
 		       "recorded binary with --symfs.",
 		       elf->path, mismatch);
@@ -110,7 +100,7 @@ static bool is_recorded_binary(struct search *search, const struct sm_elf *elf, 
 	if (sm_build_id_equal(&search->build_id, &elf->build_id))
 		return true;
 	if (proof == BY_PATH)
-		reject(search,
+		REJECT(search,
 		       "%s was not used: its build id is %s, but the recording has %s. Record again, or give the "
 		       "recorded binary with --symfs.",
 		       elf->path, elf->build_id.size ? sm_build_id_text(&elf->build_id, found) : "missing",
@@ -167,7 +157,7 @@ SM_PRINTF(2, 3) static void try_debug_file(struct search *search, const char *fo
 		return;
 	if (!is_its_debug_file(search, elf)) {
 		if (search->link && !strcmp(sm_basename(elf->path), search->link))
-			reject(search,
+			REJECT(search,
 			       "%s was not used: its build id or checksum is not that of %s. Install the matching "
 			       "debug file.",
 			       elf->path, search->path);
@@ -326,7 +316,7 @@ static void search_servers(struct search *search)
 	if (search->path[0] == '[' || search->module->id.kind != SM_MODULE_FILE)
 		return;
 	if (!binary->code) {
-		SM_AUTO_FREE char *path = sm_debuginfod_binary(&search->build_id);
+		SM_AUTO_FREE char *path = sm_debuginfod_fetch(SM_DEBUGINFOD_BINARY, &search->build_id, NULL);
 
 		if (path)
 			try_binary(search, BY_BUILD_ID, "%s", path);
@@ -336,7 +326,7 @@ static void search_servers(struct search *search)
 
 	bool has_symbols = binary->debug || (binary->code && sm_elf_section_of_type(binary->code, SHT_SYMTAB));
 	if (!has_debug_info(binary) && (opts->inlines || opts->lines || !has_symbols)) {
-		SM_AUTO_FREE char *path = sm_debuginfod_debug_file(&search->build_id);
+		SM_AUTO_FREE char *path = sm_debuginfod_fetch(SM_DEBUGINFOD_DEBUG_FILE, &search->build_id, NULL);
 
 		if (path)
 			try_debug_file(search, "%s", path);

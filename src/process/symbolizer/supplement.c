@@ -49,7 +49,8 @@ struct sm_error *sm_module_find_supplement(struct sm_module *module, const struc
 	try_beside(module, &wanted, root, module->id.path);
 	try_path(module, &wanted, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
 
-	SM_AUTO_FREE char *fetched = binary->supplement ? NULL : sm_debuginfod_debug_file(&wanted.id);
+	SM_AUTO_FREE char *fetched =
+		binary->supplement ? NULL : sm_debuginfod_fetch(SM_DEBUGINFOD_DEBUG_FILE, &wanted.id, NULL);
 	if (fetched)
 		try_path(module, &wanted, "%s", fetched);
 	if (!binary->supplement)

@@ -164,12 +164,7 @@ struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int
 	sm_buf_add(&key, &pid, sizeof(pid));
 	sm_buf_puts(&key, path);
 	SM_TRY(sm_buf_check(&key));
-	SM_TRY(sm_intern(&symbolizer->jitdump_keys, key.data, key.size, &id));
-	if (id < symbolizer->jitdumps.count)
-		return NULL;
-
-	struct sm_jitdump_path dump = { pid, (const char *)sm_intern_get(&symbolizer->jitdump_keys, id) + sizeof(pid) };
-	return sm_vec_push(&symbolizer->jitdumps, dump);
+	return sm_intern(&symbolizer->jitdumps, key.data, key.size, &id);
 }
 
 void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
@@ -185,7 +180,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 		sm_arena_clear(&module->arena);
 		sm_binary_clear(&module->binary);
 		sm_perf_map_clear(&module->perf_map);
-		sm_buf_clear(&module->warning);
+		free(module->warning);
 		sm_error_free(module->failure);
 		pthread_mutex_destroy(&module->lock);
 	}
@@ -196,8 +191,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	pthread_mutex_destroy(&symbolizer->kernel.lock);
 	pthread_mutex_destroy(&symbolizer->lock);
 	sm_vec_clear(&symbolizer->modules);
-	sm_vec_clear(&symbolizer->jitdumps);
-	sm_intern_clear(&symbolizer->jitdump_keys);
+	sm_intern_clear(&symbolizer->jitdumps);
 	sm_vec_clear(&symbolizer->caches);
 	sm_intern_clear(&symbolizer->keys);
 	sm_arena_clear(&symbolizer->arena);

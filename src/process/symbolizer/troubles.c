@@ -38,7 +38,7 @@ static struct sm_error *sort_module(struct sm_module *module, struct troubled *t
 		return sm_vec_push(module->id.kind == SM_MODULE_JIT ? &troubled->missing_maps : &troubled->missing,
 				   path);
 	if (troubled->explained.count < MAX_EXPLAINED || module->id.kind == SM_MODULE_KERNEL)
-		return sm_vec_push(&troubled->explained, sm_buf_text(&module->warning));
+		return sm_vec_push(&troubled->explained, module->warning ?: path);
 	return sm_vec_push(&troubled->explained_paths, path);
 }
 
