@@ -15,8 +15,7 @@ static struct sm_error *module_named(struct sm_kallsyms *kallsyms, const char *n
 	if (id == kallsyms->modules.count)
 		SM_TRY(sm_vec_push(
 			&kallsyms->modules,
-			(struct sm_kallsyms_module){ .name = sm_intern_get(&kallsyms->module_names, id),
-						     .text_start = UINT64_MAX,
+			(struct sm_kallsyms_module){ .text_start = UINT64_MAX,
 						     .symbols = sm_symbols_empty(kallsyms->kernel.demangle) }));
 	*module = &kallsyms->modules.items[id];
 	return NULL;

@@ -5,7 +5,6 @@
 #include "object/symbols.h"
 
 struct sm_kallsyms_module {
-	const char *name;    /* without brackets */
 	uint64_t text_start; /* of its lowest function */
 	struct sm_symbols symbols;
 };
@@ -15,7 +14,7 @@ struct sm_kallsyms {
 	struct sm_buf text;
 	struct sm_symbols kernel;
 	SM_VEC(struct sm_kallsyms_module) modules;
-	struct sm_intern module_names; /* in the order of `modules` */
+	struct sm_intern module_names; /* without brackets, in the order of `modules` */
 };
 
 /**

@@ -50,5 +50,13 @@ static inline int sm_attr_probe(const struct sm_kernel *kernel, struct perf_even
 	return sm_attr_probe_on(kernel, attr, 0, -1);
 }
 
+/** Closes *@fd if it is open, and makes it -1. */
+static inline void sm_kernel_close(const struct sm_kernel *kernel, int *fd)
+{
+	if (*fd >= 0)
+		kernel->close(*fd);
+	*fd = -1;
+}
+
 /** Reads an event. Waits out the ECHILD that the kernel answers while a child that inherited its group is exiting. */
 ssize_t sm_kernel_read_counts(const struct sm_kernel *kernel, int fd, void *into, size_t size);

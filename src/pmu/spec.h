@@ -44,6 +44,11 @@ void sm_event_list_clear(struct sm_event_list *list);
 /** Its PMU if that has counters to run out of, a core or an uncore one; else NULL. A group may use only one such. */
 const struct sm_pmu *sm_event_scarce_pmu(const struct sm_event_spec *spec);
 
+static inline bool sm_event_is_on_core(const struct sm_event_spec *spec)
+{
+	return spec->pmu && spec->pmu->is_core;
+}
+
 bool sm_event_is_cycles(const struct sm_event_spec *spec);
 
 /** Whether both count the same thing. */

@@ -13,22 +13,13 @@ struct examiner {
 	struct sm_abilities *abilities;
 	int paranoid;
 	bool can_count; /* anything at all */
-	struct sm_buf detail;
 };
 
-static void examiner_clear(struct examiner *examiner)
-{
-	sm_buf_clear(&examiner->detail);
-}
-
-/* Takes the detail that was composed. */
+/* @detail is NULL only if there was no memory for it. */
 static struct sm_error *add(struct examiner *examiner, const char *name, const char *title, bool available,
-			    const char *remedy)
+			    const char *detail, const char *remedy)
 {
-	const char *detail = sm_arena_strdup(&examiner->abilities->arena, sm_buf_text(&examiner->detail));
-
 	SM_TRY_ALLOC(detail);
-	sm_buf_truncate(&examiner->detail, 0);
 	return sm_vec_push(&examiner->abilities->list,
 			   (struct sm_ability){ name, title, available, detail, available ? NULL : remedy });
 }
@@ -37,21 +28,20 @@ static struct sm_error *add(struct examiner *examiner, const char *name, const c
 static struct sm_error *add_guarded(struct examiner *examiner, const char *name, const char *title, bool available,
 				    int level)
 {
-	const char *remedy = NULL;
+	struct sm_arena *arena = &examiner->abilities->arena;
 
 	if (available)
-		return add(examiner, name, title, true, NULL);
-	if (examiner->paranoid == INT32_MAX) {
-		sm_buf_puts(&examiner->detail, "this kernel or sandbox has no perf events");
-	} else if (examiner->paranoid > level && (geteuid() || examiner->can_count || examiner->paranoid > 2)) {
-		sm_buf_printf(&examiner->detail, "kernel.perf_event_paranoid is %d", examiner->paranoid);
-		SM_TRY_ALLOC(remedy = sm_arena_printf(&examiner->abilities->arena,
-						      "sudo sysctl kernel.perf_event_paranoid=%d", level));
-	} else {
-		sm_buf_puts(&examiner->detail, "a container or a security policy forbids it");
-		remedy = "docker run --cap-add PERFMON ...";
-	}
-	return add(examiner, name, title, false, remedy);
+		return add(examiner, name, title, true, "", NULL);
+	if (examiner->paranoid == INT32_MAX)
+		return add(examiner, name, title, false, "this kernel or sandbox has no perf events", NULL);
+	if (examiner->paranoid <= level || (!geteuid() && !examiner->can_count && examiner->paranoid <= 2))
+		return add(examiner, name, title, false, "a container or a security policy forbids it",
+			   "docker run --cap-add PERFMON ...");
+
+	const char *remedy = sm_arena_printf(arena, "sudo sysctl kernel.perf_event_paranoid=%d", level);
+	SM_TRY_ALLOC(remedy);
+	return add(examiner, name, title, false,
+		   sm_arena_printf(arena, "kernel.perf_event_paranoid is %d", examiner->paranoid), remedy);
 }
 
 static struct sm_error *examine_privilege(struct examiner *examiner)
@@ -79,8 +69,8 @@ static struct sm_error *examine_kernel_names(struct examiner *examiner)
 	sm_kernel_text(examiner->kernel, &symbols, "/proc/kallsyms");
 
 	bool readable = strstr(sm_buf_text(&symbols), "\nf");
-	sm_buf_puts(&examiner->detail, readable ? "" : "/proc/kallsyms hides its addresses");
 	return add(examiner, "kernel_symbols", "Names of kernel functions", readable,
+		   readable ? "" : "/proc/kallsyms hides its addresses",
 		   examiner->paranoid > 1 && geteuid()
 			   ? "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"
 			   : "sudo sysctl kernel.kptr_restrict=0");
@@ -100,33 +90,36 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 {
 	const struct sm_pmus *pmus = examiner->pmus;
 	struct perf_event_attr cycles = sampled_cycles(pmus), precise = cycles, branches = cycles;
+	SM_SCOPED(sm_buf) detail = { 0 };
 	bool counts = !sm_attr_probe(examiner->kernel, cycles);
 
 	for (size_t i = 0; counts && i < pmus->core_count; i++)
-		sm_buf_printf(&examiner->detail, "%s%s", i ? ", " : "", pmus->list.items[i].name);
+		sm_buf_printf(&detail, "%s%s", i ? ", " : "", pmus->list.items[i].name);
 	if (!pmus->core_count)
-		sm_buf_puts(&examiner->detail, "no PMU, so no IPC; a virtual machine needs one passed through");
-	SM_TRY(add(examiner, "hardware_counters", "Hardware counters", counts, NULL));
+		sm_buf_puts(&detail, "no PMU, so no IPC; a virtual machine needs one passed through");
+	SM_TRY(add(examiner, "hardware_counters", "Hardware counters", counts,
+		   sm_arena_strdup(&examiner->abilities->arena, sm_buf_text(&detail)), NULL));
 	precise.precise_ip = 1;
 	/* AMD's IBS cannot leave out any level. Arm's driver takes the request and ignores it. */
 	precise.exclude_kernel = precise.exclude_hv = !sm_pmus_find(pmus, "ibs_op");
 	SM_TRY(add(examiner, "precise", "Precise samples",
 		   counts && sm_starts_with(pmus->list.items[0].name, "cpu") &&
 			   !sm_attr_probe(examiner->kernel, precise),
-		   NULL));
+		   "", NULL));
 	branches.sample_type = PERF_SAMPLE_BRANCH_STACK;
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_attr_probe(examiner->kernel, branches),
+	SM_TRY(add(examiner, "branch_records", "Branch records (-b)", !sm_attr_probe(examiner->kernel, branches), "",
 		   NULL));
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
-	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_attr_probe(examiner->kernel, branches), NULL));
-	SM_TRY(add(examiner, "intel_pt", "Intel PT", sm_pmus_find(pmus, "intel_pt"), NULL));
+	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_attr_probe(examiner->kernel, branches), "",
+		   NULL));
+	SM_TRY(add(examiner, "intel_pt", "Intel PT", sm_pmus_find(pmus, "intel_pt"), "", NULL));
 	if (!counts)
 		return NULL;
 
 	bool watched = sm_watchdog_is_on(examiner->kernel);
-	sm_buf_puts(&examiner->detail, watched ? "the NMI watchdog takes one" : "");
-	return add(examiner, "all_counters", "All counters free", !watched, "sudo sysctl kernel.nmi_watchdog=0");
+	return add(examiner, "all_counters", "All counters free", !watched, watched ? "the NMI watchdog takes one" : "",
+		   "sudo sysctl kernel.nmi_watchdog=0");
 }
 
 static struct sm_error *examine_probes(struct examiner *examiner)
@@ -140,7 +133,7 @@ static struct sm_error *examine_probes(struct examiner *examiner)
 					      .bp_len = sizeof(watched),
 					      .exclude_kernel = 1 };
 
-	SM_TRY(add(examiner, "breakpoints", "Breakpoints (mem:ADDRESS)", !sm_attr_probe(kernel, breakpoint), NULL));
+	SM_TRY(add(examiner, "breakpoints", "Breakpoints (mem:ADDRESS)", !sm_attr_probe(kernel, breakpoint), "", NULL));
 	sm_kernel_text(kernel, &mounts, "/proc/mounts");
 
 	bool readable = sm_tracefs(kernel), mounted = strstr(sm_buf_text(&mounts), " tracefs ");
@@ -149,8 +142,8 @@ static struct sm_error *examine_probes(struct examiner *examiner)
 				   examiner->can_count && sm_may_count_kernel(kernel) &&
 					   (!geteuid() || examiner->paranoid < 0),
 				   -1);
-	sm_buf_puts(&examiner->detail, mounted ? "tracefs is not yours to read" : "tracefs is not mounted");
 	return add(examiner, "tracepoints", "Tracepoints", false,
+		   mounted ? "tracefs is not yours to read" : "tracefs is not mounted",
 		   mounted ? "sudo stackmeter record ..." : "sudo mount -t tracefs nodev /sys/kernel/tracing");
 }
 
@@ -160,29 +153,30 @@ static struct sm_error *examine_limits(struct examiner *examiner)
 	int64_t rate = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_max_sample_rate");
 	int64_t depth = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_max_stack");
 	int64_t locked = sm_kernel_number(kernel, 0, "/proc/sys/kernel/perf_event_mlock_kb");
+	struct sm_arena *arena = &examiner->abilities->arena;
 	bool inherits = sm_kernel_inherits_reads(kernel);
 
-	sm_buf_puts(&examiner->detail, inherits || !examiner->can_count
-					       ? ""
-					       : "before Linux 6.12 new threads are attached to, a moment late");
-	SM_TRY(add(examiner, "inherited_leader", "Leader mode sees new threads at once", inherits, NULL));
-	sm_buf_printf(&examiner->detail, "up to %" PRId64 " Hz", rate);
+	SM_TRY(add(examiner, "inherited_leader", "Leader mode sees new threads at once", inherits,
+		   inherits || !examiner->can_count ? ""
+						    : "before Linux 6.12 new threads are attached to, a moment late",
+		   NULL));
 	SM_TRY(add(examiner, "sample_rate", "Sampling at the default rate", rate >= 4000,
+		   sm_arena_printf(arena, "up to %" PRId64 " Hz", rate),
 		   "sudo sysctl kernel.perf_event_max_sample_rate=100000"));
-	sm_buf_printf(&examiner->detail, "%" PRId64 " frames (kernel.perf_event_max_stack)", depth);
 	SM_TRY(add(examiner, "stack_depth", "Stacks by frame pointers", depth >= 127,
+		   sm_arena_printf(arena, "%" PRId64 " frames (kernel.perf_event_max_stack)", depth),
 		   "sudo sysctl kernel.perf_event_max_stack=127"));
-	sm_buf_printf(&examiner->detail, "%" PRId64 " KiB for each CPU, and 'ulimit -l' on top", locked);
 	return add(examiner, "buffers", "Memory for buffers", locked >= 512,
+		   sm_arena_printf(arena, "%" PRId64 " KiB for each CPU, and 'ulimit -l' on top", locked),
 		   "sudo sysctl kernel.perf_event_mlock_kb=516");
 }
 
 struct sm_error *sm_abilities_find(const struct sm_pmus *pmus, struct sm_abilities *abilities)
 {
-	SM_SCOPED(examiner) examiner = { .pmus = pmus,
-					 .kernel = pmus->kernel,
-					 .abilities = abilities,
-					 .paranoid = sm_paranoid_level(pmus->kernel) };
+	struct examiner examiner = { .pmus = pmus,
+				     .kernel = pmus->kernel,
+				     .abilities = abilities,
+				     .paranoid = sm_paranoid_level(pmus->kernel) };
 
 	SM_TRY(examine_privilege(&examiner));
 	SM_TRY(examine_kernel_names(&examiner));

@@ -88,7 +88,7 @@ static struct sm_error *take_samplers(const struct arranger *arranger, struct sm
 static bool uses_core(const struct sm_event_list *list)
 {
 	sm_vec_each (spec, &list->specs)
-		if (spec->pmu && spec->pmu->is_core)
+		if (sm_event_is_on_core(spec))
 			return true;
 	return false;
 }
@@ -249,7 +249,7 @@ static struct sm_error *sort_group(struct arranger *arranger, const struct sm_ev
 		return sm_group_explain(request->pmus, specs, trial, "split it, or add :W");
 
 	/* Intel's slots sample alone, but not while they lead the top-down events. */
-	bool leads_hardware = count > 1 && specs[0].pmu && specs[0].pmu->is_core && !sm_event_is_cycles(specs);
+	bool leads_hardware = count > 1 && sm_event_is_on_core(specs) && !sm_event_is_cycles(specs);
 	if (reads && !leads_hardware && can_sample(arranger, specs, 1))
 		return keep_read_group(arranger, specs, count);
 	if (sampling == SM_SAMPLING_INDEPENDENT && !reads)

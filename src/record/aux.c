@@ -185,7 +185,6 @@ static struct sm_error *write_trace(struct sm_aux *aux, size_t ring, uint64_t he
 		.sizes = { before_wrap, size - before_wrap },
 	};
 
-	aux->bytes += size;
 	return size ? sm_perf_writer_add_auxtrace(aux->writer, &trace) : NULL;
 }
 
@@ -251,8 +250,7 @@ void sm_aux_clear(struct sm_aux *aux)
 {
 	unmap_areas(aux);
 	sm_vec_each (fd, &aux->poke_fds)
-		if (*fd >= 0)
-			aux->evlist->kernel->close(*fd);
+		sm_kernel_close(aux->evlist->kernel, fd);
 	sm_vec_clear(&aux->areas);
 	sm_vec_clear(&aux->poke_fds);
 }

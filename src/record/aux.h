@@ -17,7 +17,7 @@ struct sm_aux {
 	size_t size;			  /* of each area, a power of two */
 	SM_VEC(struct sm_aux_area) areas; /* by ring */
 	SM_VEC(int) poke_fds;
-	uint64_t bytes, snapshots;
+	uint64_t snapshots;
 };
 
 /** Maps the areas and describes the trace. Call it once the events are declared. Clear @aux even if it fails. */

@@ -91,8 +91,7 @@ void sm_buffers_close(const struct sm_kernel *kernel, sm_rings *rings)
 {
 	sm_vec_each (ring, rings) {
 		sm_ring_unmap(kernel, ring);
-		if (ring->fd >= 0)
-			kernel->close(ring->fd);
+		sm_kernel_close(kernel, &ring->fd);
 	}
 	sm_vec_clear(rings);
 }

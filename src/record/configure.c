@@ -36,11 +36,6 @@ static struct registers registers_of(const struct sm_kernel *kernel)
 	return (struct registers){ 0 };
 }
 
-static bool is_on_core(const struct sm_event_spec *spec)
-{
-	return spec->pmu && spec->pmu->is_core;
-}
-
 static struct sm_error *set_stacks(const struct sm_record_request *request, struct sm_event_spec *spec)
 {
 	struct registers registers = registers_of(request->pmus->kernel);
@@ -62,7 +57,7 @@ static struct sm_error *set_stacks(const struct sm_record_request *request, stru
 		attr->sample_regs_user = registers.for_unwinding;
 		attr->sample_stack_user = (SM_MIN(size, UINT16_MAX - 7) + 7) & ~7U;
 		attr->exclude_callchain_user = 1;
-	} else if (stacks.kind == SM_CALL_GRAPH_LBR && is_on_core(spec)) {
+	} else if (stacks.kind == SM_CALL_GRAPH_LBR && sm_event_is_on_core(spec)) {
 		if (attr->branch_sample_type)
 			return sm_error_new(SM_ERROR_USAGE,
 					    "branch records and --call-graph lbr need the same hardware");
@@ -79,7 +74,7 @@ static struct sm_error *set_stacks(const struct sm_record_request *request, stru
 
 static struct sm_error *set_branches(const struct sm_record_request *request, struct sm_event_spec *spec)
 {
-	uint64_t filter = is_on_core(spec) ? request->opts->branch_filter : 0;
+	uint64_t filter = sm_event_is_on_core(spec) ? request->opts->branch_filter : 0;
 
 	if (spec->branches && !strcmp(spec->branches, "no"))
 		return NULL;
@@ -104,7 +99,7 @@ static uint64_t default_frequency(const struct sm_record_request *request, const
 	if (request->opts->stacks.kind == SM_CALL_GRAPH_DWARF)
 		return LOWEST_DEFAULT;
 	sm_vec_each (other, &plan->events.specs) /* a thread runs on one core type at a time */
-		if (!other->only_read && (!is_on_core(other) || other->pmu == request->pmus->list.items))
+		if (!other->only_read && (!sm_event_is_on_core(other) || other->pmu == request->pmus->list.items))
 			shares += share_of_samples(other);
 
 	uint64_t frequency = SHARED_FREQUENCY * share_of_samples(spec) / SM_MAX(shares, 1);
@@ -183,7 +178,7 @@ static struct sm_error *set_precision(const struct sm_record_request *request, s
 						   : NULL;
 	bool was_asked = attr->precise_ip;
 
-	if (!is_on_core(spec))
+	if (!sm_event_is_on_core(spec))
 		return NULL;
 	if (was_asked) {
 		ask_for_precision(pmus, attr, obstacle ? 0 : attr->precise_ip);
@@ -212,7 +207,7 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	attr->sample_id_all = 1;
 	attr->use_clockid = plan->tracking.use_clockid;
 	attr->clockid = plan->tracking.clockid;
-	attr->exclude_guest |= is_on_core(spec) && !attr->exclude_host;
+	attr->exclude_guest |= sm_event_is_on_core(spec) && !attr->exclude_host;
 	attr->read_format = plan->tracking.read_format | (spec->sample_read ? PERF_FORMAT_GROUP : 0);
 	attr->sample_type = SM_RECORD_STAMP | PERF_SAMPLE_IP | (spec->sample_read ? PERF_SAMPLE_READ : 0);
 	if (spec->only_read) {

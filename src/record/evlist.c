@@ -20,7 +20,7 @@ static void describe_helpers(struct sm_evlist *evlist)
 	bool uses_hardware = false;
 
 	sm_vec_each (spec, &plan->events.specs)
-		uses_hardware |= spec->pmu && spec->pmu->is_core;
+		uses_hardware |= sm_event_is_on_core(spec);
 	for (enum sm_helper helper = 0; helper < SM_HELPER_COUNT; helper++) {
 		bool is_needed =
 			helper == SM_HELPER_TRACKING || plan->attaches || (helper == SM_HELPER_TIME && uses_hardware);
@@ -89,85 +89,46 @@ struct opening {
 	size_t event; /* and its event */
 };
 
-/* The members of one group that are to be opened in one place. */
-struct members {
-	SM_VEC(uint32_t) events;
-	SM_VEC(struct perf_event_attr) attrs;
-	SM_VEC(int) fds;
-};
-
-static void members_clear(struct members *members)
-{
-	sm_vec_clear(&members->events);
-	sm_vec_clear(&members->attrs);
-	sm_vec_clear(&members->fds);
-}
-
-static struct sm_error *add_member(struct sm_evlist *evlist, uint32_t event, bool is_late, struct members *members)
-{
-	const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
-	struct perf_event_attr attr = spec->attr;
-
-	attr.enable_on_exec &= !is_late;
-	if (spec->steered_frequency)
-		attr.sample_period = sm_evlist_random_period(evlist, spec, attr.sample_period);
-	SM_TRY(sm_vec_push(&members->events, event));
-	SM_TRY(sm_vec_push(&members->fds, -1));
-	return sm_vec_push(&members->attrs, attr);
-}
-
-static struct sm_error *open_members(struct sm_evlist *evlist, uint32_t ring, struct members *members,
-				     struct opening *opening)
+/* Opens those members of the group of @leader that belong on the CPU of @ring. */
+static struct sm_error *open_group(struct sm_evlist *evlist, uint32_t leader, uint32_t ring, struct opening *opening)
 {
 	struct sm_group_place place = { opening->tid, evlist->rings.items[ring].cpu,
 					evlist->request->target->open_flags };
-	size_t count = members->events.count, first = evlist->list.count, failed = 0;
+	size_t first = evlist->list.count, end = sm_helper_event(evlist, SM_HELPER_COUNT), failed = 0;
+	SM_AUTO_FREE SM_VEC(struct perf_event_attr) attrs = { 0 };
+	SM_AUTO_FREE SM_VEC(int) fds = { 0 };
 
+	for (uint32_t event = leader; event < end && sm_evlist_spec(evlist, event)->leader == leader; event++) {
+		const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
+		bool is_inherited = spec->attr.inherit || sm_evlist_spec(evlist, leader)->no_inherit;
+		struct perf_event_attr attr = spec->attr;
+
+		if (!runs_on(spec, place.cpu) || (opening->is_late && is_inherited))
+			continue;
+		attr.enable_on_exec &= !opening->is_late;
+		if (spec->steered_frequency)
+			attr.sample_period = sm_evlist_random_period(evlist, spec, attr.sample_period);
+		SM_TRY(sm_vec_push(&attrs, attr));
+		SM_TRY(sm_vec_push(&fds, -1));
+		SM_TRY(sm_vec_push(&evlist->list, (struct sm_event_fd){ -1, opening->tid, event, ring,
+									.period = attr.sample_period }));
+	}
+	if (!attrs.count)
+		return NULL;
 	/* A process may map its code before it joins the cgroup, so all are tracked. */
-	if ((place.flags & PERF_FLAG_PID_CGROUP) &&
-	    *members->events.items == sm_helper_event(evlist, SM_HELPER_TRACKING))
+	if ((place.flags & PERF_FLAG_PID_CGROUP) && leader == sm_helper_event(evlist, SM_HELPER_TRACKING))
 		place = (struct sm_group_place){ .tid = -1, .cpu = place.cpu };
-	SM_TRY(sm_vec_reserve(&evlist->list, first + count));
-	opening->errnum =
-		-sm_group_open(evlist->kernel, members->attrs.items, count, place, members->fds.items, &failed);
-	opening->event = members->events.items[failed];
-	for (size_t i = 0; i < count && members->fds.items[0] >= 0; i++)
-		evlist->list.items[evlist->list.count++] =
-			(struct sm_event_fd){ .fd = members->fds.items[i],
-					      .tid = opening->tid,
-					      .event = members->events.items[i],
-					      .ring = ring,
-					      .period = members->attrs.items[i].sample_period };
+	opening->errnum = -sm_group_open(evlist->kernel, attrs.items, attrs.count, place, fds.items, &failed);
+	opening->event = evlist->list.items[first + failed].event;
+	if (opening->errnum)
+		evlist->list.count = first;
+	for (size_t i = first; i < evlist->list.count; i++)
+		evlist->list.items[i].fd = fds.items[i - first];
 	for (size_t i = first; i < evlist->list.count && !opening->errnum; i++) {
 		opening->errnum = -connect_event_fd(evlist, &evlist->list.items[i], opening->is_late);
 		SM_TRY(sm_map_put(&evlist->by_id, evlist->list.items[i].id, i + 1));
 	}
-	members->events.count = members->attrs.count = members->fds.count = 0;
 	return NULL;
-}
-
-static struct sm_error *open_on_cpu(struct sm_evlist *evlist, uint32_t ring, struct opening *opening)
-{
-	size_t end = sm_helper_event(evlist, SM_HELPER_COUNT);
-	SM_SCOPED(members) members = { 0 };
-
-	for (uint32_t event = 0; !opening->errnum && event < end; event++) {
-		const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
-		bool is_inherited = spec->attr.inherit || sm_evlist_spec(evlist, spec->leader)->no_inherit;
-
-		if (runs_on(spec, evlist->rings.items[ring].cpu) && !(opening->is_late && is_inherited))
-			SM_TRY(add_member(evlist, event, opening->is_late, &members));
-		if (members.events.count && (event + 1 == end || is_leader(evlist, event + 1)))
-			SM_TRY(open_members(evlist, ring, &members, opening));
-	}
-	return NULL;
-}
-
-static void close_event_fd(const struct sm_evlist *evlist, struct sm_event_fd *event_fd)
-{
-	if (event_fd->fd >= 0)
-		evlist->kernel->close(event_fd->fd);
-	event_fd->fd = -1;
 }
 
 /* All of a thread's descriptors or none. */
@@ -175,13 +136,15 @@ static struct sm_error *open_thread(struct sm_evlist *evlist, struct opening *op
 {
 	size_t first = evlist->list.count;
 
-	for (uint32_t ring = 0; !opening->errnum && ring < evlist->rings.count; ring++)
-		SM_TRY(open_on_cpu(evlist, ring, opening));
+	for (uint32_t ring = 0; ring < evlist->rings.count; ring++)
+		for (uint32_t event = 0; !opening->errnum && event < sm_helper_event(evlist, SM_HELPER_COUNT); event++)
+			if (is_leader(evlist, event))
+				SM_TRY(open_group(evlist, event, ring, opening));
 	if (!opening->errnum)
 		return sm_map_put(&evlist->attached, (uint32_t)opening->tid,
 				  sm_key((uint32_t)first, (uint32_t)evlist->list.count));
 	for (size_t i = first; i < evlist->list.count; i++)
-		close_event_fd(evlist, &evlist->list.items[i]);
+		sm_kernel_close(evlist->kernel, &evlist->list.items[i].fd);
 	return NULL;
 }
 
@@ -213,7 +176,7 @@ static void switch_event_fd(const struct sm_evlist *evlist, const struct sm_even
 		evlist->kernel->ioctl(event_fd->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void switch_helper(const struct sm_evlist *evlist, enum sm_helper helper, bool on)
+void sm_evlist_switch_helper(const struct sm_evlist *evlist, enum sm_helper helper, bool on)
 {
 	sm_vec_each (event_fd, &evlist->list)
 		if (event_fd->event == sm_helper_event(evlist, helper))
@@ -253,7 +216,7 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, const s
 		if (!opening.errnum && target->kind != SM_TARGET_CPUS && !plan->tracing)
 			SM_TRY(sm_ledger_account(&evlist->ledger, *thread, thread->tid, 0, &(uint32_t){ 0 }));
 	}
-	switch_helper(evlist, SM_HELPER_BIRTHS, true);
+	sm_evlist_switch_helper(evlist, SM_HELPER_BIRTHS, true);
 	evlist->enabled = target->enable_on_exec;
 	if (!opened)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "the process ended before recording began");
@@ -266,17 +229,6 @@ void sm_evlist_switch(struct sm_evlist *evlist, bool on)
 	sm_vec_each (event_fd, &evlist->list)
 		if (!sm_evlist_spec(evlist, event_fd->event)->attr.task)
 			switch_event_fd(evlist, event_fd, on);
-}
-
-void sm_evlist_switch_tracking(struct sm_evlist *evlist, bool on)
-{
-	switch_helper(evlist, SM_HELPER_TRACKING, on);
-}
-
-void sm_evlist_end_early_faults(struct sm_evlist *evlist)
-{
-	evlist->early_faults_end = sm_monotonic_ns();
-	switch_helper(evlist, SM_HELPER_EARLY_FAULTS, false);
 }
 
 struct sm_error *sm_evlist_attach(struct sm_evlist *evlist, struct sm_thread_id thread, int parent_tid)
@@ -378,7 +330,7 @@ struct sm_error *sm_evlist_detach(struct sm_evlist *evlist, int tid)
 		if (sm_evlist_spec(evlist, event_fd->event)->attr.inherit)
 			continue;
 		SM_TRY(settle_event_fd(evlist, event_fd));
-		close_event_fd(evlist, event_fd);
+		sm_kernel_close(evlist->kernel, &event_fd->fd);
 	}
 	return sm_map_put(&evlist->attached, (uint32_t)tid, 0);
 }
@@ -388,7 +340,7 @@ struct sm_error *sm_evlist_settle(struct sm_evlist *evlist)
 	sm_vec_each (event_fd, &evlist->list)
 		SM_TRY(settle_event_fd(evlist, event_fd));
 	sm_vec_each (event_fd, &evlist->list)
-		close_event_fd(evlist, event_fd);
+		sm_kernel_close(evlist->kernel, &event_fd->fd);
 	return NULL;
 }
 
@@ -425,7 +377,7 @@ struct sm_count sm_evlist_total(const struct sm_evlist *evlist, size_t event)
 	}
 
 	/* Descriptors are switched one by one, so their times differ a little even when none waited for a counter. */
-	bool takes_turns = (spec->only_on || (spec->pmu && spec->pmu->is_core)) && !spec->no_inherit;
+	bool takes_turns = (spec->only_on || sm_event_is_on_core(spec)) && !spec->no_inherit;
 	if (!takes_turns || total.enabled < total.running + total.running / 200)
 		total.enabled = total.running;
 	return total;
@@ -434,7 +386,7 @@ struct sm_count sm_evlist_total(const struct sm_evlist *evlist, size_t event)
 void sm_evlist_clear(struct sm_evlist *evlist)
 {
 	sm_vec_each (event_fd, &evlist->list)
-		close_event_fd(evlist, event_fd);
+		sm_kernel_close(evlist->kernel, &event_fd->fd);
 	sm_buffers_close(evlist->kernel, &evlist->rings);
 	sm_buffers_close(evlist->kernel, &evlist->birth_rings);
 	sm_vec_clear(&evlist->list);

@@ -60,12 +60,9 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, const s
 				struct sm_evlist *evlist);
 void sm_evlist_clear(struct sm_evlist *evlist);
 
-/** The first starts or stops the sampled events, the second the one that reports maps and tasks. */
+/** Starts or stops all events but those that report maps and tasks. */
 void sm_evlist_switch(struct sm_evlist *evlist, bool on);
-void sm_evlist_switch_tracking(struct sm_evlist *evlist, bool on);
-
-/** Stops SM_HELPER_EARLY_FAULTS, so that the plan's own event samples page faults from now on. */
-void sm_evlist_end_early_faults(struct sm_evlist *evlist);
+void sm_evlist_switch_helper(const struct sm_evlist *evlist, enum sm_helper helper, bool on);
 
 /** Opens the groups that cannot be inherited for a new thread. One that is gone already counts as missed. */
 struct sm_error *sm_evlist_attach(struct sm_evlist *evlist, struct sm_thread_id thread, int parent_tid);

@@ -21,13 +21,9 @@ static const struct sm_kernel *kernel_of(const struct sm_existing *existing)
 	return existing->request->pmus->kernel;
 }
 
-/* Time 0 puts it before all that the kernel reports. */
 static struct sm_error *emit(const struct sm_existing *existing, struct sm_buf *record, int pid, int tid)
 {
-	struct sm_perf_stamp stamp = { .pid = pid, .tid = tid, .id = existing->id, .stream_id = existing->id };
-
-	sm_perf_put_trailer(record, &existing->plan->tracking, &stamp);
-	sm_perf_end_record(record, 0);
+	sm_record_end(existing->plan, record, 0, existing->id, (struct sm_thread_id){ pid, tid });
 	SM_TRY(sm_buf_check(record));
 	return sm_perf_writer_add(existing->writer, record->data, record->size);
 }
@@ -111,16 +107,6 @@ static struct sm_error *name_thread(const struct sm_existing *existing, int pid,
 	return emit(existing, &record, pid, tid);
 }
 
-static struct sm_error *describe_thread(const struct sm_existing *existing, struct sm_proc_entry process,
-					struct sm_proc_entry thread)
-{
-	SM_SCOPED(sm_buf) name = { 0 };
-
-	if (!sm_kernel_text(kernel_of(existing), &name, "/proc/%d/task/%d/comm", process.shown, thread.shown))
-		return NULL;
-	return name_thread(existing, process.id, thread.id, sm_buf_text(&name));
-}
-
 /* A line of /proc/PID/maps: start-end rwxp offset major:minor inode path */
 static struct sm_error *describe_mapping(const struct sm_existing *existing, int pid, char *line)
 {
@@ -180,13 +166,15 @@ static struct sm_error *describe_process(const struct sm_existing *existing, str
 {
 	const struct sm_kernel *kernel = kernel_of(existing);
 	SM_AUTO_FREE sm_proc_entries threads = { 0 };
+	SM_SCOPED(sm_buf) name = { 0 };
 	SM_SCOPED(sm_buf) maps = { 0 };
 	char path[64];
 
 	SM_TRY(sm_file_optional(sm_proc_threads(process.shown, &threads)));
 	sm_vec_each (thread, &threads) {
 		SM_TRY(check_known(existing, process.id, thread->id));
-		SM_TRY(describe_thread(existing, process, *thread));
+		if (sm_kernel_text(kernel, &name, "/proc/%d/task/%d/comm", process.shown, thread->shown))
+			SM_TRY(name_thread(existing, process.id, thread->id, sm_buf_text(&name)));
 
 		/* The first thread has no maps once it has ended. */
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", process.shown, thread->shown);

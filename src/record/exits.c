@@ -37,10 +37,8 @@ static int open_if_affordable(const struct sm_kernel *kernel, struct perf_event_
 static void close_counter(const struct sm_kernel *kernel, struct sm_exit_counter *counter)
 {
 	sm_ring_unmap(kernel, &counter->ring);
-	if (counter->fd >= 0)
-		kernel->close(counter->fd);
-	if (counter->ring.fd >= 0)
-		kernel->close(counter->ring.fd);
+	sm_kernel_close(kernel, &counter->fd);
+	sm_kernel_close(kernel, &counter->ring.fd);
 }
 
 static bool open_counter(const struct sm_kernel *kernel, const struct sm_record_plan *plan, struct perf_event_attr attr,
@@ -212,8 +210,7 @@ void sm_exits_clear(struct sm_exits *exits)
 	sm_vec_each (counter, &exits->counters)
 		close_counter(exits->kernel, counter);
 	sm_vec_each (fd, &exits->anchors)
-		if (*fd >= 0)
-			exits->kernel->close(*fd);
+		sm_kernel_close(exits->kernel, fd);
 	sm_vec_clear(&exits->anchors);
 	sm_vec_clear(&exits->counters);
 	sm_buf_clear(&exits->records);

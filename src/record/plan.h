@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/warnings.h"
+#include "perfdata/encode.h"
 #include "pmu/group.h"
 #include "pmu/target.h"
 #include "record/options.h"
@@ -40,6 +41,16 @@ struct sm_record_plan {
 	enum sm_tracing tracing;
 	uint64_t most_samples; /* the kernel's limit on samples a second */
 };
+
+/** Ends a record that the recorder wrote itself, of the event @id. Its time of 0 puts it before the kernel's. */
+static inline void sm_record_end(const struct sm_record_plan *plan, struct sm_buf *out, size_t start, uint64_t id,
+				 struct sm_thread_id thread)
+{
+	struct sm_perf_stamp stamp = { .pid = thread.pid, .tid = thread.tid, .id = id, .stream_id = id };
+
+	sm_perf_put_trailer(out, &plan->tracking, &stamp);
+	sm_perf_end_record(out, start);
+}
 
 /** Whether a group that is read with each sample can follow new threads, as from Linux 6.12. */
 bool sm_kernel_inherits_reads(const struct sm_kernel *kernel);

@@ -140,7 +140,7 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 
 	/* Tracking starts first, so that no mapping falls between what /proc shows and what the kernel reports. */
 	if (request->target->kind != SM_TARGET_COMMAND)
-		sm_evlist_switch_tracking(&recorder->evlist, true);
+		sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, true);
 	SM_TRY(sm_existing_describe(&(struct sm_existing){ request, &recorder->plan, recorder->writer,
 							   &recorder->binaries, tracking_id(&recorder->evlist) }));
 	SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_INIT));
@@ -253,7 +253,7 @@ static void put_last_loss(struct sm_recorder *recorder)
 	if (overflowed)
 		sm_put64(&recorder->records, id);
 	sm_put64(&recorder->records, lost);
-	sm_totals_end_record(evlist, &recorder->records, start, id);
+	sm_record_end(evlist->plan, &recorder->records, start, id, (struct sm_thread_id){ -1, -1 });
 }
 
 static struct sm_error *write_totals(struct sm_recorder *recorder)
@@ -317,7 +317,7 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 {
 	sm_evlist_switch(&recorder->evlist, false);
 	sm_exits_switch(&recorder->exits, false);
-	sm_evlist_switch_tracking(&recorder->evlist, false);
+	sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, false);
 
 	SM_AUTO(sm_error) *error = drain(recorder);
 	if (!error && recorder->request->opts->snapshot_at_end)

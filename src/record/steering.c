@@ -100,8 +100,10 @@ struct sm_error *sm_steer(struct sm_steering *steering, struct sm_evlist *evlist
 			now + SM_MAX(steering->interval, IDLE_FOR_EACH_BUSY * (sm_monotonic_ns() - now));
 	}
 	change_periods(steering, evlist, read_at);
-	if (evlist->has_many_faults && !evlist->early_faults_end)
-		sm_evlist_end_early_faults(evlist);
+	if (evlist->has_many_faults && !evlist->early_faults_end) {
+		evlist->early_faults_end = sm_monotonic_ns();
+		sm_evlist_switch_helper(evlist, SM_HELPER_EARLY_FAULTS, false);
+	}
 	return NULL;
 }
 

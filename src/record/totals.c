@@ -12,20 +12,6 @@ struct reading {
 	struct sm_thread_id thread;
 };
 
-static void end_record(const struct sm_evlist *evlist, struct sm_buf *out, size_t start, uint64_t id,
-		       struct sm_thread_id thread)
-{
-	struct sm_perf_stamp stamp = { .pid = thread.pid, .tid = thread.tid, .id = id, .stream_id = id };
-
-	sm_perf_put_trailer(out, &evlist->plan->tracking, &stamp);
-	sm_perf_end_record(out, start);
-}
-
-void sm_totals_end_record(const struct sm_evlist *evlist, struct sm_buf *out, size_t start, uint64_t id)
-{
-	end_record(evlist, out, start, id, (struct sm_thread_id){ -1, -1 });
-}
-
 static void put_reading(const struct sm_evlist *evlist, struct reading reading, struct sm_buf *out)
 {
 	uint64_t format = sm_evlist_spec(evlist, reading.event)->attr.read_format;
@@ -44,7 +30,7 @@ static void put_reading(const struct sm_evlist *evlist, struct reading reading, 
 		if (format & PERF_FORMAT_LOST)
 			sm_put64(out, 0); /* other records tell of those */
 	}
-	end_record(evlist, out, start, sm_evlist_id(evlist, reading.event), reading.thread);
+	sm_record_end(evlist->plan, out, start, sm_evlist_id(evlist, reading.event), reading.thread);
 }
 
 /* A clock counts all time, whichever part of it may be sampled. */

@@ -7,8 +7,5 @@
 /** Appends them to @out. The descriptors and the ledger must be settled. */
 struct sm_error *sm_totals_put(const struct sm_evlist *evlist, struct sm_buf *out);
 
-/** Ends a record of the recorder's own, which belongs to no thread and no time. @id is that of its event. */
-void sm_totals_end_record(const struct sm_evlist *evlist, struct sm_buf *out, size_t start, uint64_t id);
-
 /** Names the events that never ran, or that counted and never sampled. */
 struct sm_error *sm_totals_warn(const struct sm_evlist *evlist, struct sm_warnings *warnings);

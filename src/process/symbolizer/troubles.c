@@ -69,11 +69,8 @@ struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_
 	SM_AUTO_FREE SM_VEC(struct sm_module *) modules = { 0 };
 	SM_SCOPED(troubled) troubled = { 0 };
 
-	{
-		SM_LOCK(&symbolizer->lock);
-		sm_vec_each (module, &symbolizer->modules)
-			SM_TRY(sm_vec_push(&modules, *module));
-	}
+	for (struct sm_module *module; (module = sm_symbolizer_module_at(symbolizer, modules.count));)
+		SM_TRY(sm_vec_push(&modules, module));
 	sm_vec_sort(&modules, compare_modules);
 	sm_vec_each (module, &modules)
 		SM_TRY(sort_module(*module, &troubled));
