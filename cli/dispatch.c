@@ -75,8 +75,6 @@ static struct sm_error *store(struct parser *parser, const struct cli_bound_opti
 			return sm_error_new(SM_ERROR_USAGE, "%s is too large", value);
 		*(unsigned *)field = (unsigned)number;
 		break;
-	case CLI_U64:
-		return cli_parse_u64(value, field);
 	case CLI_DOUBLE:
 		return cli_parse_double(value, field);
 	case CLI_CHOICE:

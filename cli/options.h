@@ -14,7 +14,6 @@ enum cli_kind {
 	CLI_GREEDY,   /* sm_names: this value and all the plain arguments that follow it */
 	CLI_LIST,     /* sm_names: split at commas that are outside pmu/.../ and {...} */
 	CLI_UNSIGNED, /* unsigned */
-	CLI_U64,      /* uint64_t */
 	CLI_DOUBLE,   /* double */
 	CLI_CHOICE,   /* an enum or int: the value's place in `choices` */
 	CLI_CUSTOM,   /* whatever `parse` does */

@@ -119,11 +119,11 @@ static struct sm_error *check_string(const struct sm_pprof_message *message, int
 	return NULL;
 }
 
-static struct sm_error *add_id(struct sm_map *places, const char *kind, uint64_t id, size_t place)
+static struct sm_error *add_id(struct sm_map *ids, const char *kind, uint64_t id, uint64_t value)
 {
-	if (sm_map_get(places, id, ABSENT) != ABSENT)
+	if (sm_map_get(ids, id, ABSENT) != ABSENT)
 		return sm_error_new(SM_ERROR_FORMAT, "two %ss have the id %" PRIu64, kind, id);
-	return sm_map_put(places, id, place);
+	return sm_map_put(ids, id, value);
 }
 
 static struct sm_error *check_locations(struct sm_pprof_message *message)
@@ -154,13 +154,13 @@ static struct sm_error *check_head(struct sm_pprof_message *message)
 		SM_TRY(check_string(message, head->comments[i]));
 	for (size_t i = 0; i < head->n_mappings; i++) {
 		SM_TRY(check_string(message, head->mappings[i]->path));
-		SM_TRY(add_id(&message->mappings, "mapping", head->mappings[i]->id, i));
+		SM_TRY(add_id(&message->mappings, "mapping", head->mappings[i]->id, (uintptr_t)head->mappings[i]));
 	}
 	for (size_t i = 0; i < head->n_functions; i++) {
 		SM_TRY(check_string(message, head->functions[i]->name));
 		SM_TRY(check_string(message, head->functions[i]->linkage_name));
 		SM_TRY(check_string(message, head->functions[i]->file));
-		SM_TRY(add_id(&message->functions, "function", head->functions[i]->id, i));
+		SM_TRY(add_id(&message->functions, "function", head->functions[i]->id, (uintptr_t)head->functions[i]));
 	}
 	return check_locations(message);
 }
@@ -249,16 +249,12 @@ struct sm_error *sm_pprof_find_location(const struct sm_pprof_message *message, 
 
 const SmPprof__Function *sm_pprof_function(const struct sm_pprof_message *message, uint64_t id)
 {
-	uint64_t place = sm_map_get(&message->functions, id, ABSENT);
-
-	return place == ABSENT ? NULL : message->head->functions[place];
+	return (const void *)(uintptr_t)sm_map_get(&message->functions, id, 0);
 }
 
 const SmPprof__Mapping *sm_pprof_mapping(const struct sm_pprof_message *message, uint64_t id)
 {
-	uint64_t place = sm_map_get(&message->mappings, id, ABSENT);
-
-	return place == ABSENT ? NULL : message->head->mappings[place];
+	return (const void *)(uintptr_t)sm_map_get(&message->mappings, id, 0);
 }
 
 void sm_pprof_message_clear(struct sm_pprof_message *message)

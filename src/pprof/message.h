@@ -11,7 +11,7 @@ struct sm_pprof_message {
 	const uint8_t *bytes;
 	size_t size;
 	uint64_t budget;			      /* of memory, for the head and for each sample */
-	struct sm_map mappings, locations, functions; /* id to place */
+	struct sm_map mappings, locations, functions; /* by id: a pointer, or a location's place */
 	struct sm_arena head_arena, sample_arena;
 	size_t sample_bytes; /* unpacked into sample_arena */
 };

@@ -1,9 +1,7 @@
 /* What each sample holds, and how often one is taken. */
-#include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 
-#include "pmu/access.h"
 #include "pmu/precision.h"
 #include "record/periods.h"
 #include "record/plan_steps.h"

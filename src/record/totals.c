@@ -3,34 +3,35 @@
 #include "model/silence.h"
 #include "perfdata/encode.h"
 
-/* A PERF_RECORD_READ. Its counts are those of consecutive events from `event` on. */
-struct reading {
-	int32_t kind; /* in place of a pid and tid: SM_COUNTED_TOTAL_ID or SM_UNSAMPLED_ID */
-	uint16_t misc;
-	size_t event, members;
-	struct sm_count count; /* of the first */
-	struct sm_thread_id thread;
-};
-
-static void put_reading(const struct sm_evlist *evlist, struct reading reading, struct sm_buf *out)
+/* A PERF_RECORD_READ: what the thread of @account never sampled, or with NULL the total of @event and its group. */
+static void put_reading(const struct sm_evlist *evlist, size_t event, const struct sm_account *account, uint16_t misc,
+			uint64_t unsampled, struct sm_buf *out)
 {
-	uint64_t format = sm_evlist_spec(evlist, reading.event)->attr.read_format;
-	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, reading.misc);
+	const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
+	size_t members = !account && spec->sample_read ? sm_group_size(&evlist->plan->events, event) : 1;
+	size_t start = sm_perf_begin_record(out, PERF_RECORD_READ, misc);
+	uint32_t kind = (uint32_t)(account ? SM_UNSAMPLED_ID : SM_COUNTED_TOTAL_ID);
+	struct sm_thread_id thread = { account ? account->pid : -1, account ? account->tid : -1 };
+	uint64_t format = spec->attr.read_format;
+	/* For a thread, the places of the two times hold the end and the start of its life. */
+	struct sm_count count = account ? (struct sm_count){ .value = unsampled,
+							     .enabled = account->last_time,
+							     .running = account->first_time }
+					: sm_evlist_total(evlist, event);
 
-	sm_put32(out, (uint32_t)reading.kind);
-	sm_put32(out, (uint32_t)reading.kind);
-	sm_put64(out, format & PERF_FORMAT_GROUP ? reading.members : reading.count.value);
-	sm_put64(out, reading.count.enabled);
-	sm_put64(out, reading.count.running);
-	for (size_t member = reading.event; member < reading.event + reading.members; member++) {
+	sm_put32(out, kind); /* in place of a pid and a tid */
+	sm_put32(out, kind);
+	sm_put64(out, format & PERF_FORMAT_GROUP ? members : count.value);
+	sm_put64(out, count.enabled);
+	sm_put64(out, count.running);
+	for (size_t member = event; member < event + members; member++) {
 		if (format & PERF_FORMAT_GROUP)
-			sm_put64(out,
-				 (member == reading.event ? reading.count : sm_evlist_total(evlist, member)).value);
+			sm_put64(out, (member == event ? count : sm_evlist_total(evlist, member)).value);
 		sm_put64(out, sm_evlist_id(evlist, member));
 		if (format & PERF_FORMAT_LOST)
 			sm_put64(out, 0); /* other records tell of those */
 	}
-	sm_record_end(evlist->plan, out, start, sm_evlist_id(evlist, reading.event), reading.thread);
+	sm_record_end(evlist->plan, out, start, sm_evlist_id(evlist, event), thread);
 }
 
 /* A clock counts all time, whichever part of it may be sampled. */
@@ -55,27 +56,14 @@ static void put_remainder(const struct sm_evlist *evlist, size_t event, uint32_t
 {
 	const struct sm_event_spec *spec = sm_evlist_spec(evlist, event);
 	const struct sm_account *account = &evlist->ledger.accounts.items[index];
-	/* The places of the two times hold the end and the start of the thread's life. */
-	struct reading reading = {
-		SM_UNSAMPLED_ID,
-		PERF_RECORD_MISC_USER,
-		event,
-		1,
-		{ .value = remainder, .enabled = account->last_time, .running = account->first_time },
-		{ account->pid, account->tid }
-	};
-
+	uint64_t cpus = SM_MAX(sm_ledger_entry(&evlist->ledger, index, event)->first_samples, 1U);
 	/* At most a period is unfinished on each CPU. The rest are the ticks that fell in the kernel. */
-	if (skips_ticks(spec))
-		reading.count.value = SM_MIN(
-			remainder, spec->attr.sample_period *
-					   SM_MAX(sm_ledger_entry(&evlist->ledger, index, event)->first_samples, 1U));
-	if (reading.count.value)
-		put_reading(evlist, reading, out);
-	reading.misc = PERF_RECORD_MISC_KERNEL;
-	reading.count.value = remainder - reading.count.value;
-	if (reading.count.value && counts_what_was_asked(evlist, spec))
-		put_reading(evlist, reading, out);
+	uint64_t unfinished = skips_ticks(spec) ? SM_MIN(remainder, spec->attr.sample_period * cpus) : remainder;
+
+	if (unfinished)
+		put_reading(evlist, event, account, PERF_RECORD_MISC_USER, unfinished, out);
+	if (remainder > unfinished && counts_what_was_asked(evlist, spec))
+		put_reading(evlist, event, account, PERF_RECORD_MISC_KERNEL, remainder - unfinished, out);
 }
 
 struct sm_error *sm_totals_put(const struct sm_evlist *evlist, struct sm_buf *out)
@@ -91,14 +79,7 @@ struct sm_error *sm_totals_put(const struct sm_evlist *evlist, struct sm_buf *ou
 		if (!sm_evlist_id(evlist, event))
 			continue;
 		if (spec->sample_read ? spec->leader == event : counts_what_was_asked(evlist, spec))
-			put_reading(evlist,
-				    (struct reading){ SM_COUNTED_TOTAL_ID,
-						      0,
-						      event,
-						      spec->sample_read ? sm_group_size(events, event) : 1,
-						      sm_evlist_total(evlist, event),
-						      { -1, -1 } },
-				    out);
+			put_reading(evlist, event, NULL, 0, 0, out);
 		if (skips_ticks(spec) && spec->attr.exclude_user)
 			continue;
 		SM_TRY(sm_ledger_remainders(&evlist->ledger, event, remainders));

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "object/debuginfod.h"
 
 enum { TAB = 4, LONGEST_LINE = 1000 };

@@ -2,7 +2,6 @@
 
 #include "analysis/compare/settings.h"
 #include "analysis/coverage.h"
-#include "base/text.h"
 #include "model/merge.h"
 
 /* With fewer stacks, values that share a divisor may just be round numbers. */

@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 #define PAGE 4096
 #define MODULE_NAME_MAX 64
 /* A module's first function lies no further than this from its start. */

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/text.h"
 #include "process/symbolizer/module.h"
 
 static bool differs(const char *recorded, const char *here)
