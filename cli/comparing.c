@@ -55,9 +55,7 @@ struct sm_error *cli_comparing_run(struct cli_comparing *comparing, int *status)
 
 	SM_TRY(cli_comparing_check(comparing));
 	SM_TRY(sm_diff_writer_find(comparing->format, comparing->output, &writer));
-	SM_TRY(sm_refuse_overwrite(comparing->output, &comparing->job.inputs[SM_BASE]));
-	SM_TRY(sm_refuse_overwrite(comparing->output, &comparing->job.inputs[SM_NEW]));
-	SM_TRY(sm_output_open(comparing->output, &output));
+	SM_TRY(sm_diff_open_output(&comparing->job, comparing->output, &output));
 
 	struct sm_error *error = sm_diff_run(&comparing->job, &diff);
 	cli_progress_end();

@@ -1,26 +1,21 @@
 #include "ops/annotate.h"
 
-#include "base/text.h"
 #include "reading.h"
 #include "terminal.h"
 
-enum { FORMAT_BY_EXTENSION = -1, FORMAT_TABLE, FORMAT_JSON };
-
 struct arguments {
 	struct sm_report_job job;
-	const char *function, *output;
-	int format, color;
+	const char *function, *output, *format;
+	int color;
 	bool everything, ignored;
 };
-
-static const char *const formats[] = { "table", "json", NULL };
 
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
 	{ "input", 'i', CLI_PATHS, AT(job.inputs), "FILE", "read this recording; - is standard input" },
 	{ "symbol", 's', CLI_TEXT, AT(function), "FUNCTION", "the same as a plain FUNCTION" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; .json picks that format" },
-	{ "format", 0, CLI_CHOICE, AT(format), "FORMAT", "what to write", formats },
+	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", sm_annotate_formats },
 	{ "show", 0, CLI_LIST, AT(job.opts.show), "EVENT,...", "show only these events; shares are of the first" },
 	{ "all", 0, CLI_FLAG, AT(everything), NULL, "list every instruction, and every sampled copy of the function" },
 	{ "color", 0, CLI_CHOICE, AT(color), "WHEN", "colour the table", cli_color_choices },
@@ -36,11 +31,6 @@ static const struct cli_group groups[] = {
 	{ NULL },
 };
 
-static void init(void *context)
-{
-	((struct arguments *)context)->format = FORMAT_BY_EXTENSION;
-}
-
 static struct sm_error *run(void *context, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = context;
@@ -50,8 +40,10 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	SM_SCOPED(sm_annotated) annotated = { .everything = arguments->everything };
 	SM_SCOPED(sm_warnings) warnings = { 0 };
 	SM_AUTO(sm_output) *output = NULL;
+	bool is_json;
 
 	(void)status;
+	SM_TRY(sm_annotate_format(arguments->format, path, &is_json));
 	if (!arguments->function && files.count) {
 		arguments->function = *files.items++;
 		files.count--;
@@ -66,12 +58,9 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	job->opts.width = cli_width(path);
 	SM_TRY(sm_output_open(path, &output));
 
-	bool json = arguments->format == FORMAT_BY_EXTENSION ? path && sm_ends_with(path, ".json")
-							     : arguments->format == FORMAT_JSON;
 	struct sm_error *error = sm_annotate(job, arguments->function, &annotated, &warnings);
 	cli_progress_end();
-	error = error ?: (json ? sm_annotated_write_json : sm_annotated_write_table)(&annotated, output);
-	error = error ?: sm_output_commit(output);
+	error = error ?: sm_annotated_write(&annotated, is_json, output);
 	cli_print_warnings(&warnings);
 	return error;
 }
@@ -96,7 +85,6 @@ const struct cli_command cli_annotate = {
 		    "stackmeter annotate scan --format json",
 	.groups = groups,
 	.arguments_size = sizeof(struct arguments),
-	.init = init,
 	.run = run,
 	.clear = clear,
 };

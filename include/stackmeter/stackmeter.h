@@ -3,8 +3,11 @@
 #define STACKMETER_STACKMETER_H
 
 #include <stackmeter/analysis.h>
+#include <stackmeter/annotate.h>
+#include <stackmeter/diff.h>
 #include <stackmeter/error.h>
 #include <stackmeter/meter.h>
+#include <stackmeter/record.h>
 #include <stackmeter/region.h>
 #include <stackmeter/samples.h>
 #include <stackmeter/sum.h>

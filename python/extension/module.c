@@ -72,7 +72,7 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-	static int (*const parts[])(PyObject *) = { add_columns, add_analysis, add_meter,
+	static int (*const parts[])(PyObject *) = { add_columns, add_analysis, add_jobs, add_meter,
 						    add_regions, add_samples,  add_sums };
 	static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "stackmeter._native", .m_size = -1 };
 	PyObject *module = PyModule_Create(&definition);

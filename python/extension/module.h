@@ -49,6 +49,7 @@ PyObject *column_object(PyObject *owner, const void *items, size_t count, const 
 /* The parts of the module. Each returns 0, or -1 with an exception. */
 int add_columns(PyObject *module);
 int add_analysis(PyObject *module);
+int add_jobs(PyObject *module);
 int add_meter(PyObject *module);
 int add_regions(PyObject *module);
 int add_samples(PyObject *module);

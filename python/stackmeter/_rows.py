@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import html
 import os
-import tempfile
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from . import _native
 from ._arguments import Path
+from ._document import _Document
 
 if TYPE_CHECKING:
     from ._profile import Profile
@@ -74,7 +73,7 @@ class Row:
         return f"<Row {';'.join(self.frames)} {self.self.events}>"
 
 
-class Rows(Sequence[Row]):
+class Rows(Sequence[Row], _Document):
     """The rows of one report, in its order. Profile.rows() makes them."""
 
     def __init__(self, profile: Profile, handle: _native._Rows) -> None:
@@ -172,20 +171,8 @@ class Rows(Sequence[Row]):
         with self._profile._lock:
             _native.rows_write(self._handle, format, os.fsencode(path))
 
-    def _text(self, format: str) -> str:
-        with tempfile.TemporaryDirectory(prefix="stackmeter-") as folder:
-            path = os.path.join(folder, "report")
-            self.write(path, format)
-            with open(path, encoding="utf-8", errors="replace") as file:
-                return file.read()
-
-    def __str__(self) -> str:
-        return self._text("table")
-
     def __repr__(self) -> str:
         return f"<stackmeter.Rows: {len(self)}>"
 
     def _repr_html_(self) -> str:
-        """The interactive flame graph, in a frame that cannot reach the notebook."""
-        return (f'<iframe sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
-                f'srcdoc="{html.escape(self._text("html"))}"></iframe>')
+        return self._flame_graph()

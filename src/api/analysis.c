@@ -22,7 +22,8 @@ struct sm_error *sm_analysis_open(const char *const *paths, const struct sm_anal
 	SM_TRY(sm_api_keep_list(&analysis->arena, paths, &analysis->paths));
 	if (!analysis->paths.count)
 		return sm_error_new(SM_ERROR_USAGE, "no file to read");
-	SM_TRY(sm_load(analysis->paths.items, analysis->paths.count, &analysis->load, &analysis->profile));
+	SM_API_TRY(sm_load(analysis->paths.items, analysis->paths.count, &analysis->load, &analysis->profile));
+	SM_TRY(sm_api_warnings(&analysis->profile->warnings, &analysis->warnings));
 	SM_TRY_ALLOC(analysis->title = sm_report_title(&analysis->arena, &analysis->paths));
 	SM_TRY(sm_api_make_absolute(&analysis->arena, &analysis->paths));
 
@@ -52,9 +53,7 @@ struct sm_error *sm_analysis_check_event(const struct sm_analysis *analysis, siz
 
 const char *sm_analysis_warning(const struct sm_analysis *analysis, size_t index)
 {
-	const struct sm_warnings *warnings = &analysis->profile->warnings;
-
-	return index < warnings->texts.count ? warnings->texts.items[index] : NULL;
+	return sm_api_warning(&analysis->warnings, index);
 }
 
 const char *sm_analysis_description(const struct sm_analysis *analysis)
@@ -154,6 +153,7 @@ void sm_analysis_free(struct sm_analysis *analysis)
 	if (!analysis)
 		return;
 	sm_profile_free(analysis->profile);
+	sm_warnings_clear(&analysis->warnings);
 	sm_buf_clear(&analysis->description);
 	sm_arena_clear(&analysis->arena);
 	free(analysis);

@@ -12,6 +12,7 @@ struct sm_analysis {
 	sm_names paths; /* absolute, as the caller may change directory before they are read again */
 	struct sm_load_opts load;
 	struct sm_profile *profile;
+	struct sm_warnings warnings; /* the profile's, reworded */
 	struct sm_analysis_event *events;
 	struct sm_analysis_tree tree; /* made when first asked for */
 	struct sm_buf description;

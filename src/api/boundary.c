@@ -66,6 +66,20 @@ struct sm_error *sm_api_make_absolute(struct sm_arena *arena, sm_names *paths)
 	return NULL;
 }
 
+struct sm_error *sm_api_frames(const struct sm_view *view, sm_row_id row, sm_names *names, const char *const **frames)
+{
+	SM_AUTO_FREE sm_row_list path = { 0 };
+
+	names->count = 0;
+	if (row != SM_ALL)
+		SM_TRY(sm_view_path(view, row, &path));
+	sm_vec_each (step, &path)
+		SM_TRY(sm_vec_push(names, sm_view_label(view, *step)->name));
+	SM_TRY(sm_vec_push(names, NULL));
+	*frames = names->items;
+	return NULL;
+}
+
 locale_t sm_api_enter_locale(void)
 {
 	locale_t ours = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) ?: newlocale(LC_CTYPE_MASK, "C", NULL);

@@ -3,6 +3,7 @@
 
 #include <locale.h>
 
+#include "analysis/view.h"
 #include "base/arena.h"
 #include "base/vec.h"
 
@@ -20,6 +21,9 @@ struct sm_error *sm_api_keep_list(struct sm_arena *arena, const char *const *lis
 
 /** Puts the working directory before each relative path. */
 struct sm_error *sm_api_make_absolute(struct sm_arena *arena, sm_names *paths);
+
+/** Lends a row's names from the root down, as a NULL-terminated list that @names holds. */
+struct sm_error *sm_api_frames(const struct sm_view *view, sm_row_id row, sm_names *names, const char *const **frames);
 
 /** NULL when out of memory. */
 void *sm_api_array(struct sm_arena *arena, size_t count, size_t item_size);

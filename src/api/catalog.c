@@ -1,6 +1,7 @@
 #include <stackmeter/meter.h>
 
 #include "api/boundary.h"
+#include "api/wording.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -78,8 +79,8 @@ struct sm_error *sm_meter_catalog(const char *const *metric_paths, char **json)
 	sm_names paths;
 
 	SM_TRY(sm_api_keep_list(&arena, metric_paths, &paths));
-	SM_TRY(sm_host_new(sm_kernel_host(), &paths, &host));
-	SM_TRY(sm_catalog_load(host->catalog, SM_CATALOG_METRICS | SM_CATALOG_EVENTS));
+	SM_API_TRY(sm_host_new(sm_kernel_host(), &paths, &host));
+	SM_API_TRY(sm_catalog_load(host->catalog, SM_CATALOG_METRICS | SM_CATALOG_EVENTS));
 	SM_TRY(sm_events_known(host->pmus, true, &known));
 	sm_json_begin_object(&out, NULL);
 	sm_json_begin_array(&out, "metrics");

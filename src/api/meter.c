@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "api/boundary.h"
+#include "api/wording.h"
 #include "pmu/count/counters.h"
 
 struct sm_meter {
@@ -10,6 +11,7 @@ struct sm_meter {
 	struct sm_host *host;
 	struct sm_target *target;
 	struct sm_plan *plan;
+	struct sm_warnings warnings;   /* the plan's, reworded */
 	struct sm_meter_event *events; /* as in the plan's `shown` */
 	sm_names metric_names;	       /* each once, though core types have a formula each */
 
@@ -38,7 +40,7 @@ static struct sm_error *choose_target(struct sm_meter *meter, const struct sm_me
 {
 	struct sm_target_opts wanted = { .cpus = opts->cpus, .all_cpus = true };
 
-	SM_TRY(sm_target_new(sm_kernel_host(), &wanted, 0, &meter->target));
+	SM_API_TRY(sm_target_new(sm_kernel_host(), &wanted, 0, &meter->target));
 	if (!opts->thread_count)
 		return NULL;
 	meter->target->kind = SM_TARGET_THREADS;
@@ -74,8 +76,9 @@ static struct sm_error *make_plan(struct sm_meter *meter, const struct sm_meter_
 	SM_TRY(sm_api_keep_list(&meter->arena, opts->metric_paths, &paths));
 	plan.some_cpus = meter->target->cpus.count < online.count;
 	plan.default_metrics = !plan.events.count;
-	SM_TRY(sm_host_new(sm_kernel_host(), &paths, &meter->host));
-	return sm_plan_new(meter->host, &plan, &meter->plan);
+	SM_API_TRY(sm_host_new(sm_kernel_host(), &paths, &meter->host));
+	SM_API_TRY(sm_plan_new(meter->host, &plan, &meter->plan));
+	return sm_api_warnings(&meter->plan->warnings, &meter->warnings);
 }
 
 static struct sm_error *describe_event(struct sm_meter *meter, const struct sm_event_spec *spec,
@@ -160,7 +163,7 @@ const char *sm_meter_metric_name(const struct sm_meter *meter, size_t index)
 
 const char *sm_meter_warning(const struct sm_meter *meter, size_t index)
 {
-	return index < meter->plan->warnings.texts.count ? meter->plan->warnings.texts.items[index] : NULL;
+	return sm_api_warning(&meter->warnings, index);
 }
 
 struct sm_error *sm_meter_open(struct sm_meter *meter)
@@ -168,7 +171,7 @@ struct sm_error *sm_meter_open(struct sm_meter *meter)
 	if (meter->counters)
 		return NULL;
 	*meter->opener = getpid();
-	return sm_counters_open(meter->plan, meter->target, &meter->counters);
+	return sm_api_error(sm_counters_open(meter->plan, meter->target, &meter->counters));
 }
 
 static struct sm_error *check_open(const struct sm_meter *meter)
@@ -344,6 +347,7 @@ void sm_meter_free(struct sm_meter *meter)
 	if (meter->opener)
 		munmap(meter->opener, sizeof(*meter->opener));
 	sm_vec_clear(&meter->metric_names);
+	sm_warnings_clear(&meter->warnings);
 	sm_plan_free(meter->plan);
 	sm_target_free(meter->target);
 	sm_host_free(meter->host);

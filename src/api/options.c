@@ -2,8 +2,6 @@
 
 #include "ops/inputs.h"
 
-enum { TABLE_WIDTH = 120 };
-
 static struct sm_error *take_ids(struct sm_arena *arena, const char *name, const char *text, sm_id_ranges *kept)
 {
 	SM_AUTO_FREE sm_id_ranges ranges = { 0 };
@@ -87,7 +85,7 @@ struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows
 		.min_percent = opts.percent_limit,
 		.tree = opts.flags & SM_ROWS_TREE,
 		.color = opts.flags & SM_ROWS_COLOR,
-		.width = TABLE_WIDTH,
+		.width = SM_API_TABLE_WIDTH,
 	};
 	SM_TRY(find_view(opts.by, &report->view.by));
 	SM_TRY(sm_api_keep(arena, &report->sort));

@@ -4,8 +4,11 @@
 #include <stackmeter/analysis.h>
 
 #include "api/boundary.h"
+#include "api/wording.h"
 #include "export/report.h"
 #include "import/load.h"
+
+enum { SM_API_TABLE_WIDTH = 120 };
 
 struct sm_error *sm_api_load_opts(struct sm_arena *arena, const struct sm_analysis_opts *given,
 				  struct sm_load_opts *load);

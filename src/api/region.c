@@ -1,4 +1,5 @@
 /* Opening regions in the whole library, where counters may have the names of the vendor's files. */
+#include "api/wording.h"
 #include "pmu/count/host.h"
 #include "region/state.h"
 
@@ -17,5 +18,5 @@ struct sm_error *sm_regions_open(const struct sm_regions_opts *opts, struct sm_r
 {
 	SM_AUTO(sm_host) *host = NULL;
 
-	return sm_regions_open_with(opts, &(struct sm_event_resolver){ find_in_catalog, &host }, out);
+	return sm_api_error(sm_regions_open_with(opts, &(struct sm_event_resolver){ find_in_catalog, &host }, out));
 }

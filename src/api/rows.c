@@ -10,7 +10,6 @@ struct sm_rows {
 	struct sm_report_job job;
 	struct sm_report *report;
 	sm_row_list order; /* of the rows after the first */
-	sm_row_list path;
 	sm_names frames;
 	struct sm_rows_metric *metrics;
 	/* By event or metric, then scope. Each is filled when first asked for. */
@@ -44,11 +43,12 @@ struct sm_error *sm_rows_new(struct sm_analysis *analysis, const struct sm_rows_
 	SM_TRY(sm_api_report_opts(&rows->arena, opts, &rows->job.opts));
 	SM_TRY(fit_view(&analysis->load, &rows->job.opts.view));
 	rows->job.opts.view.bottom_up &= rows->job.opts.view.by == SM_BY_PATH; /* the other views ignore it */
-	SM_TRY(sm_report_check(&rows->job.opts));
+	SM_API_TRY(sm_report_check(&rows->job.opts));
 	rows->job.opts.title = analysis->title;
 	rows->job.inputs = analysis->paths;
 	rows->job.load = analysis->load;
-	SM_TRY(sm_report_new(analysis->profile, &rows->job.opts, &rows->report));
+	SM_API_TRY(sm_report_new(analysis->profile, &rows->job.opts, &rows->report));
+	SM_TRY(sm_api_warnings(&analysis->profile->warnings, &analysis->warnings));
 	SM_TRY(sm_report_rows(rows->report, rows->job.opts.top, &rows->order));
 
 	size_t count = rows->report->metrics->list.count;
@@ -85,14 +85,7 @@ struct sm_error *sm_rows_frames(struct sm_rows *rows, size_t row, const char *co
 {
 	if (row >= sm_rows_count(rows))
 		return sm_error_new(SM_ERROR_NOT_FOUND, "no row %zu", row);
-	rows->path.count = rows->frames.count = 0;
-	if (row)
-		SM_TRY(sm_view_path(rows->report->view, row_at(rows, row), &rows->path));
-	sm_vec_each (step, &rows->path)
-		SM_TRY(sm_vec_push(&rows->frames, sm_view_label(rows->report->view, *step)->name));
-	SM_TRY(sm_vec_push(&rows->frames, NULL));
-	*frames = rows->frames.items;
-	return NULL;
+	return sm_api_frames(rows->report->view, row_at(rows, row), &rows->frames, frames);
 }
 
 const struct sm_rows_metric *sm_rows_metric(const struct sm_rows *rows, size_t index)
@@ -161,9 +154,9 @@ struct sm_error *sm_rows_write(struct sm_rows *rows, const char *format, const c
 	SM_API_LOCALE;
 	const struct sm_writer *writer;
 
-	SM_TRY(sm_writer_find(format, path, &writer));
-	SM_TRY(sm_refuse_overwrite(path, &rows->job.inputs));
-	return sm_report_write(&rows->job, rows->report, writer, path);
+	SM_API_TRY(sm_writer_find(format, path, &writer));
+	SM_API_TRY(sm_refuse_overwrite(path, &rows->job.inputs));
+	return sm_api_error(sm_report_write(&rows->job, rows->report, writer, path));
 }
 
 void sm_rows_free(struct sm_rows *rows)
@@ -172,7 +165,6 @@ void sm_rows_free(struct sm_rows *rows)
 		return;
 	sm_report_free(rows->report);
 	sm_vec_clear(&rows->order);
-	sm_vec_clear(&rows->path);
 	sm_vec_clear(&rows->frames);
 	sm_arena_clear(&rows->arena);
 	free(rows);

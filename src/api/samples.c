@@ -54,9 +54,11 @@ static void *read_samples(void *context)
 {
 	SM_API_LOCALE;
 	struct sm_samples *samples = context;
+	SM_SCOPED(sm_warnings) warnings = { 0 };
 
-	samples->error = sm_walk(samples->path, &samples->load, (struct sm_sample_visitor){ add_sample, samples },
-				 &samples->warnings);
+	samples->error = sm_api_error(
+		sm_walk(samples->path, &samples->load, (struct sm_sample_visitor){ add_sample, samples }, &warnings)
+			?: sm_api_warnings(&warnings, &samples->warnings));
 
 	SM_LOCK(&samples->lock);
 	samples->filled += samples->ring[samples->filled % RING_SIZE].count > 0;
@@ -149,7 +151,7 @@ struct sm_error *sm_samples_next(struct sm_samples *samples, const struct sm_sam
 
 const char *sm_samples_warning(const struct sm_samples *samples, size_t index)
 {
-	return samples->saw_end && index < samples->warnings.texts.count ? samples->warnings.texts.items[index] : NULL;
+	return samples->saw_end ? sm_api_warning(&samples->warnings, index) : NULL;
 }
 
 static void abandon(struct sm_samples *samples)

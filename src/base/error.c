@@ -75,6 +75,16 @@ struct sm_error *sm_error_prefix(struct sm_error *error, const char *format, ...
 	return placed;
 }
 
+struct sm_error *sm_error_reword(struct sm_error *error, const char *message)
+{
+	struct sm_error *reworded = sm_error_new(error->kind, "%s", message);
+
+	if (reworded != &no_memory)
+		reworded->errnum = error->errnum;
+	sm_error_free(error);
+	return reworded;
+}
+
 enum sm_error_kind sm_error_kind(const struct sm_error *error)
 {
 	return error->kind;

@@ -17,6 +17,9 @@ SM_NEVER_NULL struct sm_error *sm_error_no_memory(void);
 /** Puts a place and ": " before the message of @error, which it consumes. NULL stays NULL. */
 SM_PRINTF(2, 3) struct sm_error *sm_error_prefix(struct sm_error *error, const char *format, ...);
 
+/** The same error with another message. Consumes @error. */
+struct sm_error *sm_error_reword(struct sm_error *error, const char *message);
+
 SM_DEFINE_AUTO(sm_error)
 
 #define SM_TRY(call)                               \

@@ -1,5 +1,9 @@
 #include "ops/annotate.h"
 
+#include "base/text.h"
+
+const char *const sm_annotate_formats[] = { "table", "json", NULL };
+
 struct sm_error *sm_annotate(const struct sm_report_job *job, const char *function, struct sm_annotated *annotated,
 			     struct sm_warnings *warnings)
 {
@@ -30,6 +34,22 @@ struct sm_error *sm_annotate(const struct sm_report_job *job, const char *functi
 	sm_annotation_bind(annotation, report->view, report->main_event);
 	sm_annotation_skid_note(profile, report->events.items, report->events.count, &annotated->skid);
 	return sm_buf_check(&annotated->skid);
+}
+
+struct sm_error *sm_annotate_format(const char *format, const char *path, bool *is_json)
+{
+	int chosen = path && sm_ends_with(path, ".json");
+
+	if (format)
+		SM_TRY(sm_error_prefix(sm_text_choose(sm_annotate_formats, format, &chosen), "--format"));
+	*is_json = chosen;
+	return NULL;
+}
+
+struct sm_error *sm_annotated_write(const struct sm_annotated *annotated, bool is_json, struct sm_output *output)
+{
+	return (is_json ? sm_annotated_write_json : sm_annotated_write_table)(annotated, output)
+		       ?: sm_output_commit(output);
 }
 
 void sm_annotated_clear(struct sm_annotated *annotated)

@@ -11,4 +11,12 @@
 struct sm_error *sm_annotate(const struct sm_report_job *job, const char *function, struct sm_annotated *annotated,
 			     struct sm_warnings *warnings);
 
+extern const char *const sm_annotate_formats[];
+
+/** Whether @format, or if that is NULL the extension of @path, asks for JSON and not for the table. */
+struct sm_error *sm_annotate_format(const char *format, const char *path, bool *is_json);
+
+/** Commits @output too. */
+struct sm_error *sm_annotated_write(const struct sm_annotated *annotated, bool is_json, struct sm_output *output);
+
 void sm_annotated_clear(struct sm_annotated *annotated);

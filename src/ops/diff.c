@@ -185,6 +185,13 @@ struct sm_error *sm_diff_check(const struct sm_diff_job *job)
 	return NULL;
 }
 
+struct sm_error *sm_diff_open_output(const struct sm_diff_job *job, const char *path, struct sm_output **out)
+{
+	SM_TRY(sm_refuse_overwrite(path, &job->inputs[SM_BASE]));
+	SM_TRY(sm_refuse_overwrite(path, &job->inputs[SM_NEW]));
+	return sm_output_open(path, out);
+}
+
 struct sm_error *sm_diff_run(const struct sm_diff_job *job, struct sm_compared **out)
 {
 	SM_AUTO(sm_compared) *diff = calloc(1, sizeof(*diff));

@@ -18,6 +18,9 @@ struct sm_diff_job {
 /** Checks the gates' spelling, before any long work. */
 struct sm_error *sm_diff_check(const struct sm_diff_job *job);
 
+/** Opens @path for the result, unless it is one of the inputs. */
+struct sm_error *sm_diff_open_output(const struct sm_diff_job *job, const char *path, struct sm_output **out);
+
 /** Loads the inputs, compares them and applies the gates. @job outlives the result. */
 struct sm_error *sm_diff_run(const struct sm_diff_job *job, struct sm_compared **out);
 
