@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "api/sum_table.h"
+#include "api/wording.h"
 #include "base/output.h"
 #include "import/load.h"
 #include "model/merge.h"
@@ -67,7 +68,7 @@ struct sm_error *sm_sum_add_file(struct sm_sum *sum, const char *path)
 	SM_API_LOCALE;
 	SM_AUTO(sm_profile) *part = NULL;
 
-	SM_TRY(sm_load(&path, 1, &(struct sm_load_opts){ 0 }, &part));
+	SM_API_TRY(sm_load(&path, 1, &(struct sm_load_opts){ 0 }, &part));
 	return add(sum, part, path);
 }
 

@@ -69,7 +69,8 @@ def ingest_file(source: Source, job: Job) -> Outcome:
         with local_copy(source) as path:
             return store(job, source, path)
     except (OSError, ValueError, MemoryError, FleetError) as error:
-        return Outcome(error=str(error).replace(f"{path}: ", "", 1) or "out of memory")
+        with_flags = re.sub("`(symfs|kallsyms|columns)`", r"--\1", str(error))  # load() names its own arguments
+        return Outcome(error=with_flags.replace(f"{path}: ", "", 1) or "out of memory")
 
 
 def ingest_files(sources: list[Source], job: Job) -> list[Outcome]:
