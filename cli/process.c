@@ -4,7 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Else an output could get descriptor 2, and warnings with it. The wrong direction makes any use fail as before. */
+/* With descriptor 2 closed, an output file could get that number, and the warnings with it. Each stand-in is opened in
+ * the wrong direction, so that using it still fails. */
 static void fill_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

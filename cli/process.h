@@ -5,8 +5,7 @@
 
 enum { CLI_STATUS_FAILED = 2, CLI_STATUS_CLOSED_PIPE = 128 + SIGPIPE };
 
-/** Fills closed standard descriptors, and turns SIGXFSZ and SIGBUS into messages. Programs that it starts see neither.
- */
+/** Fills closed standard descriptors, and turns SIGXFSZ and SIGBUS into messages. Neither outlives an exec. */
 void cli_process_prepare(void);
 
 /** Raises the soft limit on descriptors: each binary with debug information holds one. */

@@ -31,7 +31,7 @@ static const struct cli_option options[] = {
 struct session {
 	struct arguments *arguments;
 	const char *const *commands; /* by side */
-	char *scratch;		     /* a folder that goes at the end, with: */
+	char *scratch;		     /* a temporary folder, which holds `scratch_files` */
 	sm_names scratch_files;
 	struct sm_arena arena;
 	struct sm_warnings said;
@@ -55,7 +55,7 @@ static void leave(int signal)
 	raise(signal);
 }
 
-/* While recordings are read and the result is written, nothing else watches for signals. NULL ends that. */
+/* Removes the temporary files on a fatal signal, while no recording is there to catch it. NULL stops that. */
 static void guard_scratch(const struct session *session)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };

@@ -56,7 +56,7 @@ static bool matches(const char *pattern, const char *name, const char *const *te
 	return strcasestr(name, pattern);
 }
 
-/* An event's first text is its kind. */
+/* For an event, the first of the texts to search is its kind. */
 static bool is_wanted(void *context, const char *name, const char *const *texts)
 {
 	const struct listing *listing = context;

@@ -8,7 +8,7 @@ struct arguments {
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option input_options[] = {
 	{ "input", 'i', CLI_PATHS, AT(presenting.job.inputs), "FILE", "read this file; - is standard input" },
-	/* What perf users type out of habit, and is so here anyway. */
+	/* Accepted and ignored, as perf users type them out of habit. */
 	{ "stdio", 0, CLI_FLAG, AT(ignored) },
 	{ "no-children", 0, CLI_FLAG, AT(ignored) },
 	{ "force", 'f', CLI_FLAG, AT(ignored) },

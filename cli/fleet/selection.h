@@ -15,7 +15,7 @@ struct cli_selection {
 /** --where: a table over struct cli_selection. */
 extern const struct cli_option cli_where_options[];
 
-/** Nameless files, and the paths of those that Python filled. Start with the number of files wanted. */
+/** Nameless files, and the paths of those that Python filled. `wanted` is the most that it may fill. */
 struct cli_fleet_side {
 	size_t wanted, count;
 	int fds[CLI_FLEET_RUNS];

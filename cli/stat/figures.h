@@ -20,7 +20,7 @@ struct stat_metric {
 	double value;	/* the formula over the mean counts */
 	double flagged; /* 1, 0, or NaN for no verdict */
 	struct stat_spread each_run;
-	SM_VEC(double) inputs; /* their means; the threshold's follow */
+	SM_VEC(double) inputs; /* the means of the formula's inputs, then of its threshold's */
 };
 
 struct stat_place {

@@ -176,7 +176,7 @@ static struct sm_error *choose_view(struct cli_pane *pane, enum cli_pane_kind ki
 		view->callers = NULL;
 		view->bottom_up = false;
 	}
-	/* A flat view that was asked for takes the place of that by function. */
+	/* A flat view that --by chose is shown in the tab of functions. */
 	if (kind != CLI_FUNCTIONS)
 		view->by = view->by == SM_BY_BRANCH ? SM_BY_BRANCH : SM_BY_PATH;
 	else if (view->by == SM_BY_PATH || view->by == SM_BY_BRANCH)

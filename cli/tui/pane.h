@@ -24,7 +24,7 @@ struct cli_pane {
 	struct sm_buf function; /* whose callers these are; empty for those of every function */
 	SM_VEC(struct cli_column) columns;
 	size_t main_columns; /* the first ones, of the main event: self and total, or for callers only total */
-	size_t sort;	     /* a column; their count stands for the name */
+	size_t sort;	     /* a column, or one past the last to sort by name */
 	bool ascending;
 	bool *is_open; /* by row */
 	cli_line_list lines;

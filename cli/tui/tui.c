@@ -283,7 +283,7 @@ static struct sm_error *press(struct browser *browser, int key)
 	}
 }
 
-/* What goes wrong with one key is told, and browsing goes on. */
+/* A key's error is shown in the status line, and browsing goes on. */
 static struct sm_error *tell(struct browser *browser, const struct sm_error *error)
 {
 	const char *message = sm_error_message(error);

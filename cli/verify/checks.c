@@ -163,7 +163,7 @@ static struct sm_error *add_up_short_threads(struct finding *finding)
 	double shown = (double)verify_amount(&trial, "cpu-clock", NULL).value / 1e6;
 	double used = milliseconds_of(trial.result.usage.ru_utime) + milliseconds_of(trial.result.usage.ru_stime);
 	sm_buf_printf(&finding->detail, "%.0f of %.0f ms", shown, used);
-	judge(finding, shown, used, 0.25); /* a thread's end goes on after its counters have gone */
+	judge(finding, shown, used, 0.25); /* a thread still uses time after the kernel closes its counters */
 	return NULL;
 }
 

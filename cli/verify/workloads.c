@@ -73,7 +73,7 @@ void verify_sparse(volatile char *pages, size_t count, uint64_t duration)
 	touch(pages, count, duration);
 }
 
-/* Each touch of it is one fault, until it is given back. */
+/* Memory whose pages each fault once, and again after they are given back. */
 static char *small_pages(size_t count)
 {
 	size_t size = count * (size_t)getpagesize();

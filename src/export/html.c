@@ -42,7 +42,7 @@ static void pack_events(struct sm_json *json, const struct sm_report *report)
 	sm_json_end_array(json);
 }
 
-/* These count the whole input, so a page of some stacks leaves them out. */
+/* A self-profile's extra columns count the whole input, so a filtered page leaves them out. */
 static void pack_extra(struct sm_json *json, const struct sm_view *view, const struct sm_view_opts *opts)
 {
 	const struct sm_table *extra = &view->profile->extra;

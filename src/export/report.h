@@ -54,7 +54,7 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 
 bool sm_report_shows(const struct sm_report *report, size_t event);
 
-/** The view by function that goes with the paths of a diffuse profile. */
+/** The view by function that a table adds when its heaviest paths hold little of the whole. */
 struct sm_view_opts sm_report_function_opts(const struct sm_report *report);
 
 /** The columns that a table may fill. */

@@ -14,7 +14,7 @@ struct key {
 static inline __attribute__((always_inline)) bool recall(const struct sm_printed *printed, const struct key *key,
 							 struct sm_buf *out)
 {
-	/* One by one: a vector load of numbers that were just stored would have to wait for them. */
+	/* Compared one by one: a vector load of numbers that were just stored would have to wait for them. */
 	if (printed->numbers[0] != key->numbers[0] || printed->numbers[1] != key->numbers[1] ||
 	    printed->numbers[2] != key->numbers[2] || printed->numbers[3] != key->numbers[3])
 		return false;
@@ -26,7 +26,7 @@ static inline __attribute__((always_inline)) bool recall(const struct sm_printed
 	return true;
 }
 
-/* Keeps what @out has from @start on, if it fits. */
+/* Caches the text that @out has from @start on, if it fits. */
 static void remember(struct sm_printed *printed, struct key key, const struct sm_buf *out, size_t start)
 {
 	size_t first = strlen(key.first_name) + 1, second = strlen(key.second_name) + 1, size = out->size - start;
@@ -198,7 +198,7 @@ static void write_stack(struct sm_json *json, const struct sm_sample *sample)
 
 	sm_json_begin_array(json, "callchain");
 	for (const struct sm_sample_frame *frame = sample->frames; frame < end; frame++) {
-		/* In text, no ordinary frame need follow the inlined ones of an address. */
+		/* In perf script text, an address's inlined frames may come without the function that holds them. */
 		bool repeats = frame->flags & SM_FRAME_INLINED && frame + 1 < end && frame[1].address == frame->address;
 
 		if (!repeats && !(frame->flags & SM_FRAME_CUT))

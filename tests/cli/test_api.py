@@ -277,7 +277,8 @@ def test_ctrl_c_leaves_a_whole_recording_and_no_child(tmp_path):
     import os, signal
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        stackmeter.record(["sh", "-c", "kill -{signal.SIGINT:d} $PPID; exec sleep 1000"], events="page-faults", period=1)
+        stackmeter.record(["sh", "-c", "kill -{signal.SIGINT:d} $PPID; exec sleep 1000"],
+                          events="page-faults", period=1)
     except KeyboardInterrupt:
         assert open(f"/proc/self/task/{{os.getpid()}}/children").read() == ""
     else:
@@ -298,5 +299,6 @@ def test_the_example_gates_a_regression(tmp_path, language, pages):
     assert re.search(r"(?m)^ .* touch\b", result.stdout)
     outcome, change = re.search(r"page-faults>\+5% (\w+): ([-+]\d+) a run", result.stdout).groups()
     assert outcome == ("failed" if pages > 1000 else "passed") and abs(int(change) - (pages - 1000)) < 10
-    found = re.search(r"most of all in touch\n7500 faults at line 12: \s*memory\[page \* page_size\] = 1;", result.stdout)
+    found = re.search(r"most of all in touch\n7500 faults at line 12: \s*memory\[page \* page_size\] = 1;",
+                      result.stdout)
     assert bool(found) == (pages > 1000)

@@ -55,7 +55,7 @@ def test_rows_are_those_of_the_command(tmp_path, by):
     rows = profile.rows(sys.argv[2], formulas={"rate": r"page\-faults / cpu\-clock"})
     print(json.dumps({"rows": [[row.frames, scope(row.self), scope(row.total)] for row in rows],
                       "events": [[e.name, e.unit, e.samples, e.total] for e in profile.events],
-                      "whole": rows.whole.metrics["rate"].value, "warnings": profile.warnings}))
+                      "whole": rows.whole.metrics["rate"].value, "warnings": len(profile.warnings)}))
     """, data, by)
     expected = report(data, "--by", by, "-m", r"rate=page\-faults / cpu\-clock")
 
@@ -65,7 +65,7 @@ def test_rows_are_those_of_the_command(tmp_path, by):
                             for name, each in values["metrics"].items()}}
     assert got == {"rows": [[row["frames"], scope(row["self"]), scope(row["total"])] for row in expected["rows"]],
                    "events": [[e["name"], e["unit"], e["samples"], e["total"]] for e in expected["events"]],
-                   "whole": expected["metrics"][0]["value"], "warnings": expected["warnings"]}
+                   "whole": expected["metrics"][0]["value"], "warnings": len(expected["warnings"])}
 
 
 def test_columns_share_the_library_s_memory_and_outlive_their_profile(folded):

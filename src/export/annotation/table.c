@@ -13,7 +13,7 @@ struct listing {
 	const struct sm_body *body;
 	struct sm_buf *out;
 	struct sm_grid grid;
-	uint32_t *hottest; /* by line: the instruction that has most of it */
+	uint32_t *hottest; /* by line: its instruction with the largest count */
 	struct sm_buf text, printable;
 };
 

@@ -18,7 +18,7 @@ enum sm_style sm_cells_style(const struct sm_column *column, const struct sm_cha
 /** The columns from "base" to "verdict". */
 void sm_cells_change_columns(struct sm_page *page);
 
-/** Their cells. @note stands in for the relative change where there is none; it may be NULL. */
+/** The cells of those columns. @note stands in for the relative change where there is none; it may be NULL. */
 void sm_cells_change(struct sm_page *page, const struct sm_column *column, const struct sm_change *change,
 		     const char *note);
 

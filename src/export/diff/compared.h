@@ -14,7 +14,7 @@ struct sm_compared_opts {
 	unsigned width;
 };
 
-/** One crate of directories of self-profiles. */
+/** The comparison of a single crate, when each input is a directory of rustc's self-profiles. */
 struct sm_diff_part {
 	const char *name;
 	struct sm_runs *runs;

@@ -15,7 +15,7 @@ struct sm_page_column {
 	size_t width;
 };
 
-/** Running out of memory shows in `out`. */
+/** Appends to `out`, which also remembers if memory ran out. */
 struct sm_page {
 	struct sm_buf *out;
 	bool is_markdown, color;

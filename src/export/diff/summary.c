@@ -6,7 +6,7 @@
 #include "export/table/names.h"
 
 #define DEFAULT_ROWS 10
-/* Rows without a verdict fill a table up to this many, if they are this large beside its first. */
+/* A short table is filled up to LEAST_ROWS with unclear changes that are at least WORTH_A_ROW of its largest. */
 #define LEAST_ROWS 5
 #define WORTH_A_ROW 0.1
 #define EVENTS_TO_SETTLE 3

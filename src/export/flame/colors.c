@@ -44,7 +44,7 @@ void sm_scale_reach(struct sm_color_scale *scale, double value)
 	scale->high = fmax(scale->high, value);
 }
 
-/* Above the middle it is logarithmic, as rates have long tails. */
+/* Above its middle the scale is logarithmic, as rates have long tails. */
 double sm_scale_tone(const struct sm_color_scale *scale, double value)
 {
 	double middle = scale->middle, place = 0;

@@ -94,7 +94,7 @@ static int compare_cells(const void *left, const void *right)
 	return SM_COMPARE(a->event, b->event) ?: SM_COMPARE(a->task, b->task) ?: SM_COMPARE(a->slice, b->slice);
 }
 
-/* Collects a row's own cells, and notes which leaves are its. */
+/* Collects a row's own cells, and notes which of the view's leaves belong to the row. */
 static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
 {
 	struct sm_span spare;

@@ -58,7 +58,7 @@ static struct sm_error *queue_children(struct artist *artist, struct pending par
 	return NULL;
 }
 
-/* The share from which only the @top largest rows are left. */
+/* The least share that leaves only the @top largest rows. */
 static struct sm_error *least_of_top(struct sm_report *report, size_t top, double *least)
 {
 	SM_SCOPED(sm_ranking) ranking = sm_ranking_of_top(top);

@@ -14,7 +14,7 @@ struct sm_grid_cell {
 
 struct sm_grid_column {
 	const char *heading;
-	bool is_optional; /* left out sooner than squeeze the names */
+	bool is_optional; /* hidden if the names would otherwise be cut */
 	bool is_hidden;
 	size_t width, note_width;
 	SM_VEC(struct sm_grid_cell) cells;
