@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "help.h"
+#include "ops/inputs.h"
 
 enum { PLAIN_ARGUMENT = 1, LONG_HELP = 256, FIRST_LONG };
 
@@ -69,6 +70,8 @@ static struct sm_error *store(struct parser *parser, const struct cli_bound_opti
 		return sm_vec_push((sm_names *)field, value);
 	case CLI_LIST:
 		return split_list(&parser->arena, value, field);
+	case CLI_IDS:
+		return sm_filter_parse_ids(field, value);
 	case CLI_UNSIGNED:
 		SM_TRY(cli_parse_u64(value, &number));
 		if (number > INT_MAX)
@@ -196,11 +199,11 @@ static struct sm_error *parse(struct parser *parser, int argc, char **argv)
 
 static void parser_clear(struct parser *parser)
 {
-	if (parser->arguments && parser->command->clear)
-		parser->command->clear(parser->arguments);
 	sm_vec_each (bound, &parser->options)
 		if (parser->arguments && bound->option->kind >= CLI_REPEATED && bound->option->kind <= CLI_LIST)
 			sm_vec_clear((sm_names *)field_of(parser, bound));
+		else if (parser->arguments && bound->option->kind == CLI_IDS)
+			sm_vec_clear((sm_id_ranges *)field_of(parser, bound));
 	free(parser->arguments);
 	sm_vec_clear(&parser->options);
 	sm_vec_clear(&parser->longs);

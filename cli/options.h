@@ -13,6 +13,7 @@ enum cli_kind {
 	CLI_PATHS,    /* sm_names: likewise, and completes as a file name */
 	CLI_GREEDY,   /* sm_names: this value and all the plain arguments that follow it */
 	CLI_LIST,     /* sm_names: split at commas that are outside pmu/.../ and {...} */
+	CLI_IDS,      /* sm_id_ranges: as in 1,4-7 */
 	CLI_UNSIGNED, /* unsigned */
 	CLI_DOUBLE,   /* double */
 	CLI_CHOICE,   /* an enum or int: the value's place in `choices` */
@@ -57,8 +58,6 @@ struct cli_command {
 	 * the exit status.
 	 */
 	struct sm_error *(*run)(void *arguments, const sm_names *operands, int *status);
-	/** Optional: frees what CLI_CUSTOM options allocated. Other lists are freed for the command. */
-	void (*clear)(void *arguments);
 };
 
 #define cli_each_subcommand(sub, command) \

@@ -42,11 +42,10 @@ const struct cli_option cli_load_options[] = {
 
 #define FILTER(field) offsetof(struct sm_filter, field)
 const struct cli_option cli_filter_options[] = {
-	{ "pid", 0, CLI_CUSTOM, FILTER(pids), "PID,...", "keep only these processes", .parse = sm_filter_parse_ids },
-	{ "tid", 0, CLI_CUSTOM, FILTER(tids), "TID,...", "keep only these threads", .parse = sm_filter_parse_ids },
+	{ "pid", 0, CLI_IDS, FILTER(pids), "PID,...", "keep only these processes" },
+	{ "tid", 0, CLI_IDS, FILTER(tids), "TID,...", "keep only these threads" },
 	{ "comms", 0, CLI_LIST, FILTER(thread_names), "NAME,...", "keep only threads with these names" },
-	{ "cpu", 'C', CLI_CUSTOM, FILTER(cpus), "LIST", "keep only these CPUs, such as 0,2-3",
-	  .parse = sm_filter_parse_ids },
+	{ "cpu", 'C', CLI_IDS, FILTER(cpus), "LIST", "keep only these CPUs, such as 0,2-3" },
 	{ "time", 0, CLI_CUSTOM, 0, "START,STOP", "keep only this span, in seconds as 'script' prints them",
 	  .parse = sm_filter_parse_time },
 	{ NULL },

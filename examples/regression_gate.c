@@ -66,7 +66,7 @@ static void annotate(const char *function, const char *const *paths)
 int main(int argc, char **argv)
 {
 	const char *paths[2][RUNS + 1] = { 0 }, *limits[] = { "page-faults>+5%", NULL };
-	char names[2][RUNS][16];
+	char names[2][RUNS][32];
 
 	if (argc != 3) {
 		fprintf(stderr, "usage: %s OLD NEW\n", argv[0]);

@@ -65,11 +65,6 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	return error;
 }
 
-static void clear(void *context)
-{
-	sm_filter_clear(&((struct arguments *)context)->job.load.filter);
-}
-
 const struct cli_command cli_annotate = {
 	.name = "annotate",
 	.summary = "show a function's source and instructions with counters",
@@ -86,5 +81,4 @@ const struct cli_command cli_annotate = {
 	.groups = groups,
 	.arguments_size = sizeof(struct arguments),
 	.run = run,
-	.clear = clear,
 };

@@ -247,11 +247,6 @@ static void init(void *context)
 	arguments->comparing.job.inputs_are_unnamed = true;
 }
 
-static void clear(void *arguments)
-{
-	sm_filter_clear(&((struct arguments *)arguments)->comparing.job.load.filter);
-}
-
 const struct cli_command cli_compare = {
 	.name = "compare",
 	.summary = "Record two commands in turn, and tell what differs",
@@ -271,5 +266,4 @@ const struct cli_command cli_compare = {
 	.arguments_size = sizeof(struct arguments),
 	.init = init,
 	.run = run,
-	.clear = clear,
 };

@@ -41,11 +41,6 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	return cli_comparing_run(&arguments->comparing, status);
 }
 
-static void clear(void *arguments)
-{
-	sm_filter_clear(&((struct arguments *)arguments)->comparing.job.load.filter);
-}
-
 const struct cli_command cli_diff = {
 	.name = "diff",
 	.summary = "Tell what changed between profiles, and whether it is more than noise",
@@ -67,5 +62,4 @@ const struct cli_command cli_diff = {
 		},
 	.arguments_size = sizeof(struct arguments),
 	.run = run,
-	.clear = clear,
 };

@@ -80,8 +80,7 @@ static void write_verified_json(const struct findings *findings, struct sm_json 
 	sm_json_string(json, "cpuid", findings->cpuid.size ? findings->cpuid.data : NULL);
 	sm_json_begin_array(json, "verified");
 	sm_vec_each (result, &findings->verified.list) {
-		json->break_line = true;
-		sm_json_begin_object(json, NULL);
+		sm_json_begin_line(json);
 		sm_json_string(json, "name", result->name);
 		sm_json_string(json, "outcome", words[result->outcome]);
 		sm_json_string(json, "detail", result->detail);
@@ -120,8 +119,7 @@ static void write_json(const struct findings *findings, struct sm_buf *out)
 	sm_json_string(&json, "cpu", findings->cpu.size ? findings->cpu.data : NULL);
 	sm_json_begin_array(&json, "checks");
 	sm_vec_each (ability, &findings->abilities.list) {
-		json.break_line = true;
-		sm_json_begin_object(&json, NULL);
+		sm_json_begin_line(&json);
 		sm_json_string(&json, "name", ability->name);
 		sm_json_bool(&json, "available", ability->available);
 		sm_json_string(&json, "detail", ability->detail);
@@ -131,8 +129,7 @@ static void write_json(const struct findings *findings, struct sm_buf *out)
 	sm_json_end_array(&json);
 	if (findings->verified.list.count)
 		write_verified_json(findings, &json);
-	sm_json_end_object(&json);
-	sm_buf_putc(out, '\n');
+	sm_json_end_document(&json);
 }
 
 static struct sm_error *doctor(void *untyped, const sm_names *operands, int *status)

@@ -114,8 +114,7 @@ static void keep_named_metrics(struct listing *listing)
 
 static void begin_entry(struct sm_json *json, const char *name, const char *pmu, const char *obstacle)
 {
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_string(json, "name", name);
 	sm_json_string(json, "pmu", pmu);
 	sm_json_bool(json, "available", !obstacle);
@@ -172,8 +171,7 @@ static void write_json(const struct listing *listing)
 	sm_vec_each (metric, &listing->survey.metrics)
 		write_json_metric(&json, metric);
 	sm_json_end_array(&json);
-	sm_json_end_object(&json);
-	sm_buf_putc(listing->out, '\n');
+	sm_json_end_document(&json);
 }
 
 /* Writes an indented paragraph, broken at spaces. */

@@ -32,11 +32,6 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	return cli_present(&arguments->presenting);
 }
 
-static void clear(void *context)
-{
-	sm_filter_clear(&((struct arguments *)context)->presenting.job.load.filter);
-}
-
 const struct cli_command cli_report = {
 	.name = "report",
 	.summary = "show metrics per call path from recordings",
@@ -54,5 +49,4 @@ const struct cli_command cli_report = {
 	.groups = groups,
 	.arguments_size = sizeof(struct arguments),
 	.run = run,
-	.clear = clear,
 };

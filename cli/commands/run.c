@@ -54,9 +54,8 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	if (!arguments->data)
 		SM_TRY(cli_scratch_disown(&scratch));
 
-	SM_AUTO_FREE sm_names inputs = { 0 };
-	SM_TRY(sm_vec_push(&inputs, arguments->data ? arguments->data : scratch.path.data));
-	presenting->job.inputs = inputs;
+	const char *input = arguments->data ?: scratch.path.data;
+	presenting->job.inputs = (sm_names){ &input, 1 };
 	if (!presenting->job.opts.title)
 		presenting->job.opts.title = operands->count ? operands->items[0] : "stackmeter run";
 	*status = result.status;
@@ -65,11 +64,6 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	if (error && !arguments->data && sm_error_errno(error) != EPIPE)
 		cli_scratch_rescue(&scratch);
 	return error;
-}
-
-static void clear(void *arguments)
-{
-	sm_filter_clear(&((struct arguments *)arguments)->presenting.job.load.filter);
 }
 
 const struct cli_command cli_run = {
@@ -93,5 +87,4 @@ const struct cli_command cli_run = {
 	.arguments_size = sizeof(struct arguments),
 	.takes_workload = true,
 	.run = run,
-	.clear = clear,
 };

@@ -61,11 +61,6 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	return NULL;
 }
 
-static void clear(void *context)
-{
-	sm_filter_clear(&((struct arguments *)context)->load.filter);
-}
-
 const struct cli_command cli_script = {
 	.name = "script",
 	.summary = "print single samples, as perf-style text or JSON lines",
@@ -80,5 +75,4 @@ const struct cli_command cli_script = {
 	.arguments_size = sizeof(struct arguments),
 	.init = init,
 	.run = run,
-	.clear = clear,
 };

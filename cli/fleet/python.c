@@ -29,10 +29,7 @@ void cli_fleet_begin_request(struct sm_json *json, const char *job, const struct
 
 void cli_fleet_add_list(struct sm_json *json, const char *key, const sm_names *names)
 {
-	sm_json_begin_array(json, key);
-	sm_vec_each (name, names)
-		sm_json_string(json, NULL, *name);
-	sm_json_end_array(json);
+	sm_json_strings(json, key, names);
 }
 
 struct sm_error *cli_fleet_shared_file(int *fd)

@@ -37,16 +37,8 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 	if (*status)
 		return NULL;
 	report->title = report->title ?: operands->items[0];
-	sm_vec_each (path, &sums.paths)
-		SM_TRY(sm_vec_push(&arguments->presenting.job.inputs, *path));
+	arguments->presenting.job.inputs = sums.paths;
 	return cli_present(&arguments->presenting);
-}
-
-static void clear(void *parsed)
-{
-	struct arguments *arguments = parsed;
-
-	sm_vec_clear(&arguments->presenting.job.inputs);
 }
 
 const struct cli_command cli_fleet_report = {
@@ -69,5 +61,4 @@ const struct cli_command cli_fleet_report = {
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),
 	.run = run,
-	.clear = clear,
 };

@@ -13,8 +13,7 @@ static void write_mean(struct sm_json *json, const char *key, uint64_t sum, unsi
 static void write_event(struct sm_json *json, const struct stat_figures *figures, const struct sm_event_spec *spec,
 			const struct stat_event *event)
 {
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_string(json, "name", spec->name);
 	sm_json_string(json, "unit", spec->unit);
 	if (isnan(event->scaled.mean))
@@ -35,8 +34,7 @@ static void write_metric(struct sm_json *json, const struct stat_figures *figure
 {
 	const struct sm_metric_def *def = formula->def;
 
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_string(json, "name", formula->name);
 	if (def->pmu)
 		sm_json_string(json, "pmu", def->pmu);
@@ -77,8 +75,7 @@ static void write_figures(struct sm_json *json, const struct stat_figures *figur
 	for (size_t at = 1; at < figures->places.count; at++) {
 		const struct stat_place *place = &figures->places.items[at];
 
-		json->break_line = true;
-		sm_json_begin_object(json, NULL);
+		sm_json_begin_line(json);
 		if (figures->split == STAT_SPLIT_CPU) {
 			sm_json_signed(json, "cpu", place->cpu);
 		} else {
@@ -106,8 +103,7 @@ static void write_interval(struct stat_printer *printer, const struct stat_figur
 		begin(printer);
 		sm_json_begin_array(json, "intervals");
 	}
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_double(json, "time", time);
 	write_figures(json, figures);
 	sm_json_end_object(json);
@@ -125,12 +121,8 @@ static void write_totals(struct stat_printer *printer, const struct stat_figures
 	sm_json_double(json, "user_seconds", figures->user_seconds.mean);
 	sm_json_double(json, "system_seconds", figures->system_seconds.mean);
 	write_figures(json, figures);
-	sm_json_begin_array(json, "warnings");
-	sm_vec_each (text, &figures->plan->warnings.texts)
-		sm_json_string(json, NULL, *text);
-	sm_json_end_array(json);
-	sm_json_end_object(json);
-	sm_buf_putc(printer->out, '\n');
+	sm_json_strings(json, "warnings", &figures->plan->warnings.texts);
+	sm_json_end_document(json);
 }
 
 const struct stat_writer stat_json_writer = { write_interval, write_totals };

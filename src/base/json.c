@@ -100,3 +100,23 @@ void sm_json_bool(struct sm_json *json, const char *key, bool value)
 {
 	sm_json_raw(json, key, value ? "true" : "false");
 }
+
+void sm_json_begin_line(struct sm_json *json)
+{
+	json->break_line = true;
+	sm_json_begin_object(json, NULL);
+}
+
+void sm_json_end_document(struct sm_json *json)
+{
+	sm_json_end_object(json);
+	sm_buf_putc(json->out, '\n');
+}
+
+void sm_json_string_array(struct sm_json *json, const char *key, const char *const *texts, size_t count)
+{
+	sm_json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		sm_json_string(json, NULL, texts[i]);
+	sm_json_end_array(json);
+}

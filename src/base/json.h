@@ -14,6 +14,11 @@ void sm_json_end_object(struct sm_json *json);
 void sm_json_begin_array(struct sm_json *json, const char *key);
 void sm_json_end_array(struct sm_json *json);
 
+/** Begins an object of an array, on a line of its own. */
+void sm_json_begin_line(struct sm_json *json);
+/** Ends the outermost object, and its line. */
+void sm_json_end_document(struct sm_json *json);
+
 /** NULL is written as null. Bytes that are not UTF-8 become U+FFFD. */
 void sm_json_string(struct sm_json *json, const char *key, const char *text);
 void sm_json_unsigned(struct sm_json *json, const char *key, uint64_t value);
@@ -23,6 +28,10 @@ void sm_json_double(struct sm_json *json, const char *key, double value);
 void sm_json_bool(struct sm_json *json, const char *key, bool value);
 /** A value that is JSON already. */
 void sm_json_raw(struct sm_json *json, const char *key, const char *value);
+
+/** An array from a vector of strings. */
+#define sm_json_strings(json, key, vec) sm_json_string_array(json, key, (const char *const *)(vec)->items, (vec)->count)
+void sm_json_string_array(struct sm_json *json, const char *key, const char *const *texts, size_t count);
 
 /** Appends a quoted string. */
 void sm_json_quote(struct sm_buf *out, const char *text);

@@ -38,8 +38,7 @@ static void put_position(struct trace *trace, const char *key, uint64_t value)
 
 static void begin_event(struct trace *trace, const char *phase, const char *name, uint32_t thread)
 {
-	trace->json.break_line = true;
-	sm_json_begin_object(&trace->json, NULL);
+	sm_json_begin_line(&trace->json);
 	sm_json_string(&trace->json, "ph", phase);
 	sm_json_string(&trace->json, "name", name);
 	sm_json_signed(&trace->json, "pid", SM_MAX(trace->pid, 0));
@@ -144,8 +143,7 @@ static struct sm_error *write_chrome(struct sm_report *report, struct sm_output 
 	sm_json_begin_array(&trace.json, "traceEvents");
 	SM_TRY(report->opts->walk_timeline(report->opts->timeline_source, &visitor));
 	sm_json_end_array(&trace.json);
-	sm_json_end_object(&trace.json);
-	sm_buf_putc(&output->buf, '\n');
+	sm_json_end_document(&trace.json);
 	return sm_buf_check(&trace.number);
 }
 

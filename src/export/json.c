@@ -75,10 +75,7 @@ void sm_json_report_head(struct sm_json *json, struct sm_report *report)
 	sm_json_unsigned(json, "schema", SCHEMA);
 	write_events(json, report);
 	write_metrics(json, report);
-	sm_json_begin_array(json, "warnings");
-	sm_vec_each (text, &report->profile->warnings.texts)
-		sm_json_string(json, NULL, *text);
-	sm_json_end_array(json);
+	sm_json_strings(json, "warnings", &report->profile->warnings.texts);
 }
 
 void sm_json_report_scope(struct sm_json *json, const char *key, struct sm_report *report, sm_row_id row,
@@ -118,8 +115,7 @@ static void write_row(struct sm_json *json, struct sm_report *report, const sm_r
 	const struct sm_label *label = sm_view_label(report->view, row);
 	const int64_t *extra = sm_report_extra(report, row);
 
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_begin_array(json, "frames");
 	sm_vec_each (step, path)
 		sm_json_string(json, NULL, sm_view_label(report->view, *step)->name);
@@ -168,8 +164,7 @@ static struct sm_error *write_json(struct sm_report *report, struct sm_output *o
 		SM_TRY(sm_output_drain(output));
 	}
 	sm_json_end_array(&json);
-	sm_json_end_object(&json);
-	sm_buf_putc(&output->buf, '\n');
+	sm_json_end_document(&json);
 	return NULL;
 }
 

@@ -259,8 +259,7 @@ static void write_rest(struct sm_buf *out, const struct sm_sample *sample)
 		write_address(&json, "addr", sample->addr.address);
 	write_stack(&json, sample);
 	write_branches(&json, sample);
-	sm_json_end_object(&json);
-	sm_buf_putc(json.out, '\n');
+	sm_json_end_document(&json);
 }
 
 struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample)

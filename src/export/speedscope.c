@@ -21,8 +21,7 @@ static struct sm_error *write_frames(const struct sm_view *view, struct sm_json 
 	sm_json_begin_object(json, "shared");
 	sm_json_begin_array(json, "frames");
 	sm_vec_each (label, &view->labels) {
-		json->break_line = true;
-		sm_json_begin_object(json, NULL);
+		sm_json_begin_line(json);
 		sm_json_string(json, "name", label->name);
 		if (*label->module)
 			sm_json_string(json, "file", label->module);
@@ -61,8 +60,7 @@ static struct sm_error *write_event(const struct sm_view *view, uint32_t index, 
 	const struct sm_event *event = &view->profile->events.items[index];
 	uint64_t sum = 0;
 
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_string(json, "type", "sampled");
 	sm_json_string(json, "name", event->name);
 	sm_json_string(json, "unit", speedscope_unit(event));
@@ -100,8 +98,7 @@ static struct sm_error *write_speedscope(struct sm_report *report, struct sm_out
 	}
 	sm_json_end_array(&json);
 	sm_json_unsigned(&json, "activeProfileIndex", active);
-	sm_json_end_object(&json);
-	sm_buf_putc(&output->buf, '\n');
+	sm_json_end_document(&json);
 	return NULL;
 }
 

@@ -15,7 +15,7 @@ static struct sm_error *parse_id(const char **text, int32_t *id)
 	return NULL;
 }
 
-struct sm_error *sm_filter_parse_ids(void *ranges, const char *text)
+struct sm_error *sm_filter_parse_ids(sm_id_ranges *ranges, const char *text)
 {
 	for (;; text++) {
 		struct sm_id_range range = { 0 };
@@ -28,7 +28,7 @@ struct sm_error *sm_filter_parse_ids(void *ranges, const char *text)
 		}
 		if (range.last < range.first || (*text && *text != ','))
 			return sm_error_new(SM_ERROR_USAGE, "write a list such as 1,4-7");
-		SM_TRY(sm_vec_push((sm_id_ranges *)ranges, range));
+		SM_TRY(sm_vec_push(ranges, range));
 		if (!*text)
 			return NULL;
 	}
@@ -65,13 +65,6 @@ struct sm_error *sm_filter_parse_time(void *field, const char *text)
 	if (filter->from_time > filter->to_time)
 		return sm_error_new(SM_ERROR_USAGE, "the start is after the stop");
 	return NULL;
-}
-
-void sm_filter_clear(struct sm_filter *filter)
-{
-	sm_vec_clear(&filter->pids);
-	sm_vec_clear(&filter->tids);
-	sm_vec_clear(&filter->cpus);
 }
 
 void sm_load_for_view(struct sm_load_opts *load, enum sm_by by)

@@ -4,10 +4,10 @@
 #include "analysis/view.h"
 #include "import/load.h"
 
-/** Adds "1,4-7" to an sm_id_ranges; sets a struct sm_filter from "START,STOP" in seconds. Both fit an option table. */
-struct sm_error *sm_filter_parse_ids(void *ranges, const char *text);
+/** Adds those of a list such as "1,4-7". */
+struct sm_error *sm_filter_parse_ids(sm_id_ranges *ranges, const char *text);
+/** Sets the span of the struct sm_filter at @field from "START,STOP" in seconds. */
 struct sm_error *sm_filter_parse_time(void *field, const char *text);
-void sm_filter_clear(struct sm_filter *filter);
 
 /** Asks the loader for what rows of this kind need. */
 void sm_load_for_view(struct sm_load_opts *load, enum sm_by by);

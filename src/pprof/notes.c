@@ -152,10 +152,7 @@ void sm_pprof_write_notes(const struct sm_profile *profile, struct sm_buf *out)
 		sm_json_end_object(&json);
 	}
 	sm_json_end_array(&json);
-	sm_json_begin_array(&json, "warnings");
-	sm_vec_each (text, &profile->warnings.texts)
-		sm_json_string(&json, NULL, *text);
-	sm_json_end_array(&json);
+	sm_json_strings(&json, "warnings", &profile->warnings.texts);
 	write_table(&json, "extra", &profile->extra);
 	write_table(&json, "artifacts", &profile->artifacts);
 	sm_json_end_object(&json);

@@ -21,22 +21,16 @@ static void write_place(struct sm_json *json, const struct sm_source_line *line)
 		sm_json_raw(json, "line", "null");
 }
 
-static void begin_item(struct sm_json *json)
-{
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
-}
-
 static void write_body(struct sm_json *json, struct sm_report *report, const struct sm_body *body)
 {
-	begin_item(json);
+	sm_json_begin_line(json);
 	sm_json_string(json, "name", body->name);
 	sm_json_string(json, "inlined_into", body->host);
 	sm_json_string(json, "module", body->module);
 	write_self(json, report, body->row);
 	sm_json_begin_array(json, "lines");
 	sm_vec_each (line, &body->lines) {
-		begin_item(json);
+		sm_json_begin_line(json);
 		write_place(json, line);
 		sm_json_string(json, "source", line->text);
 		write_self(json, report, line->row);
@@ -48,7 +42,7 @@ static void write_body(struct sm_json *json, struct sm_report *report, const str
 		char address[24];
 
 		snprintf(address, sizeof(address), "0x%llx", (unsigned long long)instruction->address);
-		begin_item(json);
+		sm_json_begin_line(json);
 		sm_json_string(json, "address", address);
 		sm_json_string(json, "text", instruction->text);
 		sm_json_string(json, "function", instruction->function);
@@ -74,7 +68,6 @@ struct sm_error *sm_annotated_write_json(const struct sm_annotated *annotated, s
 		SM_TRY(sm_output_drain(output));
 	}
 	sm_json_end_array(&json);
-	sm_json_end_object(&json);
-	sm_buf_putc(&output->buf, '\n');
+	sm_json_end_document(&json);
 	return sm_buf_check(&output->buf);
 }

@@ -35,8 +35,7 @@ static void write_named_change(struct sm_json *json, const char *name, struct sm
 
 static void begin_entry(struct sm_json *json, const char *key, const char *name)
 {
-	json->break_line = true;
-	sm_json_begin_object(json, NULL);
+	sm_json_begin_line(json);
 	sm_json_string(json, key, name);
 }
 
@@ -97,8 +96,7 @@ static struct sm_error *write_rows(struct document *document, struct sm_comparis
 	sm_json_begin_array(json, "rows");
 	sm_vec_each (ranked, &ranking.best) {
 		SM_TRY(sm_view_path(comparison->view, ranked->row, &path));
-		json->break_line = true;
-		sm_json_begin_object(json, NULL);
+		sm_json_begin_line(json);
 		sm_json_begin_array(json, "frames");
 		sm_vec_each (row, &path)
 			sm_json_string(json, NULL, sm_view_label(comparison->view, *row)->name);
@@ -170,10 +168,7 @@ static struct sm_error *write_json(struct sm_compared *diff, struct sm_output *o
 		sm_json_unsigned(json, "runs", diff->runs->count[side]);
 		sm_json_end_object(json);
 	}
-	sm_json_begin_array(json, "warnings");
-	sm_vec_each (warning, &diff->runs->profile->warnings.texts)
-		sm_json_string(json, NULL, *warning);
-	sm_json_end_array(json);
+	sm_json_strings(json, "warnings", &diff->runs->profile->warnings.texts);
 	write_gates(json, diff);
 	SM_TRY(write_comparison(&document, diff->comparison));
 	if (diff->parts.count) {
@@ -185,8 +180,7 @@ static struct sm_error *write_json(struct sm_compared *diff, struct sm_output *o
 		}
 		sm_json_end_array(json);
 	}
-	sm_json_end_object(json);
-	sm_buf_putc(&output->buf, '\n');
+	sm_json_end_document(json);
 	return NULL;
 }
 

@@ -79,10 +79,7 @@ struct sm_error *sm_packer_begin(struct sm_packer *packer, const struct sm_page_
 	sm_json_string(json, "kind", heading->kind);
 	sm_json_string(json, "title", heading->title);
 	sm_json_string(json, "origin", heading->origin);
-	sm_json_begin_array(json, "warnings");
-	sm_vec_each (warning, &heading->warnings->texts)
-		sm_json_string(json, NULL, *warning);
-	sm_json_end_array(json);
+	sm_json_strings(json, "warnings", &heading->warnings->texts);
 	sm_json_unsigned(json, "labels", view->labels.count);
 	sm_json_unsigned(json, "nodes", view->rows.count);
 
