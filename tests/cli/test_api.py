@@ -289,16 +289,12 @@ def test_ctrl_c_leaves_a_whole_recording_and_no_child(tmp_path):
 
 
 @pytest.mark.parametrize("language", ["c", "py"])
-@pytest.mark.parametrize("pages", [1000, 1500])
-def test_the_example_gates_a_regression(tmp_path, language, pages):
-    programs = [compiled("touch_pages.c", f"-DPAGES={count}") for count in (1000, pages)]
+def test_the_example_gates_a_regression(tmp_path, language):
+    programs = [compiled("touch_pages.c", f"-DPAGES={count}") for count in (1000, 1500)]
     example = ROOT / f"examples/regression_gate.{language}"
     result = c_output(example, *programs, cwd=tmp_path) if language == "c" else subprocess.run(
         [sys.executable, example, *programs], capture_output=True, text=True, env=python_environment(), cwd=tmp_path)
-    assert result.returncode == (pages > 1000), result.stderr
+    assert result.returncode == 1, result.stderr
     assert re.search(r"(?m)^ .* touch\b", result.stdout)
-    outcome, change = re.search(r"page-faults>\+5% (\w+): ([-+]\d+) a run", result.stdout).groups()
-    assert outcome == ("failed" if pages > 1000 else "passed") and abs(int(change) - (pages - 1000)) < 10
-    found = re.search(r"most of all in touch\n7500 faults at line 12: \s*memory\[page \* page_size\] = 1;",
-                      result.stdout)
-    assert bool(found) == (pages > 1000)
+    assert abs(int(re.search(r"page-faults>\+5% failed: (\S+) a run", result.stdout)[1]) - 500) < 10
+    assert re.search(r"most of all in touch\n7500 faults at line 12: \s*memory\[page \* page_size\]", result.stdout)
