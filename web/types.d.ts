@@ -68,9 +68,9 @@ interface ProfileHeader extends Header {
   cpuid: string;
   tasks: { name: string; tid: number }[];
   cells: number;
-  moves: number;
+  transitions: number;
   /** Group, thread and count. */
-  taskMoves: [number, number, number][];
+  taskTransitions: [number, number, number][];
   slices: number;
   slicesPerBlock: number;
   sliceNs: number;

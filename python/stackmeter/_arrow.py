@@ -45,7 +45,7 @@ class _Tree:
     def __init__(self, profile: Profile) -> None:
         with profile._lock:
             tree = _native.analysis_tree(profile._handle)
-        self.names, self.modules, self.flags, parents, frames, self.weights, self.moves = tree
+        self.names, self.modules, self.flags, parents, frames, self.weights, self.transitions = tree
         self.parents, self.frames = parents.tolist(), frames.tolist()
         keys = [f"{name}\0{module}\0{flags}".encode()
                 for name, module, flags in zip(self.names, self.modules, self.flags)]
@@ -74,8 +74,8 @@ class _Tree:
     def previous_paths(self, group: int) -> dict[int, list[tuple[bytes, int]]]:
         """For each node, where the group's sample before was taken, and how often."""
         counts: dict[int, Counter[bytes]] = defaultdict(Counter)
-        for node, source, move_group, count in zip(*self.moves):
-            if move_group == group:
+        for node, source, transition_group, count in zip(*self.transitions):
+            if transition_group == group:
                 counts[node][self.hashes[source]] += count
         return {node: list(sources.items()) for node, sources in counts.items()}
 

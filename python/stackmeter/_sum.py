@@ -26,7 +26,7 @@ class Sum:
         description = json.dumps(columns.notes if warnings else columns.notes | {"warnings": []})
         with self._lock:
             _native.sum_add_table(self._handle, columns.source.encode(errors="replace"), description, columns.root,
-                                  block, names, modules, threads, columns.frames, columns.rows, columns.moves)
+                                  block, names, modules, threads, columns.frames, columns.rows, columns.transitions)
 
     def add_file(self, path: Path) -> None:
         """Adds what another sum wrote, block to block."""

@@ -50,7 +50,7 @@ class Columns:
                      _packed(samples, pa.uint64()))
 
         sources, counts = previous.flatten().flatten()
-        self.moves = (_packed(pc.list_parent_indices(previous)),
+        self.transitions = (_packed(pc.list_parent_indices(previous)),
                       _packed(pc.index_in(sources, hashes).fill_null(ELSEWHERE)), _packed(counts, pa.uint64()))
         if group:
             self._set_apart(group.encode(errors="replace").decode(), by)

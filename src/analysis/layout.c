@@ -221,12 +221,12 @@ static struct sm_error *sort_cells(struct layout *layout)
 	return NULL;
 }
 
-static struct sm_error *sort_moves(struct layout *layout)
+static struct sm_error *sort_transitions(struct layout *layout)
 {
 	struct sm_view *view = layout->view;
-	uint32_t *before = view->index.moves_before = calloc(view->index.leaf_count + 2, sizeof(uint32_t));
-	size_t count = view->profile->moves.count;
-	const struct sm_move *moves = view->profile->moves.items;
+	uint32_t *before = view->index.transitions_before = calloc(view->index.leaf_count + 2, sizeof(uint32_t));
+	size_t count = view->profile->transitions.count;
+	const struct sm_transition *transitions = view->profile->transitions.items;
 	SM_AUTO_FREE struct ends {
 		uint32_t to, from;
 	} *leaves = sm_calloc_table(count + 1, sizeof(*leaves));
@@ -234,21 +234,22 @@ static struct sm_error *sort_moves(struct layout *layout)
 	SM_TRY_ALLOC(before && leaves);
 	for (size_t i = 0; i < count; i++)
 		leaves[i] = (struct ends){
-			leaf_of(layout, sm_reshaped_node(layout->reshaped, moves[i].node, moves[i].task)),
-			leaf_of(layout, sm_reshaped_node(layout->reshaped, moves[i].from_node, moves[i].from_task))
+			leaf_of(layout, sm_reshaped_node(layout->reshaped, transitions[i].node, transitions[i].task)),
+			leaf_of(layout,
+				sm_reshaped_node(layout->reshaped, transitions[i].from_node, transitions[i].from_task))
 		};
 	for (size_t i = 0; i < count; i++)
 		if (leaves[i].to != SM_NONE)
 			before[leaves[i].to + 2]++;
 	sum_counts(before, view->index.leaf_count);
-	SM_TRY(sm_vec_reserve(&view->moves, before[view->index.leaf_count + 1]));
-	view->moves.count = before[view->index.leaf_count + 1];
+	SM_TRY(sm_vec_reserve(&view->transitions, before[view->index.leaf_count + 1]));
+	view->transitions.count = before[view->index.leaf_count + 1];
 	for (size_t i = 0; i < count; i++) {
 		if (leaves[i].to == SM_NONE)
 			continue;
 
-		struct sm_move *placed = &view->moves.items[before[leaves[i].to + 1]++];
-		*placed = moves[i];
+		struct sm_transition *placed = &view->transitions.items[before[leaves[i].to + 1]++];
+		*placed = transitions[i];
 		placed->node = leaves[i].to;
 		placed->from_node = leaves[i].from;
 	}
@@ -327,7 +328,7 @@ struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_v
 	SM_TRY(sm_reshape(view, opts, &labelling, &reshaped));
 	SM_TRY(lay_out_tree(&layout));
 	SM_TRY(sort_cells(&layout));
-	SM_TRY(sort_moves(&layout));
+	SM_TRY(sort_transitions(&layout));
 	if (!view->is_tree)
 		SM_TRY(flatten(view));
 	*out = SM_TAKE(view);

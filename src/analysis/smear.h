@@ -9,8 +9,8 @@
 
 struct sm_smear {
 	const struct sm_view *view;
-	struct sm_map moves_of_task; /* by task and group */
-	uint64_t *row_moves;	     /* by task; zero between calls */
+	struct sm_map transitions_of_task; /* by task and group */
+	uint64_t *row_transitions;	   /* by task; zero between calls */
 	uint32_t *tasks;
 };
 

@@ -36,9 +36,10 @@ struct sm_span sm_view_cells(const struct sm_view *view, struct sm_span leaves)
 	return (struct sm_span){ view->index.cells_before[leaves.first], view->index.cells_before[leaves.end] };
 }
 
-struct sm_span sm_view_moves(const struct sm_view *view, struct sm_span leaves)
+struct sm_span sm_view_transitions(const struct sm_view *view, struct sm_span leaves)
 {
-	return (struct sm_span){ view->index.moves_before[leaves.first], view->index.moves_before[leaves.end] };
+	return (struct sm_span){ view->index.transitions_before[leaves.first],
+				 view->index.transitions_before[leaves.end] };
 }
 
 struct sm_error *sm_view_path(const struct sm_view *view, sm_row_id row, sm_row_list *path)
@@ -72,11 +73,11 @@ void sm_view_free(struct sm_view *view)
 		free(view->index.flat[scope].spans);
 	}
 	free(view->index.cells_before);
-	free(view->index.moves_before);
+	free(view->index.transitions_before);
 	free(view->index.amounts_before);
 	sm_vec_clear(&view->labels);
 	sm_vec_clear(&view->rows);
 	sm_vec_clear(&view->cells);
-	sm_vec_clear(&view->moves);
+	sm_vec_clear(&view->transitions);
 	free(view);
 }

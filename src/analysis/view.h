@@ -72,10 +72,10 @@ struct sm_span_lists {
 struct sm_view_index {
 	struct sm_intern names;
 	uint32_t leaf_count;
-	SM_VEC(uint32_t) leaves_before;	       /* trees: how many leaves precede each row, and the end */
-	struct sm_span_lists flat[2];	       /* flat views: each row's leaves, by sm_scope */
-	uint32_t *cells_before, *moves_before; /* where each leaf starts in `cells` and `moves` */
-	struct sm_amount *amounts_before;      /* by leaf, then event: the sum over all earlier leaves */
+	SM_VEC(uint32_t) leaves_before;		     /* trees: how many leaves precede each row, and the end */
+	struct sm_span_lists flat[2];		     /* flat views: each row's leaves, by sm_scope */
+	uint32_t *cells_before, *transitions_before; /* where each leaf starts in `cells` and `transitions` */
+	struct sm_amount *amounts_before;	     /* by leaf, then event: the sum over all earlier leaves */
 };
 
 struct sm_view {
@@ -87,7 +87,7 @@ struct sm_view {
 	SM_VEC(struct sm_row) rows;
 	/** Those that passed the filters. Each `node` is a leaf number here, and they are sorted by it. */
 	SM_VEC(struct sm_cell) cells;
-	SM_VEC(struct sm_move) moves;
+	SM_VEC(struct sm_transition) transitions;
 	struct sm_view_index index; /* read it through the functions below */
 };
 
@@ -109,9 +109,9 @@ struct sm_amount sm_view_amount(const struct sm_view *view, sm_row_id row, enum 
 const struct sm_span *sm_view_leaves(const struct sm_view *view, sm_row_id row, enum sm_scope scope,
 				     struct sm_span *spare, size_t *count);
 
-/** The places in `cells`, or in `moves`, of a span of leaves. */
+/** The places in `cells`, or in `transitions`, of a span of leaves. */
 struct sm_span sm_view_cells(const struct sm_view *view, struct sm_span leaves);
-struct sm_span sm_view_moves(const struct sm_view *view, struct sm_span leaves);
+struct sm_span sm_view_transitions(const struct sm_view *view, struct sm_span leaves);
 
 typedef SM_VEC(sm_row_id) sm_row_list;
 

@@ -97,20 +97,20 @@ static struct sm_error *list_nodes(struct sm_analysis *analysis, struct sm_analy
 	return NULL;
 }
 
-static struct sm_error *list_moves(struct sm_analysis *analysis, struct sm_analysis_tree *tree)
+static struct sm_error *list_transitions(struct sm_analysis *analysis, struct sm_analysis_tree *tree)
 {
-	size_t count = tree->move_count = analysis->profile->moves.count;
+	size_t count = tree->move_count = analysis->profile->transitions.count;
 	uint32_t *numbers = sm_api_array(&analysis->arena, count * 3, sizeof(*numbers));
 	uint64_t *counts = sm_api_array(&analysis->arena, count, sizeof(*counts));
 
 	SM_TRY_ALLOC(numbers && counts);
 	for (size_t i = 0; i < count; i++) {
-		const struct sm_move *move = &analysis->profile->moves.items[i];
+		const struct sm_transition *transition = &analysis->profile->transitions.items[i];
 
-		numbers[i] = move->node;
-		numbers[count + i] = move->from_node < tree->node_count ? move->from_node : SM_ROOT;
-		numbers[2 * count + i] = (uint32_t)move->group;
-		counts[i] = move->count;
+		numbers[i] = transition->node;
+		numbers[count + i] = transition->from_node < tree->node_count ? transition->from_node : SM_ROOT;
+		numbers[2 * count + i] = (uint32_t)transition->group;
+		counts[i] = transition->count;
 	}
 	tree->move_nodes = numbers;
 	tree->move_sources = numbers + count;
@@ -126,7 +126,7 @@ struct sm_error *sm_analysis_tree(struct sm_analysis *analysis, const struct sm_
 	if (!tree.node_count) {
 		SM_TRY(list_frames(analysis, &tree));
 		SM_TRY(list_nodes(analysis, &tree));
-		SM_TRY(list_moves(analysis, &tree));
+		SM_TRY(list_transitions(analysis, &tree));
 		analysis->tree = tree;
 	}
 	*out = &analysis->tree;

@@ -10,7 +10,7 @@
 struct sm_sum {
 	struct sm_profile *profile;
 	size_t parts;
-	size_t distinct; /* cells and moves that the last compact() left */
+	size_t distinct; /* cells and transitions that the last compact() left */
 };
 
 SM_DEFINE_AUTO(sm_sum)
@@ -30,8 +30,8 @@ static struct sm_error *compact(struct sm_sum *sum)
 	struct sm_profile *profile = sum->profile;
 
 	SM_TRY(sm_cells_merge_repeats(profile->cells.items, &profile->cells.count));
-	SM_TRY(sm_moves_merge_repeats(profile->moves.items, &profile->moves.count));
-	sum->distinct = profile->cells.count + profile->moves.count;
+	SM_TRY(sm_transitions_merge_repeats(profile->transitions.items, &profile->transitions.count));
+	sum->distinct = profile->cells.count + profile->transitions.count;
 	return sm_profile_finish(profile);
 }
 
@@ -47,7 +47,7 @@ static struct sm_error *add(struct sm_sum *sum, struct sm_profile *part, const c
 	/* The parts do not follow each other in time, so the first one's start is not that of all. */
 	if (profile->origin.wall_time_ns != part->origin.wall_time_ns)
 		profile->origin.wall_time_ns = 0;
-	return profile->cells.count + profile->moves.count > 2 * sum->distinct ? compact(sum) : NULL;
+	return profile->cells.count + profile->transitions.count > 2 * sum->distinct ? compact(sum) : NULL;
 }
 
 struct sm_error *sm_sum_add_table(struct sm_sum *sum, const struct sm_sum_table *given)

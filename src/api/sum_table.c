@@ -96,7 +96,7 @@ static struct sm_error *add_row(struct table_reader *reader, size_t row)
 	return sm_vec_push(&reader->profile->cells, cell);
 }
 
-static struct sm_error *add_move(struct sm_profile *profile, uint32_t row, uint32_t source, uint64_t count)
+static struct sm_error *add_transition(struct sm_profile *profile, uint32_t row, uint32_t source, uint64_t count)
 {
 	struct sm_cell from = { 0 };
 
@@ -109,8 +109,9 @@ static struct sm_error *add_move(struct sm_profile *profile, uint32_t row, uint3
 	}
 
 	struct sm_cell to = profile->cells.items[row];
-	return sm_vec_push(&profile->moves, (struct sm_move){ to.node, from.node, to.task, from.task,
-							      profile->events.items[to.event].group, count });
+	return sm_vec_push(&profile->transitions,
+			   (struct sm_transition){ to.node, from.node, to.task, from.task,
+						   profile->events.items[to.event].group, count });
 }
 
 struct sm_error *sm_sum_table_read(const struct sm_sum_table *table, struct sm_profile *profile)
@@ -131,6 +132,6 @@ struct sm_error *sm_sum_table_read(const struct sm_sum_table *table, struct sm_p
 	for (size_t row = 0; row < table->row_count; row++)
 		SM_TRY(add_row(&reader, row));
 	for (size_t i = 0; i < table->move_count; i++)
-		SM_TRY(add_move(profile, table->move_rows[i], table->move_sources[i], table->move_counts[i]));
+		SM_TRY(add_transition(profile, table->move_rows[i], table->move_sources[i], table->move_counts[i]));
 	return sm_profile_finish(profile);
 }

@@ -44,13 +44,13 @@ static void compressor_clear(struct compressor *compressor)
 	sm_buf_clear(&compressor->waiting);
 }
 
-/* What goes into the file. `profile` borrows all but its events, cells and moves. */
+/* What goes into the file. `profile` borrows all but its events, cells and transitions. */
 struct selection {
 	struct sm_profile profile;
 	struct sm_profile *rebuilt; /* the tree of a filtered view, if there is one */
 	struct sm_view *view;
 	struct sm_map nodes_by_leaf;
-	sm_node_id elsewhere; /* where a move from a dropped stack comes from */
+	sm_node_id elsewhere; /* where a transition from a dropped stack comes from */
 };
 
 static bool changes_stacks(const struct sm_view_opts *opts)
@@ -130,12 +130,12 @@ static struct sm_error *copy_contents(struct selection *selection, const struct 
 		cell.slice /= from->slices_per_block;
 		SM_TRY(sm_vec_push(&profile->cells, cell));
 	}
-	for (size_t i = 0; i < (view ? view->moves.count : from->moves.count); i++) {
-		struct sm_move move = view ? view->moves.items[i] : from->moves.items[i];
+	for (size_t i = 0; i < (view ? view->transitions.count : from->transitions.count); i++) {
+		struct sm_transition transition = view ? view->transitions.items[i] : from->transitions.items[i];
 
-		move.node = node_of(selection, move.node);
-		move.from_node = node_of(selection, move.from_node);
-		SM_TRY(sm_vec_push(&profile->moves, move));
+		transition.node = node_of(selection, transition.node);
+		transition.from_node = node_of(selection, transition.from_node);
+		SM_TRY(sm_vec_push(&profile->transitions, transition));
 	}
 	return sm_profile_finish(profile);
 }
@@ -144,7 +144,7 @@ static void selection_clear(struct selection *selection)
 {
 	sm_vec_clear(&selection->profile.events);
 	sm_vec_clear(&selection->profile.cells);
-	sm_vec_clear(&selection->profile.moves);
+	sm_vec_clear(&selection->profile.transitions);
 	sm_profile_free(selection->rebuilt);
 	sm_view_free(selection->view);
 	sm_map_clear(&selection->nodes_by_leaf);
@@ -159,7 +159,7 @@ static struct sm_error *write_pprof(struct sm_report *report, struct sm_output *
 
 	memset(&selection.profile.events, 0, sizeof(selection.profile.events));
 	memset(&selection.profile.cells, 0, sizeof(selection.profile.cells));
-	memset(&selection.profile.moves, 0, sizeof(selection.profile.moves));
+	memset(&selection.profile.transitions, 0, sizeof(selection.profile.transitions));
 	SM_TRY_ALLOC(columns);
 	if (report->opts->view.callers || report->opts->view.bottom_up)
 		return sm_error_new(SM_ERROR_USAGE, "pprof holds stacks from the root down; "

@@ -17,7 +17,7 @@ struct stack {
 	bool is_kept;
 };
 
-struct pending_move {
+struct pending_transition {
 	struct stack to;
 	uint64_t group, from, count;
 };
@@ -26,7 +26,7 @@ struct pending_move {
 struct labels {
 	const char *thread, *task;
 	int64_t numbers[SM_PPROF_LABELS]; /* -1: absent */
-	SM_VEC(uint64_t) moves[3];	  /* groups, origins and counts, in step */
+	SM_VEC(uint64_t) transitions[3];  /* groups, origins and counts, in step */
 };
 
 struct importer {
@@ -44,7 +44,7 @@ struct importer {
 	struct labels labels;
 	struct sm_map stacks_by_number;
 	SM_VEC(struct stack) stacks;
-	SM_VEC(struct pending_move) moves;
+	SM_VEC(struct pending_transition) transitions;
 	struct sm_tally tally;
 };
 
@@ -240,7 +240,7 @@ static struct sm_error *read_labels(struct importer *importer, const SmPprof__Sa
 
 	labels->thread = labels->task = NULL;
 	memset(labels->numbers, 0xff, sizeof(labels->numbers));
-	labels->moves[0].count = labels->moves[1].count = labels->moves[2].count = 0;
+	labels->transitions[0].count = labels->transitions[1].count = labels->transitions[2].count = 0;
 	for (size_t i = 0; i < sample->n_labels; i++) {
 		const SmPprof__Label *label = sample->labels[i];
 		uint32_t role = importer->roles[label->key];
@@ -251,8 +251,9 @@ static struct sm_error *read_labels(struct importer *importer, const SmPprof__Sa
 			return sm_error_new(SM_ERROR_FORMAT, "its label %s is negative", text_of(importer, label->key));
 		if (role >= SM_PPROF_LABELS)
 			importer->counts[role - SM_PPROF_LABELS] = (uint64_t)label->number;
-		else if (role >= SM_PPROF_MOVE_GROUP)
-			SM_TRY(sm_vec_push(&labels->moves[role - SM_PPROF_MOVE_GROUP], (uint64_t)label->number));
+		else if (role >= SM_PPROF_TRANSITION_GROUP)
+			SM_TRY(sm_vec_push(&labels->transitions[role - SM_PPROF_TRANSITION_GROUP],
+					   (uint64_t)label->number));
 		else if (role == SM_PPROF_THREAD)
 			labels->thread = text_of(importer, label->text);
 		else if (role == SM_PPROF_TASK)
@@ -314,21 +315,23 @@ static struct sm_error *find_node(struct importer *importer, const SmPprof__Samp
 	return NULL;
 }
 
-static struct sm_error *note_moves(struct importer *importer, struct stack stack)
+static struct sm_error *note_transitions(struct importer *importer, struct stack stack)
 {
 	const struct labels *labels = &importer->labels;
 
 	if (labels->numbers[SM_PPROF_STACK] < 0 || !importer->is_intact)
 		return NULL;
-	if (labels->moves[0].count != labels->moves[1].count || labels->moves[0].count != labels->moves[2].count)
+	if (labels->transitions[0].count != labels->transitions[1].count ||
+	    labels->transitions[0].count != labels->transitions[2].count)
 		return sm_error_new(SM_ERROR_FORMAT, "its move labels do not come in threes");
 	SM_TRY(sm_map_put(&importer->stacks_by_number, (uint64_t)labels->numbers[SM_PPROF_STACK],
 			  importer->stacks.count));
 	SM_TRY(sm_vec_push(&importer->stacks, stack));
-	for (size_t i = 0; stack.is_kept && i < labels->moves[0].count; i++)
-		SM_TRY(sm_vec_push(&importer->moves,
-				   (struct pending_move){ stack, labels->moves[0].items[i], labels->moves[1].items[i],
-							  labels->moves[2].items[i] }));
+	for (size_t i = 0; stack.is_kept && i < labels->transitions[0].count; i++)
+		SM_TRY(sm_vec_push(&importer->transitions,
+				   (struct pending_transition){ stack, labels->transitions[0].items[i],
+								labels->transitions[1].items[i],
+								labels->transitions[2].items[i] }));
 	return NULL;
 }
 
@@ -361,21 +364,22 @@ static struct sm_error *add_sample(struct importer *importer, const SmPprof__Sam
 		else
 			importer->reading->filtered_out += cell.samples;
 	}
-	return note_moves(importer, stack);
+	return note_transitions(importer, stack);
 }
 
-static struct sm_error *add_moves(struct importer *importer)
+static struct sm_error *add_transitions(struct importer *importer)
 {
-	sm_vec_each (move, &importer->moves) {
-		uint64_t index = sm_map_get(&importer->stacks_by_number, move->from, UINT64_MAX);
+	sm_vec_each (transition, &importer->transitions) {
+		uint64_t index = sm_map_get(&importer->stacks_by_number, transition->from, UINT64_MAX);
 
 		if (index == UINT64_MAX)
-			return sm_error_new(SM_ERROR_FORMAT, "a move comes from stack %llu, which no sample has",
-					    (unsigned long long)move->from);
+			return sm_error_new(SM_ERROR_FORMAT, "a transition comes from stack %llu, which no sample has",
+					    (unsigned long long)transition->from);
 
 		struct stack from = importer->stacks.items[index];
-		SM_TRY(sm_tally_move(&importer->tally, (struct sm_move){ move->to.node, from.node, move->to.task,
-									 from.task, move->group, move->count }));
+		SM_TRY(sm_tally_add_transition(
+			&importer->tally, (struct sm_transition){ transition->to.node, from.node, transition->to.task,
+								  from.task, transition->group, transition->count }));
 	}
 	return NULL;
 }
@@ -401,7 +405,7 @@ static struct sm_error *import(struct importer *importer, struct sm_mapped conte
 			break;
 		SM_TRY(sm_error_prefix(add_sample(importer, sample), "sample %zu", number));
 	}
-	SM_TRY(add_moves(importer));
+	SM_TRY(add_transitions(importer));
 	return sm_profile_adopt(importer->profile, &importer->tally, 1);
 }
 
@@ -414,11 +418,11 @@ static void importer_clear(struct importer *importer)
 	sm_vec_clear(&importer->frames);
 	sm_vec_clear(&importer->path);
 	sm_vec_clear(&importer->nodes);
-	for (size_t i = 0; i < SM_COUNT(importer->labels.moves); i++)
-		sm_vec_clear(&importer->labels.moves[i]);
+	for (size_t i = 0; i < SM_COUNT(importer->labels.transitions); i++)
+		sm_vec_clear(&importer->labels.transitions[i]);
 	sm_map_clear(&importer->stacks_by_number);
 	sm_vec_clear(&importer->stacks);
-	sm_vec_clear(&importer->moves);
+	sm_vec_clear(&importer->transitions);
 	sm_tally_clear(&importer->tally);
 }
 

@@ -140,15 +140,17 @@ static struct sm_error *merge_cells(struct sm_profile *into, const struct sm_pro
 						     to->events[cell->event], (uint32_t)block, cell->samples,
 						     cell->value * to->factors[cell->event] }));
 	}
-	sm_vec_each (move, &from->moves) {
+	sm_vec_each (transition, &from->transitions) {
 		uint32_t event = 0;
 
 		while (event + 1 < from->events.count && (from->events.items[event].weight != SM_WEIGHT_DELTA ||
-							  from->events.items[event].group != move->group))
+							  from->events.items[event].group != transition->group))
 			event++;
-		SM_TRY(sm_vec_push(&into->moves, (struct sm_move){ to->nodes[move->node], to->nodes[move->from_node],
-								   to->tasks[move->task], to->tasks[move->from_task],
-								   to->groups[event], move->count }));
+		SM_TRY(sm_vec_push(&into->transitions, (struct sm_transition){ to->nodes[transition->node],
+									       to->nodes[transition->from_node],
+									       to->tasks[transition->task],
+									       to->tasks[transition->from_task],
+									       to->groups[event], transition->count }));
 	}
 	into->slices = SM_MAX(into->slices, blocks && count != SM_KEEP_BLOCKS ? SM_MAX_BLOCKS : blocks);
 	into->duration_ns += from->duration_ns;

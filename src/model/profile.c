@@ -100,11 +100,11 @@ static struct sm_error *take_contents(struct sm_profile *profile, struct sm_tall
 		profile->cells.capacity = tally->cells.capacity;
 	}
 	SM_TRY(sm_vec_reserve(&profile->cells, profile->cells.count + tally->cells.count));
-	SM_TRY(sm_vec_reserve(&profile->moves, profile->moves.count + tally->moves.count));
+	SM_TRY(sm_vec_reserve(&profile->transitions, profile->transitions.count + tally->transitions.count));
 	sm_vec_each (cell, &tally->cells)
 		SM_TRY(sm_vec_push(&profile->cells, *cell));
-	sm_vec_each (move, &tally->moves)
-		SM_TRY(sm_vec_push(&profile->moves, *move));
+	sm_vec_each (transition, &tally->transitions)
+		SM_TRY(sm_vec_push(&profile->transitions, *transition));
 	sm_tally_clear(tally);
 	return NULL;
 }
@@ -161,7 +161,7 @@ void sm_profile_free(struct sm_profile *profile)
 	sm_intern_clear(&profile->tasks);
 	sm_tree_free(profile->tree);
 	sm_vec_clear(&profile->cells);
-	sm_vec_clear(&profile->moves);
+	sm_vec_clear(&profile->transitions);
 	sm_table_clear(&profile->extra);
 	sm_table_clear(&profile->artifacts);
 	sm_warnings_clear(&profile->warnings);

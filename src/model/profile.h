@@ -71,7 +71,7 @@ struct sm_profile {
 	struct sm_intern strings, frames, tasks;
 	struct sm_tree *tree;
 	SM_VEC(struct sm_cell) cells;
-	SM_VEC(struct sm_move) moves;
+	SM_VEC(struct sm_transition) transitions;
 
 	uint32_t slices;	   /* every cell's slice is below this; 0 if the input has no time */
 	uint32_t slices_per_block; /* at least 1, and such that there are at most SM_MAX_BLOCKS blocks */
@@ -111,7 +111,7 @@ struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_even
 /** The first event stored under @name, or SM_NONE. */
 uint32_t sm_profile_find_event(const struct sm_profile *profile, const char *name);
 
-/** Takes the cells and moves of all the tallies of one input, which end up empty, and their time span if any. */
+/** Takes the cells and transitions of all the tallies of one input, which end up empty, and their time span if any. */
 struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *tallies, size_t count);
 
 /** Sets each event's samples and total. */

@@ -8,13 +8,13 @@
 
 enum { RECENT = SM_PIECE(1 << 14), BATCH = 128, FIRST_MERGE = 1 << 18 };
 
-/* Cells and moves both start with their key, and end with 64-bit sums. */
+/* Cells and transitions both start with their key, and end with 64-bit sums. */
 struct layout {
 	size_t size, key_size;
 };
 
 static const struct layout cell_layout = { sizeof(struct sm_cell), offsetof(struct sm_cell, samples) };
-static const struct layout move_layout = { sizeof(struct sm_move), offsetof(struct sm_move, count) };
+static const struct layout transition_layout = { sizeof(struct sm_transition), offsetof(struct sm_transition, count) };
 
 static inline uint64_t hash_of(const char *item, struct layout layout)
 {
@@ -66,9 +66,9 @@ struct sm_error *sm_cells_merge_repeats(struct sm_cell *cells, size_t *count)
 	return *count ? merge_repeats((char *)cells, count, cell_layout) : NULL;
 }
 
-struct sm_error *sm_moves_merge_repeats(struct sm_move *moves, size_t *count)
+struct sm_error *sm_transitions_merge_repeats(struct sm_transition *transitions, size_t *count)
 {
-	return *count ? merge_repeats((char *)moves, count, move_layout) : NULL;
+	return *count ? merge_repeats((char *)transitions, count, transition_layout) : NULL;
 }
 
 /*
@@ -114,20 +114,22 @@ struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell)
 		       : sift(&tally->cell_index, tally->cells.items, &tally->cells.count, cell_layout);
 }
 
-struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move)
+struct sm_error *sm_tally_add_transition(struct sm_tally *tally, struct sm_transition transition)
 {
-	SM_TRY(sm_vec_push(&tally->moves, move));
-	return tally->moves.count < tally->move_index.sifted + BATCH
+	SM_TRY(sm_vec_push(&tally->transitions, transition));
+	return tally->transitions.count < tally->transition_index.sifted + BATCH
 		       ? NULL
-		       : sift(&tally->move_index, tally->moves.items, &tally->moves.count, move_layout);
+		       : sift(&tally->transition_index, tally->transitions.items, &tally->transitions.count,
+			      transition_layout);
 }
 
 struct sm_error *sm_tally_flush(struct sm_tally *tally)
 {
 	if (tally->cells.count > tally->cell_index.sifted)
 		SM_TRY(sift(&tally->cell_index, tally->cells.items, &tally->cells.count, cell_layout));
-	if (tally->moves.count > tally->move_index.sifted)
-		SM_TRY(sift(&tally->move_index, tally->moves.items, &tally->moves.count, move_layout));
+	if (tally->transitions.count > tally->transition_index.sifted)
+		SM_TRY(sift(&tally->transition_index, tally->transitions.items, &tally->transitions.count,
+			    transition_layout));
 	return NULL;
 }
 
@@ -193,8 +195,8 @@ uint64_t sm_tally_settle(struct sm_tally *tally)
 void sm_tally_clear(struct sm_tally *tally)
 {
 	sm_vec_clear(&tally->cells);
-	sm_vec_clear(&tally->moves);
+	sm_vec_clear(&tally->transitions);
 	free(tally->cell_index.recent);
-	free(tally->move_index.recent);
+	free(tally->transition_index.recent);
 	*tally = (struct sm_tally){ .fine = tally->fine };
 }

@@ -19,7 +19,7 @@ struct sm_cell {
 };
 
 /** How often a leader's sample in one stack came right after one in another. It measures smear. */
-struct sm_move {
+struct sm_transition {
 	sm_node_id node, from_node;
 	uint32_t task, from_task;
 	uint64_t group; /* as in sm_event */
@@ -28,7 +28,7 @@ struct sm_move {
 
 /** These add up the items that share a key, and lower *@count. */
 struct sm_error *sm_cells_merge_repeats(struct sm_cell *cells, size_t *count);
-struct sm_error *sm_moves_merge_repeats(struct sm_move *moves, size_t *count);
+struct sm_error *sm_transitions_merge_repeats(struct sm_transition *transitions, size_t *count);
 
 struct sm_tally_recent {
 	uint32_t check, place;
@@ -47,8 +47,8 @@ struct sm_tally {
 	uint64_t first_time, last_time;
 	unsigned shift; /* a block is SM_FINE_SLICES << shift nanoseconds */
 	SM_VEC(struct sm_cell) cells;
-	SM_VEC(struct sm_move) moves;
-	struct sm_tally_index cell_index, move_index;
+	SM_VEC(struct sm_transition) transitions;
+	struct sm_tally_index cell_index, transition_index;
 };
 
 /** An empty tally. One for a timeline has SM_FINE_SLICES slices in a block. */
@@ -66,7 +66,7 @@ struct sm_error *sm_tally_add_at(struct sm_tally *tally, struct sm_cell cell, ui
 /** Adds @cell with its slice as it is: 0 for an input with no time, or one that was stored. */
 struct sm_error *sm_tally_add(struct sm_tally *tally, struct sm_cell cell);
 
-struct sm_error *sm_tally_move(struct sm_tally *tally, struct sm_move move);
+struct sm_error *sm_tally_add_transition(struct sm_tally *tally, struct sm_transition transition);
 
 /** Merges the repeats among the latest additions, which wait for a batch to fill. */
 struct sm_error *sm_tally_flush(struct sm_tally *tally);

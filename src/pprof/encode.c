@@ -26,7 +26,7 @@ struct encoder {
 	SM_VEC(uint64_t) stack;
 	SM_VEC(SmPprof__Label) labels;
 	SM_VEC(SmPprof__Label *) label_pointers;
-	size_t next_move;
+	size_t next_transition;
 };
 
 static bool ok(struct encoder *encoder, struct sm_error *error)
@@ -219,17 +219,18 @@ static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
 	add_number(encoder, SM_PPROF_STACK, stack_number(encoder, cell->node, cell->task));
 }
 
-/* The first sample of a stack lists the moves into it. */
-static void add_moves(struct encoder *encoder, const struct sm_cell *cell)
+/* The first sample of a stack lists the transitions into it. */
+static void add_transitions(struct encoder *encoder, const struct sm_cell *cell)
 {
-	for (; encoder->next_move < encoder->profile->moves.count; encoder->next_move++) {
-		const struct sm_move *move = &encoder->profile->moves.items[encoder->next_move];
+	for (; encoder->next_transition < encoder->profile->transitions.count; encoder->next_transition++) {
+		const struct sm_transition *transition = &encoder->profile->transitions.items[encoder->next_transition];
 
-		if (move->node != cell->node || move->task != cell->task)
+		if (transition->node != cell->node || transition->task != cell->task)
 			break;
-		add_number(encoder, SM_PPROF_MOVE_GROUP, (int64_t)move->group);
-		add_number(encoder, SM_PPROF_MOVE_FROM, stack_number(encoder, move->from_node, move->from_task));
-		add_number(encoder, SM_PPROF_MOVE_COUNT, (int64_t)move->count);
+		add_number(encoder, SM_PPROF_TRANSITION_GROUP, (int64_t)transition->group);
+		add_number(encoder, SM_PPROF_TRANSITION_FROM,
+			   stack_number(encoder, transition->from_node, transition->from_task));
+		add_number(encoder, SM_PPROF_TRANSITION_COUNT, (int64_t)transition->count);
 	}
 }
 
@@ -262,9 +263,9 @@ static int compare_cells(const void *a, const void *b)
 		       ?: SM_COMPARE(((const struct sm_cell *)a)->event, ((const struct sm_cell *)b)->event);
 }
 
-static int compare_moves(const void *left, const void *right)
+static int compare_transitions(const void *left, const void *right)
 {
-	const struct sm_move *a = left, *b = right;
+	const struct sm_transition *a = left, *b = right;
 
 	return SM_COMPARE(sm_key(a->node, a->task), sm_key(b->node, b->task));
 }
@@ -280,7 +281,7 @@ static void emit_samples(struct encoder *encoder)
 
 		if (!i || compare_samples(cell - 1, cell)) {
 			start_sample(encoder, cell);
-			add_moves(encoder, cell);
+			add_transitions(encoder, cell);
 		}
 		if (cell->event != SM_NONE)
 			encoder->values[cell->event] += (int64_t)cell->value;
@@ -294,19 +295,19 @@ static void emit_samples(struct encoder *encoder)
 	}
 }
 
-/* Each end of a move gets a number, and a sample of no event if nothing was counted there. */
+/* Each end of a transition gets a number, and a sample of no event if nothing was counted there. */
 static struct sm_error *number_stacks(struct encoder *encoder)
 {
 	struct sm_profile *profile = encoder->profile;
 	struct sm_map *numbers = &encoder->stack_numbers;
 	SM_SCOPED(sm_map) sampled = { 0 };
 
-	for (size_t i = 0; profile->moves.count && i < profile->cells.count; i++)
+	for (size_t i = 0; profile->transitions.count && i < profile->cells.count; i++)
 		SM_TRY(sm_map_put(&sampled, sm_key(profile->cells.items[i].node, profile->cells.items[i].task), 1));
-	for (size_t i = 0, count = 0; i < profile->moves.count * 2; i++) {
-		const struct sm_move *move = &profile->moves.items[i / 2];
-		struct sm_cell end = { .node = i % 2 ? move->from_node : move->node,
-				       .task = i % 2 ? move->from_task : move->task,
+	for (size_t i = 0, count = 0; i < profile->transitions.count * 2; i++) {
+		const struct sm_transition *transition = &profile->transitions.items[i / 2];
+		struct sm_cell end = { .node = i % 2 ? transition->from_node : transition->node,
+				       .task = i % 2 ? transition->from_task : transition->task,
 				       .event = SM_NONE };
 		uint64_t *number;
 
@@ -405,7 +406,7 @@ struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_ev
 	SM_TRY_ALLOC(encoder.values = calloc(profile->events.count + 1, sizeof(*encoder.values)));
 	SM_TRY(number_stacks(&encoder));
 	sm_vec_sort(&profile->cells, compare_cells);
-	sm_vec_sort(&profile->moves, compare_moves);
+	sm_vec_sort(&profile->transitions, compare_transitions);
 
 	string(&encoder, "");
 	encoder.plain_unit = string(&encoder, "count");

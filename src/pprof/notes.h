@@ -18,10 +18,10 @@ enum sm_pprof_label {
 	SM_PPROF_CPU,
 	SM_PPROF_STARTING,
 	SM_PPROF_BLOCK,
-	SM_PPROF_STACK, /* numbers a stack and task, for moves */
-	SM_PPROF_MOVE_GROUP,
-	SM_PPROF_MOVE_FROM,
-	SM_PPROF_MOVE_COUNT,
+	SM_PPROF_STACK, /* numbers a stack and task, for transitions */
+	SM_PPROF_TRANSITION_GROUP,
+	SM_PPROF_TRANSITION_FROM,
+	SM_PPROF_TRANSITION_COUNT,
 	SM_PPROF_LABELS,
 };
 

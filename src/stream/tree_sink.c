@@ -92,8 +92,9 @@ static struct sm_error *add_weights(struct sm_tree_sink *sink, const struct sm_p
 		return NULL;
 
 	uint64_t periods = periods_spanned(&sink->stream->opts.header->events.items[raw->event].attr, raw, weights);
-	return sm_tally_move(&sink->tally, (struct sm_move){ cell.node, last->node, cell.task, last->task,
-							     (uint16_t)weights->leader, periods });
+	return sm_tally_add_transition(&sink->tally,
+				       (struct sm_transition){ cell.node, last->node, cell.task, last->task,
+							       (uint16_t)weights->leader, periods });
 }
 
 static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sample *raw, uint64_t time, bool counts)

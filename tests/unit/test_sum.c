@@ -75,7 +75,7 @@ static uint64_t value_of(const struct sm_profile *profile, const char *function,
 	return value;
 }
 
-UNIT_TEST(sums_of_sums_keep_their_blocks_and_moves)
+UNIT_TEST(sums_of_sums_keep_their_blocks_and_transitions)
 {
 	SM_AUTO(sm_sum) *part = NULL;
 	SM_AUTO(sm_sum) *whole = NULL;
@@ -96,8 +96,8 @@ UNIT_TEST(sums_of_sums_keep_their_blocks_and_moves)
 	assert_int_equal(value_of(profile, "main", 2), 20);
 	assert_int_equal(profile->events.items[0].samples, 25);
 	assert_int_equal(profile->events.items[0].counted.value, 600);
-	assert_int_equal(profile->moves.count, 1);
-	assert_int_equal(profile->moves.items[0].count, 5);
+	assert_int_equal(profile->transitions.count, 1);
+	assert_int_equal(profile->transitions.items[0].count, 5);
 }
 
 UNIT_TEST(a_mean_is_rounded_once)
@@ -139,5 +139,5 @@ UNIT_TEST(a_table_that_points_outside_itself_is_refused)
 	assert_refused(row_values, LIST(uint64_t, UINT64_MAX, 1), "more than 64 bits");
 }
 
-UNIT_SUITE("sum", cmocka_unit_test(sums_of_sums_keep_their_blocks_and_moves), cmocka_unit_test(a_mean_is_rounded_once),
-	   cmocka_unit_test(a_table_that_points_outside_itself_is_refused))
+UNIT_SUITE("sum", cmocka_unit_test(sums_of_sums_keep_their_blocks_and_transitions),
+	   cmocka_unit_test(a_mean_is_rounded_once), cmocka_unit_test(a_table_that_points_outside_itself_is_refused))

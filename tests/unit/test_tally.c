@@ -110,12 +110,12 @@ UNIT_TEST(transitions_add_up_by_both_ends)
 	uint64_t counts[2][2] = { 0 };
 
 	for (uint32_t i = 0; i < 1000; i++)
-		assert_ok(sm_tally_move(&tally, (struct sm_move){ i % 2, i % 10 == 0, .count = 2 }));
+		assert_ok(sm_tally_add_transition(&tally, (struct sm_transition){ i % 2, i % 10 == 0, .count = 2 }));
 
 	SM_AUTO(sm_profile) *profile = adopted(&tally, 1);
-	assert_int_equal(profile->moves.count, 3);
-	sm_vec_each (move, &profile->moves)
-		counts[move->node][move->from_node] += move->count;
+	assert_int_equal(profile->transitions.count, 3);
+	sm_vec_each (transition, &profile->transitions)
+		counts[transition->node][transition->from_node] += transition->count;
 	assert_memory_equal(counts, ((uint64_t[2][2]){ { 800, 200 }, { 1000, 0 } }), sizeof(counts));
 }
 

@@ -9,7 +9,7 @@ import { CallTree, startsOf } from "./tree.js";
 export class Profile {
   /** @param {import("./payload.js").Payload} payload */
   constructor(payload) {
-    const header = /** @type {ProfileHeader} */ (payload.header), { nodes, cells, moves } = header;
+    const header = /** @type {ProfileHeader} */ (payload.header), { nodes, cells, transitions } = header;
     this.header = header;
     this.tree = new CallTree(payload);
     /**
@@ -22,9 +22,9 @@ export class Profile {
       missing: payload.amounts(cells),
     };
     /** Sorted likewise: how often a leader's sample in a node came right after one in `from`. */
-    this.moves = {
-      starts: startsOf(payload.indexes(nodes)), group: payload.indexes(moves), task: payload.indexes(moves),
-      from: payload.indexes(moves), count: payload.amounts(moves),
+    this.transitions = {
+      starts: startsOf(payload.indexes(nodes)), group: payload.indexes(transitions), task: payload.indexes(transitions),
+      from: payload.indexes(transitions), count: payload.amounts(transitions),
     };
     this.stored = header.metrics.map(restoreMetric);
     this.subset = new Subset(this, null, null);

@@ -172,9 +172,9 @@ struct sm_error *sm_annotation_regroup(struct sm_annotation *annotation, struct 
 		SM_TRY(move_node(&regrouping, &cell->node));
 	if (!regrouping.has_samples)
 		return refuse(annotation, profile, frames);
-	sm_vec_each (move, &profile->moves) {
-		SM_TRY(move_node(&regrouping, &move->node));
-		SM_TRY(move_node(&regrouping, &move->from_node));
+	sm_vec_each (transition, &profile->transitions) {
+		SM_TRY(move_node(&regrouping, &transition->node));
+		SM_TRY(move_node(&regrouping, &transition->from_node));
 	}
 	sm_tree_free(profile->tree);
 	profile->tree = SM_TAKE(regrouping.tree);

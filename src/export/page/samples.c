@@ -2,7 +2,7 @@
 
 #include "analysis/coverage.h"
 
-enum { FIELDS = 6, MOVE_FIELDS = 4 };
+enum { FIELDS = 6, TRANSITION_FIELDS = 4 };
 
 struct page_cell {
 	struct sm_cell cell;
@@ -141,44 +141,45 @@ static size_t pack_gathered(struct sample_packer *state)
 	return count;
 }
 
-static size_t pack_moves(struct sample_packer *state, sm_row_id row)
+static size_t pack_transitions(struct sample_packer *state, sm_row_id row)
 {
 	struct sm_span spare;
 	size_t span_count, count = 0;
 	const struct sm_span *spans = sm_view_leaves(state->view, row, SM_SELF, &spare, &span_count);
 
 	for (size_t i = 0; i < span_count; i++) {
-		struct sm_span places = sm_view_moves(state->view, spans[i]);
+		struct sm_span places = sm_view_transitions(state->view, spans[i]);
 
 		for (uint32_t at = places.first; at < places.end; at++, count++) {
-			const struct sm_move *move = &state->view->moves.items[at];
-			sm_row_id from = move->from_node == SM_NONE ? (sm_row_id)state->view->rows.count
-								    : state->leaf_rows.items[move->from_node];
-			uint64_t fields[MOVE_FIELDS] = { move->group, state->task_places[move->task], from,
-							 move->count };
+			const struct sm_transition *transition = &state->view->transitions.items[at];
+			sm_row_id from = transition->from_node == SM_NONE
+						 ? (sm_row_id)state->view->rows.count
+						 : state->leaf_rows.items[transition->from_node];
+			uint64_t fields[TRANSITION_FIELDS] = { transition->group, state->task_places[transition->task],
+							       from, transition->count };
 
-			pack_fields(state, fields, MOVE_FIELDS);
+			pack_fields(state, fields, TRANSITION_FIELDS);
 		}
 	}
 	return count;
 }
 
 /* Counts those that the view's filters dropped too, as smear is judged against all that a thread did. */
-static struct sm_error *pack_task_moves(const struct sample_packer *state, struct sm_json *json)
+static struct sm_error *pack_task_transitions(const struct sample_packer *state, struct sm_json *json)
 {
 	SM_SCOPED(sm_intern) keys = { 0 };
 	SM_AUTO_FREE SM_VEC(uint64_t) counts = { 0 };
 
-	sm_vec_each (move, &state->view->profile->moves) {
-		uint32_t key[] = { (uint32_t)move->group, state->task_places[move->task] }, id;
+	sm_vec_each (transition, &state->view->profile->transitions) {
+		uint32_t key[] = { (uint32_t)transition->group, state->task_places[transition->task] }, id;
 
 		if (key[1] == SM_NONE)
 			continue;
 		SM_TRY(sm_intern(&keys, key, sizeof(key), &id));
 		SM_TRY(sm_vec_resize(&counts, sm_intern_count(&keys)));
-		counts.items[id] += move->count;
+		counts.items[id] += transition->count;
 	}
-	sm_json_begin_array(json, "taskMoves");
+	sm_json_begin_array(json, "taskTransitions");
 	for (uint32_t id = 0; id < counts.count; id++) {
 		const uint32_t *key = sm_intern_get(&keys, id);
 
@@ -195,11 +196,11 @@ static struct sm_error *pack_task_moves(const struct sample_packer *state, struc
 struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view)
 {
 	SM_SCOPED(sample_packer) state = { .view = view };
-	size_t cells = 0, moves = 0;
+	size_t cells = 0, transitions = 0;
 
 	SM_TRY(sm_coverage_init(&state.coverage, view->profile, SM_POOL_BY_THREAD_NAME));
 	SM_TRY(pack_tasks(&state, &packer->json));
-	SM_TRY(pack_task_moves(&state, &packer->json));
+	SM_TRY(pack_task_transitions(&state, &packer->json));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
 		SM_TRY(gather_cells(&state, row));
 
@@ -209,12 +210,12 @@ struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view 
 	}
 	SM_TRY(move_fields(&state, &packer->columns));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
-		size_t count = view->moves.count ? pack_moves(&state, row) : 0;
+		size_t count = view->transitions.count ? pack_transitions(&state, row) : 0;
 
 		sm_pack_number(&packer->columns, count);
-		moves += count;
+		transitions += count;
 	}
 	sm_json_unsigned(&packer->json, "cells", cells);
-	sm_json_unsigned(&packer->json, "moves", moves);
+	sm_json_unsigned(&packer->json, "transitions", transitions);
 	return move_fields(&state, &packer->columns);
 }

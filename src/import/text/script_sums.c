@@ -1,6 +1,6 @@
 #include "import/text/script_sums.h"
 
-/* Moves cost memory, so past this many samples they are kept only for events that seem to lead a group. */
+/* Transitions cost memory, so past this many samples they are kept only for events that seem to lead a group. */
 #define SAMPLES_OF_DOUBT 4096
 
 /*
@@ -55,7 +55,7 @@ static struct sm_error *find_task(struct sm_script_sums *sums, const struct sm_s
 	return sm_vec_push(&sums->tasks, *id);
 }
 
-static struct sm_error *note_move(struct sm_script_sums *sums, const struct sm_cell *cell, int32_t tid)
+static struct sm_error *note_transition(struct sm_script_sums *sums, const struct sm_cell *cell, int32_t tid)
 {
 	uint64_t *last;
 
@@ -63,14 +63,14 @@ static struct sm_error *note_move(struct sm_script_sums *sums, const struct sm_c
 		return NULL;
 	SM_TRY(sm_map_slot(&sums->last_places, sm_key(cell->event, (uint32_t)tid), &last));
 
-	struct sm_move move = { .node = cell->node,
-				.from_node = (uint32_t)(*last >> 32),
-				.task = cell->task,
-				.from_task = (uint32_t)*last,
-				.group = cell->event + 1,
-				.count = 1 };
+	struct sm_transition transition = { .node = cell->node,
+					    .from_node = (uint32_t)(*last >> 32),
+					    .task = cell->task,
+					    .from_task = (uint32_t)*last,
+					    .group = cell->event + 1,
+					    .count = 1 };
 	*last = sm_key(cell->node, cell->task);
-	return move.from_node == SM_ROOT ? NULL : sm_tally_move(&sums->tally, move);
+	return transition.from_node == SM_ROOT ? NULL : sm_tally_add_transition(&sums->tally, transition);
 }
 
 static struct sm_error *follow_groups(struct sm_script_sums *sums, const struct sm_cell *cell,
@@ -100,7 +100,7 @@ static struct sm_error *follow_groups(struct sm_script_sums *sums, const struct 
 	sums->burst.node = cell->node;
 	sums->burst.task = cell->task;
 	sums->burst.leader = cell->event;
-	return note_move(sums, cell, header->tid);
+	return note_transition(sums, cell, header->tid);
 }
 
 struct sm_error *sm_script_sums_add(struct sm_script_sums *sums, const struct sm_script_sample *sample)
@@ -163,10 +163,10 @@ struct sm_error *sm_script_sums_finish(struct sm_script_sums *sums)
 
 	for (uint32_t index = 0; index < sums->events.count; index++)
 		SM_TRY(add_event(sums, index));
-	sm_vec_each (move, &sums->tally.moves)
-		if (sums->events.items[move->group - 1].members)
-			sums->tally.moves.items[kept++] = *move;
-	sums->tally.moves.count = kept;
+	sm_vec_each (transition, &sums->tally.transitions)
+		if (sums->events.items[transition->group - 1].members)
+			sums->tally.transitions.items[kept++] = *transition;
+	sums->tally.transitions.count = kept;
 	SM_TRY(sm_profile_adopt(sums->reading->profile, &sums->tally, 1));
 	return warn_of_gaps(sums);
 }
