@@ -155,7 +155,6 @@ struct sm_error *sm_rows_write(struct sm_rows *rows, const char *format, const c
 	const struct sm_writer *writer;
 
 	SM_API_TRY(sm_writer_find(format, path, &writer));
-	SM_API_TRY(sm_refuse_overwrite(path, &rows->job.inputs));
 	return sm_api_error(sm_report_write(&rows->job, rows->report, writer, path));
 }
 
