@@ -28,8 +28,10 @@ struct sm_sum_table {
 	const char *root;	 /**< Unless NULL, the name of a frame to put above every path. */
 	uint64_t block;		 /**< From 1 to SM_SUM_BLOCKS. 0 in a sum that needs no intervals. */
 
-	/** The lists that `frame_names`, `frame_modules` and `row_threads` index. */
-	const char *const *names, *const *modules, *const *threads;
+	/** The lists that `frame_names` and `frame_modules` index. */
+	const char *const *names, *const *modules;
+	/** May rename the threads that paths start with: an item for each of `names`, then one for paths with none. */
+	const char *const *threads;
 
 	/** The paths of all rows, one after another, each from the root down. Flags are as in sm_analysis_tree. */
 	size_t frame_count;
@@ -38,7 +40,7 @@ struct sm_sum_table {
 
 	size_t row_count;
 	const uint32_t *row_depths; /**< How many of the frames each row takes. */
-	const uint32_t *row_threads, *row_events;
+	const uint32_t *row_events;
 	const uint64_t *row_values, *row_samples;
 
 	/** How often a leader's sample came in one row right after one in another. Past the rows means elsewhere. */

@@ -56,10 +56,9 @@ static bool take_columns(PyObject *frames, PyObject *rows, PyObject *moves, stru
 	table->frame_modules = numbers(frames, 1, sizeof(uint32_t), &table->frame_count);
 	table->frame_flags = numbers(frames, 2, sizeof(uint8_t), &table->frame_count);
 	table->row_depths = numbers(rows, 0, sizeof(uint32_t), &table->row_count);
-	table->row_threads = numbers(rows, 1, sizeof(uint32_t), &table->row_count);
-	table->row_events = numbers(rows, 2, sizeof(uint32_t), &table->row_count);
-	table->row_values = numbers(rows, 3, sizeof(uint64_t), &table->row_count);
-	table->row_samples = numbers(rows, 4, sizeof(uint64_t), &table->row_count);
+	table->row_events = numbers(rows, 1, sizeof(uint32_t), &table->row_count);
+	table->row_values = numbers(rows, 2, sizeof(uint64_t), &table->row_count);
+	table->row_samples = numbers(rows, 3, sizeof(uint64_t), &table->row_count);
 	table->move_rows = numbers(moves, 0, sizeof(uint32_t), &table->move_count);
 	table->move_sources = numbers(moves, 1, sizeof(uint32_t), &table->move_count);
 	table->move_counts = numbers(moves, 2, sizeof(uint64_t), &table->move_count);

@@ -9,15 +9,21 @@ import pyarrow.compute as pc
 
 from ._arrow import METADATA_KEY
 
-COLUMNS = ["path_hash", "frames", "modules", "flags", "event", "value", "samples", "previous"]
-THREAD_FLAG = 1
 ELSEWHERE = 2 ** 31 - 1
 
 
-def _packed(numbers: Any, kind: Any = pa.uint32()) -> bytes:
+def needed_columns(notes: dict[str, Any]) -> list[str]:
+    """Only a group's leader has previous paths."""
+    has_leader = any(event["weight"] == "delta" for event in notes["events"])
+    return ["frames", "modules", "flags", "event", "value", "samples"] + ["path_hash", "previous"] * has_leader
+
+
+def _packed(numbers: Any, kind: Any = pa.int32()) -> bytes:
+    """The library reads them as unsigned, so it refuses a negative one as too large."""
     if numbers.null_count:
         raise ValueError("the table has nulls, or rows of an event that its metadata lacks")
-    numbers = numbers.cast(kind)
+    if numbers.type != kind:
+        numbers = numbers.cast(kind)
     if not len(numbers):
         return b""
     return bytes(numbers.buffers()[1].slice(numbers.offset * kind.byte_width, len(numbers) * kind.byte_width))
@@ -32,31 +38,31 @@ class Columns:
         self.source: str = metadata["source"] or "a table"
         self.root: str | None = None
 
-        hashes, frames, modules, flags, events, values, samples, previous = (
-            table[name].combine_chunks() for name in COLUMNS)
+        frames, modules, flags, events, values, samples, *of_leaders = (
+            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for column in table.select(needed_columns(self.notes)).columns)
         names, modules = frames.flatten().dictionary_encode(), modules.flatten().dictionary_encode()
         self.names: list[str] = names.dictionary.to_pylist()
         self.modules: list[str] = modules.dictionary.to_pylist()
-        flags, depths = flags.flatten(), frames.value_lengths()
-        self.frames = _packed(names.indices), _packed(modules.indices), _packed(flags, pa.uint8())
-
-        # A row's thread is the first frame of its path, if that is one.
-        starts = pc.if_else(pc.greater(depths, 0), pc.subtract(pc.cumulative_sum(depths), depths), None)
-        is_thread = pc.bit_wise_and(flags.take(starts), THREAD_FLAG).cast(pa.bool_())
-        threads = pc.if_else(is_thread, names.take(starts).dictionary_decode(), None).fill_null("").dictionary_encode()
-        self.threads: list[str] = threads.dictionary.to_pylist()
+        self.threads: list[str] = []
+        self.frames = _packed(names.indices), _packed(modules.indices), _packed(flags.flatten(), pa.uint8())
         events = pc.index_in(events, pa.array([event["name"] for event in self.notes["events"]], pa.string()))
-        self.rows = (_packed(depths), _packed(threads.indices), _packed(events), _packed(values, pa.uint64()),
-                     _packed(samples, pa.uint64()))
+        self.rows = (_packed(frames.value_lengths()), _packed(events), _packed(values, pa.int64()),
+                     _packed(samples, pa.int64()))
 
-        sources, counts = previous.flatten().flatten()
-        self.transitions = (_packed(pc.list_parent_indices(previous)),
-                      _packed(pc.index_in(sources, hashes).fill_null(ELSEWHERE)), _packed(counts, pa.uint64()))
+        self.transitions = b"", b"", b""
+        if of_leaders:
+            hashes, previous = of_leaders
+            sources, counts = previous.flatten().flatten()
+            self.transitions = (_packed(pc.list_parent_indices(previous)),
+                                _packed(pc.index_in(sources, hashes).fill_null(ELSEWHERE)),
+                                _packed(counts, pa.int64()))
         if group:
             self._set_apart(group.encode(errors="replace").decode(), by)
 
     def _set_apart(self, group: str, by: str) -> None:
         """Puts the group into the names that the view tells its rows apart by."""
+        self.threads = [*self.names, ""]
         if by == "group":
             self.threads = [group] * len(self.threads)
         elif by == "function":

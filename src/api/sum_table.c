@@ -6,10 +6,19 @@ _Static_assert(SM_SUM_BLOCKS == SM_MAX_BLOCKS, "the public header holds this num
 
 typedef SM_VEC(sm_string_id) string_ids;
 
+/* A name nearly always comes with the same module and flags, which saves looking its frame up again. */
+struct latest_frame {
+	uint32_t module;
+	uint8_t flags;
+	bool exists;
+	sm_frame_id id;
+};
+
 struct table_reader {
 	const struct sm_sum_table *table;
 	struct sm_profile *profile;
 	string_ids names, modules, threads; /* by place in the table's lists */
+	struct latest_frame *latest;	    /* by place in `names` */
 	sm_node_id root;
 	size_t next_frame;
 	SM_VEC(sm_frame_id) path;
@@ -21,6 +30,7 @@ static void table_reader_clear(struct table_reader *reader)
 	sm_vec_clear(&reader->names);
 	sm_vec_clear(&reader->modules);
 	sm_vec_clear(&reader->threads);
+	free(reader->latest);
 	sm_vec_clear(&reader->path);
 	sm_vec_clear(&reader->nodes);
 }
@@ -58,13 +68,22 @@ static struct sm_error *take_frame(struct table_reader *reader, sm_frame_id *id)
 	size_t at = reader->next_frame++;
 
 	SM_TRY(check_index("frame", at, table->frame_count));
-	SM_TRY(check_index("name", table->frame_names[at], reader->names.count));
-	SM_TRY(check_index("module", table->frame_modules[at], reader->modules.count));
-	return sm_profile_add_frame(reader->profile,
-				    (struct sm_frame){ .name = reader->names.items[table->frame_names[at]],
-						       .module = reader->modules.items[table->frame_modules[at]],
-						       .flags = table->frame_flags[at] },
-				    id);
+
+	uint32_t name = table->frame_names[at], module = table->frame_modules[at];
+	SM_TRY(check_index("name", name, reader->names.count));
+	SM_TRY(check_index("module", module, reader->modules.count));
+
+	struct latest_frame *latest = &reader->latest[name];
+	if (!latest->exists || latest->module != module || latest->flags != table->frame_flags[at]) {
+		*latest = (struct latest_frame){ module, table->frame_flags[at], .exists = true };
+		SM_TRY(sm_profile_add_frame(reader->profile,
+					    (struct sm_frame){ .name = reader->names.items[name],
+							       .module = reader->modules.items[module],
+							       .flags = latest->flags },
+					    &latest->id));
+	}
+	*id = latest->id;
+	return NULL;
 }
 
 static struct sm_error *take_path(struct table_reader *reader, size_t depth, sm_node_id *node)
@@ -80,6 +99,17 @@ static struct sm_error *take_path(struct table_reader *reader, size_t depth, sm_
 	return NULL;
 }
 
+/* The name of the thread whose path was just taken. */
+static sm_string_id latest_thread(const struct table_reader *reader)
+{
+	size_t first = reader->next_frame - reader->path.count;
+	bool is_named = reader->path.count && reader->table->frame_flags[first] & SM_FRAME_THREAD;
+	size_t name = is_named ? reader->table->frame_names[first] : reader->names.count;
+	const string_ids *list = reader->threads.count ? &reader->threads : &reader->names;
+
+	return name < list->count ? list->items[name] : 0;
+}
+
 /* Row N becomes cell N. */
 static struct sm_error *add_row(struct table_reader *reader, size_t row)
 {
@@ -90,9 +120,8 @@ static struct sm_error *add_row(struct table_reader *reader, size_t row)
 				.value = table->row_values[row] };
 
 	SM_TRY(check_index("event", cell.event, reader->profile->events.count));
-	SM_TRY(check_index("thread", table->row_threads[row], reader->threads.count));
-	SM_TRY(add_task(reader->profile, reader->threads.items[table->row_threads[row]], &cell.task));
 	SM_TRY(take_path(reader, table->row_depths[row], &cell.node));
+	SM_TRY(add_task(reader->profile, latest_thread(reader), &cell.task));
 	return sm_vec_push(&reader->profile->cells, cell);
 }
 
@@ -127,6 +156,9 @@ struct sm_error *sm_sum_table_read(const struct sm_sum_table *table, struct sm_p
 	SM_TRY(intern_list(profile, table->names, &reader.names));
 	SM_TRY(intern_list(profile, table->modules, &reader.modules));
 	SM_TRY(intern_list(profile, table->threads, &reader.threads));
+	if (reader.threads.count && reader.threads.count != reader.names.count + 1)
+		return sm_error_new(SM_ERROR_USAGE, "its list of threads must be one longer than that of names");
+	SM_TRY_ALLOC(reader.latest = calloc(reader.names.count + 1, sizeof(*reader.latest)));
 	if (table->root)
 		SM_TRY(add_root(profile, table->root, &reader.root));
 	for (size_t row = 0; row < table->row_count; row++)

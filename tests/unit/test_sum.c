@@ -19,14 +19,12 @@ static const struct sm_sum_table two_rows = {
 		"\"has_counted\": true, \"counted\": 120}]}",
 	.names = NAMES("main", "work"),
 	.modules = NAMES("/bin/app"),
-	.threads = NAMES("app"),
 	.frame_count = 3,
 	.frame_names = LIST(uint32_t, 0, 1, 0),
 	.frame_modules = LIST(uint32_t, 0, 0, 0),
 	.frame_flags = LIST(uint8_t, 0, 0, 0),
 	.row_count = 2,
 	.row_depths = LIST(uint32_t, 2, 1),
-	.row_threads = LIST(uint32_t, 0, 0),
 	.row_events = LIST(uint32_t, 0, 0),
 	.row_values = LIST(uint64_t, 100, 10),
 	.row_samples = LIST(uint64_t, 4, 1),
@@ -117,6 +115,21 @@ UNIT_TEST(a_mean_is_rounded_once)
 	assert_error(sm_sum_divide(sum, 0), "no mean of 0");
 }
 
+UNIT_TEST(one_name_in_two_modules_is_two_frames)
+{
+	SM_AUTO(sm_sum) *sum = NULL;
+	struct sm_sum_table table = two_rows;
+
+	table.modules = NAMES("/bin/app", "/lib/other");
+	table.frame_modules = LIST(uint32_t, 0, 0, 1);
+	table.move_count = 0;
+	assert_ok(sm_sum_new(&sum));
+	assert_ok(sm_sum_add_table(sum, &table));
+
+	SM_AUTO(sm_profile) *profile = written(sum, NULL);
+	assert_int_equal(sm_intern_count(&profile->frames), 3);
+}
+
 #define assert_refused(field, value, text)                         \
 	do {                                                       \
 		SM_AUTO(sm_sum) *sum = NULL;                       \
@@ -131,7 +144,7 @@ UNIT_TEST(a_table_that_points_outside_itself_is_refused)
 	assert_refused(frame_names, LIST(uint32_t, 0, 2, 0), "host: it has no name 2");
 	assert_refused(modules, NULL, "no module 0");
 	assert_refused(row_depths, LIST(uint32_t, 2, 2), "no frame 3");
-	assert_refused(row_threads, LIST(uint32_t, 0, 1), "no thread 1");
+	assert_refused(threads, NAMES("app"), "one longer");
 	assert_refused(row_events, LIST(uint32_t, 0, 1), "no event 1");
 	assert_refused(move_rows, LIST(uint32_t, 2), "no row 2");
 	assert_refused(block, SM_SUM_BLOCKS + 1, "above 48");
@@ -140,4 +153,5 @@ UNIT_TEST(a_table_that_points_outside_itself_is_refused)
 }
 
 UNIT_SUITE("sum", cmocka_unit_test(sums_of_sums_keep_their_blocks_and_transitions),
-	   cmocka_unit_test(a_mean_is_rounded_once), cmocka_unit_test(a_table_that_points_outside_itself_is_refused))
+	   cmocka_unit_test(a_mean_is_rounded_once), cmocka_unit_test(one_name_in_two_modules_is_two_frames),
+	   cmocka_unit_test(a_table_that_points_outside_itself_is_refused))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._arrow import METADATA_KEY, SCHEMA_VERSION
+from .._sum_table import needed_columns
 from . import FleetError
 
 MARKER = "_stackmeter.json"
@@ -76,13 +77,13 @@ class Dataset:
     def files(self) -> list[str]:
         return sorted(path for path in self.fs.find(self.root) if path.endswith(".parquet"))
 
-    def read(self, path: str, columns: list[str]) -> tuple[dict[str, Any], Any]:
-        """A file's metadata, and its table if any columns are wanted."""
+    def read(self, path: str, for_sum: bool = False) -> tuple[dict[str, Any], Any]:
+        """A file's metadata, and if wanted the columns that a sum needs."""
         try:
             with self.fs.open(path) as file:
-                parquet = pq.ParquetFile(file, read_dictionary=REPEATED_NAMES if columns else None)
+                parquet = pq.ParquetFile(file, read_dictionary=REPEATED_NAMES if for_sum else None)
                 metadata = json.loads((parquet.metadata.metadata or {}).get(METADATA_KEY, "null"))
                 check_version(path, metadata)
-                return metadata, parquet.read(columns, use_threads=False) if columns else None
+                return metadata, parquet.read(needed_columns(metadata["notes"]), use_threads=False) if for_sum else None
         except (OSError, ValueError) as error:
             raise FleetError(f"{path} cannot be read: {error}\nremove it and ingest its recording again") from error

@@ -54,7 +54,7 @@ def store(job: Job, source: Source, path: str) -> Outcome:
     before = sizes(path)
     recording, labels = content_id(path), folder_labels(source.path) | job.labels
     if job.dataset.fs.exists(job.dataset.path_of(recording)):
-        stored = job.dataset.read(job.dataset.path_of(recording), [])[0]
+        stored = job.dataset.read(job.dataset.path_of(recording))[0]
         return Outcome(recording, not labels.items() <= stored["labels"].items(), bool(stored["notes"]["warnings"]))
     profile = load(path, threads=1, **job.load_options)
     if sizes(path) != before:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import Sum
-from .._sum_table import COLUMNS
 from . import FleetError
 from .dataset import Dataset
 from .summary import Summary
@@ -56,7 +55,7 @@ def _added(parts: Sequence[Part]) -> tuple[Sum, Summary]:
 def of_files(dataset: Dataset, members: list[Member], by: str) -> Part:
     total, summary = Sum(), Summary()
     for path, group, block in members:
-        metadata, table = dataset.read(path, COLUMNS)
+        metadata, table = dataset.read(path, for_sum=True)
         with _explained():
             total.add_table(table, block=block, group=group, by=by, warnings=False)
         summary.add(Summary.of(metadata))
@@ -78,4 +77,4 @@ def write_result(parts: Sequence[Part], descriptor: int, divisor: int) -> None:
 
 
 def labels_of_files(dataset: Dataset, paths: list[str]) -> list[dict[str, Any]]:
-    return [dataset.read(path, [])[0]["labels"] for path in paths]
+    return [dataset.read(path)[0]["labels"] for path in paths]
