@@ -97,7 +97,8 @@ int main(int argc, char **argv)
 
 		check(sm_diff_frames(diff, 1, &frames));
 		printf("most of all in %s\n", frames[0]);
-		annotate(frames[0], paths[1]);
+		if (frames[0][0] != '[') /* such as [libz.so.1]: code with no symbols */
+			annotate(frames[0], paths[1]);
 	}
 	sm_diff_free(diff);
 	return failed;

@@ -33,6 +33,8 @@ print(f"{gate.limit} {gate.outcome}: {gate.change:+.0f} a run")
 if diff.failed:
     function = diff.to_dict()["rows"][0]["frames"][0]
     print("most of all in", function)
+    if function.startswith("["):  # such as [libz.so.1]: code with no symbols
+        sys.exit(1)
     for line in stackmeter.annotate(function, new).to_dict()["functions"][0]["lines"]:
         if line["self"]:
             print(f"{line['self']['events'][gate.name]} faults at line {line['line']}: {line['source']}")

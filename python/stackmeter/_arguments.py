@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
+from types import UnionType
 
 Path = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -14,7 +15,18 @@ Span = str | tuple[int | None, int | None]
 
 def strings(given: Paths) -> tuple[bytes, ...]:
     """One or several names or paths."""
-    return (os.fsencode(given),) if isinstance(given, (str, os.PathLike)) else tuple(map(os.fsencode, given))
+    if isinstance(given, (str, bytes, os.PathLike)):
+        return (os.fsencode(given),)
+    if not isinstance(given, Iterable):
+        raise TypeError(f"expected names or paths, not a {type(given).__name__}")
+    return tuple(map(os.fsencode, given))
+
+
+def check_types(kinds: type | UnionType, described: str, **arguments: object) -> None:
+    """The extension would name an argument by its number."""
+    for name, value in arguments.items():
+        if not isinstance(value, kinds):
+            raise TypeError(f"{name} is {described}, not {value!r}")
 
 
 def listed(given: Names) -> tuple[bytes, ...]:
@@ -57,8 +69,12 @@ def analysis_opts(*, symfs: Path | None = None, kallsyms: Path | None = None, bu
                   itrace: str | bool = True, columns: Names = (), inline: bool = True, demangle: bool = True,
                   by_argument: bool = False, lines: bool = False, cpus: bool = False, branches: bool = False,
                   threads: int = 0, pid: Ids | None = None, tid: Ids | None = None, cpu: Ids | None = None,
-                  comms: Names = (), time: Span | None = None) -> tuple[object, ...]:
+                  comms: Names = (), time: Span | None = None, **unknown: object) -> tuple[object, ...]:
     """The keywords of load(), which all that reads files takes, as a struct sm_analysis_opts."""
+    if unknown:
+        raise TypeError(f"there is no argument '{next(iter(unknown))}'")
+    if isinstance(cpus, Iterable):
+        raise TypeError("cpus=True keeps CPUs apart; to keep only some, pass cpu")
     if not 0 <= threads < 2 ** 16:
         raise ValueError(f"cannot read with {threads} threads")
     return (optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),

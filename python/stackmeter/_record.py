@@ -1,19 +1,21 @@
 """Recording."""
 
+import numbers
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from . import _native
-from ._arguments import Formulas, Ids, Names, Path, Paths, definitions, flags, ids, listed, optional_path, strings
+from ._arguments import (Formulas, Ids, Names, Path, Paths, check_types, definitions, flags, ids, listed, optional_path,
+                         strings)
 
 
 @dataclass(frozen=True)
 class Recording:
     """A finished perf.data. It stands for its path, so load(), diff() and annotate() take it."""
 
-    path: str
+    path: str  #: absolute
     #: The command's exit status, or 128 + N after signal N. None if other code reaped it, or SIGCHLD is ignored.
     status: int | None
     samples: int
@@ -24,6 +26,7 @@ class Recording:
 
 
 def _unsigned(name: str, number: int, bits: int = 32) -> int:
+    check_types(numbers.Integral, "a whole number", **{name: number})
     if not 0 <= number < 2 ** bits:
         raise ValueError(f"{name} cannot be {number}")
     return number
@@ -42,6 +45,13 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
     `until` is asked at least ten times a second, and ends the recording once it is true. So does Ctrl-C, which then
     raises as usual. A command that cannot be started raises OSError; one that fails only sets `status`.
     """
+    check_types(str | None, "text", sampling=sampling, call_graph=call_graph, branch_filter=branch_filter)
+    check_types(numbers.Real, "a number of seconds", duration=duration)
+    if until is not None and not callable(until):
+        raise TypeError(f"until is a function, not {until!r}")
+    if isinstance(command, str) and " " in command and not os.path.exists(command):
+        raise TypeError(f"command is a list of words, such as {command.split()}")
+    whole_path = os.fsdecode(path) if path == "-" else os.path.abspath(os.fsdecode(path))
     status, samples, warnings = _native.record(
         strings(command), os.fsencode(path), strings(events), definitions(formulas), listed(metrics),
         strings(metric_path), 2 ** 64 - 1 if frequency == "max" else _unsigned("frequency", frequency, 64),
@@ -51,4 +61,4 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
         _unsigned("compression_level", compression_level),
         flags(all_cpus, not inherit, all_user, snapshot, kcore, not build_id_cache, bundle, discard_output),
         until or (lambda: False))
-    return Recording(os.fsdecode(path), None if status < 0 else status, samples, warnings)
+    return Recording(whole_path, None if status < 0 else status, samples, warnings)

@@ -22,9 +22,11 @@ SM_DEFINE_AUTO(sm_rows)
 static struct sm_error *fit_view(const struct sm_load_opts *load, struct sm_view_opts *view)
 {
 	if (view->by == SM_BY_LINE && load->detail < SM_DETAIL_LINE)
-		return sm_error_new(SM_ERROR_USAGE, "for rows by line, load the profile with lines");
+		return sm_error_new(SM_ERROR_USAGE,
+				    "for rows by line, load the profile with lines=True (in C, SM_ANALYSIS_LINES)");
 	if (view->by == SM_BY_CPU && !load->by_cpu)
-		return sm_error_new(SM_ERROR_USAGE, "for rows by CPU, load the profile with cpus");
+		return sm_error_new(SM_ERROR_USAGE,
+				    "for rows by CPU, load the profile with cpus=True (in C, SM_ANALYSIS_CPUS)");
 	if (!view->by_is_chosen && load->by_branch)
 		view->by = SM_BY_BRANCH;
 	if ((view->by == SM_BY_BRANCH) != load->by_branch)
@@ -155,6 +157,9 @@ struct sm_error *sm_rows_write(struct sm_rows *rows, const char *format, const c
 	const struct sm_writer *writer;
 
 	SM_API_TRY(sm_writer_find(format, path, &writer));
+	/* A pprof or folded file may be rewritten in place, but no format can stand in for a recording. */
+	if (!strcmp(rows->report->profile->format ?: "", "perf.data"))
+		SM_API_TRY(sm_refuse_overwrite(path, &rows->job.inputs));
 	return sm_api_error(sm_report_write(&rows->job, rows->report, writer, path));
 }
 

@@ -59,6 +59,8 @@ static void *read_samples(void *context)
 	samples->error = sm_api_error(
 		sm_walk(samples->path, &samples->load, (struct sm_sample_visitor){ add_sample, samples }, &warnings)
 			?: sm_api_warnings(&warnings, &samples->warnings));
+	if (!samples->error && !samples->filled && !samples->ring[0].count)
+		samples->error = sm_warn(&samples->warnings, "The input has no samples, or the filters leave none.");
 
 	SM_LOCK(&samples->lock);
 	samples->filled += samples->ring[samples->filled % RING_SIZE].count > 0;

@@ -38,6 +38,8 @@ static const char *const namesakes[] = {
 /* A short flag comes with the words around it, which tell it from another program's or from a piece of a name. */
 static const char *const phrases[][2] = {
 	{ "'stackmeter report --by function' lists", "a report by function lists" },
+	{ "use 'stackmeter report'", "load it as a profile" },
+	{ "quote it, or the shell takes > and < for itself", "it needs a name, > or <, and a number" },
 	{ "with --base and --new, or use 'stackmeter compare'", "on each side" },
 	{ "--metric-path", "a metric path" },
 	{ "--no-itrace", "turning `itrace` off" },

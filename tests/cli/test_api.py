@@ -125,6 +125,13 @@ def test_bad_arguments_are_refused(tmp_path):
         (ValueError, "needs a limit", lambda: stackmeter.diff(data, data, fail_on_inconclusive=True)),
         (ValueError, "is an input", lambda: stackmeter.diff(data, data).write(data)),
         (TypeError, "pids", lambda: stackmeter.diff(data, data, pids=7)),
+        (ValueError, "is an input", lambda: stackmeter.load(data).rows().write(data)),
+        (TypeError, "to keep only some, pass cpu", lambda: stackmeter.load(data, cpus=[1])),
+        (TypeError, "paths, not a Profile", lambda: stackmeter.diff(stackmeter.load(data), data)),
+        (TypeError, "frequency is a whole number", lambda: stackmeter.record(["true"], data, frequency="99")),
+        (TypeError, "call_graph is text", lambda: stackmeter.record(["true"], data, call_graph=True)),
+        (TypeError, "until is a function", lambda: stackmeter.record(["true"], data, until=True)),
+        (TypeError, "a list of words", lambda: stackmeter.record("ls -l", data)),
         (ValueError, "name a function", lambda: stackmeter.annotate("", data)),
         (ValueError, "nothing to measure", lambda: stackmeter.record([], data)),
         (ValueError, "call_graph: 'x'", lambda: stackmeter.record(["true"], data, call_graph="x")),
@@ -298,3 +305,12 @@ def test_the_example_gates_a_regression(tmp_path, language):
     assert re.search(r"(?m)^ .* touch\b", result.stdout)
     assert abs(int(re.search(r"page-faults>\+5% failed: (\S+) a run", result.stdout)[1]) - 500) < 10
     assert re.search(r"most of all in touch\n7500 faults at line 12: \s*memory\[page \* page_size\]", result.stdout)
+
+
+def test_a_gate_cannot_pass_on_no_samples(tmp_path):
+    (tmp_path / "a.folded").write_text("main;parse 10\n")
+    assert python_json("""
+    runs = [sys.argv[1]] * 2
+    diffs = [stackmeter.diff(runs, runs, fail_on="samples>+5%", focus=focus) for focus in ("parse", "mistyped")]
+    print(json.dumps([[diff.gates[0].outcome, diff.gates[0].reason] for diff in diffs]))
+    """, tmp_path / "a.folded") == [["passed", None], ["inconclusive", "neither side has a sample left"]]

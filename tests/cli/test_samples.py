@@ -128,6 +128,9 @@ def test_errors_warnings_and_an_early_end(tmp_path):
         with pytest.raises(ValueError, match="read already"):
             samples.to_pandas()
 
+        samples = stackmeter.samples("lost.data", pid=1)
+        assert not list(samples) and "the filters leave none" in samples.warnings[-1]
+
         samples = stackmeter.samples(sys.argv[1])
         if not os.fork():
             with pytest.raises(ValueError, match="before a fork"):

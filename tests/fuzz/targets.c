@@ -6,9 +6,9 @@
 
 #include "analysis/compare/gate.h"
 #include "export/report.h"
-#include "import/load.h"
 #include "export/samples.h"
 #include "expr/expr.h"
+#include "import/load.h"
 #include "object/binary.h"
 #include "object/dwarf/dwarf.h"
 #include "object/jitdump.h"

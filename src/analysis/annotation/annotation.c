@@ -145,6 +145,10 @@ static struct sm_error *refuse(const struct sm_annotation *annotation, const str
 	for (sm_frame_id id = 0; id < frames; id++) {
 		const struct sm_frame *frame = sm_profile_frame(profile, id);
 
+		if (frame->flags & SM_FRAME_UNKNOWN &&
+		    !strcmp(sm_profile_string(profile, frame->name), annotation->wanted))
+			return sm_error_new(SM_ERROR_NOT_FOUND, "'%s' is no function, but code that has no symbols",
+					    annotation->wanted);
 		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED | SM_FRAME_UNKNOWN))
 			continue;
 		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));

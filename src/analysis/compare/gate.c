@@ -106,10 +106,12 @@ struct doubt {
 };
 
 /* Why a gate that has not failed cannot pass either. Zero if it can. */
-static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_column *column)
+static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_comparison *comparison)
 {
 	const struct sm_change *change = &gate->change;
 
+	if (!comparison->view->cells.count)
+		return (struct doubt){ "neither side has a sample left", "check the filters" };
 	if (isnan(change->change))
 		return (struct doubt){ "a side has no value",
 				       "check that both sides count what it needs, and that no divisor is 0" };
@@ -121,7 +123,7 @@ static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_colum
 	if (isnan(change->level))
 		return (struct doubt){ "the noise between runs is unknown",
 				       "give at least two runs a side, each with a value" };
-	if (may_be_past_limit(gate, column))
+	if (may_be_past_limit(gate, &comparison->columns.items[gate->column]))
 		return (struct doubt){ "the 95% interval of the change reaches past the limit",
 				       "give more runs or longer ones, or widen the limit" };
 	return (struct doubt){ 0 };
@@ -132,7 +134,7 @@ struct sm_error *sm_gate_check(struct sm_gate *gate, struct sm_comparison *compa
 	SM_TRY(sm_error_prefix(measure(gate, comparison, view), "--fail-on '%s'", gate->text));
 
 	bool failed = gate->change.verdict == gate->direction && fabs(gate->change.change) > limit_of(gate);
-	struct doubt doubt = failed ? (struct doubt){ 0 } : find_doubt(gate, &comparison->columns.items[gate->column]);
+	struct doubt doubt = failed ? (struct doubt){ 0 } : find_doubt(gate, comparison);
 
 	gate->outcome = failed ? SM_GATE_FAILED : doubt.reason ? SM_GATE_INCONCLUSIVE : SM_GATE_PASSED;
 	gate->reason = doubt.reason;
