@@ -30,7 +30,7 @@ struct sm_sum_table {
 
 	/** The lists that `frame_names` and `frame_modules` index. */
 	const char *const *names, *const *modules;
-	/** May rename the threads that paths start with: an item for each of `names`, then one for paths with none. */
+	/** Optional new names for threads, parallel to `names`. One more item names the paths that have no thread. */
 	const char *const *threads;
 
 	/** The paths of all rows, one after another, each from the root down. Flags are as in sm_analysis_tree. */
@@ -44,9 +44,9 @@ struct sm_sum_table {
 	const uint64_t *row_values, *row_samples;
 
 	/** How often a leader's sample came in one row right after one in another. Past the rows means elsewhere. */
-	size_t move_count;
-	const uint32_t *move_rows, *move_sources;
-	const uint64_t *move_counts;
+	size_t transition_count;
+	const uint32_t *transition_rows, *transition_sources;
+	const uint64_t *transition_counts;
 };
 
 SM_API struct sm_error *sm_sum_new(struct sm_sum **out);

@@ -7,7 +7,12 @@ enum { RECENT_STACKS = 4096 };
 
 static void free_samples(PyObject *capsule)
 {
-	sm_samples_free(PyCapsule_GetPointer(capsule, SAMPLES));
+	struct sm_samples *samples = PyCapsule_GetPointer(capsule, SAMPLES);
+	/* The reader may be waiting for a pipe that another Python thread writes to. */
+	PyThreadState *state = PyEval_SaveThread();
+
+	sm_samples_free(samples);
+	PyEval_RestoreThread(state);
 }
 
 static PyObject *samples_open(PyObject *Py_UNUSED(module), PyObject *arguments)

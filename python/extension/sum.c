@@ -51,7 +51,7 @@ static const void *numbers(PyObject *columns, Py_ssize_t index, size_t item_size
 
 static bool take_columns(PyObject *frames, PyObject *rows, PyObject *moves, struct sm_sum_table *table)
 {
-	table->frame_count = table->row_count = table->move_count = SIZE_MAX;
+	table->frame_count = table->row_count = table->transition_count = SIZE_MAX;
 	table->frame_names = numbers(frames, 0, sizeof(uint32_t), &table->frame_count);
 	table->frame_modules = numbers(frames, 1, sizeof(uint32_t), &table->frame_count);
 	table->frame_flags = numbers(frames, 2, sizeof(uint8_t), &table->frame_count);
@@ -59,9 +59,9 @@ static bool take_columns(PyObject *frames, PyObject *rows, PyObject *moves, stru
 	table->row_events = numbers(rows, 1, sizeof(uint32_t), &table->row_count);
 	table->row_values = numbers(rows, 2, sizeof(uint64_t), &table->row_count);
 	table->row_samples = numbers(rows, 3, sizeof(uint64_t), &table->row_count);
-	table->move_rows = numbers(moves, 0, sizeof(uint32_t), &table->move_count);
-	table->move_sources = numbers(moves, 1, sizeof(uint32_t), &table->move_count);
-	table->move_counts = numbers(moves, 2, sizeof(uint64_t), &table->move_count);
+	table->transition_rows = numbers(moves, 0, sizeof(uint32_t), &table->transition_count);
+	table->transition_sources = numbers(moves, 1, sizeof(uint32_t), &table->transition_count);
+	table->transition_counts = numbers(moves, 2, sizeof(uint64_t), &table->transition_count);
 	return !PyErr_Occurred();
 }
 

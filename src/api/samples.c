@@ -1,9 +1,9 @@
 /* Readers call a visitor and callers want to pull, so a thread stands between them with a ring of batches. */
 #include <stackmeter/samples.h>
 
+#include "api/batch.h"
 #include "api/options.h"
 #include "base/lock.h"
-#include "export/batch.h"
 
 enum { RING_SIZE = 4 };
 

@@ -163,7 +163,8 @@ struct sm_error *sm_sum_table_read(const struct sm_sum_table *table, struct sm_p
 		SM_TRY(add_root(profile, table->root, &reader.root));
 	for (size_t row = 0; row < table->row_count; row++)
 		SM_TRY(add_row(&reader, row));
-	for (size_t i = 0; i < table->move_count; i++)
-		SM_TRY(add_transition(profile, table->move_rows[i], table->move_sources[i], table->move_counts[i]));
+	for (size_t i = 0; i < table->transition_count; i++)
+		SM_TRY(add_transition(profile, table->transition_rows[i], table->transition_sources[i],
+				      table->transition_counts[i]));
 	return sm_profile_finish(profile);
 }

@@ -156,28 +156,11 @@ static void put_branches(const struct injection *injection, struct sm_buf *out, 
 static struct sm_error *write_synthesized(struct injection *injection, const struct sm_perf_sample *sample)
 {
 	const struct perf_event_attr *attr = &injection->attrs.items[sample->event];
-	const struct sm_perf_stamp *stamp = &sample->stamp;
-	uint64_t id = injection->first_new_id + sample->event;
-	const struct {
-		uint64_t field, value;
-	} words[] = {
-		{ PERF_SAMPLE_IDENTIFIER, id },
-		{ PERF_SAMPLE_IP, sample->ip },
-		{ PERF_SAMPLE_TID, sm_key((uint32_t)stamp->tid, (uint32_t)stamp->pid) },
-		{ PERF_SAMPLE_TIME, stamp->time },
-		{ PERF_SAMPLE_ADDR, sample->addr },
-		{ PERF_SAMPLE_ID, id },
-		{ PERF_SAMPLE_STREAM_ID, id },
-		{ PERF_SAMPLE_CPU, (uint32_t)stamp->cpu },
-		{ PERF_SAMPLE_PERIOD, sample->period },
-	};
 	struct sm_buf *out = &injection->record;
 
 	sm_buf_truncate(out, 0);
 	sm_perf_begin_record(out, PERF_RECORD_SAMPLE, sample->misc);
-	for (size_t i = 0; i < SM_COUNT(words); i++)
-		if (attr->sample_type & words[i].field)
-			sm_put64(out, words[i].value);
+	sm_perf_put_sample_head(out, attr->sample_type, sample, injection->first_new_id + sample->event);
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
 		put_chain(out, &sample->callchain);
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)

@@ -34,6 +34,17 @@ void sm_perf_put_trailer(struct sm_buf *out, const struct perf_event_attr *attr,
 		sm_put64(out, stamp->id);
 }
 
+void sm_perf_put_sample_head(struct sm_buf *out, uint64_t fields, const struct sm_perf_sample *sample, uint64_t id)
+{
+	const int32_t task[] = { sample->stamp.pid, sample->stamp.tid }, cpu[] = { sample->stamp.cpu, 0 };
+	const void *const words[] = { &id, &sample->ip, task, &sample->stamp.time, &sample->addr,
+				      &id, &id,		cpu,  &sample->period };
+
+	for (size_t i = 0; i < SM_COUNT(words); i++)
+		if (fields & sm_perf_head_fields[i])
+			sm_buf_add(out, words[i], sizeof(uint64_t));
+}
+
 size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc)
 {
 	struct perf_event_header header = { .type = type, .misc = misc };

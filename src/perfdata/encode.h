@@ -29,6 +29,9 @@ void sm_perf_put_name(struct sm_buf *out, const char *text);
 /** The trailer that sm_perf_decode_trailer() reads. */
 void sm_perf_put_trailer(struct sm_buf *out, const struct perf_event_attr *attr, const struct sm_perf_stamp *stamp);
 
+/** Those of a sample's @fields that come before its counters and stacks. It gets @id for each kind of id. */
+void sm_perf_put_sample_head(struct sm_buf *out, uint64_t fields, const struct sm_perf_sample *sample, uint64_t id);
+
 /** Appends a record's header, and returns where it starts for sm_perf_end_record(). */
 size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc);
 

@@ -92,15 +92,16 @@ static void decode_aux(const struct perf_event_attr *attr, struct sm_cursor *cur
 	sample->aux = sm_cursor_split(cur, sm_cursor_u64(cur));
 }
 
+const uint64_t sm_perf_head_fields[] = { PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,   PERF_SAMPLE_TID,
+					 PERF_SAMPLE_TIME,	 PERF_SAMPLE_ADDR, PERF_SAMPLE_ID,
+					 PERF_SAMPLE_STREAM_ID,	 PERF_SAMPLE_CPU,  PERF_SAMPLE_PERIOD };
+
 size_t sm_perf_sample_offset(uint64_t fields, uint64_t field)
 {
-	static const uint64_t order[] = { PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,   PERF_SAMPLE_TID,
-					  PERF_SAMPLE_TIME,	  PERF_SAMPLE_ADDR, PERF_SAMPLE_ID,
-					  PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_CPU,  PERF_SAMPLE_PERIOD };
 	size_t offset = 0;
 
-	for (size_t i = 0; i < SM_COUNT(order) && order[i] != field; i++)
-		offset += fields & order[i] ? sizeof(uint64_t) : 0;
+	for (size_t i = 0; i < SM_COUNT(sm_perf_head_fields) && sm_perf_head_fields[i] != field; i++)
+		offset += fields & sm_perf_head_fields[i] ? sizeof(uint64_t) : 0;
 	return offset;
 }
 

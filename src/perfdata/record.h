@@ -99,6 +99,9 @@ static inline bool sm_perf_next_record(struct sm_cursor *records, struct sm_perf
 bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_perf_record *record,
 			   struct sm_perf_sample *sample);
 
+/** The fields of one word each that a sample starts with, in their order. */
+extern const uint64_t sm_perf_head_fields[9];
+
 /** Where @field, one of the PERF_SAMPLE_* bits up to READ, lies or would lie in a sample's body that has @fields. */
 size_t sm_perf_sample_offset(uint64_t fields, uint64_t field);
 

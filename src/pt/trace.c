@@ -162,8 +162,8 @@ const struct sm_itrace *sm_trace_letters(const struct sm_trace *trace)
 	return &trace->itrace;
 }
 
-static struct sm_error *feed_sample(struct sm_trace *trace, const struct sm_perf_record *record,
-				    const struct sm_perf_sample *sample, struct sm_trace_sink sink)
+static struct sm_error *add_sample(struct sm_trace *trace, const struct sm_perf_record *record,
+				   const struct sm_perf_sample *sample, struct sm_trace_sink sink)
 {
 	const struct sm_pt_container *container = &trace->container;
 
@@ -193,7 +193,7 @@ struct sm_error *sm_trace_add_record(struct sm_trace *trace, const struct sm_per
 	SM_TRY(sm_pt_replay_until(&trace->replay, stamp->time, sink));
 	SM_TRY(sm_pt_replay_note(&trace->replay, record, stamp, sample));
 	if (sample)
-		return feed_sample(trace, record, sample, sink);
+		return add_sample(trace, record, sample, sink);
 	/* What was counted so far belongs to the thread's old name. */
 	if (record->type == PERF_RECORD_COMM)
 		return sm_pt_synth_flush(&trace->synth, sink);

@@ -1,8 +1,7 @@
 /*
  * Turns the kernel's records into samples, wherever the records come from:
  *
- *   source -> queue.h (time order) -> sideband.h (maps and threads) -> worker.h (weights, filter, stack, names) -> a
- * sink
+ *   source -> queue.h (time order) -> sideband.h (maps) -> worker.h (weights, filter, stack, names) -> sink
  *
  * This file is the state that the stages share.
  */

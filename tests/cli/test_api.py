@@ -308,7 +308,7 @@ def test_the_example_gates_a_regression(tmp_path, language):
 
 
 def test_a_gate_cannot_pass_on_no_samples(tmp_path):
-    (tmp_path / "a.folded").write_text("main;parse 10\n")
+    (tmp_path / "a.folded").write_text("main;parse 1000000\n")
     assert python_json("""
     runs = [sys.argv[1]] * 2
     diffs = [stackmeter.diff(runs, runs, fail_on="samples>+5%", focus=focus) for focus in ("parse", "mistyped")]

@@ -23,13 +23,16 @@ NOT_MESSAGES = {"-a", "--all-cpus"}  # words of a recording's command line
 ONLY_STAT = "-d leaves out"
 
 
-def strings_with_flags():
+def library_strings():
     for path in sorted((ROOT / "src").rglob("*.[ch]")):
         if str(path.relative_to(ROOT)) not in NEVER_AT_THE_API:
             for literals in TOKEN.findall(path.read_text()):
-                text = "".join(re.findall(r'"((?:\\.|[^"\\])*)"', literals)).replace("\\n", "\n")
-                if FLAG.search(text) and text not in NOT_MESSAGES and not text.startswith(ONLY_STAT):
-                    yield text
+                yield "".join(re.findall(r'"((?:\\.|[^"\\])*)"', literals)).replace("\\n", "\n")
+
+
+def strings_with_flags():
+    return [text for text in library_strings()
+            if FLAG.search(text) and text not in NOT_MESSAGES and not text.startswith(ONLY_STAT)]
 
 
 def reworded(messages):
@@ -51,7 +54,7 @@ def test_every_flag_in_a_message_has_a_wording():
 def test_every_wording_is_needed_and_names_a_real_argument():
     table = (ROOT / "src/api/wording.c").read_text()
     keys = re.findall(r'\{ "([^"]+)", "[^"]*" \}', table) + re.findall(r'"(--[\w-]+)",', table)
-    messages = list(strings_with_flags())
+    messages = list(library_strings())
     assert [key for key in keys if not any(key in text for text in messages)] == []
 
     arguments = python_json("""

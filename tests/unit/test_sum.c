@@ -28,10 +28,10 @@ static const struct sm_sum_table two_rows = {
 	.row_events = LIST(uint32_t, 0, 0),
 	.row_values = LIST(uint64_t, 100, 10),
 	.row_samples = LIST(uint64_t, 4, 1),
-	.move_count = 1,
-	.move_rows = LIST(uint32_t, 1),
-	.move_sources = LIST(uint32_t, 2),
-	.move_counts = LIST(uint64_t, 1),
+	.transition_count = 1,
+	.transition_rows = LIST(uint32_t, 1),
+	.transition_sources = LIST(uint32_t, 2),
+	.transition_counts = LIST(uint64_t, 1),
 };
 
 static void add_in_blocks(struct sm_sum *sum, const uint64_t *blocks, size_t count)
@@ -122,7 +122,7 @@ UNIT_TEST(one_name_in_two_modules_is_two_frames)
 
 	table.modules = NAMES("/bin/app", "/lib/other");
 	table.frame_modules = LIST(uint32_t, 0, 0, 1);
-	table.move_count = 0;
+	table.transition_count = 0;
 	assert_ok(sm_sum_new(&sum));
 	assert_ok(sm_sum_add_table(sum, &table));
 
@@ -146,7 +146,7 @@ UNIT_TEST(a_table_that_points_outside_itself_is_refused)
 	assert_refused(row_depths, LIST(uint32_t, 2, 2), "no frame 3");
 	assert_refused(threads, NAMES("app"), "one longer");
 	assert_refused(row_events, LIST(uint32_t, 0, 1), "no event 1");
-	assert_refused(move_rows, LIST(uint32_t, 2), "no row 2");
+	assert_refused(transition_rows, LIST(uint32_t, 2), "no row 2");
 	assert_refused(block, SM_SUM_BLOCKS + 1, "above 48");
 	assert_refused(description, "[", "damaged");
 	assert_refused(row_values, LIST(uint64_t, UINT64_MAX, 1), "more than 64 bits");

@@ -1,4 +1,4 @@
-#include "export/batch.h"
+#include "api/batch.h"
 
 enum { FRAMES_IN_A_BATCH = 1 << 18 };
 
