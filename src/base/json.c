@@ -77,6 +77,11 @@ void sm_json_string(struct sm_json *json, const char *key, const char *text)
 		sm_json_raw(json, key, "null");
 }
 
+void sm_json_fixed(struct sm_json *json, const char *key, uint64_t value, unsigned decimals)
+{
+	sm_number_fixed(begin_value(json, key), value, decimals);
+}
+
 void sm_json_unsigned(struct sm_json *json, const char *key, uint64_t value)
 {
 	sm_number_unsigned(begin_value(json, key), value);

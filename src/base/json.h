@@ -22,6 +22,7 @@ void sm_json_end_document(struct sm_json *json);
 /** NULL is written as null. Bytes that are not UTF-8 become U+FFFD. */
 void sm_json_string(struct sm_json *json, const char *key, const char *text);
 void sm_json_unsigned(struct sm_json *json, const char *key, uint64_t value);
+void sm_json_fixed(struct sm_json *json, const char *key, uint64_t value, unsigned decimals);
 void sm_json_signed(struct sm_json *json, const char *key, int64_t value);
 /** In full precision; NaN and infinities are written as null. */
 void sm_json_double(struct sm_json *json, const char *key, double value);

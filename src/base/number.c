@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -66,4 +67,16 @@ void sm_number_double(struct sm_buf *out, double value)
 			break;
 	}
 	sm_buf_puts(out, text);
+}
+
+bool sm_number_range(const char **text, int32_t *first, int32_t *last)
+{
+	char *end = (char *)*text;
+	unsigned long from = isdigit((uint8_t)*end) ? strtoul(end, &end, 10) : UINT32_MAX;
+	unsigned long to = *end != '-' ? from : isdigit((uint8_t)end[1]) ? strtoul(end + 1, &end, 10) : UINT32_MAX;
+
+	*text = end;
+	*first = (int32_t)from;
+	*last = (int32_t)to;
+	return from <= to && to <= INT32_MAX;
 }

@@ -19,3 +19,6 @@ void sm_number_fixed(struct sm_buf *out, uint64_t value, unsigned decimals);
 
 /** Text that reads back as exactly @value; "nan" for NaN. */
 void sm_number_double(struct sm_buf *out, double value);
+
+/** Reads "7" or "4-7", and steps *@text past it. */
+bool sm_number_range(const char **text, int32_t *first, int32_t *last);

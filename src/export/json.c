@@ -6,12 +6,6 @@
 
 enum { SCHEMA = 1 };
 
-static void write_value(struct sm_json *json, const char *key, const struct sm_event *event, uint64_t value)
-{
-	sm_json_raw(json, key, "");
-	sm_number_fixed(json->out, value, event->decimals);
-}
-
 static void write_events(struct sm_json *json, const struct sm_report *report)
 {
 	sm_json_begin_array(json, "events");
@@ -23,7 +17,7 @@ static void write_events(struct sm_json *json, const struct sm_report *report)
 		sm_json_string(json, "name", event->name);
 		sm_json_string(json, "unit", event->unit);
 		sm_json_unsigned(json, "samples", all.samples);
-		write_value(json, "total", event, all.value);
+		sm_json_fixed(json, "total", all.value, event->decimals);
 		if (event->scale != 1)
 			sm_json_double(json, "scaled", round(sm_event_real(event, all.value) * event->scale));
 		if (event->has_counted)
@@ -86,8 +80,8 @@ void sm_json_report_scope(struct sm_json *json, const char *key, struct sm_repor
 	sm_json_begin_object(json, key);
 	sm_json_begin_object(json, "events");
 	sm_vec_each (event, &report->events)
-		write_value(json, events[*event].name, &events[*event],
-			    sm_view_amount(report->view, row, scope, *event).value);
+		sm_json_fixed(json, events[*event].name, sm_view_amount(report->view, row, scope, *event).value,
+			      events[*event].decimals);
 	sm_json_end_object(json);
 	sm_json_begin_object(json, "samples");
 	sm_vec_each (event, &report->events)

@@ -10,12 +10,6 @@ static const char *speedscope_unit(const struct sm_event *event)
 	return strcmp(event->unit, "bytes") ? "none" : "bytes";
 }
 
-static void write_amount(struct sm_json *json, const char *key, const struct sm_event *event, uint64_t value)
-{
-	sm_json_raw(json, key, "");
-	sm_number_fixed(json->out, value, event->decimals);
-}
-
 static struct sm_error *write_frames(const struct sm_view *view, struct sm_json *json, struct sm_output *output)
 {
 	sm_json_begin_object(json, "shared");
@@ -70,12 +64,12 @@ static struct sm_error *write_event(const struct sm_view *view, uint32_t index, 
 		uint64_t value = sm_view_amount(view, row, SM_SELF, index).value;
 
 		if (value)
-			write_amount(json, NULL, event, value);
+			sm_json_fixed(json, NULL, value, event->decimals);
 		sum += value;
 	}
 	sm_json_end_array(json);
-	write_amount(json, "startValue", event, 0);
-	write_amount(json, "endValue", event, sum);
+	sm_json_fixed(json, "startValue", 0, event->decimals);
+	sm_json_fixed(json, "endValue", sum, event->decimals);
 	sm_json_end_object(json);
 	return NULL;
 }

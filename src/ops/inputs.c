@@ -3,30 +3,17 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
-static struct sm_error *parse_id(const char **text, int32_t *id)
-{
-	char *end;
-	unsigned long number = strtoul(*text, &end, 10);
-
-	if (!isdigit((uint8_t) * *text) || number > INT32_MAX)
-		return sm_error_new(SM_ERROR_USAGE, "expected a number at '%s'; write a list such as 1,4-7", *text);
-	*id = (int32_t)number;
-	*text = end;
-	return NULL;
-}
+#include "base/number.h"
 
 struct sm_error *sm_filter_parse_ids(sm_id_ranges *ranges, const char *text)
 {
 	for (;; text++) {
-		struct sm_id_range range = { 0 };
+		struct sm_id_range range;
 
-		SM_TRY(parse_id(&text, &range.first));
-		range.last = range.first;
-		if (*text == '-') {
-			text++;
-			SM_TRY(parse_id(&text, &range.last));
-		}
-		if (range.last < range.first || (*text && *text != ','))
+		if (!isdigit((uint8_t)*text))
+			return sm_error_new(SM_ERROR_USAGE, "expected a number at '%s'; write a list such as 1,4-7",
+					    text);
+		if (!sm_number_range(&text, &range.first, &range.last) || (*text && *text != ','))
 			return sm_error_new(SM_ERROR_USAGE, "write a list such as 1,4-7");
 		SM_TRY(sm_vec_push(ranges, range));
 		if (!*text)

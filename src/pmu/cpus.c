@@ -1,23 +1,13 @@
 #include "pmu/cpus.h"
 
-#include <ctype.h>
 #include <errno.h>
+
+#include "base/number.h"
 
 /* Enough for the first processor. The kernel composes the file as it is read, which is slow with many. */
 enum { CPUINFO_HEAD = 4096 };
 
 #define ONLINE "/sys/devices/system/cpu/online"
-
-static bool parse_cpu(const char **text, unsigned long *cpu)
-{
-	char *end;
-
-	if (!isdigit((uint8_t) * *text))
-		return false;
-	*cpu = strtoul(*text, &end, 10);
-	*text = end;
-	return *cpu < SM_MAX_CPUS;
-}
 
 struct sm_error *sm_cpus_parse(const char *text, sm_cpus *cpus)
 {
@@ -28,18 +18,12 @@ struct sm_error *sm_cpus_parse(const char *text, sm_cpus *cpus)
 		present.items[*cpu] = 1;
 	}
 	for (const char *at = text; *(at += strspn(at, ", \n"));) {
-		unsigned long first = 0;
-		bool valid = parse_cpu(&at, &first);
-		unsigned long last = first;
+		int32_t first, last;
 
-		if (valid && *at == '-') {
-			at++;
-			valid = parse_cpu(&at, &last) && last >= first;
-		}
-		if (!valid)
+		if (!sm_number_range(&at, &first, &last) || last >= SM_MAX_CPUS)
 			return sm_error_new(SM_ERROR_USAGE, "'%s' is not a list of CPUs such as 0-3,8", text);
-		SM_TRY(sm_vec_resize(&present, SM_MAX(present.count, last + 1)));
-		memset(present.items + first, 1, last - first + 1);
+		SM_TRY(sm_vec_resize(&present, SM_MAX(present.count, (size_t)last + 1)));
+		memset(present.items + first, 1, (size_t)(last - first) + 1);
 	}
 	cpus->count = 0;
 	for (size_t cpu = 0; cpu < present.count; cpu++)

@@ -36,7 +36,7 @@ struct sm_error *sm_tree_sink_root(struct sm_tree_sink *sink, const struct sm_pe
 {
 	struct sm_owner owner;
 
-	SM_TRY(sm_worker_owner(sink->worker, stamp, time, &owner));
+	SM_TRY(sm_worker_owner(sink->worker, stamp, time, false, &owner));
 	*is_kept = owner.is_kept;
 	return find_root(sink, &owner, root);
 }

@@ -84,8 +84,8 @@ static struct sm_error *add_owner(struct sm_worker *worker, const struct owner_k
 	return sm_vec_push(&worker->owners, owner);
 }
 
-static struct sm_error *find_owner(struct sm_worker *worker, const struct sm_perf_stamp *stamp, uint64_t time,
-				   bool is_starting, struct sm_owner *owner)
+struct sm_error *sm_worker_owner(struct sm_worker *worker, const struct sm_perf_stamp *stamp, uint64_t time,
+				 bool is_starting, struct sm_owner *owner)
 {
 	const struct sm_stream_opts *opts = &worker->stream->opts;
 
@@ -101,12 +101,6 @@ static struct sm_error *find_owner(struct sm_worker *worker, const struct sm_per
 	}
 	*owner = worker->owners.items[worker->last_owner];
 	return NULL;
-}
-
-struct sm_error *sm_worker_owner(struct sm_worker *worker, const struct sm_perf_stamp *stamp, uint64_t time,
-				 struct sm_owner *owner)
-{
-	return find_owner(worker, stamp, time, false, owner);
 }
 
 static struct sm_error *add_cut_frame(struct sm_worker *worker)
@@ -212,7 +206,7 @@ struct sm_error *sm_worker_take(struct sm_worker *worker, const struct sm_perf_s
 
 	*out = sample;
 	SM_TRY(sm_weigh(&sample->weights, stream, raw, time));
-	SM_TRY(find_owner(worker, &raw->stamp, time, is_starting, &sample->owner));
+	SM_TRY(sm_worker_owner(worker, &raw->stamp, time, is_starting, &sample->owner));
 	sample->is_kept = sample->owner.is_kept && sm_filter_keeps_time(&stream->opts.filter, raw->stamp.time);
 	return sample->is_kept && worker->wants_stacks ? name_stack(worker, raw) : NULL;
 }

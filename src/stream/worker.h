@@ -39,9 +39,9 @@ struct sm_error *sm_worker_new(struct sm_stream *stream, bool wants_stacks, stru
 struct sm_error *sm_worker_take(struct sm_worker *worker, const struct sm_perf_sample *raw, uint64_t time,
 				const struct sm_stream_sample **out);
 
-/** Finds the owner of something that is no sample. */
+/** Finds the owner of a sample, or of a count that was not sampled. @is_starting is as in sm_task. */
 struct sm_error *sm_worker_owner(struct sm_worker *worker, const struct sm_perf_stamp *stamp, uint64_t time,
-				 struct sm_owner *owner);
+				 bool is_starting, struct sm_owner *owner);
 
 /** Names another address of the latest sample, such as an end of a branch. *@out is valid until the next call. */
 struct sm_error *sm_worker_resolve(struct sm_worker *worker, uint64_t address, const struct sm_resolved **out);

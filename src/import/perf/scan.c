@@ -1,7 +1,7 @@
 #include "import/perf/scan.h"
 
 #include "base/parallel.h"
-#include "import/perf/dating.h"
+#include "import/perf/origin.h"
 #include "import/perf/skim.h"
 #include "stream/queue.h"
 
