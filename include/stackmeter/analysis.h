@@ -92,6 +92,8 @@ struct sm_rows_opts {
 	const char *callers;	 /**< Show who calls the functions that match this pattern. */
 	const char *const *show; /**< The events to write; all by default. */
 	double percent_limit;	 /**< In a table, hide rows below this share. */
+	const char *const *hide; /**< Remove the functions that match a pattern, and charge their callers. */
+	const char *const *only; /**< Likewise for those that match none. */
 };
 
 struct sm_rows_metric {

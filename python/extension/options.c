@@ -28,10 +28,10 @@ int to_rows_opts(PyObject *tuple, void *out)
 	struct sm_rows_opts *opts = out;
 
 	opts->size = sizeof(*opts);
-	return PyArg_ParseTuple(tuple, "zO&O&O&O&O&zIIzO&d", &opts->by, to_strings, &opts->formulas, to_strings,
+	return PyArg_ParseTuple(tuple, "zO&O&O&O&O&zIIzO&dO&O&", &opts->by, to_strings, &opts->formulas, to_strings,
 				&opts->metrics, to_strings, &opts->metric_paths, to_strings, &opts->focus, to_strings,
 				&opts->ignore, &opts->sort, &opts->top, &opts->flags, &opts->callers, to_strings,
-				&opts->show, &opts->percent_limit);
+				&opts->show, &opts->percent_limit, to_strings, &opts->hide, to_strings, &opts->only);
 }
 
 void free_rows_opts(struct sm_rows_opts *opts)
@@ -42,4 +42,6 @@ void free_rows_opts(struct sm_rows_opts *opts)
 	free((void *)opts->focus);
 	free((void *)opts->ignore);
 	free((void *)opts->show);
+	free((void *)opts->hide);
+	free((void *)opts->only);
 }

@@ -55,13 +55,14 @@ class Diff(_Document):
 def diff(base: Paths, new: Paths, *, fail_on: Names = (), fail_on_inconclusive: bool = False, by: str | None = None,
          formulas: Formulas = (), metrics: Names = (), metric_path: Paths = (), focus: Names = (), ignore: Names = (),
          callers: str | None = None, bottom_up: bool = False, merge_threads: bool = False, fold_kernel: bool = False,
-         show: Names = (), sort: str | None = None, top: int = 0, color: bool = False, **reading: Any) -> Diff:
+         show: Names = (), sort: str | None = None, top: int = 0, color: bool = False, hide: Names = (),
+         only: Names = (), **reading: Any) -> Diff:
     """Compares as `stackmeter diff` does. Each path is one run, and `reading` is any keyword of load().
 
     `fail_on` holds limits such as "cycles>+5%" or "ipc<-5% in parse". A gate that fails raises nothing: see `failed`.
     """
     rows = rows_opts(by, formulas=formulas, metrics=metrics, metric_path=metric_path, focus=focus, ignore=ignore,
                      callers=callers, bottom_up=bottom_up, merge_threads=merge_threads, fold_kernel=fold_kernel,
-                     show=show, sort=sort, top=top, color=color)
+                     show=show, sort=sort, top=top, color=color, hide=hide, only=only)
     return Diff(*_native.diff_open(strings(base), strings(new), analysis_opts(**reading), rows, strings(fail_on),
                                    flags(fail_on_inconclusive)))

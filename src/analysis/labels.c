@@ -1,9 +1,11 @@
 #include "analysis/labels.h"
 
+#include "analysis/pattern.h"
 #include "base/file.h"
 #include "base/hash.h"
 
 #define NOTHING "[unknown]"
+#define HIDDEN "[hidden]"
 
 struct labeller {
 	struct sm_view *view;
@@ -60,6 +62,30 @@ static struct sm_error *label_frame(struct labeller *labeller, const struct sm_f
 	else
 		add_name(labeller, sm_profile_string(profile, frame->name), frame->flags);
 	return add_label(labeller, module, frame->flags, id);
+}
+
+static struct sm_error *label_frames(struct labeller *labeller, struct sm_labelling *labelling)
+{
+	struct sm_view *view = labeller->view;
+	SM_SCOPED(sm_hiding) hiding = { 0 };
+
+	SM_TRY(sm_hiding_make(view->profile, labeller->opts, &hiding));
+	view->hides_all = sm_view_hides(labeller->opts);
+	for (sm_frame_id id = 0; id < sm_intern_count(&view->profile->frames); id++) {
+		const struct sm_frame *frame = sm_profile_frame(view->profile, id);
+		bool is_function = !(frame->flags & SM_FRAME_THREAD);
+
+		if (passes_over(view, labeller->opts, frame))
+			continue;
+		if (is_function && sm_hiding_hides(&hiding, sm_profile_string(view->profile, frame->name))) {
+			/* A branch has no caller to take its place, and needs both its ends. */
+			labelling->of_frame[id] = view->by == SM_BY_BRANCH ? labelling->of_nothing : SM_NONE;
+			continue;
+		}
+		view->hides_all &= !is_function;
+		SM_TRY(label_frame(labeller, frame, &labelling->of_frame[id]));
+	}
+	return NULL;
 }
 
 /* A thread goes by its name, with its id added only where several share the name. */
@@ -130,17 +156,15 @@ struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_op
 	uint32_t of_all;
 
 	SM_TRY(add_label(&labeller, "", 0, &of_all)); /* the empty name sorts first, so it is label 0 */
-	sm_buf_puts(&name, NOTHING);
+	sm_buf_puts(&name, sm_view_hides(opts) ? HIDDEN : NOTHING);
 	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));
 	SM_TRY_ALLOC(labelling->of_frame = calloc(sm_intern_count(&profile->frames) + 1, sizeof(uint32_t)));
-	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
-		labelling->of_frame[id] = SM_NONE;
-		if (!by_task && !passes_over(view, opts, sm_profile_frame(profile, id)))
-			SM_TRY(label_frame(&labeller, sm_profile_frame(profile, id), &labelling->of_frame[id]));
-	}
+	memset(labelling->of_frame, 0xff, sm_intern_count(&profile->frames) * sizeof(uint32_t)); /* SM_NONE */
 	if (by_task) {
 		SM_TRY_ALLOC(labelling->of_task = calloc(sm_intern_count(&profile->tasks) + 1, sizeof(uint32_t)));
 		SM_TRY(label_tasks(&labeller, labelling->of_task));
+	} else {
+		SM_TRY(label_frames(&labeller, labelling));
 	}
 	return sort_labels(view, labelling);
 }

@@ -1,14 +1,13 @@
 #include "analysis/reshape.h"
 
-#include <regex.h>
-
 #include "analysis/heavy.h"
+#include "analysis/pattern.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
 
-enum { LONGEST_PATTERN = 4096, LARGE_TREE = 50000, FEW_EVENTS = 16, CELLS_AHEAD = 16 };
+enum { LARGE_TREE = 50000, FEW_EVENTS = 16, CELLS_AHEAD = 16 };
 
 struct reshaper {
 	const struct sm_view *view;
@@ -55,51 +54,21 @@ static struct sm_error *refuse_unmatched(const struct sm_profile *profile, const
 			    sm_buf_text(&hint));
 }
 
-static bool mark_named(struct reshaper *reshaper, const char *name, bool threads, enum match mark)
+/* Threads have no callers. */
+static struct sm_error *mark_matches(struct reshaper *reshaper, const char *text, enum match mark)
 {
 	const struct sm_profile *profile = reshaper->view->profile;
+	SM_SCOPED(sm_pattern) pattern = { 0 };
 	bool found = false;
 
+	SM_TRY(sm_pattern_make(profile, text, mark != CALLEE, &pattern));
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
-		if (is_thread(profile, id) == threads && !strcmp(name_of(profile, id), name)) {
+		if (sm_pattern_matches(&pattern, name_of(profile, id), is_thread(profile, id))) {
 			reshaper->frame_matches[id] |= mark;
 			found = true;
 		}
 	}
-	return found;
-}
-
-/*
- * A function's own name means just that function, so "main" does not find "domain" and "operator()" needs no escapes.
- * Nor does it mean the thread of a program that is named after it. Threads have no callers.
- */
-static struct sm_error *mark_matches(struct reshaper *reshaper, const char *pattern, enum match mark)
-{
-	const struct sm_profile *profile = reshaper->view->profile;
-	uint32_t frames = sm_intern_count(&profile->frames), found = 0;
-	regex_t regex;
-	char cause[128];
-
-	if (mark_named(reshaper, pattern, false, mark) || (mark != CALLEE && mark_named(reshaper, pattern, true, mark)))
-		return NULL;
-	if (strlen(pattern) > LONGEST_PATTERN)
-		return sm_error_new(SM_ERROR_LIMIT, "a pattern is longer than %d bytes, which is the limit",
-				    LONGEST_PATTERN);
-
-	int status = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
-	if (status) {
-		regerror(status, &regex, cause, sizeof(cause));
-		return sm_error_new(SM_ERROR_USAGE, "'%s' is neither a function's name nor a regular expression: %s",
-				    pattern, cause);
-	}
-	for (sm_frame_id id = 0; id < frames; id++) {
-		if (!(mark == CALLEE && is_thread(profile, id)) && !regexec(&regex, name_of(profile, id), 0, NULL, 0)) {
-			reshaper->frame_matches[id] |= mark;
-			found++;
-		}
-	}
-	regfree(&regex);
-	return found || mark != CALLEE ? NULL : refuse_unmatched(profile, pattern);
+	return found || mark != CALLEE ? NULL : refuse_unmatched(profile, text);
 }
 
 static struct sm_error *match_paths(struct reshaper *reshaper)
@@ -245,7 +214,7 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 
 	if (opts->focus.count || opts->ignore.count || opts->callers) {
 		SM_TRY(match_paths(&reshaper));
-	} else if (view->is_tree && !view->is_inverted && !opts->merge_threads && !opts->fold_kernel &&
+	} else if (view->is_tree && !view->is_inverted && !sm_view_removes_frames(opts) &&
 		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile)) {
 		reshaped->tree = view->profile->tree;
 		reshaped->label_of_frame = labelling->of_frame;

@@ -22,6 +22,8 @@ struct sm_view_opts {
 	bool by_is_chosen;   /* by the user, and not a default that a command may replace */
 	sm_names focus;	     /* keep only stacks with a frame that matches one */
 	sm_names ignore;     /* drop stacks with a frame that matches one */
+	sm_names hide;	     /* charge frames that match one to their callers; the other patterns still see them */
+	sm_names only;	     /* likewise for frames that match none */
 	const char *callers; /* by path: trees that start at the matching functions and grow towards their callers */
 	bool bottom_up;	     /* by path: the same, starting at each stack's last frame */
 	bool merge_threads;  /* leave out thread names */
@@ -33,6 +35,16 @@ struct sm_view_opts {
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
 	void *rename_context;
 };
+
+static inline bool sm_view_hides(const struct sm_view_opts *opts)
+{
+	return opts->hide.count || opts->only.count;
+}
+
+static inline bool sm_view_removes_frames(const struct sm_view_opts *opts)
+{
+	return opts->merge_threads || opts->fold_kernel || sm_view_hides(opts);
+}
 
 /** What a row is called. The labels of one view have distinct names and are sorted by them. */
 struct sm_label {
@@ -83,6 +95,7 @@ struct sm_view {
 	enum sm_by by;
 	bool is_tree;	  /* by path or by branch */
 	bool is_inverted; /* a row's children are its callers */
+	bool hides_all;	  /* `hide` and `only` left no function */
 	SM_VEC(struct sm_label) labels;
 	SM_VEC(struct sm_row) rows;
 	/** Those that passed the filters. Each `node` is a leaf number here, and they are sorted by it. */

@@ -93,5 +93,7 @@ struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows
 	SM_TRY(sm_api_keep_list(arena, opts.show, &report->show));
 	SM_TRY(sm_api_keep_list(arena, opts.focus, &report->view.focus));
 	SM_TRY(sm_api_keep_list(arena, opts.ignore, &report->view.ignore));
+	SM_TRY(sm_api_keep_list(arena, opts.hide, &report->view.hide));
+	SM_TRY(sm_api_keep_list(arena, opts.only, &report->view.only));
 	return sm_api_metric_opts(arena, opts.formulas, opts.metrics, opts.metric_paths, &report->metrics);
 }

@@ -1,6 +1,7 @@
 /* Chrome's trace events, for Perfetto and chrome://tracing. */
 #include "export/report.h"
 
+#include "analysis/pattern.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/number.h"
@@ -11,6 +12,7 @@ struct trace {
 	struct sm_json json;
 	const struct sm_event *counter; /* the axis */
 	struct sm_buf number;
+	struct sm_hiding hiding;
 	/* Of the current process: */
 	struct sm_map kept_threads;
 	int32_t pid;
@@ -20,6 +22,7 @@ struct trace {
 static void trace_clear(struct trace *trace)
 {
 	sm_buf_clear(&trace->number);
+	sm_hiding_clear(&trace->hiding);
 	sm_map_clear(&trace->kept_threads);
 }
 
@@ -59,7 +62,8 @@ static struct sm_error *put_interval(void *context, const struct sm_interval *in
 	struct trace *trace = context;
 	bool counts = !interval->is_instant && strcmp(trace->counter->unit, "ns") != 0;
 
-	if (!sm_map_get(&trace->kept_threads, interval->thread, false))
+	if (!sm_map_get(&trace->kept_threads, interval->thread, false) ||
+	    sm_hiding_hides(&trace->hiding, interval->name))
 		return NULL;
 	begin_event(trace, interval->is_instant ? "i" : "X", interval->name, interval->thread);
 	sm_json_string(&trace->json, "cat", interval->kind);
@@ -134,6 +138,7 @@ static struct sm_error *write_chrome(struct sm_report *report, struct sm_output 
 
 	SM_SCOPED(trace) trace = { report, output, { .out = &output->buf }, choose_axis(report) };
 	struct sm_timeline_visitor visitor = { trace.counter->name, put_process, put_interval, &trace };
+	SM_TRY(sm_hiding_make(report->profile, view, &trace.hiding));
 	sm_json_begin_object(&trace.json, NULL);
 	sm_json_string(&trace.json, "displayTimeUnit", "ns");
 	sm_json_begin_object(&trace.json, "otherData");

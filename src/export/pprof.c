@@ -55,7 +55,7 @@ struct selection {
 
 static bool changes_stacks(const struct sm_view_opts *opts)
 {
-	return opts->focus.count || opts->ignore.count || opts->merge_threads || opts->fold_kernel || opts->rename;
+	return opts->focus.count || opts->ignore.count || sm_view_removes_frames(opts) || opts->rename;
 }
 
 static struct sm_error *add_row(struct selection *selection, sm_row_id row, sm_node_id *nodes)

@@ -116,6 +116,8 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 	SM_TRY(sm_parallel(1 + sm_view_wants_only_heavy(profile, &opts->view), make_view, report));
 	if (profile->cells.count && !report->view->cells.count)
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
+	else if (profile->cells.count && report->view->hides_all)
+		SM_TRY(sm_warn(&profile->warnings, "No function is left by --hide and --only."));
 	SM_TRY(sm_estimator_new(report->view, report->metrics, &report->estimator));
 	*out = SM_TAKE(report);
 	return NULL;

@@ -62,6 +62,7 @@ REPORTS = [
     ("--by cpu", {"cpus": True}, {"by": "cpu"}),
     ("--focus parse --ignore scan", {}, {"focus": "parse", "ignore": "scan"}),
     ("--callers scan", {}, {"callers": "scan"}),
+    ("--only a --hide scan", {}, {"only": "a", "hide": "scan"}),
     ("--bottom-up --merge-threads", {}, {"bottom_up": True, "merge_threads": True}),
     ("--fold-kernel", {}, {"fold_kernel": True}),
     ("--show instructions", {}, {"show": "instructions"}),

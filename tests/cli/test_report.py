@@ -283,3 +283,36 @@ def test_a_repeated_frame_is_named_once(stack, path):
 @pytest.mark.parametrize("key, view", [("sym", "function"), ("comm,dso", "module"), ("cpu", "cpu")])
 def test_perfs_sort_keys_point_to_views(key, view):
     assert f"use --by {view}" in run("report", "-", "--sort", key, input=STACKS, status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_hiding_frames_equals_deleting_them_from_the_input(seed):
+    chance = random.Random(seed)
+    lines = [(chance.choices(["py::a", "py::b", "eval", "call", "callable"], k=chance.randint(1, 6)),
+              chance.randint(1, 99)) for _ in range(200)]
+
+    def text(keeps):
+        return "".join(f"{';'.join(filter(keeps, frames)) or '[hidden]'} {value} 1\n" for frames, value in lines)
+
+    for options, keeps in [(["--only", "py::"], lambda name: "py::" in name),
+                           (["--hide", "call"], lambda name: name != "call"),
+                           (["--hide", "^call", "--hide", "eval"], lambda name: "py::" in name),
+                           (["--only", "py::", "--only", "eval", "--hide", "b$"], ("py::a", "eval").__contains__)]:
+        for view in ([], ["--bottom-up"], ["--by", "function"]):
+            assert stacks(*options, *view, text=text(bool))["rows"] == stacks(*view, text=text(keeps))["rows"]
+
+
+def test_hiding_keeps_threads_and_other_patterns_see_hidden_frames(threads, tmp_path):
+    assert cycles(report(threads, "--only", "scan")) == {"app;[scan]": 11, "io": 100}
+    assert cycles(report(threads, "--hide", "app|io|scan|kernel")) == {"app;[main]": 11, "io;[main];[read]": 100}
+    assert cycles(report(threads, "--only", "scan", "--by", "module")) == {"scan": 11, "[hidden]": 100}
+    assert cycles(stacks("--hide", "alloc", "--focus", "alloc", "--by", "function")) == {
+        "parse": 20, "solve": 30, "loop": 5}
+    assert "No function is left by --hide and --only." in report(threads, "--only", "py::")["warnings"]
+    run("report", threads, "--only", "scan", "-o", tmp_path / "scan.pb.gz")
+    assert cycles(report(tmp_path / "scan.pb.gz")) == {"app;[scan]": 11, "io": 100}
+    for name in ("table", "csv", "folded", "svg", "speedscope"):
+        assert "[main]" in run("report", threads, "--tree", "--format", name).stdout
+        assert "[main]" not in run("report", threads, "--tree", "--format", name, "--hide", "main").stdout
+    compared = run("diff", threads, threads, "--only", "scan", "--format", "json").stdout
+    assert "[scan]" in compared and "[main]" not in compared
