@@ -105,6 +105,22 @@ static inline uint64_t sm_cursor_u64(struct sm_cursor *cur)
 	return cur->swap ? __builtin_bswap64(value) : value;
 }
 
+/** A LEB128 number. One of more than 35 bits fails the cursor, so that products with small factors cannot overflow. */
+static inline int64_t sm_cursor_leb(struct sm_cursor *cur, bool is_signed)
+{
+	int64_t value = 0;
+
+	for (unsigned shift = 0; shift < 35; shift += 7) {
+		uint8_t byte = sm_cursor_u8(cur);
+
+		value |= (int64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return is_signed && byte & 0x40 ? value - ((int64_t)1 << (shift + 7)) : value;
+	}
+	cur->failed = true;
+	return 0;
+}
+
 /** A NUL-terminated string; "" and `failed` if it has no end. */
 static inline const char *sm_cursor_string(struct sm_cursor *cur)
 {

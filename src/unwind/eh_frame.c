@@ -18,53 +18,6 @@ struct program {
 	size_t depth;
 };
 
-/* Longer numbers than 35 bits fail the cursor, so products with the factors cannot overflow. */
-static int64_t take_leb(struct sm_cursor *cur, bool is_signed)
-{
-	int64_t value = 0;
-
-	for (unsigned shift = 0; shift < 35; shift += 7) {
-		uint8_t byte = sm_cursor_u8(cur);
-
-		value |= (int64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return is_signed && byte & 0x40 ? value - ((int64_t)1 << (shift + 7)) : value;
-	}
-	cur->failed = true;
-	return 0;
-}
-
-void sm_eh_frame_open(const struct sm_elf *elf, struct sm_eh_frame *eh_frame)
-{
-	static const uint8_t usual[] = { 1, NEAR_RELATIVE, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const struct sm_section *header = sm_elf_section(elf, ".eh_frame_hdr"),
-				*frames = sm_elf_section(elf, ".eh_frame");
-	const uint8_t *header_bytes = header ? sm_elf_section_bytes(elf, header) : NULL;
-	const uint8_t *frame_bytes = frames ? sm_elf_section_bytes(elf, frames) : NULL;
-	bool is_little = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && elf->header.e_ident[EI_DATA] == ELFDATA2LSB;
-
-	if (!header_bytes || !frame_bytes || !is_little || header->header.sh_size < 12 ||
-	    memcmp(header_bytes, usual, 4) != 0 || sm_load32(header_bytes + 8) > (header->header.sh_size - 12) / 8)
-		return;
-	*eh_frame = (struct sm_eh_frame){ header_bytes + 12, sm_load32(header_bytes + 8), header->header.sh_addr,
-					  frames->header.sh_addr,
-					  sm_cursor_of(frame_bytes, frames->header.sh_size, false) };
-}
-
-static uint64_t table_address(const struct sm_eh_frame *eh_frame, size_t entry, size_t column)
-{
-	return eh_frame->header_address + (uint64_t)(int32_t)sm_load32(eh_frame->table + 8 * entry + 4 * column);
-}
-
-/* What follows the length of the entry at @offset. */
-static struct sm_cursor entry_at(const struct sm_eh_frame *eh_frame, uint64_t offset)
-{
-	struct sm_cursor cur = eh_frame->frames;
-
-	sm_cursor_take(&cur, offset);
-	return sm_cursor_split(&cur, sm_cursor_u32(&cur));
-}
-
 static bool read_augmentation(const char *letters, struct sm_cursor data)
 {
 	bool is_near = false;
@@ -89,12 +42,13 @@ static bool read_common(struct sm_cursor *cie, unsigned link, struct program *pr
 	uint8_t version = sm_cursor_u8(cie);
 	const char *letters = sm_cursor_string(cie);
 
-	program->code_factor = (uint64_t)take_leb(cie, false);
-	program->data_factor = take_leb(cie, true);
+	program->code_factor = (uint64_t)sm_cursor_leb(cie, false);
+	program->data_factor = sm_cursor_leb(cie, true);
 	if (id || version != 1 || *letters != 'z' || sm_cursor_u8(cie) != link ||
 	    program->code_factor > LARGEST_FACTOR || llabs(program->data_factor) > LARGEST_FACTOR)
 		return false;
-	return read_augmentation(letters + 1, sm_cursor_split(cie, (uint64_t)take_leb(cie, false))) && !cie->failed;
+	return read_augmentation(letters + 1, sm_cursor_split(cie, (uint64_t)sm_cursor_leb(cie, false))) &&
+	       !cie->failed;
 }
 
 static bool describe(struct sm_frame_row *row, uint64_t number, bool saved, bool undefined, int64_t offset)
@@ -134,30 +88,30 @@ static bool run_instruction(struct program *program, struct sm_cursor *cur)
 		return true;
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
-		operand = (uint64_t)take_leb(cur, false);
+		operand = (uint64_t)sm_cursor_leb(cur, false);
 		/* fall through */
 	case DW_CFA_offset:
 		return describe(row, operand, true, false,
-				take_leb(cur, code == DW_CFA_offset_extended_sf) * program->data_factor);
+				sm_cursor_leb(cur, code == DW_CFA_offset_extended_sf) * program->data_factor);
 	case DW_CFA_restore_extended:
-		return restore(program, (uint64_t)take_leb(cur, false));
+		return restore(program, (uint64_t)sm_cursor_leb(cur, false));
 	case DW_CFA_restore:
 		return restore(program, operand);
 	case DW_CFA_undefined:
 	case DW_CFA_same_value:
-		return describe(row, (uint64_t)take_leb(cur, false), false, code == DW_CFA_undefined, 0);
+		return describe(row, (uint64_t)sm_cursor_leb(cur, false), false, code == DW_CFA_undefined, 0);
 	case DW_CFA_def_cfa_expression:
-		row->cfa_expression = sm_cursor_split(cur, (uint64_t)take_leb(cur, false));
+		row->cfa_expression = sm_cursor_split(cur, (uint64_t)sm_cursor_leb(cur, false));
 		return true;
 	case DW_CFA_def_cfa:
 		row->cfa_expression = (struct sm_cursor){ 0 };
-		row->cfa_register = (uint64_t)take_leb(cur, false);
+		row->cfa_register = (uint64_t)sm_cursor_leb(cur, false);
 		/* fall through */
 	case DW_CFA_def_cfa_offset:
-		row->cfa_offset = take_leb(cur, false);
+		row->cfa_offset = sm_cursor_leb(cur, false);
 		return true;
 	case DW_CFA_def_cfa_register:
-		row->cfa_register = (uint64_t)take_leb(cur, false);
+		row->cfa_register = (uint64_t)sm_cursor_leb(cur, false);
 		return !row->cfa_expression.at;
 	case DW_CFA_remember_state:
 		if (program->depth == DEEPEST_REMEMBERED)
@@ -170,7 +124,7 @@ static bool run_instruction(struct program *program, struct sm_cursor *cur)
 		*row = program->remembered[--program->depth];
 		return true;
 	case DW_CFA_GNU_args_size:
-		take_leb(cur, false);
+		sm_cursor_leb(cur, false);
 		return true;
 	default:
 		return code == DW_CFA_nop ||
@@ -195,7 +149,7 @@ size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MO
 
 		ops[count] = (Dwarf_Op){ .atom = atom };
 		if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-			ops[count].number = (uint64_t)take_leb(&expression, true);
+			ops[count].number = (uint64_t)sm_cursor_leb(&expression, true);
 		else if ((atom < DW_OP_lit0 || atom > DW_OP_lit31) && atom != DW_OP_and && atom != DW_OP_ge &&
 			 atom != DW_OP_shl && atom != DW_OP_plus)
 			return 0;
@@ -203,29 +157,24 @@ size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MO
 	return sm_cursor_left(&expression) || expression.failed ? 0 : count;
 }
 
-enum sm_eh_answer sm_eh_frame_row(const struct sm_eh_frame *eh_frame, uint64_t address, unsigned link,
+enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_t address, unsigned link,
 				  struct sm_frame_row *row)
 {
 	struct program program;
 	size_t entry = 0;
 
-	if (!eh_frame->count || address < table_address(eh_frame, 0, 0))
+	if (!sm_frame_index_find(eh_frame, address, &entry))
 		return eh_frame->table ? SM_EH_NO_ENTRY : SM_EH_DECLINED;
-	/* With no branch to mispredict, and both candidates for the next step on their way from memory. */
-	for (size_t left = eh_frame->count; left > 1; left -= left / 2) {
-		__builtin_prefetch(eh_frame->table + 8 * (entry + left / 4));
-		__builtin_prefetch(eh_frame->table + 8 * (entry + left / 2 + left / 4));
-		entry += table_address(eh_frame, entry + left / 2, 0) <= address ? left / 2 : 0;
-	}
 
-	uint64_t offset = table_address(eh_frame, entry, 1) - eh_frame->frames_address;
-	struct sm_cursor fde = entry_at(eh_frame, offset), cie = entry_at(eh_frame, offset + 4 - sm_cursor_u32(&fde));
+	uint64_t offset = sm_frame_index_offset(eh_frame, entry);
+	struct sm_cursor fde = sm_frame_index_entry(eh_frame, offset);
+	struct sm_cursor cie = sm_frame_index_entry(eh_frame, offset + 4 - sm_cursor_u32(&fde));
 	uint64_t start = eh_frame->frames_address + offset + 8 + (uint64_t)(int32_t)sm_cursor_u32(&fde);
 	if (!read_common(&cie, link, &program))
 		return SM_EH_DECLINED;
 	if (address - start >= sm_cursor_u32(&fde))
 		return SM_EH_NO_ENTRY;
-	sm_cursor_take(&fde, (uint64_t)take_leb(&fde, false));
+	sm_cursor_take(&fde, (uint64_t)sm_cursor_leb(&fde, false));
 	program.location = program.depth = 0;
 	program.wanted = address - start;
 	program.row = program.initial = (struct sm_frame_row){ .cfa_register = SM_REGISTER_COUNT };

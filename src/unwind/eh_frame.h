@@ -4,16 +4,8 @@
  */
 #pragma once
 
-#include "object/elf_file.h"
+#include "object/frame_index.h"
 #include "unwind/expression.h"
-
-/** A zeroed value declines every address. */
-struct sm_eh_frame {
-	const uint8_t *table; /* of .eh_frame_hdr: sorted pairs of offsets from its start */
-	uint32_t count;
-	uint64_t header_address, frames_address;
-	struct sm_cursor frames;
-};
 
 /** The row of the unwind table for one address. */
 struct sm_frame_row {
@@ -24,8 +16,6 @@ struct sm_frame_row {
 	int32_t offsets[SM_REGISTER_COUNT]; /* of those that are saved, from the frame's address */
 };
 
-void sm_eh_frame_open(const struct sm_elf *elf, struct sm_eh_frame *eh_frame);
-
 enum sm_eh_answer { SM_EH_DECLINED, SM_EH_NO_ENTRY, SM_EH_FOUND };
 
 #define SM_EH_MOST_OPS 16
@@ -34,5 +24,5 @@ enum sm_eh_answer { SM_EH_DECLINED, SM_EH_NO_ENTRY, SM_EH_FOUND };
 size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MOST_OPS]);
 
 /** Finds the row for @address. Declines an entry that has the return address in another register than @link. */
-enum sm_eh_answer sm_eh_frame_row(const struct sm_eh_frame *eh_frame, uint64_t address, unsigned link,
+enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_t address, unsigned link,
 				  struct sm_frame_row *row);

@@ -12,7 +12,7 @@ enum { LINES = 1 << 14 };
 struct tables {
 	struct sm_module *module;
 	struct sm_elf *binary, *debug_file;
-	struct sm_eh_frame plain;
+	struct sm_frame_index plain;
 	Dwarf_CFI *eh_frame;
 	struct sm_debug_sections sections; /* opened at the first gap in .eh_frame */
 	Dwarf_CFI *debug_frame;
@@ -65,7 +65,7 @@ static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *modu
 		tables->module = module;
 		SM_TRY(open_quietly(sm_module_binary(module), &tables->binary));
 		if (tables->binary)
-			sm_eh_frame_open(tables->binary, &tables->plain);
+			sm_frame_index_open(tables->binary, &tables->plain);
 		tables->eh_frame = tables->binary ? dwarf_getcfi_elf(tables->binary->handle) : NULL;
 	}
 	*out = (struct tables *)(uintptr_t)*slot;

@@ -195,8 +195,8 @@ static struct sm_error *parse_gate(void)
 	return NULL;
 }
 
-static struct sm_error *look_into(struct sm_binary *binary, struct sm_dwarf *dwarf, const struct sm_eh_frame *eh_frame,
-				  uint64_t address)
+static struct sm_error *look_into(struct sm_binary *binary, struct sm_dwarf *dwarf,
+				  const struct sm_frame_index *eh_frame, uint64_t address)
 {
 	enum { X86_RETURN_COLUMN = 16 };
 	struct sm_location locations[SM_MAX_INLINE_DEPTH];
@@ -217,11 +217,11 @@ static struct sm_error *parse_binary(void)
 	enum { STEP = 7, LONGEST = 256 };
 	SM_SCOPED(sm_binary) binary = { 0 };
 	SM_AUTO(sm_dwarf) *dwarf = NULL;
-	struct sm_eh_frame eh_frame = { 0 };
+	struct sm_frame_index eh_frame = { 0 };
 
 	SM_TRY(sm_elf_open(input.path, &binary.code));
 	sm_error_free(sm_binary_load(&binary, true));
-	sm_eh_frame_open(binary.code, &eh_frame);
+	sm_frame_index_open(binary.code, &eh_frame);
 	if (sm_elf_has_dwarf(binary.code))
 		sm_error_free(sm_dwarf_open(binary.code, NULL, (struct sm_dwarf_opts){ true, true, true }, &dwarf));
 	sm_vec_each (section, &binary.code->sections) {
