@@ -161,6 +161,14 @@ struct sm_error *sm_file_optional(struct sm_error *error)
 	return NULL;
 }
 
+struct sm_fd_path sm_path_of_fd(int fd)
+{
+	struct sm_fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
 const char *sm_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

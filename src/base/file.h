@@ -37,5 +37,11 @@ bool sm_file_lacked_resources(const struct sm_error *error);
 /** For a file that one can do without: consumes @error, and returns it only if resources ran out. */
 struct sm_error *sm_file_optional(struct sm_error *error);
 
+/** A path that opens the file behind one of our descriptors. */
+struct sm_fd_path {
+	char text[32];
+};
+struct sm_fd_path sm_path_of_fd(int fd);
+
 /** What follows the last slash. */
 const char *sm_basename(const char *path);

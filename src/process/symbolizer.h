@@ -9,6 +9,7 @@
 struct sm_symbolizer;
 /** One binary, the kernel, a kernel module, or the generated code of one process. Lives as long as its symbolizer. */
 struct sm_module;
+struct sm_module_id;
 
 /** Strings are borrowed for the symbolizer's life, and may be NULL. */
 struct sm_symbolizer_opts {
@@ -21,6 +22,10 @@ struct sm_symbolizer_opts {
 	const char *kernel_release; /* likewise */
 	bool monotonic_clock;	    /* times are CLOCK_MONOTONIC, as in a jitdump */
 	bool inlines, lines, demangle;
+	/** Optional, and asked first, from any thread: a descriptor of that binary that outlives the symbolizer, or -1.
+	 */
+	int (*lend_binary)(void *lender, const struct sm_module_id *id);
+	void *lender;
 };
 
 enum sm_module_kind {

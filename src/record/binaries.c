@@ -1,7 +1,10 @@
 #include "record/binaries.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -13,7 +16,7 @@
 #include "record/cache.h"
 
 enum {
-	MOST_HELD = 128,
+	MOST_HELD = 1024,
 	WORTH_KALLSYMS = 50, /* kernel samples. Reading the symbols takes longer than all else in a short recording. */
 };
 
@@ -24,10 +27,7 @@ static bool is_jitdump(const char *path)
 
 static struct sm_build_id build_id_of_fd(int fd)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return sm_elf_file_build_id(path);
+	return sm_elf_file_build_id(sm_path_of_fd(fd).text);
 }
 
 /* A jitdump is written to all the time, and has no names that another file could lend it. */
@@ -79,6 +79,44 @@ static bool is_as_read(const struct sm_recorded_binary *binary, int fd)
 	       (!now.st_nlink || sm_timespec_ns(now.st_ctim) == sm_timespec_ns(then->st_ctim));
 }
 
+/* Package managers replace their files, where a user's `cp` would write through a link. */
+static bool is_packaged(const char *path)
+{
+	return sm_starts_with(path, "/usr/lib") || sm_starts_with(path, "/usr/bin/") || sm_starts_with(path, "/lib/");
+}
+
+/* Whether the file will be found again by its path, or ran so briefly that nothing will ask for it. */
+static bool can_let_go(const struct sm_binaries *binaries, const struct sm_recorded_binary *binary)
+{
+	struct stat held, named;
+
+	if (binary->fd < 0 || binary->is_lent)
+		return false;
+	if (is_packaged(binary->path))
+		return !fstat(binary->fd, &held) && !stat(binary->path, &named) && named.st_ino == held.st_ino;
+	return !binary->is_shared && !sm_map_get(&binaries->sampled_pids, (uint32_t)binary->pid, 0) &&
+	       kill(binary->pid, 0) && errno == ESRCH;
+}
+
+/* Most descriptors are left to the events. */
+static bool make_room_to_hold(struct sm_binaries *binaries)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (binaries->held < SM_MIN(limit.rlim_cur / 8, (rlim_t)MOST_HELD))
+		return true;
+	sm_vec_each (binary, &binaries->list) {
+		if (can_let_go(binaries, binary)) {
+			sm_close_at(&binary->fd);
+			binary->fd = -1;
+			binaries->held--;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Takes over @fd, which may be -1. */
 static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				   const struct sm_code_mapping *mapping, int fd)
@@ -100,7 +138,8 @@ static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_
 		}
 	}
 	SM_TRY(sm_vec_push(&binaries->list, added));
-	if (fd >= 0 && ++binaries->held <= MOST_HELD) {
+	if (fd >= 0 && make_room_to_hold(binaries)) {
+		binaries->held++;
 		sm_vec_last(&binaries->list).fd = fd;
 		owned = -1;
 	}
@@ -145,6 +184,7 @@ struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_w
 					     : sm_hash_pair(mapping->file.inode, mapping->file.generation);
 	uint64_t *place;
 	bool is_found;
+	SM_LOCK(&binaries->lock);
 
 	if (mapping->path[0] != '/' || mapping->path[1] == '/') /* such as [vdso] and //anon */
 		return NULL;
@@ -161,15 +201,38 @@ struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_w
 	if (binary->fingerprint)
 		mapping->file.generation = binary->fingerprint;
 	binary->is_wanted |= !mapping->is_old;
+	binary->is_shared |= mapping->pid != binary->pid;
 	if (!mapping->is_old)
 		return NULL;
 	return sm_vec_push(&binaries->old_uses, (struct sm_binary_use){ mapping->pid, (uint32_t)*place - 1 });
 }
 
-/* Package managers replace their files, where a user's `cp` would write through a link. */
-static bool is_packaged(const char *path)
+static bool is_binary_of(const struct sm_recorded_binary *binary, const struct sm_module_id *id)
 {
-	return sm_starts_with(path, "/usr/lib") || sm_starts_with(path, "/usr/bin/") || sm_starts_with(path, "/lib/");
+	if (id->build_id.size)
+		return sm_build_id_equal(&binary->id, &id->build_id);
+	if (sm_is_fingerprint(id->file.generation))
+		return binary->fingerprint == id->file.generation && is_as_read(binary, binary->fd);
+	return binary->status.st_ino == id->file.inode && !strcmp(binary->path, id->path) &&
+	       is_as_read(binary, binary->fd);
+}
+
+int sm_binaries_lend(void *untyped, const struct sm_module_id *id)
+{
+	struct sm_binaries *binaries = untyped;
+	SM_LOCK(&binaries->lock);
+
+	sm_vec_each (binary, &binaries->list) {
+		if (binary->fd < 0 || !is_binary_of(binary, id))
+			continue;
+
+		struct sm_build_id now = build_id_of_fd(binary->fd); /* it may have been overwritten */
+		if (!binary->id.size || sm_build_id_equal(&now, &binary->id)) {
+			binary->is_lent = true;
+			return binary->fd;
+		}
+	}
+	return -1;
 }
 
 static struct sm_error *keep_debug_file(const char *cache, const struct sm_recorded_binary *binary)

@@ -5,9 +5,11 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/lock.h"
 #include "base/warnings.h"
 #include "object/identity.h"
 #include "perfdata/writer.h"
+#include "process/symbolizer.h"
 #include "record/options.h"
 
 struct sm_recorded_binary {
@@ -18,6 +20,8 @@ struct sm_recorded_binary {
 	int pid;	      /* the first process that mapped it */
 	int fd;		      /* held since then, as the file may be gone by the end; or -1 */
 	bool is_wanted;
+	bool is_shared; /* by other processes than `pid` */
+	bool is_lent;	/* so `fd` stays open */
 };
 
 struct sm_binary_use {
@@ -27,13 +31,14 @@ struct sm_binary_use {
 
 /** A zeroed value is empty. */
 struct sm_binaries {
+	pthread_mutex_t lock; /* for `list`, which sm_binaries_lend() reads from other threads */
 	SM_VEC(struct sm_recorded_binary) list;
 	struct sm_map known;		       /* by a hash of path and identity: places in `list`, counted from 1 */
 	SM_VEC(struct sm_binary_use) old_uses; /* from before the recording: wanted only if the process is sampled */
 	struct sm_map sampled_pids;
 	uint64_t kernel_samples;
 	uint64_t began; /* when the recording began, in nanoseconds since 1970 */
-	size_t held;	/* how many were opened, as only the first few stay open */
+	size_t held;	/* descriptors in `list` */
 	struct sm_arena arena;
 };
 
@@ -51,6 +56,9 @@ struct sm_code_mapping {
  */
 struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				  struct sm_code_mapping *mapping);
+
+/** For `lend_binary` of a symbolizer, with a struct sm_binaries as its `lender`. Any thread may call it. */
+int sm_binaries_lend(void *binaries, const struct sm_module_id *id);
 
 /** Copies the binaries to the build-id cache, which only warns if it fails, and beside @recording for a bundle. */
 struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_record_opts *opts,

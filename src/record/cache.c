@@ -44,11 +44,10 @@ static struct sm_error *copy_content(const struct sm_cache_source *source, int f
 static struct sm_error *put_file(struct sm_buf *path, const struct sm_cache_source *source)
 {
 	SM_SCOPED(sm_buf) temporary = { 0 };
-	char original[64];
 
 	SM_TRY(make_parents(path));
-	snprintf(original, sizeof(original), "/proc/self/fd/%d", source->fd);
-	if (source->may_link && !linkat(AT_FDCWD, original, AT_FDCWD, path->data, AT_SYMLINK_FOLLOW))
+	if (source->may_link &&
+	    !linkat(AT_FDCWD, sm_path_of_fd(source->fd).text, AT_FDCWD, path->data, AT_SYMLINK_FOLLOW))
 		return NULL;
 	sm_buf_printf(&temporary, "%s.XXXXXX", path->data);
 	SM_TRY(sm_buf_check(&temporary));

@@ -216,12 +216,23 @@ static void search_process(struct search *search, int32_t pid)
 	}
 }
 
+/* The lender vouches for the file, which may have no path any more. */
+static void borrow_binary(struct search *search)
+{
+	const struct sm_symbolizer_opts *opts = &search->symbolizer->opts;
+	int fd = opts->lend_binary ? opts->lend_binary(opts->lender, &search->module->id) : -1;
+
+	if (fd >= 0)
+		search->fatal = sm_file_optional(sm_elf_open(sm_path_of_fd(fd).text, &search->binary->code));
+}
+
 static void search_program(struct search *search)
 {
 	const struct sm_symbolizer *symbolizer = search->symbolizer;
 	const char *path = search->path, *root = symbolizer->root;
 	bool is_foreign = symbolizer->other_host && symbolizer->other_kernel && !symbolizer->opts.symfs;
 
+	borrow_binary(search);
 	if (*root) {
 		try_binary(search, BY_PATH, "%s/%s", root, path + (*path == '/'));
 		try_binary(search, BY_PATH, "%s/%s", root, sm_basename(path));
