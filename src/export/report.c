@@ -29,6 +29,9 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 	for (size_t i = report->events.count; i--;)
 		if (sm_event_occurred(&report->profile->events.items[report->events.items[i]]))
 			report->main_event = report->events.items[i];
+	for (size_t i = report->events.count; i-- && !report->opts->show.count;)
+		if (report->profile->events.items[i].is_default && sm_event_occurred(&report->profile->events.items[i]))
+			report->main_event = (uint32_t)i;
 	return NULL;
 }
 

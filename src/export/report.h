@@ -34,7 +34,7 @@ struct sm_report {
 	struct sm_metrics *metrics;
 	struct sm_estimator *estimator;
 	SM_VEC(uint32_t) events; /* those to show: all, unless --show picked some */
-	uint32_t main_event;	 /* what shares are taken of: the sort event, else the first shown that has samples */
+	uint32_t main_event;	 /* what shares are taken of: the sort event, the input's default, or the first shown */
 	uint32_t sort_metric;	 /* or SM_NONE */
 	bool ascending;
 };

@@ -1,6 +1,7 @@
 /* Reads pprof files. Ours come back whole; those of other tools are sums by stack. */
 #include "base/hash.h"
 #include "base/text.h"
+#include "import/net.h"
 #include "import/reader.h"
 #include "pprof/message.h"
 #include "pprof/notes.h"
@@ -46,6 +47,8 @@ struct importer {
 	SM_VEC(struct stack) stacks;
 	SM_VEC(struct pending_transition) transitions;
 	struct sm_tally tally;
+	bool *is_signed; /* by event: some value is negative */
+	struct sm_net net;
 };
 
 static const char *text_of(const struct importer *importer, int64_t index)
@@ -56,11 +59,16 @@ static const char *text_of(const struct importer *importer, int64_t index)
 static struct sm_error *add_plain_events(struct importer *importer)
 {
 	const SmPprof__Profile *head = importer->message.head;
+	const char *wanted = text_of(importer, head->default_column);
+	size_t chosen = 0; /* the type of that name, or else the last */
 
+	while (chosen + 1 < head->n_columns &&
+	       (!*wanted || strcmp(text_of(importer, head->columns[chosen]->name), wanted) != 0))
+		chosen++;
 	for (size_t i = 0; i < head->n_columns; i++) {
 		const char *name = text_of(importer, head->columns[i]->name);
 		const char *unit = text_of(importer, head->columns[i]->unit);
-		struct sm_event event = { .weight = SM_WEIGHT_SUMMED };
+		struct sm_event event = { .weight = SM_WEIGHT_SUMMED, .is_default = i == chosen };
 		SM_SCOPED(sm_buf) unique = { 0 };
 		uint32_t index;
 
@@ -77,22 +85,25 @@ static struct sm_error *add_plain_events(struct importer *importer)
 	return NULL;
 }
 
-static struct sm_error *check_totals(struct importer *importer)
+/* Finds the events that have negative values, and whether the totals are still those that we noted. */
+static struct sm_error *survey_values(struct importer *importer)
 {
 	size_t count = importer->profile->events.count;
 	SM_AUTO_FREE uint64_t *totals = calloc(count + 1, sizeof(*totals));
 	const SmPprof__Sample *sample;
 
-	SM_TRY_ALLOC(totals);
+	SM_TRY_ALLOC(totals && (importer->is_signed = calloc(count + 1, sizeof(bool))));
 	for (size_t at = 0;;) {
 		SM_TRY(sm_pprof_next_sample(&importer->message, &at, &sample));
 		if (!sample)
 			break;
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
 			totals[i] += (uint64_t)sample->values[i];
+			importer->is_signed[i] |= sample->values[i] < 0;
+		}
 	}
 	for (size_t i = 0; i < count; i++)
-		importer->is_intact &= totals[i] == importer->profile->events.items[i].total;
+		importer->is_intact &= !importer->is_signed[i] && totals[i] == importer->profile->events.items[i].total;
 	return NULL;
 }
 
@@ -130,11 +141,11 @@ static struct sm_error *add_events(struct importer *importer)
 		importer->has_notes = true;
 	}
 	if (!importer->has_notes)
-		return add_plain_events(importer);
+		return add_plain_events(importer) ?: survey_values(importer);
 	if (profile->events.count != head->n_columns)
 		return sm_error_new(SM_ERROR_FORMAT, "it has %zu sample types, but stackmeter's comment describes %zu",
 				    head->n_columns, profile->events.count);
-	SM_TRY(check_totals(importer));
+	SM_TRY(survey_values(importer));
 	profile->was_checked = true;
 	return importer->is_intact ? NULL : keep_only_sums(importer);
 }
@@ -359,7 +370,9 @@ static struct sm_error *add_sample(struct importer *importer, const SmPprof__Sam
 			continue;
 		if (cell.samples == NO_COUNT) /* like a line of folded stacks */
 			cell.samples = 1;
-		if (stack.is_kept)
+		if (stack.is_kept && importer->is_signed[event])
+			SM_TRY(sm_net_add(&importer->net, cell, sample->values[event]));
+		else if (stack.is_kept)
 			SM_TRY(sm_tally_add(&importer->tally, cell));
 		else
 			importer->reading->filtered_out += cell.samples;
@@ -406,6 +419,7 @@ static struct sm_error *import(struct importer *importer, struct sm_mapped conte
 		SM_TRY(sm_error_prefix(add_sample(importer, sample), "sample %zu", number));
 	}
 	SM_TRY(add_transitions(importer));
+	SM_TRY(sm_net_settle(&importer->net, importer->reading, &importer->tally));
 	return sm_profile_adopt(importer->profile, &importer->tally, 1);
 }
 
@@ -424,6 +438,8 @@ static void importer_clear(struct importer *importer)
 	sm_vec_clear(&importer->stacks);
 	sm_vec_clear(&importer->transitions);
 	sm_tally_clear(&importer->tally);
+	free(importer->is_signed);
+	sm_net_clear(&importer->net);
 }
 
 static struct sm_error *load(struct sm_reading *reading)

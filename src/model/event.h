@@ -5,6 +5,10 @@
 
 #define SM_MAX_EVENTS 4096
 
+/** Values cannot be negative, so a column of differences becomes two events, whose names end in these. */
+#define SM_INCREASE "_increase"
+#define SM_DECREASE "_decrease"
+
 /** How an event's values came about, which decides what can be said about their error. */
 enum sm_weight {
 	SM_WEIGHT_PERIOD, /* sampled on its own: a sample weighs its period */
@@ -25,6 +29,7 @@ struct sm_event {
 	uint16_t group;	     /* SM_WEIGHT_DELTA: the same for events that were read together */
 	uint8_t decimals;    /* stored values are 10^decimals times the real ones */
 	bool period_missing; /* some samples had no period and count 1 */
+	bool is_default;     /* the input stands for this event, unless the user asks for another */
 
 	bool has_encoding; /* the input says what perf_event_open was asked for: */
 	uint32_t type;

@@ -1,5 +1,7 @@
 #include "model/merge.h"
 
+#include "base/text.h"
+
 /* For each string, frame, task, node and event of the source, its number in the sum. */
 struct renumbering {
 	uint32_t *strings, *frames, *tasks, *nodes, *events;
@@ -92,6 +94,31 @@ static struct sm_error *add_to_event(struct sm_profile *into, uint32_t index, co
 	return NULL;
 }
 
+static bool is_increase_of(const char *name, const char *whole)
+{
+	return sm_starts_with(name, whole) && !strcmp(name + strlen(whole), SM_INCREASE);
+}
+
+/* Where only some inputs have stacks that fell, all that the others have is an increase. */
+static struct sm_error *find_sum(struct sm_profile *into, const struct sm_profile *from, const char *name,
+				 uint32_t *index)
+{
+	*index = sm_profile_find_event(into, name);
+	for (uint32_t i = 0; *index == SM_NONE && i < into->events.count; i++) {
+		struct sm_event *sum = &into->events.items[i];
+		bool renames = is_increase_of(name, sum->name);
+
+		if ((!renames && !is_increase_of(sum->name, name)) || sm_profile_find_event(from, sum->name) != SM_NONE)
+			continue;
+		*index = i;
+		if (renames) {
+			sum->name = name;
+			SM_TRY(sm_profile_keep(into, &sum->name));
+		}
+	}
+	return NULL;
+}
+
 /* A group is renamed after the first of its events in the sum. */
 static struct sm_error *merge_events(struct sm_profile *into, const struct sm_profile *from, struct renumbering *to)
 {
@@ -100,7 +127,7 @@ static struct sm_error *merge_events(struct sm_profile *into, const struct sm_pr
 		uint32_t first = 0;
 
 		to->factors[i] = 1;
-		to->events[i] = sm_profile_find_event(into, part->name);
+		SM_TRY(find_sum(into, from, part->name, &to->events[i]));
 
 		bool is_new = to->events[i] == SM_NONE;
 		if (is_new)

@@ -146,6 +146,7 @@ static struct sm_error *check_head(struct sm_pprof_message *message)
 	const SmPprof__Profile *head = message->head;
 
 	SM_TRY(check_string(message, 0));
+	SM_TRY(check_string(message, head->default_column));
 	for (size_t i = 0; i < head->n_columns; i++) {
 		SM_TRY(check_string(message, head->columns[i]->name));
 		SM_TRY(check_string(message, head->columns[i]->unit));
@@ -201,10 +202,6 @@ static struct sm_error *check_sample(const struct sm_pprof_message *message, con
 	if (sample->n_values != message->head->n_columns)
 		return sm_error_new(SM_ERROR_FORMAT, "it has %zu values for %zu sample types", sample->n_values,
 				    message->head->n_columns);
-	for (size_t i = 0; i < sample->n_values; i++)
-		if (sample->values[i] < 0)
-			return sm_error_new(SM_ERROR_FORMAT, "it has a negative value, as a difference of two profiles "
-							     "does; give the two to 'stackmeter diff'");
 	for (size_t i = 0; i < sample->n_labels; i++) {
 		SM_TRY(check_string(message, sample->labels[i]->key));
 		SM_TRY(check_string(message, sample->labels[i]->text));

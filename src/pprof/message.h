@@ -22,7 +22,7 @@ bool sm_pprof_recognise(const struct sm_input *input);
 struct sm_error *sm_pprof_open(const uint8_t *bytes, size_t size, uint64_t stored_size,
 			       struct sm_pprof_message *message);
 
-/** Lends the sample after *@at, which is 0 at first; NULL at the end. It has a value from 0 up for each column. */
+/** Lends the sample after *@at, which is 0 at first; NULL at the end. It has a value for each column. */
 struct sm_error *sm_pprof_next_sample(struct sm_pprof_message *message, size_t *at, const SmPprof__Sample **sample);
 
 /** The place of a location in `head`. */

@@ -33,6 +33,7 @@ static const struct member event_members[] = {
 	MEMBER(sm_event, "group", WHOLE, group),
 	MEMBER(sm_event, "decimals", WHOLE, decimals),
 	MEMBER(sm_event, "period_missing", FLAG, period_missing),
+	MEMBER(sm_event, "is_default", FLAG, is_default),
 	MEMBER(sm_event, "has_encoding", FLAG, has_encoding),
 	MEMBER(sm_event, "type", WHOLE, type),
 	MEMBER(sm_event, "config", WHOLE, config),

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import os
 import random
 import re
@@ -26,7 +27,7 @@ def go(*arguments, **options):
 def go_top(path, sample_type, unit):
     """Self and inclusive values by function."""
     text = go("tool", "pprof", "-top", "-nodefraction=0", f"-sample_index={sample_type}", f"-unit={unit}", path)
-    found = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.M)
+    found = re.findall(r"^ *(-?\d+)\w* +\S+% +\S+% +(-?\d+)\w* +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.M)
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in found}
 
 
@@ -139,6 +140,62 @@ def test_profiles_of_the_go_runtime_read_as_go_reads_them(tmp_path):
     assert any(path.endswith("main.main;main.spin;main.mix") for path in rows(report(tmp_path / "cpu.pprof")))
 
 
+@needs_go
+@pytest.mark.slow
+def test_differences_that_go_wrote_read_as_go_reads_them(tmp_path):
+    go("run", WORKLOADS / "heap_changes.go", cwd=tmp_path)
+    go("tool", "pprof", "-proto", "-output=based.pprof", "-diff_base=before.pprof", "after.pprof", cwd=tmp_path)
+    for name, leader in [("before", "inuse_space"), ("allocs", "alloc_space"), ("mutex", "delay"), ("block", "delay"),
+                         ("goroutine", "goroutine")]:
+        path = tmp_path / f"{name}.pprof"
+        assert f"Type: {leader}" in go("tool", "pprof", "-top", path)
+        assert f"Functions by self {leader}" in run("report", path, "--by", "function").stdout
+    for path in tmp_path / "delta.pprof", tmp_path / "based.pprof":
+        document = report(path, "--by", "function", "-m", "net=inuse_space_increase - inuse_space_decrease")
+        net = {name: row["self"]["metrics"]["net"]["value"] for name, row in rows(document).items()}
+        theirs = go_top(path, "inuse_space", "bytes")
+        assert theirs["main.warm"][0] <= -8 << 20 and theirs["main.leak"][0] >= 32 << 20
+        assert {name: value for name, value in net.items() if value} == {
+            name: flat for name, (flat, _) in theirs.items() if flat}
+        assert our_top(document, "alloc_space")["main.leak"] == go_top(path, "alloc_space", "bytes")["main.leak"]
+
+
+def typed(*samples, default=b""):
+    """The types a, b and c. A sample is a function, f or g, and its three values."""
+    strings = [b"", b"a", b"b", b"c", b"f", b"g", default]
+    return message(
+        *((1, message((1, name))) for name in (1, 2, 3)), *((6, text) for text in strings), (14, 6),
+        *((5, message((1, i), (2, i))) for i in (4, 5)), *((4, message((1, i), (4, message((1, i))))) for i in (4, 5)),
+        *((2, message((1, strings.index(name.encode())), *((2, value) for value in values)))
+          for name, *values in samples))
+
+
+@pytest.mark.parametrize("default, leader, value", [(b"", "c", 3), (b"b", "b", 2), (b"gone", "c", 3)])
+def test_the_default_sample_type_leads(tmp_path, default, leader, value):
+    theirs, ours = tmp_path / "theirs.pprof", tmp_path / "ours.pprof"
+    theirs.write_bytes(typed(("f", 1, 2, 3), default=default))
+    run("report", theirs, "--sort", "a", "-o", ours)
+    for path in theirs, ours:
+        assert run("report", path, "--format", "folded").stdout == f"f {value}\n"
+    assert run("report", theirs, ours, "--format", "folded").stdout == f"f {2 * value}\n"
+    assert run("report", theirs, "--format", "folded", "--show", "a,c").stdout == "f 1 3\n"
+    assert [event["name"] for event in report(theirs)["events"]] == ["a", "b", "c"]
+    assert json.loads(run("diff", theirs, ours, "--format", "json").stdout)["events"][0]["name"] == leader
+
+
+def test_only_a_type_in_which_a_stack_fell_is_split(tmp_path):
+    delta, rising = tmp_path / "delta.pprof", tmp_path / "rising.pprof"
+    delta.write_bytes(typed(("f", 1, 9, 5), ("f", 1, -4, -7), ("g", 1, 1, 30)))
+    rising.write_bytes(typed(("f", 0, 0, 100)))
+    assert run("report", delta, "--format", "folded", "--show", "a,b,c_increase,c_decrease").stdout == (
+        "f 2 5 0 2\ng 1 1 30 0\n")
+    assert "c has negative values" in report(delta)["warnings"][0]
+    assert "c_increase" in run("report", delta, "--show", "c", status=2).stderr
+    for paths in (delta, rising), (rising, delta):
+        assert {event["name"]: event["total"] for event in report(*paths)["events"]} == {
+            "a": 3, "b": 6, "c_increase": 130, "c_decrease": 2}
+
+
 def test_show_picks_the_sample_types(folded, tmp_path):
     run("report", folded, "--show", "instructions", "-o", tmp_path / "one.pprof")
     assert [(event["name"], event["total"]) for event in report(tmp_path / "one.pprof")["events"]] == [
@@ -166,7 +223,7 @@ def test_other_writers_may_order_and_number_things_freely():
 
 
 @pytest.mark.parametrize("content, words", [
-    (handmade(value=-7), "negative value"),
+    (handmade() + message((14, 99)), "string 99"),
     (handmade(location=5), "location 5 is missing"),
     (handmade(function=5), "function 5, which is missing"),
     (handmade(name=99), "string 99"),

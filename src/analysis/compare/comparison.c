@@ -50,6 +50,9 @@ static struct sm_error *add_events(struct sm_comparison *comparison, const sm_na
 			SM_TRY(add_event(comparison, found[i]));
 	}
 	for (uint32_t event = 0; event < profile->events.count && !show->count; event++)
+		if (profile->events.items[event].is_default)
+			SM_TRY(add_event(comparison, event));
+	for (uint32_t event = 0; event < profile->events.count && !show->count; event++)
 		if (profile->events.items[event].samples || !sm_starts_with(profile->events.items[event].name, "dummy"))
 			SM_TRY(add_event(comparison, event));
 	return comparison->columns.count ? NULL : add_event(comparison, 0);
