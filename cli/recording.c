@@ -90,7 +90,7 @@ static struct sm_error *parse_level(void *field, const char *value)
 
 #define FIELD(name) offsetof(struct cli_recording, name)
 
-static const char *const call_graphs[] = { "fp", "dwarf", "lbr", "none", NULL };
+static const char *const call_graphs[] = { "auto", "fp", "dwarf", "lbr", "none", NULL };
 
 const struct cli_option cli_recording_options[] = {
 	{ "event", 'e', CLI_REPEATED, FIELD(job.opts.events), "EVENTS",
@@ -102,7 +102,8 @@ const struct cli_option cli_recording_options[] = {
 	{ "sampling", 0, CLI_CHOICE, FIELD(job.opts.sampling), "MODE",
 	  "each event on its own, or all read when a leader samples", sm_sampling_names },
 	{ "call-graph", 0, CLI_CUSTOM, FIELD(job.opts.stacks), "KIND",
-	  "how stacks are found; also fp,DEPTH and dwarf,BYTES", call_graphs, .parse = parse_stacks },
+	  "how stacks are found (default: auto); also auto,BYTES, fp,DEPTH and dwarf,BYTES", call_graphs,
+	  .parse = parse_stacks },
 	{ "stacks", 'g', CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
 	{ "sample-cpu", 0, CLI_CUSTOM, 0, NULL, NULL, .parse = cli_recorded_anyway },
 	{ "clockid", 'k', CLI_CUSTOM, 0, "CLOCK", NULL, .parse = parse_clock },

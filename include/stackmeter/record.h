@@ -32,7 +32,7 @@ struct sm_recording_opts {
 	uint64_t frequency;	   /**< Samples a second of each event; UINT64_MAX is the kernel's limit. */
 	uint64_t period;	   /**< Sample every Nth event instead. */
 	const char *sampling;	   /**< "auto", "independent" or "leader". */
-	const char *call_graph;	   /**< "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */
+	const char *call_graph;	   /**< "auto[,BYTES]", "fp[,DEPTH]", "dwarf[,BYTES]", "lbr" or "none". */
 	const char *branch_filter; /**< Record branches too, such as "any" or "any_call,u". */
 	const char *mmap_pages;	   /**< Each CPU's buffer, in pages or as in "8M"; after a comma, that of a trace. */
 	const char *pid, *tid;	   /**< What runs already, such as "812,813". A command then only sets how long. */

@@ -80,7 +80,7 @@ struct sm_profile {
 	uint64_t duration_ns;	   /* from the first sample to the last; 0 if unknown */
 
 	bool has_call_paths;	   /* false if only the sampled address was recorded */
-	bool paths_are_traced;	   /* and so owe nothing to frame pointers or a depth limit */
+	bool paths_are_traced;	   /* or unwound while recording: they owe nothing to frame pointers or a depth limit */
 	bool was_checked;	   /* its warnings were stored with it */
 	struct sm_table extra;	   /* more columns for the rows by function */
 	struct sm_table artifacts; /* sizes in bytes */

@@ -91,7 +91,18 @@ enum sm_perf_feature {
 /** In a sample of such an event: the first of a thread on one CPU, before which a whole period went unseen. */
 #define SM_MISC_FIRST_SAMPLE (1 << 11)
 
+/** Likewise, in four bits from here: why the recorder could not unwind the whole stack, as an enum sm_unwind_end. */
+#define SM_MISC_UNWIND_END_SHIFT 7
+#define SM_MISC_UNWIND_END (15 << SM_MISC_UNWIND_END_SHIFT)
+
 static inline bool sm_perf_is_own_event(const struct perf_event_attr *attr)
 {
 	return !attr->sigtrap && (attr->sig_data & ~SM_OWN_EVENT_PERIOD) == SM_OWN_EVENT_MARK;
+}
+
+/** Its call chains were unwound while recording. It keeps the size of the stack copies, which its samples do not have.
+ */
+static inline bool sm_perf_was_unwound(const struct perf_event_attr *attr)
+{
+	return attr->sample_stack_user && !(attr->sample_type & PERF_SAMPLE_STACK_USER) && sm_perf_is_own_event(attr);
 }

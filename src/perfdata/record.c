@@ -65,6 +65,7 @@ static void decode_branches(const struct perf_event_attr *attr, struct sm_cursor
 
 static void decode_user_state(const struct perf_event_attr *attr, struct sm_cursor *cur, struct sm_perf_sample *sample)
 {
+	sample->user_state.at = cur->at;
 	sample->regs_abi = word_if(sample->fields & PERF_SAMPLE_REGS_USER, cur);
 	if (sample->regs_abi)
 		sample->regs = take_words(cur, (uint64_t)__builtin_popcountll(attr->sample_regs_user), 1);
@@ -75,6 +76,7 @@ static void decode_user_state(const struct perf_event_attr *attr, struct sm_curs
 
 		sample->stack = sm_cursor_split(&copy, SM_MIN(valid, sample->stack_asked));
 	}
+	sample->user_state.end = cur->at;
 }
 
 static void decode_aux(const struct perf_event_attr *attr, struct sm_cursor *cur, struct sm_perf_sample *sample)

@@ -65,6 +65,9 @@ struct sm_perf_sample {
 	struct sm_words regs;	/* user registers, by the attr's mask */
 	struct sm_cursor stack; /* the valid part of the user stack's copy */
 	uint64_t stack_asked;	/* the size of the whole copy */
+	struct {
+		const uint8_t *at, *end;
+	} user_state; /* where the registers and the copy lie in the record */
 	struct sm_cursor aux;
 };
 

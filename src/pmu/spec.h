@@ -23,6 +23,7 @@ struct sm_event_spec {
 	uint32_t stack_size;	    /* likewise, or 0 */
 	const char *branches;	    /* the term branch_type, or NULL */
 	uint64_t steered_frequency; /* the rate that the recorder keeps by changing the period; or 0 */
+	bool has_default_rate;	    /* the recorder chose it, and may lower it */
 	bool levels_given;	    /* u, k or h was given, so no fallback may change them */
 	bool most_precise;	    /* P */
 	bool sample_read;	    /* S */

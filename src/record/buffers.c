@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "pmu/access.h"
+#include "record/stack_plan.h"
 
 enum {
 	USUAL_BUFFER = 2 << 20,
@@ -68,7 +69,7 @@ struct sm_error *sm_buffers_map(const struct sm_record_request *request, const s
 	int result = map_rings(request->pmus->kernel, birth_rings, SM_MAX(page, BIRTH_BUFFER));
 
 	sm_vec_each (spec, &plan->events.specs)
-		while (least < 4 * ((size_t)spec->attr.sample_stack_user + spec->attr.aux_sample_size))
+		while (least < 4 * ((size_t)sm_plan_least_copy(plan, spec) + spec->attr.aux_sample_size))
 			least *= 2;
 	if (wanted < least)
 		return sm_error_new(SM_ERROR_USAGE, "--mmap-pages: samples of this size need at least %zu pages",

@@ -5,70 +5,15 @@
 #include "pmu/precision.h"
 #include "record/periods.h"
 #include "record/plan_steps.h"
+#include "record/stack_plan.h"
 
 enum {
 	USUAL_FREQUENCY = 4000,
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
 	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which are large */
-	USUAL_STACK_COPY = 8192,
-	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
+	USUAL_PRECISION = 2,	  /* 3 would confine events to one counter on Intel */
 };
-
-/* Masks of user registers, numbered as in each architecture's asm/perf_regs.h. */
-struct registers {
-	const char *machine;
-	uint64_t for_unwinding;
-	uint64_t for_leaf; /* where a leaf keeps its caller in a register: frame pointer, link, stack pointer, pc */
-};
-
-static struct registers registers_of(const struct sm_kernel *kernel)
-{
-	static const struct registers known[] = { { "x86_64", 0xff0fff, 0 }, { "aarch64", 0x1ffffffff, 0xfULL << 29 } };
-	struct utsname system = { 0 };
-
-	kernel->uname(&system);
-	for (size_t i = 0; i < SM_COUNT(known); i++)
-		if (!strcmp(known[i].machine, system.machine))
-			return known[i];
-	return (struct registers){ 0 };
-}
-
-static struct sm_error *set_stacks(const struct sm_record_request *request, struct sm_event_spec *spec)
-{
-	struct registers registers = registers_of(request->pmus->kernel);
-	struct sm_stack_opts stacks = request->opts->stacks;
-	struct perf_event_attr *attr = &spec->attr;
-
-	if (spec->call_graph)
-		SM_TRY(sm_error_prefix(sm_stack_opts_parse(spec->call_graph, &stacks), "event '%s'", spec->name));
-	if (stacks.kind == SM_CALL_GRAPH_NONE)
-		return NULL;
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->exclude_callchain_kernel = attr->exclude_kernel; /* newer kernels take their frames as privileged */
-	if (stacks.kind == SM_CALL_GRAPH_DWARF) {
-		uint32_t size = spec->stack_size ? spec->stack_size : stacks.size ? stacks.size : USUAL_STACK_COPY;
-
-		if (!registers.for_unwinding)
-			return sm_error_new(SM_ERROR_UNSUPPORTED, "--call-graph dwarf works on x86-64 and arm64 only");
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = registers.for_unwinding;
-		attr->sample_stack_user = (SM_MIN(size, UINT16_MAX - 7) + 7) & ~7U;
-		attr->exclude_callchain_user = 1;
-	} else if (stacks.kind == SM_CALL_GRAPH_LBR && sm_event_is_on_core(spec)) {
-		if (attr->branch_sample_type)
-			return sm_error_new(SM_ERROR_USAGE,
-					    "branch records and --call-graph lbr need the same hardware");
-		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-					   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
-	} else {
-		attr->sample_max_stack = attr->sample_max_stack ? attr->sample_max_stack : (uint16_t)stacks.size;
-		attr->sample_regs_user = registers.for_leaf;
-		attr->sample_type |= registers.for_leaf ? PERF_SAMPLE_REGS_USER : 0;
-	}
-	return NULL;
-}
 
 static struct sm_error *set_branches(const struct sm_record_request *request, struct sm_event_spec *spec)
 {
@@ -94,7 +39,7 @@ static uint64_t default_frequency(const struct sm_record_request *request, const
 {
 	uint64_t shares = 0;
 
-	if (request->opts->stacks.kind == SM_CALL_GRAPH_DWARF)
+	if (plan->stacks.kind == SM_CALL_GRAPH_DWARF || plan->stacks.kind == SM_CALL_GRAPH_AUTO)
 		return LOWEST_DEFAULT;
 	sm_vec_each (other, &plan->events.specs) /* a thread runs on one core type at a time */
 		if (!other->only_read && (!sm_event_is_on_core(other) || other->pmu == request->pmus->list.items))
@@ -122,6 +67,7 @@ static struct sm_error *set_rate(const struct sm_record_request *request, const 
 	bool was_asked = attr->sample_period || (opts->frequency && opts->frequency != UINT64_MAX);
 
 	if (!attr->sample_period) {
+		spec->has_default_rate = !opts->frequency && !opts->period;
 		attr->freq = opts->frequency || (!opts->period && !is_discrete);
 		attr->sample_period = opts->period	? opts->period
 				      : opts->frequency ? opts->frequency
@@ -215,9 +161,8 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	attr->sample_type |= spec->tracepoint ? PERF_SAMPLE_RAW : 0;
 	SM_TRY(set_rate(request, plan, spec));
 	SM_TRY(set_branches(request, spec));
-	SM_TRY(set_stacks(request, spec));
+	SM_TRY(sm_plan_set_stacks(request, plan, spec));
 	SM_TRY(set_precision(request, spec));
-	plan->copies_stacks |= attr->sample_stack_user;
 	return NULL;
 }
 
@@ -296,7 +241,7 @@ static struct sm_error *check_branches(const struct sm_record_request *request, 
 			    opts->branch_filter ? "-b or -j" : "--call-graph lbr",
 			    request->pmus->core_count ? "those need a hardware event, such as cycles"
 						      : "this machine has no hardware counters (PMU)",
-			    opts->branch_filter ? "" : "; use --call-graph fp or dwarf");
+			    opts->branch_filter ? "" : "; use --call-graph auto");
 }
 
 struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan, bool is_traced)
@@ -309,13 +254,11 @@ struct sm_error *sm_plan_configure(const struct sm_record_request *request, stru
 	plan->attaches = reads && request->target->inherit && !sm_kernel_inherits_reads(kernel);
 	plan->most_samples = (uint64_t)sm_kernel_number(kernel, 100000, "/proc/sys/kernel/perf_event_max_sample_rate");
 	configure_tracking(request, plan);
+	SM_TRY(sm_plan_choose_stacks(request, plan, is_traced));
 	sm_vec_each (spec, &plan->events.specs)
 		SM_TRY(configure_event(request, plan, spec));
 	plan->fault_event = SM_NONE;
 	if (!is_traced)
 		fix_fault_period(plan);
-
-	/* perf's unwinder finds the start of a binary by its mappings of data. */
-	plan->tracking.mmap_data = plan->copies_stacks;
 	return check_branches(request, plan);
 }

@@ -6,6 +6,7 @@
 #include "perfdata/record.h"
 #include "pmu/access.h"
 #include "record/periods.h"
+#include "record/stack_plan.h"
 
 static bool is_leader(const struct sm_evlist *evlist, size_t event)
 {
@@ -183,7 +184,7 @@ void sm_evlist_switch_helper(const struct sm_evlist *evlist, enum sm_helper help
 			switch_event_fd(evlist, event_fd, on);
 }
 
-struct sm_error *sm_evlist_open(const struct sm_record_request *request, const struct sm_record_plan *plan,
+struct sm_error *sm_evlist_open(const struct sm_record_request *request, struct sm_record_plan *plan,
 				struct sm_evlist *evlist)
 {
 	const struct sm_target *target = request->target;
@@ -198,8 +199,11 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, const s
 	SM_TRY(sm_buffers_open(request, evlist->helpers[SM_HELPER_TIME], false, &evlist->rings));
 	if (plan->attaches)
 		SM_TRY(sm_buffers_open(request, evlist->helpers[SM_HELPER_TIME], true, &evlist->birth_rings));
-	if (!plan->tracing)
+	if (!plan->tracing) {
 		SM_TRY(sm_buffers_map(evlist->request, evlist->plan, &evlist->rings, &evlist->birth_rings));
+		sm_plan_fit_copies(request, plan, evlist->rings.items[0].size);
+		describe_helpers(evlist); /* again, as one is the twin of a planned event */
+	}
 	SM_TRY(sm_vec_resize(&evlist->counted, sm_helper_event(evlist, SM_HELPER_COUNT) * evlist->rings.count));
 	sm_vec_each (thread, &target->threads) {
 		struct opening opening = { .tid = thread->tid };

@@ -55,8 +55,8 @@ struct sm_evlist {
 	size_t late_threads, missed_threads;
 };
 
-/** Opens them all, disabled. Clear @evlist even if this fails. */
-struct sm_error *sm_evlist_open(const struct sm_record_request *request, const struct sm_record_plan *plan,
+/** Opens them all, disabled, and fits @plan's stack copies to the buffers. Clear @evlist even if this fails. */
+struct sm_error *sm_evlist_open(const struct sm_record_request *request, struct sm_record_plan *plan,
 				struct sm_evlist *evlist);
 void sm_evlist_clear(struct sm_evlist *evlist);
 

@@ -25,7 +25,8 @@ static struct sm_error *emit(const struct sm_existing *existing, struct sm_buf *
 {
 	sm_record_end(existing->plan, record, 0, existing->id, (struct sm_thread_id){ pid, tid });
 	SM_TRY(sm_buf_check(record));
-	return sm_perf_writer_add(existing->writer, record->data, record->size);
+	sm_buf_add(existing->records, record->data, record->size);
+	return sm_buf_check(existing->records);
 }
 
 static void begin(struct sm_buf *record, uint32_t type, uint16_t misc, int pid, int tid)

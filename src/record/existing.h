@@ -9,8 +9,9 @@ struct sm_existing {
 	const struct sm_record_plan *plan;
 	struct sm_perf_writer *writer;
 	struct sm_binaries *binaries;
-	uint64_t id; /* of an event in the file */
+	uint64_t id;		/* of an event in the file */
+	struct sm_buf *records; /* takes the records; the writer gets their build ids */
 };
 
-/** Writes the kernel's own mappings, and the names and mappings of the target's threads. */
+/** Describes the kernel's own mappings, and the names and mappings of the target's threads. */
 struct sm_error *sm_existing_describe(const struct sm_existing *existing);

@@ -162,7 +162,7 @@ static struct sm_error *enter_count(struct sm_ledger *ledger, const struct sm_ex
 struct sm_error *sm_exits_drain(struct sm_exits *exits, struct sm_ledger *ledger)
 {
 	sm_vec_each (counter, &exits->counters) {
-		SM_TRY(sm_ring_take(&counter->ring, &exits->records));
+		SM_TRY(sm_ring_take(&counter->ring, NULL, &exits->records));
 
 		struct sm_cursor records = sm_cursor_of(exits->records.data, exits->records.size, false);
 		for (struct sm_perf_record record; sm_perf_next_record(&records, &record);)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <linux/perf_event.h>
 
-enum { LARGEST_COPY = 65528, DEEPEST = 65535 };
+enum { DEEPEST = 65535 };
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -15,7 +15,9 @@ struct sm_error *sm_stack_opts_parse(const char *text, struct sm_stack_opts *sta
 	size_t length = strcspn(text, ",");
 	unsigned long size = 0;
 
-	if (is_word(text, length, "fp"))
+	if (is_word(text, length, "auto"))
+		stacks->kind = SM_CALL_GRAPH_AUTO;
+	else if (is_word(text, length, "fp"))
 		stacks->kind = SM_CALL_GRAPH_FP;
 	else if (is_word(text, length, "dwarf"))
 		stacks->kind = SM_CALL_GRAPH_DWARF;
@@ -24,9 +26,10 @@ struct sm_error *sm_stack_opts_parse(const char *text, struct sm_stack_opts *sta
 	else if (!strcasecmp(text, "none") || !strcasecmp(text, "no"))
 		stacks->kind = SM_CALL_GRAPH_NONE;
 	else
-		return sm_error_new(SM_ERROR_USAGE, "'%s' is not one of fp[,DEPTH], dwarf[,BYTES], lbr, none", text);
+		return sm_error_new(SM_ERROR_USAGE,
+				    "'%s' is not one of auto[,BYTES], fp[,DEPTH], dwarf[,BYTES], lbr, none", text);
 	if (text[length]) {
-		unsigned long most = stacks->kind == SM_CALL_GRAPH_DWARF ? LARGEST_COPY : DEEPEST;
+		unsigned long most = stacks->kind == SM_CALL_GRAPH_FP ? DEEPEST : SM_LARGEST_STACK_COPY;
 		char *end;
 
 		size = strtoul(text + length + 1, &end, 10);

@@ -5,13 +5,14 @@
 
 enum sm_sampling { SM_SAMPLING_AUTO, SM_SAMPLING_INDEPENDENT, SM_SAMPLING_LEADER };
 
-enum sm_call_graph { SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
+enum sm_call_graph { SM_CALL_GRAPH_AUTO, SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
 
+enum { SM_LARGEST_STACK_COPY = 65528 };
 enum { SM_USUAL_AUX_SAMPLE = 4 << 10, SM_LARGEST_AUX_SAMPLE = 60 << 10 };
 
 struct sm_stack_opts {
 	enum sm_call_graph kind;
-	uint32_t size; /* DWARF: bytes to copy. Frame pointers: most frames. */
+	uint32_t size; /* Auto and DWARF: bytes to copy. Frame pointers: most frames. */
 	bool is_given; /* and not just the default */
 };
 
@@ -38,7 +39,7 @@ struct sm_record_opts {
 	sm_names command_line; /* to store in the recording; by default that of this process */
 };
 
-/** Parses "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */
+/** Parses "auto", "auto,BYTES", "fp", "fp,DEPTH", "dwarf", "dwarf,BYTES", "lbr" or "none". */
 struct sm_error *sm_stack_opts_parse(const char *text, struct sm_stack_opts *stacks);
 
 /** Parses perf's branch filters, such as "any_call,u", into PERF_SAMPLE_BRANCH_* bits. */

@@ -37,7 +37,10 @@ struct sm_record_plan {
 	struct perf_event_attr early_faults; /* the same in frequency mode, which samples while faults are few */
 	bool user_only;			     /* no event sees the kernel */
 	bool attaches; /* new threads cannot inherit a group that is read, so the recorder opens it for each */
+	struct sm_stack_opts stacks; /* as asked for, or what stands in for a default that would not work */
 	bool copies_stacks;
+	bool unwinds;		/* some of those copies are unwound while recording */
+	unsigned ring_lasts_ms; /* with such copies, roughly; else 0 */
 	enum sm_tracing tracing;
 	uint64_t most_samples; /* the kernel's limit on samples a second */
 };

@@ -14,6 +14,8 @@
 #include "record/rewrite.h"
 #include "record/steering.h"
 #include "record/totals.h"
+#include "record/unwinding.h"
+#include "stream/chain_sink.h"
 
 enum { LONGEST_WAIT_MS = 100, NEGLIGIBLE_ONE_IN = 1000 };
 
@@ -28,7 +30,10 @@ struct sm_recorder {
 	struct sm_kcore_folder folder;
 	struct sm_binaries binaries;
 	struct sm_rewriter rewriter;
+	struct sm_perf_header header;	/* of the records between the rewriter and unwinding */
+	struct sm_unwinding *unwinding; /* NULL if the plan has none */
 	struct sm_perf_writer *writer;
+	bool has_open_round;
 	struct sm_buf records;
 	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
 };
@@ -83,6 +88,10 @@ static struct sm_error *declare_events(struct sm_recorder *recorder)
 			if (event_fd->event == event ||
 			    (!event && event_fd->event == sm_helper_event(evlist, SM_HELPER_TRACKING)))
 				SM_TRY(sm_vec_push(&ids, event_fd->id));
+		SM_TRY(sm_perf_add_event(&recorder->header, &attr, NULL, &(uint32_t){ 0 }));
+		sm_vec_each (id, &ids)
+			SM_TRY(sm_map_put(&recorder->header.event_of_id, *id, event));
+		attr = sm_chain_sink_attr(attr);
 		SM_TRY(sm_perf_writer_add_event(recorder->writer, &attr, sm_evlist_spec(evlist, event)->name, ids.items,
 						ids.count));
 	}
@@ -99,6 +108,38 @@ static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_reco
 	struct perf_event_header mark = { .type = type, .size = sizeof(mark) };
 
 	return sm_perf_writer_add(recorder->writer, &mark, sizeof(mark));
+}
+
+static struct sm_error *write_records(struct sm_recorder *recorder)
+{
+	recorder->has_open_round |= recorder->records.size > 0;
+	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
+}
+
+/* Sends `records` on their way to the file. */
+static struct sm_error *pass_on(struct sm_recorder *recorder)
+{
+	return recorder->unwinding ? sm_unwinding_add(recorder->unwinding, &recorder->records)
+				   : write_records(recorder);
+}
+
+static struct sm_error *write_unwound(struct sm_recorder *recorder, uint64_t complete_until, bool waits)
+{
+	if (!recorder->unwinding)
+		return NULL;
+	sm_unwinding_advance(recorder->unwinding, complete_until);
+	SM_TRY(sm_unwinding_collect(recorder->unwinding, waits, &recorder->records));
+	recorder->rewriter.drops_copies = sm_unwinding_is_behind(recorder->unwinding);
+	return write_records(recorder);
+}
+
+static struct sm_error *start_unwinding(struct sm_recorder *recorder)
+{
+	struct utsname system = { 0 };
+
+	recorder->header.name = recorder->path;
+	recorder->evlist.kernel->uname(&system);
+	return sm_unwinding_new(&recorder->header, system.machine, &recorder->binaries, &recorder->unwinding);
 }
 
 static struct sm_error *watch_rings(struct sm_recorder *recorder)
@@ -137,12 +178,18 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	SM_TRY(watch_rings(recorder));
 	SM_TRY(declare_events(recorder));
 	SM_TRY(sm_aux_open(&recorder->evlist, recorder->writer, &recorder->aux));
+	if (recorder->plan.unwinds)
+		SM_TRY(start_unwinding(recorder));
 
 	/* Tracking starts first, so that no mapping falls between what /proc shows and what the kernel reports. */
 	if (request->target->kind != SM_TARGET_COMMAND)
 		sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, true);
 	SM_TRY(sm_existing_describe(&(struct sm_existing){ request, &recorder->plan, recorder->writer,
-							   &recorder->binaries, tracking_id(&recorder->evlist) }));
+							   &recorder->binaries, tracking_id(&recorder->evlist),
+							   &recorder->records }));
+	SM_TRY(pass_on(recorder));
+	SM_TRY(write_unwound(recorder, 0, true));
+	recorder->has_open_round = false;
 	SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_INIT));
 	SM_TRY(sm_perf_writer_flush(recorder->writer));
 	*out = SM_TAKE(recorder);
@@ -169,7 +216,7 @@ struct sm_error *sm_recorder_snapshot(struct sm_recorder *recorder)
 
 static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_ring *ring)
 {
-	SM_TRY(sm_ring_take(ring, &recorder->records));
+	SM_TRY(sm_ring_take(ring, NULL, &recorder->records));
 
 	struct sm_cursor cur = sm_cursor_of(recorder->records.data, recorder->records.size, false);
 	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
@@ -186,39 +233,55 @@ static struct sm_error *follow_threads(struct sm_recorder *recorder, struct sm_r
 	return NULL;
 }
 
-static struct sm_error *drain(struct sm_recorder *recorder)
+static struct sm_error *empty_rings(struct sm_recorder *recorder)
 {
-	struct sm_buf *records = &recorder->records;
+	struct sm_ring_copier copier = { sm_rewrite_copy, &recorder->rewriter };
+
+	sm_vec_each (ring, &recorder->evlist.rings) {
+		SM_TRY(sm_ring_take(ring, recorder->plan.copies_stacks ? &copier : NULL, &recorder->records));
+		SM_TRY(sm_rewrite_records(&recorder->rewriter, &recorder->records));
+		SM_TRY(pass_on(recorder));
+	}
+	return NULL;
+}
+
+static struct sm_error *drain(struct sm_recorder *recorder, bool is_last)
+{
 	uint64_t read_at = sm_monotonic_ns();
-	bool any = false;
 
 	recorder->evlist.ledger.round++;
 	sm_vec_each (ring, &recorder->evlist.birth_rings)
 		SM_TRY(follow_threads(recorder, ring));
-	sm_vec_each (ring, &recorder->evlist.rings) {
-		SM_TRY(sm_ring_take(ring, records));
-		SM_TRY(sm_rewrite_records(&recorder->rewriter, records));
-		SM_TRY(sm_perf_writer_add(recorder->writer, records->data, records->size));
-		any |= records->size;
-	}
+	SM_TRY(empty_rings(recorder));
+
+	/* A mapping that one of those samples needs may have come into a ring just after that was read. */
+	uint64_t complete_until = is_last ? UINT64_MAX : recorder->rewriter.latest_time;
+	if (recorder->unwinding)
+		SM_TRY(empty_rings(recorder));
+	SM_TRY(write_unwound(recorder, complete_until, is_last));
 	SM_TRY(sm_steer(&recorder->steering, &recorder->evlist, read_at));
 	SM_TRY(sm_exits_drain(&recorder->exits, &recorder->evlist.ledger));
 	SM_TRY(sm_aux_drain(&recorder->aux));
-	if (any)
+	if (recorder->has_open_round)
 		SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_ROUND));
+	recorder->has_open_round = false;
 	return sm_perf_writer_flush(recorder->writer);
 }
 
 struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 {
+	/* The kernel wakes us when a ring is half full, which leaves little time if it holds few samples. */
+	unsigned longest = recorder->plan.ring_lasts_ms ? SM_MIN(recorder->plan.ring_lasts_ms / 4 + 1, LONGEST_WAIT_MS)
+							: LONGEST_WAIT_MS;
+
 	recorder->polled.items[0].fd = wake_fd;
 
 	int result = recorder->evlist.kernel->poll(
 		recorder->polled.items, recorder->polled.count,
-		sm_steering_patience(&recorder->steering, &recorder->evlist, LONGEST_WAIT_MS));
+		sm_steering_patience(&recorder->steering, &recorder->evlist, (int)longest));
 	if (result < 0 && result != -EINTR)
 		return sm_error_system(-result, "cannot wait for samples");
-	return drain(recorder);
+	return drain(recorder, false);
 }
 
 static bool discards_matter(const struct sm_recorder *recorder)
@@ -309,6 +372,8 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 	if (recorder->rewriter.throttles)
 		SM_TRY(sm_warn(notes, "the kernel throttled sampling %" PRIu64 " times; lower -F, or raise -c",
 			       recorder->rewriter.throttles));
+	if (recorder->unwinding)
+		SM_TRY(sm_unwinding_warn(recorder->unwinding, notes));
 	SM_TRY(sm_steering_warn(&recorder->steering, &recorder->evlist));
 	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->evlist, notes);
 }
@@ -319,7 +384,7 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	sm_exits_switch(&recorder->exits, false);
 	sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, false);
 
-	SM_AUTO(sm_error) *error = drain(recorder);
+	SM_AUTO(sm_error) *error = drain(recorder, true);
 	if (!error && recorder->request->opts->snapshot_at_end)
 		error = sm_aux_snapshot(&recorder->aux);
 	if (!error)
@@ -344,6 +409,8 @@ void sm_recorder_free(struct sm_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	sm_unwinding_free(recorder->unwinding);
+	sm_perf_header_clear(&recorder->header);
 	sm_aux_clear(&recorder->aux);
 	sm_exits_clear(&recorder->exits);
 	sm_steering_clear(&recorder->steering);

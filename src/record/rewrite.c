@@ -4,45 +4,56 @@
 #include "perfdata/encode.h"
 #include "perfdata/sideband.h"
 #include "record/stack_copy.h"
+#include "stream/chain_sink.h"
 
-/* Returns by how many bytes the record has shrunk. */
-static size_t trim_stack(const struct sm_perf_record *record, const struct sm_perf_sample *sample)
+void sm_rewrite_copy(void *context, const struct sm_perf_record *record, struct sm_buf *out)
 {
-	const uint8_t *copy = sample->stack.at, *rest = copy + sample->stack_asked + sizeof(uint64_t);
-	size_t used = sm_stack_copy_used(sample), kept = SM_MAX((used + 7) & ~(size_t)7, 8);
+	const struct sm_rewriter *rewriter = context;
+	const struct sm_event_fd *event_fd = record->type == PERF_RECORD_SAMPLE
+						     ? sm_evlist_find(rewriter->evlist, sm_load64(record->body.at))
+						     : NULL;
+	const struct perf_event_attr *attr = event_fd ? &sm_evlist_spec(rewriter->evlist, event_fd->event)->attr : NULL;
+	struct sm_perf_sample sample = { 0 };
 
-	memset((uint8_t *)copy + used, 0, kept - used);
-	sm_perf_patch(copy - sizeof(uint64_t), kept);
-	sm_perf_patch(copy + kept, used);
-	memmove((uint8_t *)copy + kept + sizeof(uint64_t), rest, (size_t)(record->body.end - rest));
-	return sample->stack_asked - kept;
+	if (!attr || !sm_perf_decode_sample(attr, record, &sample) || !sample.stack_asked) {
+		sm_buf_add(out, record->start, (size_t)(record->body.end - record->start));
+		return;
+	}
+
+	bool is_stored = !sm_chain_sink_wants(attr), drops = !is_stored && rewriter->drops_copies;
+	size_t used = is_stored ? sm_stack_copy_used(&sample) : drops ? 0 : sm_cursor_left(&sample.stack);
+	size_t kept = SM_MAX((used + 7) & ~(size_t)7, 8);
+	size_t start = sm_perf_begin_record(out, record->type,
+					    record->misc | (drops ? SM_UNWIND_SKIPPED << SM_MISC_UNWIND_END_SHIFT : 0));
+
+	sm_buf_add(out, record->body.at, (size_t)(sample.stack.at - record->body.at) - sizeof(uint64_t));
+	sm_put64(out, kept);
+	sm_buf_add(out, sample.stack.at, used);
+	sm_buf_repeat(out, 0, kept - used);
+	sm_put64(out, used);
+	sm_buf_add(out, sample.user_state.end, (size_t)(record->body.end - sample.user_state.end));
+	sm_perf_end_record(out, start);
 }
 
-static struct sm_error *rewrite_sample(struct sm_rewriter *rewriter, const struct sm_perf_record *record, size_t *size)
+static struct sm_error *rewrite_sample(struct sm_rewriter *rewriter, const struct sm_perf_record *record, bool *is_kept)
 {
 	struct sm_event_fd *event_fd = sm_evlist_find(rewriter->evlist, sm_load64(record->body.at));
 	const struct sm_event_spec *spec = event_fd ? sm_evlist_spec(rewriter->evlist, event_fd->event) : NULL;
 	struct sm_perf_sample sample = { 0 };
-	bool is_kept;
 
 	rewriter->samples++;
 	if (!event_fd || !sm_perf_decode_sample(&spec->attr, record, &sample))
 		return NULL;
 	sm_perf_patch(record->body.at, event_fd->stored_id);
+	rewriter->latest_time = SM_MAX(rewriter->latest_time, sample.stamp.time);
 	rewriter->binaries->kernel_samples += (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	SM_TRY(sm_map_put(&rewriter->binaries->sampled_pids, (uint32_t)sample.stamp.pid, 1));
 	if (sample.stamp.stream_id == event_fd->id) {
 		event_fd->samples++;
 		event_fd->last_sample_time = sample.stamp.time;
 	}
-	SM_TRY(sm_weigh_recorded(&rewriter->weigher, event_fd, record, &sample, &is_kept));
-	if (!is_kept) {
-		rewriter->samples--;
-		*size = 0;
-		return NULL;
-	}
-	if (sample.stack_asked)
-		*size -= trim_stack(record, &sample);
+	SM_TRY(sm_weigh_recorded(&rewriter->weigher, event_fd, record, &sample, is_kept));
+	rewriter->samples -= !*is_kept;
 	return NULL;
 }
 
@@ -137,14 +148,14 @@ struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf 
 	for (struct sm_perf_record record; sm_perf_next_record(&cur, &record);) {
 		size_t size = (size_t)(cur.at - record.start);
 		char *to = records->data + kept;
+		bool is_kept = true;
 
-		SM_TRY(record.type == PERF_RECORD_SAMPLE ? rewrite_sample(rewriter, &record, &size)
+		SM_TRY(record.type == PERF_RECORD_SAMPLE ? rewrite_sample(rewriter, &record, &is_kept)
 							 : rewrite_other(rewriter, &record));
-		if (!size)
+		if (!is_kept)
 			continue;
 		if (to != (const char *)record.start)
 			memmove(to, record.start, size);
-		memcpy(to + offsetof(struct perf_event_header, size), &(uint16_t){ (uint16_t)size }, sizeof(uint16_t));
 		kept += size;
 	}
 	sm_buf_truncate(records, kept);

@@ -10,7 +10,9 @@ struct sm_rewriter {
 	struct sm_perf_writer *writer;
 	struct sm_weigher weigher;
 	uint64_t samples, lost, throttles;
-	uint64_t discarded; /* samples for which there was room */
+	uint64_t discarded;   /* samples for which there was room */
+	uint64_t latest_time; /* of any sample */
+	bool drops_copies;    /* that would be unwound; set it while unwinding is far behind */
 	uint64_t traces_cut, traces_with_gaps;
 };
 
@@ -20,7 +22,10 @@ static inline struct sm_rewriter sm_rewriter_of(struct sm_evlist *evlist, struct
 	return (struct sm_rewriter){ evlist, binaries, writer, sm_weigher_of(evlist) };
 }
 
-/** Rewrites @records, which are whole and from one ring, in place. They may shrink. */
+/** An sm_ring_copier over a rewriter. It leaves out the part of a stack copy that is empty, or must not be stored. */
+void sm_rewrite_copy(void *context, const struct sm_perf_record *record, struct sm_buf *out);
+
+/** Rewrites @records, which are whole and from one ring, in place. Some may go. */
 struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf *records);
 
 void sm_rewriter_clear(struct sm_rewriter *rewriter);

@@ -1,6 +1,7 @@
 /* The buffer in which the kernel leaves one CPU's records. */
 #pragma once
 
+#include "perfdata/record.h"
 #include "pmu/kernel.h"
 
 struct sm_ring {
@@ -16,5 +17,11 @@ struct sm_ring {
 int sm_ring_map(const struct sm_kernel *kernel, struct sm_ring *ring, size_t size);
 void sm_ring_unmap(const struct sm_kernel *kernel, struct sm_ring *ring);
 
-/** Replaces @records by all that the ring holds, and gives the room back to the kernel. */
-struct sm_error *sm_ring_take(struct sm_ring *ring, struct sm_buf *records);
+/** Appends as much of @record as is wanted. */
+struct sm_ring_copier {
+	void (*copy)(void *context, const struct sm_perf_record *record, struct sm_buf *records);
+	void *context;
+};
+
+/** Replaces @records by all that the ring holds, and gives the room back to the kernel. @copier may be NULL. */
+struct sm_error *sm_ring_take(struct sm_ring *ring, const struct sm_ring_copier *copier, struct sm_buf *records);

@@ -12,6 +12,7 @@ struct sm_error *sm_stream_push(struct sm_stream *stream, struct sm_cursor recor
 		if (record.type >= SM_RECORD_HEADER_ATTR)
 			continue;
 		entry.time = sm_stream_time(stream, sm_perf_time(stream->opts.header, &record), entry.position);
+		stream->latest = SM_MAX(stream->latest, entry.time);
 		SM_TRY(sm_heap_push(&stream->queue, entry));
 	}
 	return NULL;

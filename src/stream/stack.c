@@ -195,6 +195,12 @@ struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_p
 		add_branch_calls(sample, stack);
 	else if (sample->regs.count && sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
 		SM_TRY(use_registers(reader, sample, space, stack));
+	if (sample->misc & SM_MISC_UNWIND_END && sm_perf_was_unwound(attr)) {
+		unsigned end = (sample->misc & SM_MISC_UNWIND_END) >> SM_MISC_UNWIND_END_SHIFT;
+
+		reader->end = end < SM_UNWIND_END_COUNT ? end : SM_UNWIND_NO_RULES;
+		stack->is_cut = true;
+	}
 	stack->kinds[0] |= SM_ADDRESS_SAMPLED;
 	return NULL;
 }
@@ -214,6 +220,10 @@ struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct 
 			"No option helps",
 		[SM_UNWIND_NO_RULES] = "unwinding reached code whose binary is missing or has no unwind tables. "
 				       "Point --symfs at the recorded binaries",
+		[SM_UNWIND_SMALL_BUFFERS] = "the copy of the stack ran out, and by default it is as large as the "
+					    "buffers allow at this rate. "
+					    "Raise 'ulimit -l' or --mmap-pages, or lower -F",
+		[SM_UNWIND_SKIPPED] = "unwinding could not keep up with the samples. Record with a lower -F",
 		[SM_UNWIND_UNSUPPORTED] = "only 64-bit x86 and Arm stacks can be unwound. Record with --call-graph fp",
 	};
 	uint64_t stacks = 0;

@@ -51,7 +51,8 @@ struct sm_stream {
 	struct sm_map started; /* the ids of threads that started during the recording */
 	struct sm_losses losses;
 	sm_heap queue;
-	bool timed; /* every record has a time */
+	uint64_t latest; /* time of any record that was queued */
+	bool timed;	 /* every record has a time */
 
 	/* The source may set these. */
 	struct sm_dating dating;

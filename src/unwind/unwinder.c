@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/chain.h"
 #include "unwind/rules.h"
 
 enum {
@@ -233,11 +234,43 @@ static struct sm_error *doubt_end(struct sm_rules *rules, const struct sm_space 
 	return NULL;
 }
 
+/* A function that keeps no frame pointer is the last: the record that the kernel read next may skip its callers. */
+static struct sm_error *follow_chain(struct sm_unwinder *unwinder, const struct sm_unwind_start *start,
+				     const struct walk *walk, const struct sm_rule *rule, struct sm_unwound *unwound)
+{
+	const struct sm_architecture *architecture = unwinder->architecture;
+	struct sm_registers sampled;
+
+	sm_registers_of_sample(architecture, start->sample, start->register_mask, &sampled);
+	if (!sm_rule_keeps_frame_pointer(architecture, rule) ||
+	    !sm_register_is_known(&walk->registers, architecture->fp))
+		return NULL;
+
+	size_t place = sm_frame_chain_place(&start->chain, &walk->stack, sampled.values[architecture->fp],
+					    walk->registers.values[architecture->fp]);
+	if (!place)
+		return NULL;
+	for (; place < start->chain.count && unwound->count < MOST_FRAMES; place++) {
+		uint64_t pc = unsigned_address(architecture, start->space, sm_word(&start->chain, place));
+
+		SM_TRY(sm_rules_find(unwinder->rules, start->space, pc - 1, &rule));
+		if (!rule)
+			return NULL;
+		unwinder->frames[unwound->count++] = (struct sm_unwound_frame){ pc, true };
+		if (!sm_rule_keeps_frame_pointer(architecture, rule))
+			break;
+	}
+	if (rule->kind == SM_RULE_OUTERMOST)
+		unwound->end = SM_UNWIND_WHOLE;
+	return NULL;
+}
+
 static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_unwind_start *start, bool is_fast,
 				struct sm_unwound *unwound)
 {
 	const struct sm_architecture *architecture = unwinder->architecture;
 	struct walk walk = { .architecture = architecture, .was_interrupted = true, .is_fast = is_fast };
+	const struct sm_rule *rule;
 	enum sm_unwind_end end;
 	size_t count = 0;
 
@@ -249,7 +282,6 @@ static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_un
 	do {
 		uint64_t pc = unsigned_address(architecture, start->space, walk.registers.values[architecture->pc]);
 		bool is_return = !walk.was_interrupted;
-		const struct sm_rule *rule;
 
 		SM_TRY(sm_rules_find(unwinder->rules, start->space, pc - is_return, &rule));
 		if (rule || !count)
@@ -262,7 +294,9 @@ static struct sm_error *walk_up(struct sm_unwinder *unwinder, const struct sm_un
 	} while (end == STEPPED && count < MOST_FRAMES);
 	unwound->count = count;
 	unwound->end = end == STEPPED ? SM_UNWIND_NO_RULES : end;
-	return NULL;
+	if (end == SM_UNWIND_WHOLE || end >= STEPPED || !rule || !start->chain.count)
+		return NULL;
+	return follow_chain(unwinder, start, &walk, rule, unwound);
 }
 
 /* Tells apart the stacks that a larger copy would have made whole. */

@@ -7,6 +7,7 @@
 
 struct sm_unwinder;
 
+/** Recordings store these numbers in four bits, so new ones go last. */
 enum sm_unwind_end {
 	SM_UNWIND_WHOLE,
 	SM_UNWIND_OUT_OF_STACK,
@@ -15,6 +16,8 @@ enum sm_unwind_end {
 	SM_UNWIND_NO_STACK,   /* the kernel could copy none of it */
 	SM_UNWIND_NO_RULES,
 	SM_UNWIND_UNSUPPORTED,
+	SM_UNWIND_SMALL_BUFFERS, /* out of a copy that was made small to fit the recorder's buffers */
+	SM_UNWIND_SKIPPED,	 /* the recorder dropped the copy, as it could not keep up */
 	SM_UNWIND_END_COUNT,
 };
 
@@ -23,6 +26,8 @@ struct sm_unwind_start {
 	const struct sm_perf_sample *sample;
 	uint64_t register_mask;
 	uint32_t copy_size; /* that the kernel was asked for */
+	struct sm_words
+		chain; /* optional: the user part of the kernel's call chain, to go on with where the copy ends */
 };
 
 struct sm_unwound_frame {

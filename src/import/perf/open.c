@@ -13,6 +13,7 @@ static struct sm_error *check_fields(struct sm_session *session)
 	uint64_t sampled = UINT64_MAX, anywhere = 0;
 
 	sm_vec_each (event, &session->file->header.events) {
+		session->reading->profile->paths_are_traced |= sm_perf_was_unwound(&event->attr);
 		if (sm_perf_is_counter(event)) {
 			sampled &= event->attr.sample_type;
 			anywhere |= event->attr.sample_type;
@@ -87,7 +88,7 @@ static struct sm_error *open_trace(struct sm_session *session, bool for_script)
 		return NULL;
 	SM_TRY(sm_trace_open(session->file, session->stream->machine, &opts, &reading->profile->warnings,
 			     &session->trace));
-	reading->profile->paths_are_traced = session->trace && !reading->profile->has_call_paths;
+	reading->profile->paths_are_traced |= session->trace && !reading->profile->has_call_paths;
 	reading->profile->has_call_paths |= !!session->trace;
 	session->stream->is_traced = session->trace;
 	return NULL;
