@@ -1,5 +1,6 @@
 #include "analysis/labels.h"
 
+#include "analysis/builds.h"
 #include "analysis/pattern.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -11,6 +12,7 @@ struct labeller {
 	struct sm_view *view;
 	const struct sm_view_opts *opts;
 	struct sm_buf *name; /* of the label being made */
+	const struct sm_mixed_builds *mixed;
 };
 
 /* Takes the name from the labeller's buffer. */
@@ -49,6 +51,12 @@ static bool passes_over(const struct sm_view *view, const struct sm_view_opts *o
 	return opts->fold_kernel && frame->flags & SM_FRAME_KERNEL;
 }
 
+static struct sm_error *label_whole_module(struct labeller *labeller, const char *module, uint64_t flags, uint32_t *id)
+{
+	sm_name_unknown_frame(labeller->name, module);
+	return add_label(labeller, module, flags & ~(uint64_t)SM_FRAME_BY_ADDRESS, id);
+}
+
 static struct sm_error *label_frame(struct labeller *labeller, const struct sm_frame *frame, uint32_t *id)
 {
 	const struct sm_profile *profile = labeller->view->profile;
@@ -59,6 +67,8 @@ static struct sm_error *label_frame(struct labeller *labeller, const struct sm_f
 		sm_buf_puts(labeller->name, *module ? sm_basename(module) : NOTHING);
 	else if (by == SM_BY_LINE && frame->file && frame->line)
 		sm_buf_printf(labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);
+	else if (sm_mixed_builds_have(labeller->mixed, profile, frame))
+		return label_whole_module(labeller, module, frame->flags, id);
 	else
 		add_name(labeller, sm_profile_string(profile, frame->name), frame->flags);
 	return add_label(labeller, module, frame->flags, id);
@@ -150,11 +160,13 @@ struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_op
 				   struct sm_labelling *labelling)
 {
 	SM_SCOPED(sm_buf) name = { 0 };
-	struct labeller labeller = { view, opts, &name };
+	SM_SCOPED(sm_mixed_builds) mixed = { 0 };
+	struct labeller labeller = { view, opts, &name, &mixed };
 	const struct sm_profile *profile = view->profile;
 	bool by_task = view->by == SM_BY_THREAD || view->by == SM_BY_CPU;
 	uint32_t of_all;
 
+	SM_TRY(sm_mixed_builds_find(&mixed, profile));
 	SM_TRY(add_label(&labeller, "", 0, &of_all)); /* the empty name sorts first, so it is label 0 */
 	sm_buf_puts(&name, sm_view_hides(opts) ? HIDDEN : NOTHING);
 	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));

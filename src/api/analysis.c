@@ -61,6 +61,17 @@ const char *sm_analysis_description(const struct sm_analysis *analysis)
 	return sm_buf_text(&analysis->description);
 }
 
+/* Stored trees are added up across builds, where one address is not one function. */
+static struct sm_error *name_after_module(struct sm_analysis *analysis, const char *module, const char **name)
+{
+	SM_SCOPED(sm_buf) text = { 0 };
+
+	sm_name_unknown_frame(&text, module);
+	SM_TRY(sm_buf_check(&text));
+	SM_TRY_ALLOC(*name = sm_arena_strdup(&analysis->arena, text.data));
+	return NULL;
+}
+
 static struct sm_error *list_frames(struct sm_analysis *analysis, struct sm_analysis_tree *tree)
 {
 	const struct sm_profile *profile = analysis->profile;
@@ -74,7 +85,9 @@ static struct sm_error *list_frames(struct sm_analysis *analysis, struct sm_anal
 
 		names[id] = sm_profile_string(profile, frame->name);
 		names[count + id] = sm_profile_string(profile, frame->module);
-		flags[id] = (uint8_t)frame->flags;
+		flags[id] = (uint8_t)(frame->flags & ~SM_FRAME_BY_ADDRESS);
+		if (frame->flags & SM_FRAME_BY_ADDRESS)
+			SM_TRY(name_after_module(analysis, names[count + id], &names[id]));
 	}
 	tree->names = names;
 	tree->modules = names + count;

@@ -105,6 +105,12 @@ static inline uint64_t sm_cursor_u64(struct sm_cursor *cur)
 	return cur->swap ? __builtin_bswap64(value) : value;
 }
 
+/** A number of 8 bytes if that is @size, and else of 4. */
+static inline uint64_t sm_cursor_word(struct sm_cursor *cur, unsigned size)
+{
+	return size == 8 ? sm_cursor_u64(cur) : sm_cursor_u32(cur);
+}
+
 /** A LEB128 number. One of more than 35 bits fails the cursor, so that products with small factors cannot overflow. */
 static inline int64_t sm_cursor_leb(struct sm_cursor *cur, bool is_signed)
 {

@@ -256,3 +256,13 @@ struct sm_error *sm_text_choose(const char *const *choices, const char *value, i
 	}
 	return sm_error_new(SM_ERROR_USAGE, "'%s' is not one of %s", value, sm_buf_text(&known));
 }
+
+size_t sm_text_unversioned_length(const char *symbol)
+{
+	const char *at = strrchr(symbol, '@'), *end = at ? at + 1 : NULL;
+
+	if (!at || at == symbol || !*end || !strcmp(at, "@plt"))
+		return strlen(symbol);
+	end += strspn(end, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.+-");
+	return *end ? strlen(symbol) : (size_t)(at - symbol) - (at[-1] == '@');
+}

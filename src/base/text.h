@@ -18,6 +18,9 @@ void sm_text_fit(struct sm_buf *out, const char *text, size_t width);
 /** As sm_text_fit(), but a C++ or Rust name first loses template arguments, then outer scopes. */
 void sm_text_fit_symbol(struct sm_buf *out, const char *symbol, size_t width);
 
+/** The length of @symbol without a version such as "@@GLIBC_2.2.5". "@plt" is none. */
+size_t sm_text_unversioned_length(const char *symbol);
+
 /** Appends a count in at most six columns, such as "1.23G", or a time such as "45.6ms" if @unit is "ns". */
 void sm_text_quantity(struct sm_buf *out, double value, const char *unit);
 

@@ -191,12 +191,15 @@ static struct sm_error *push_frame(struct importer *importer, struct sm_frame fr
 	return sm_vec_push(&importer->frames, id);
 }
 
-static struct sm_error *push_line(struct importer *importer, struct sm_frame frame, const SmPprof__Line *line)
+static struct sm_error *push_line(struct importer *importer, struct sm_frame frame, const char *build,
+				  const SmPprof__Line *line)
 {
 	const SmPprof__Function *function = sm_pprof_function(&importer->message, line->function);
 	const char *name = text_of(importer, function->name ?: function->linkage_name);
 
-	frame.flags |= function->frame_flags & (SM_FRAME_UNSAMPLED * 2 - 1);
+	frame.flags |= function->frame_flags & (SM_FRAME_BY_ADDRESS * 2 - 1);
+	if (frame.flags & SM_FRAME_UNKNOWN)
+		SM_TRY(intern(importer, build, &frame.build));
 	if (frame.flags & SM_FRAME_INLINED && importer->reading->opts->no_inline)
 		return NULL;
 	if (importer->reading->opts->detail >= SM_DETAIL_LINE) {
@@ -220,7 +223,8 @@ static struct sm_error *add_location(struct importer *importer, const SmPprof__L
 	for (size_t i = location->n_lines; i--; frame.flags |= SM_FRAME_INLINED) {
 		if (!i && mapping && location->address && importer->reading->opts->detail == SM_DETAIL_ADDRESS)
 			frame.offset = location->address - mapping->start + mapping->file_offset;
-		SM_TRY(push_line(importer, frame, location->lines[i]));
+		SM_TRY(push_line(importer, frame, mapping ? text_of(importer, mapping->build_id) : "",
+				 location->lines[i]));
 	}
 	return NULL;
 }

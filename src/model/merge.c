@@ -25,7 +25,8 @@ static struct sm_error *too_large(const struct sm_event *event)
 	return sm_error_new(SM_ERROR_LIMIT, "the values of %s add up to more than 64 bits", event->name);
 }
 
-static struct sm_error *merge_names(struct sm_profile *into, const struct sm_profile *from, struct renumbering *to)
+static struct sm_error *merge_names(struct sm_profile *into, const struct sm_profile *from, const char *name,
+				    struct renumbering *to)
 {
 	for (uint32_t id = 0; id < sm_intern_count(&from->strings); id++)
 		SM_TRY(sm_profile_intern(into, sm_profile_string(from, id), from->strings.entries.items[id].size,
@@ -36,6 +37,7 @@ static struct sm_error *merge_names(struct sm_profile *into, const struct sm_pro
 		frame.name = to->strings[frame.name];
 		frame.module = to->strings[frame.module];
 		frame.file = to->strings[frame.file];
+		SM_TRY(sm_profile_copy_build(into, from, frame.flags & SM_FRAME_BY_ADDRESS ? name : NULL, &frame));
 		SM_TRY(sm_profile_add_frame(into, frame, &to->frames[id]));
 	}
 	for (uint32_t id = 0; id < sm_intern_count(&from->tasks); id++) {
@@ -241,7 +243,7 @@ struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profi
 
 	SM_TRY_ALLOC(to.strings && to.frames && to.tasks && to.nodes && to.events && to.factors && to.groups);
 	SM_TRY(merge_origin(into, from, !index));
-	SM_TRY(merge_names(into, from, &to));
+	SM_TRY(merge_names(into, from, name, &to));
 	SM_TRY(merge_events(into, from, &to));
 	SM_TRY(merge_cells(into, from, &to, count));
 	/* The tables belong to the first event; another counter's would mix units and count invocations twice. */

@@ -46,6 +46,14 @@ struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const ch
 	return sm_profile_add_frame(profile, frame, id);
 }
 
+struct sm_error *sm_profile_copy_build(struct sm_profile *into, const struct sm_profile *from, const char *otherwise,
+				       struct sm_frame *frame)
+{
+	const char *build = frame->build ? sm_profile_string(from, frame->build) : otherwise;
+
+	return build ? sm_profile_intern(into, build, strlen(build), &frame->build) : NULL;
+}
+
 void sm_name_unknown_frame(struct sm_buf *out, const char *module)
 {
 	const char *name = module && *module ? sm_basename(module) : "unknown";

@@ -28,6 +28,7 @@ enum sm_frame_flag {
 	SM_FRAME_UNKNOWN = 16,	 /* no symbol: named "[module]", or "[unknown]" if no module is known either */
 	SM_FRAME_CUT = 32,	 /* SM_CUT_FRAME_NAME, standing for the callers that unwinding could not reach */
 	SM_FRAME_UNSAMPLED = 64, /* stands for what its thread counted beyond its samples; its cells have no samples */
+	SM_FRAME_BY_ADDRESS = 128, /* with SM_FRAME_UNKNOWN: a whole function, named by its start as "module+0x1a2b0" */
 };
 
 #define SM_CUT_FRAME_NAME "[truncated]"
@@ -42,7 +43,9 @@ struct sm_frame {
 	sm_string_id file;   /* from SM_DETAIL_LINE on */
 	uint32_t line;
 	uint64_t offset; /* SM_DETAIL_ADDRESS, and only at the sampled address: its place in the module's file */
-	uint64_t flags;
+	uint32_t flags;
+	sm_string_id
+		build; /* where its binary was read and has no symbol for it: the build id, or a stand-in; else 0 */
 };
 
 /** Who was running. Unknown numbers are -1. */
@@ -100,6 +103,10 @@ struct sm_error *sm_profile_add_frame(struct sm_profile *profile, struct sm_fram
 struct sm_error *sm_profile_add_named_frame(struct sm_profile *profile, const char *name, uint64_t flags,
 					    sm_frame_id *id);
 
+/** Makes the `build` of @frame, which is of @from, a string of @into. @otherwise stands in for none, unless NULL. */
+struct sm_error *sm_profile_copy_build(struct sm_profile *into, const struct sm_profile *from, const char *otherwise,
+				       struct sm_frame *frame);
+
 /** Appends the name of a frame that has no symbol. @module is a path, or NULL or empty if that is unknown too. */
 void sm_name_unknown_frame(struct sm_buf *out, const char *module);
 
@@ -130,6 +137,12 @@ static inline bool sm_profile_has_string(const struct sm_profile *profile, const
 static inline const struct sm_frame *sm_profile_frame(const struct sm_profile *profile, sm_frame_id id)
 {
 	return sm_intern_get(&profile->frames, id);
+}
+
+/** Whether @frame is all of a module's code that has no symbols, or is in no module. */
+static inline bool sm_frame_is_no_function(const struct sm_frame *frame)
+{
+	return (frame->flags & (SM_FRAME_UNKNOWN | SM_FRAME_BY_ADDRESS)) == SM_FRAME_UNKNOWN;
 }
 
 static inline const struct sm_task *sm_profile_task(const struct sm_profile *profile, uint32_t id)

@@ -247,6 +247,13 @@ const uint8_t *sm_elf_section_bytes(const struct sm_elf *elf, const struct sm_se
 	return elf->content.bytes + header->sh_offset;
 }
 
+struct sm_cursor sm_elf_section_cursor(const struct sm_elf *elf, const struct sm_section *section)
+{
+	const uint8_t *bytes = section ? sm_elf_section_bytes(elf, section) : NULL;
+
+	return sm_cursor_of(bytes, bytes ? section->header.sh_size : 0, sm_elf_is_swapped(elf));
+}
+
 bool sm_elf_address(const struct sm_elf *elf, uint64_t offset, uint64_t *address)
 {
 	sm_vec_each (segment, &elf->segments) {

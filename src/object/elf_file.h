@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include "base/build_id.h"
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/vec.h"
 
@@ -50,6 +51,19 @@ const struct sm_section *sm_elf_section_of_type(const struct sm_elf *elf, uint32
 
 /** A section's bytes as stored, or NULL if they lie outside the file. */
 const uint8_t *sm_elf_section_bytes(const struct sm_elf *elf, const struct sm_section *section);
+
+/** The same to read from, in the file's byte order. It is empty if @section is NULL. */
+struct sm_cursor sm_elf_section_cursor(const struct sm_elf *elf, const struct sm_section *section);
+
+static inline bool sm_elf_is_swapped(const struct sm_elf *elf)
+{
+	return (elf->header.e_ident[EI_DATA] == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
+static inline uint8_t sm_elf_address_size(const struct sm_elf *elf)
+{
+	return elf->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
 
 /** The address that symbols and DWARF use for a file offset; false if that part is not loaded. */
 bool sm_elf_address(const struct sm_elf *elf, uint64_t offset, uint64_t *address);

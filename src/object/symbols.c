@@ -1,5 +1,6 @@
 #include "object/symbols.h"
 
+#include "base/text.h"
 #include "object/demangle.h"
 
 struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more)
@@ -68,6 +69,10 @@ static struct sm_error *choose_alias(struct sm_symbols *symbols, const struct sm
 			best = alias;
 	}
 	*name = best.name;
+
+	size_t length = best.name ? sm_text_unversioned_length(best.name) : 0;
+	if (length && best.name[length])
+		SM_TRY_ALLOC(*name = sm_arena_copy(&symbols->arena, best.name, length));
 	return NULL;
 }
 

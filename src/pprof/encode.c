@@ -101,13 +101,15 @@ static uint64_t function_of(struct encoder *encoder, const struct sm_frame *fram
 }
 
 /* Addresses are offsets in the module's file. */
-static uint64_t mapping_of(struct encoder *encoder, sm_string_id module)
+static uint64_t mapping_of(struct encoder *encoder, const struct sm_frame *frame)
 {
+	sm_string_id key[] = { frame->module, frame->build };
 	SmPprof__Mapping mapping = SM_PPROF__MAPPING__INIT;
 
-	if (is_new(encoder, &encoder->mappings, &module, sizeof(module), &mapping.id)) {
+	if (is_new(encoder, &encoder->mappings, key, sizeof(key), &mapping.id)) {
 		mapping.end = UINT64_MAX;
-		mapping.path = profile_string(encoder, module);
+		mapping.path = profile_string(encoder, frame->module);
+		mapping.build_id = profile_string(encoder, frame->build);
 		mapping.has_functions = mapping.has_inlined_frames = true;
 		EMIT_ONE(encoder, mappings, &mapping);
 	}
@@ -132,7 +134,7 @@ static void emit_location(struct encoder *encoder, SmPprof__Location *location)
 		lines[i].function = function_of(encoder, frame);
 		lines[i].number = frame->line;
 	}
-	location->mapping = mapping_of(encoder, innermost->module);
+	location->mapping = mapping_of(encoder, innermost);
 	location->address = innermost->offset;
 	location->n_lines = count;
 	location->lines = pointers;

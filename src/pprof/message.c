@@ -155,6 +155,7 @@ static struct sm_error *check_head(struct sm_pprof_message *message)
 		SM_TRY(check_string(message, head->comments[i]));
 	for (size_t i = 0; i < head->n_mappings; i++) {
 		SM_TRY(check_string(message, head->mappings[i]->path));
+		SM_TRY(check_string(message, head->mappings[i]->build_id));
 		SM_TRY(add_id(&message->mappings, "mapping", head->mappings[i]->id, (uintptr_t)head->mappings[i]));
 	}
 	for (size_t i = 0; i < head->n_functions; i++) {

@@ -49,7 +49,9 @@ struct sm_module_id {
 
 /** Its strings live as long as the symbolizer. */
 struct sm_resolution {
-	size_t count;		     /* 0: no symbol covers the address */
+	size_t count;		     /* 0: no symbol or unwind range covers the address */
+	bool is_by_address;	     /* only a range does, so the one location is named as "app+0x1a2b0" */
+	const char *build;	     /* by address, or in no function of a stripped binary: what tells builds apart */
 	uint64_t symbol_offset;	     /* from the start of the real function */
 	uint64_t from_time, to_time; /* the times, both included, that get this answer; all, unless code was replaced */
 	struct sm_location locations[SM_MAX_INLINE_DEPTH]; /* the real function, then what was inlined into it */
@@ -87,7 +89,7 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 
 struct sm_symbol_place {
 	_Atomic uint32_t
-		*note; /* a word for the caller to cache a result in, 0 at first; addresses in no symbol share one */
+		*note; /* a word for the caller to cache a result in, 0 at first; addresses in no function share one */
 	bool has_symbol;
 	uint32_t offset;
 };

@@ -7,7 +7,7 @@ enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 14, LINES_FOR_A_TRACE = 1 << 16
 /* All that a frame is made of. The symbolizer's strings stay where they are, so their addresses identify them. */
 struct location {
 	const struct sm_module *module;
-	const char *function, *file;
+	const char *function, *file, *build;
 	uint64_t offset;
 	uint32_t line, flags;
 };
@@ -53,6 +53,7 @@ static struct sm_error *add_frame(struct sm_resolver *resolver, const struct loc
 	SM_TRY(intern(profile, location->function ? location->function : bracketed.data, &frame.name));
 	SM_TRY(intern(profile, module, &frame.module));
 	SM_TRY(intern(profile, location->file, &frame.file));
+	SM_TRY(intern(profile, location->build, &frame.build));
 	return sm_profile_add_frame(profile, frame, id);
 }
 
@@ -75,9 +76,11 @@ static struct sm_error *set_frames(struct sm_resolver *resolver, const struct sm
 	enum sm_detail detail = resolver->stream->opts.detail;
 	struct location location = {
 		.module = site->space,
+		.build = found->build,
 		.offset = detail == SM_DETAIL_ADDRESS && site->kind & SM_ADDRESS_SAMPLED ? site->address : 0,
 		.flags = (site->kind & SM_ADDRESS_KERNEL ? SM_FRAME_KERNEL : 0) |
 			 (found->count ? 0 : SM_FRAME_UNKNOWN) |
+			 (found->is_by_address ? SM_FRAME_UNKNOWN | SM_FRAME_BY_ADDRESS : 0) |
 			 (site->space && sm_module_kind(site->space) == SM_MODULE_JIT ? SM_FRAME_JIT : 0),
 	};
 
@@ -104,6 +107,8 @@ static struct sm_error *look_up(const struct sm_resolved *site, uint64_t time, s
 	struct sm_module *module = (struct sm_module *)site->space;
 
 	found->count = 0;
+	found->is_by_address = false;
+	found->build = NULL;
 	found->symbol_offset = found->from_time = 0;
 	found->to_time = UINT64_MAX;
 	if (!module)

@@ -14,7 +14,7 @@ static inline struct sm_sample_frame named(const struct sm_profile *profile, sm_
 
 	return (struct sm_sample_frame){
 		.address = address,
-		.symbol = frame->flags & SM_FRAME_UNKNOWN ? NULL : sm_profile_string(profile, frame->name),
+		.symbol = sm_frame_is_no_function(frame) ? NULL : sm_profile_string(profile, frame->name),
 		.module = frame->module ? sm_profile_string(profile, frame->module) : NULL,
 		.symbol_offset = symbol_offset,
 		.flags = (uint32_t)frame->flags,

@@ -91,7 +91,7 @@ def test_debuglink_to_another_build_is_refused(shipped):
     output("objcopy", f"--add-gnu-debuglink={shipped.split(shipped.folder / 'app.dbg')}", shipped.binary)
     shutil.copy(program("gcc", "-gdwarf-4"), shipped.folder / "app.dbg")
     frames, warnings = names(shipped.data)
-    assert {chain[0] for chain in frames.values()} == {"[app]"}
+    assert {chain[0].partition("+")[0] for chain in frames.values()} == {"app"}
     assert len(warnings) == 1 and "app.dbg" in warnings[0]
 
 

@@ -62,7 +62,7 @@ def test_overwritten_maps_are_not_blamed_on_symbols(flags, tmp_path):
     recording = Recording("cycles", flags=flags)
     recording.sample([0x1010, 0x2020])
     warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
-    assert ("--overwrite" in warnings, "debug symbols" in warnings) == (bool(flags), not flags)
+    assert ("--overwrite" in warnings, "unresolved frames of no known file" in warnings) == (bool(flags), not flags)
 
 
 @pytest.mark.parametrize("damage", [None, 0.3, 0.8])
@@ -231,8 +231,8 @@ def test_stacks_at_the_depth_limit_and_stray_ones_are_reported(tmp_path):
     recording.sample([recording.address("leaf"), 0x7777777])
     warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
     assert "50% of stacks were cut at the depth limit of 127" in warnings
-    assert "50% of stacks are broken" in warnings and "-fno-omit-frame-pointer" in warnings
-    assert "100% of samples are in unresolved frames" in warnings
+    assert "50% of cycles the stacks are broken, most often in leaf" in warnings and "-fno-omit-frame-pointer" in warnings
+    assert "100% of cycles is in unresolved frames" in warnings
 
 
 @needs_shared
@@ -303,7 +303,8 @@ def test_a_chain_that_loops_outside_all_code_is_broken_and_not_too_deep(tmp_path
     recording = Recording("cycles")
     recording.sample([recording.address("leaf"), *[8] * 126])
     warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
-    assert "100% of stacks are broken" in warnings and "through garbage" in warnings and "sysctl" not in warnings
+    assert "100% of cycles the stacks are broken" in warnings
+    assert "through garbage" in warnings and "sysctl" not in warnings
 
 
 @needs_shared

@@ -24,7 +24,8 @@ def perf_stacks(data):
     for sample in output("perf", "script", "-i", data, "--no-inline", "-F", "comm,ip,sym").strip().split("\n\n"):
         thread, *lines = sample.split("\n")
         frames = [line.split(None, 1)[1] for line in reversed(lines)]
-        stacks[(thread.strip(), *(None if name == "[unknown]" else name for name in frames))] += 1
+        stacks[(thread.strip(), *(None if name == "[unknown]" else re.sub("@+GLIBC.*", "", name)
+                                  for name in frames))] += 1
     return stacks
 
 
@@ -40,7 +41,7 @@ def test_fresh_recordings_have_the_stacks_that_perf_shows(build, tmp_path, monke
     for line in run("script", "--no-inline", data).stdout.strip().split("\n\n"):
         head, *lines = line.split("\n")
         frames = [re.fullmatch(r"\s*\w+ (.*?)(\+0x\w+)? \([^(]*\)", frame)[1] for frame in reversed(lines)]
-        ours[(head.split()[0], *(None if name == "[unknown]" else name for name in frames))] += 1
+        ours[(head.split()[0], *(None if name == "[unknown]" or "+0x" in name else name for name in frames))] += 1
     theirs = perf_stacks(data)
     assert ours.total() == theirs.total() > 100
 

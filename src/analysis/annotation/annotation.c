@@ -149,7 +149,8 @@ static struct sm_error *refuse(const struct sm_annotation *annotation, const str
 		    !strcmp(sm_profile_string(profile, frame->name), annotation->wanted))
 			return sm_error_new(SM_ERROR_NOT_FOUND, "'%s' is no function, but code that has no symbols",
 					    annotation->wanted);
-		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED | SM_FRAME_UNKNOWN))
+		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED) ||
+		    sm_frame_is_no_function(frame))
 			continue;
 		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));
 		if (sm_annotation_wants(annotation, sm_vec_last(&names)))

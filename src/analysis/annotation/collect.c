@@ -195,7 +195,7 @@ struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *s
 	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
 		const struct sm_frame *frame = sm_profile_frame(profile, id);
 
-		if (frame->offset && !(frame->flags & SM_FRAME_UNKNOWN))
+		if (frame->offset && !sm_frame_is_no_function(frame))
 			SM_TRY(sm_vec_push(&samples, (struct sampled){ frame->module, frame->name, frame->offset }));
 	}
 	sm_vec_sort(&samples, by_place);

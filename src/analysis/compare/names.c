@@ -43,6 +43,9 @@ static size_t varying_length(const char *at, bool *is_piece)
 
 	if (*at == '.')
 		return suffix_length(at, is_piece);
+	/* Other tools keep a symbol's version. In capitals, it is no part of a name in any language. */
+	if (*at == '@' && (at[1] == '@' || (at[1] >= 'A' && at[1] <= 'Z')))
+		return sm_text_unversioned_length(at - 1) == 1 ? strlen(at) : 0;
 	if (sm_starts_with(at, " [clone .")) {
 		const char *end = at + strlen(" [clone ");
 
@@ -79,7 +82,7 @@ bool sm_stable_symbol(const char *symbol, struct sm_buf *out)
 
 	for (const char *at = skip_jit_tier(symbol, out); *at;) {
 		size_t varying = at == symbol ? 0 : varying_length(at, &is_piece);
-		size_t plain = varying ? 0 : 1 + strcspn(at + 1, ". :1[");
+		size_t plain = varying ? 0 : 1 + strcspn(at + 1, ". :1[@");
 
 		sm_buf_add(out, at, plain);
 		at += varying + plain;

@@ -5,7 +5,8 @@
 #include "base/buf.h"
 #include "base/intern.h"
 
-/** Appends @symbol without compiler suffixes, Rust hashes and JIT tiers. Returns whether it was a piece split off. */
+/** Appends @symbol without versions, compiler suffixes, hashes and JIT tiers. Returns whether it is a split-off piece.
+ */
 bool sm_stable_symbol(const char *symbol, struct sm_buf *out);
 
 /** Whether the first frame of a folded stack is named as only threads are, such as "worker-3". */

@@ -55,6 +55,7 @@ static struct sm_error *copy_frames(struct copy *copy)
 {
 	/* The labels of regions are chosen by their programs, and `extra` is found by them. */
 	bool has_symbols = !copy->from->extra.columns.count;
+	const char *run = copy->runs->list.items[copy->run].name; /* an unknown build is like no other */
 
 	for (sm_frame_id id = 0; id < sm_intern_count(&copy->from->frames); id++) {
 		struct sm_frame frame = *sm_profile_frame(copy->from, id);
@@ -70,6 +71,8 @@ static struct sm_error *copy_frames(struct copy *copy)
 		SM_TRY(sm_profile_intern(copy->runs->profile, sm_buf_text(&copy->name), copy->name.size, &frame.name));
 		SM_TRY(copy_string(copy, &frame.module));
 		SM_TRY(copy_string(copy, &frame.file));
+		SM_TRY(sm_profile_copy_build(copy->runs->profile, copy->from,
+					     frame.flags & SM_FRAME_UNKNOWN ? run : NULL, &frame));
 		SM_TRY(sm_profile_add_frame(copy->runs->profile, frame, &copied.id));
 		SM_TRY(sm_vec_push(&copy->frames, copied));
 	}

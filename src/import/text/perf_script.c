@@ -124,8 +124,8 @@ static struct sm_error *list_frames(struct script *script, const struct sm_scrip
 			const struct sm_frame *frame = sm_profile_frame(profile, place->id);
 			struct sm_sample_frame named = {
 				.address = place->address,
-				.symbol = frame->flags & SM_FRAME_UNKNOWN ? NULL
-									  : sm_profile_string(profile, frame->name),
+				.symbol =
+					sm_frame_is_no_function(frame) ? NULL : sm_profile_string(profile, frame->name),
 				.module = frame->module ? sm_profile_string(profile, frame->module) : NULL,
 				.symbol_offset = place->symbol_offset,
 				.flags = frame->flags,

@@ -103,11 +103,20 @@ struct sm_slice sm_script_module_name(struct sm_slice module)
 	return (struct sm_slice){ slash ? slash + 1 : module.at, module.end };
 }
 
+/* As we write a function with no symbol: "app+0x1a2b0". */
+static bool is_named_by_address(struct sm_slice symbol, struct sm_slice module_name)
+{
+	return take_offset(&symbol) && sm_slice_size(symbol) == sm_slice_size(module_name) &&
+	       !memcmp(symbol.at, module_name.at, sm_slice_size(symbol));
+}
+
 uint64_t sm_script_frame_flags(const struct sm_script_frame *frame)
 {
 	struct sm_slice name = sm_script_module_name(frame->module);
 	uint64_t flags = sm_slice_empty(frame->symbol) ? SM_FRAME_UNKNOWN : 0;
 
+	if (!flags && is_named_by_address(frame->symbol, name))
+		flags = SM_FRAME_UNKNOWN | SM_FRAME_BY_ADDRESS;
 	if ((frame->address >= KERNEL_START && frame->address < VSYSCALL_PAGE) || sm_slice_starts(name, "[kernel.") ||
 	    sm_slice_starts(name, "[guest.kernel") || sm_slice_starts(name, "vmlinux") ||
 	    sm_slice_starts(name, "bpf_prog_") || sm_slice_ends(name, ".ko") || sm_slice_find(name, ".ko."))

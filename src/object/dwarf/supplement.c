@@ -3,17 +3,9 @@
 #include "object/build_id.h"
 #include "object/dwarf/dwarf.h"
 
-static struct sm_cursor content_of(const struct sm_elf *elf, const char *name)
-{
-	const struct sm_section *section = sm_elf_section(elf, name);
-	const uint8_t *bytes = section ? sm_elf_section_bytes(elf, section) : NULL;
-
-	return sm_cursor_of(bytes, bytes ? section->header.sh_size : 0, false);
-}
-
 static struct sm_supplement read_debug_sup(const struct sm_elf *elf, bool of_supplement)
 {
-	struct sm_cursor cur = content_of(elf, ".debug_sup");
+	struct sm_cursor cur = sm_elf_section_cursor(elf, sm_elf_section(elf, ".debug_sup"));
 
 	sm_cursor_u16(&cur); /* version */
 
@@ -28,7 +20,7 @@ static struct sm_supplement read_debug_sup(const struct sm_elf *elf, bool of_sup
 
 struct sm_supplement sm_dwarf_supplement(const struct sm_elf *elf)
 {
-	struct sm_cursor cur = content_of(elf, ".gnu_debugaltlink");
+	struct sm_cursor cur = sm_elf_section_cursor(elf, sm_elf_section(elf, ".gnu_debugaltlink"));
 	const char *path = sm_cursor_string(&cur);
 
 	if (cur.failed)

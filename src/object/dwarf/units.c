@@ -38,11 +38,6 @@ static struct sm_error *unit_at(struct sm_dwarf_units *units, uint64_t offset, u
 	return NULL;
 }
 
-static uint64_t read_sized(struct sm_cursor *cur, unsigned size)
-{
-	return size == 8 ? sm_cursor_u64(cur) : sm_cursor_u32(cur);
-}
-
 /* dwarf_getaranges() would read every unit's header, and so inflate all of .debug_info. */
 static struct sm_error *read_arange_set(struct sm_dwarf_units *units, struct sm_cursor *cur)
 {
@@ -51,7 +46,7 @@ static struct sm_error *read_arange_set(struct sm_dwarf_units *units, struct sm_
 	unsigned offset_size = length == UINT32_MAX ? 8 : 4;
 	struct sm_cursor set = sm_cursor_split(cur, offset_size == 8 ? sm_cursor_u64(cur) : length);
 	uint16_t version = sm_cursor_u16(&set);
-	uint64_t offset = read_sized(&set, offset_size);
+	uint64_t offset = sm_cursor_word(&set, offset_size);
 	unsigned address_size = sm_cursor_u8(&set), segment_size = sm_cursor_u8(&set);
 	uint32_t unit;
 
@@ -59,8 +54,8 @@ static struct sm_error *read_arange_set(struct sm_dwarf_units *units, struct sm_
 		return NULL; /* the scan of the units makes up for it */
 	sm_cursor_take(&set, (uint64_t)(first - set.at) % (2 * address_size));
 	while (sm_cursor_left(&set) >= 2 * address_size) {
-		uint64_t start = read_sized(&set, address_size);
-		uint64_t size = read_sized(&set, address_size);
+		uint64_t start = sm_cursor_word(&set, address_size);
+		uint64_t size = sm_cursor_word(&set, address_size);
 
 		if (size && !was_discarded(start)) {
 			SM_TRY(unit_at(units, offset, &unit));

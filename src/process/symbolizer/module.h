@@ -25,7 +25,7 @@ struct sm_module {
 	struct sm_module_id id;
 	int32_t latest_pid; /* of those that mapped it, the likeliest to be still alive; under the symbolizer's lock */
 
-	/* For sm_module_place(): a word for each symbol. Once this is set, the symbols may be read with no lock. */
+	/* For sm_module_place(): a word for each function. Once this is set, the symbols may be read with no lock. */
 	_Atomic uint32_t *_Atomic notes;
 
 	pthread_mutex_t lock; /* for all below */
@@ -43,6 +43,8 @@ struct sm_module {
 	struct sm_dwarf *dwarf;
 	struct sm_perf_map perf_map;
 	struct sm_jitdump jitdump;
+	struct sm_map address_names; /* from the number of an unwind range to its function's name */
+	const char *build;	     /* as in sm_resolution, once it is needed */
 	struct sm_arena arena;
 };
 

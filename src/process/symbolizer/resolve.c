@@ -1,4 +1,6 @@
 /* Loading a module, and naming an address in it. */
+#include <inttypes.h>
+
 #include "base/memory.h"
 #include "process/symbolizer/jit.h"
 #include "process/symbolizer/kernel.h"
@@ -41,6 +43,55 @@ static struct sm_error *find_symbol(struct sm_module *module, uint64_t address, 
 	return NULL;
 }
 
+/* For an address with no symbol: names its function by where that starts, as objdump would show it. */
+static struct sm_error *find_unnamed(struct sm_module *module, uint64_t address, struct sm_symbol *symbol)
+{
+	struct sm_range range;
+	uint64_t linked, *name;
+
+	if (module->id.kind != SM_MODULE_FILE || !address_in_binary(module, address, &linked) ||
+	    !sm_binary_unnamed_function(&module->binary, linked, &range))
+		return NULL;
+	SM_TRY(sm_map_slot(&module->address_names, range.value, &name));
+	if (!*name)
+		SM_TRY_ALLOC(*name = (uintptr_t)sm_arena_printf(&module->arena, "%s+0x%" PRIx64,
+								sm_basename(module->id.path), range.start));
+	*symbol = (struct sm_symbol){ (const char *)(uintptr_t)*name, range.start + address - linked, range.size };
+	return NULL;
+}
+
+/* With no build id, builds whose functions have the same unwind entries pass for one. */
+static struct sm_error *identify_build(struct sm_module *module)
+{
+	const struct sm_elf *code = module->binary.code;
+	const struct sm_cursor *frames = &module->binary.unwind_ranges.index.frames;
+	char text[SM_BUILD_ID_TEXT];
+
+	if (!module->build && code->build_id.size)
+		module->build = sm_arena_strdup(&module->arena, sm_build_id_text(&code->build_id, text));
+	else if (!module->build)
+		module->build = sm_arena_printf(&module->arena, "%016" PRIx64,
+						frames->at ? sm_hash_bytes(frames->at, sm_cursor_left(frames)) : 0);
+	SM_TRY_ALLOC(module->build);
+	return NULL;
+}
+
+static struct sm_error *resolve_unnamed(struct sm_module *module, uint64_t address, struct sm_resolution *out)
+{
+	struct sm_symbol symbol = { 0 };
+
+	SM_TRY(find_unnamed(module, address, &symbol));
+	out->is_by_address = symbol.name != NULL;
+	out->count = out->is_by_address;
+	out->locations[0].function = symbol.name;
+	out->symbol_offset = symbol.name ? address - symbol.start : 0;
+	if (symbol.name || module->binary.is_stripped) {
+		SM_TRY(identify_build(module));
+		out->build = module->build;
+	}
+	return NULL;
+}
+
 static struct sm_error *open_dwarf(struct sm_module *module)
 {
 	const struct sm_symbolizer_opts *opts = &module->symbolizer->opts;
@@ -56,6 +107,11 @@ static struct sm_error *open_dwarf(struct sm_module *module)
 			     (struct sm_dwarf_opts){ opts->inlines, opts->lines, opts->demangle }, &module->dwarf);
 }
 
+static bool uses_go_table(const struct sm_module *module)
+{
+	return module->binary.go.format && (module->symbolizer->opts.inlines || module->symbolizer->opts.lines);
+}
+
 static struct sm_error *locate(struct sm_module *module, uint64_t address, struct sm_resolution *out)
 {
 	const struct sm_elf *code = module->binary.code;
@@ -65,6 +121,9 @@ static struct sm_error *locate(struct sm_module *module, uint64_t address, struc
 		return NULL;
 	if (!module->has_tried_dwarf)
 		SM_TRY(open_dwarf(module));
+	if (!module->dwarf && uses_go_table(module))
+		out->count = sm_go_locate(&module->binary.go, linked, module->symbolizer->opts.inlines,
+					  module->symbolizer->opts.lines, out->locations);
 	/* No unit describes a stub, and finding that out would read them all. */
 	if (!module->dwarf || (code && sm_elf_is_plt(code, linked)))
 		return NULL;
@@ -75,13 +134,26 @@ static bool has_only_symbols(const struct sm_module *module)
 {
 	if (module->id.kind == SM_MODULE_JIT)
 		return !module->jitdump.codes.count;
-	return module->id.kind == SM_MODULE_FILE && !module->dwarf &&
+	return module->id.kind == SM_MODULE_FILE && !module->dwarf && !uses_go_table(module) &&
 	       (module->has_tried_dwarf || (!module->binary.code && !module->binary.debug));
 }
 
 static const struct sm_ranges *ranges_of(const struct sm_module *module)
 {
 	return module->id.kind == SM_MODULE_JIT ? &module->perf_map.ranges : &module->binary.symbols.ranges;
+}
+
+/* The notes of unwind ranges follow those of symbols. */
+static bool place_unnamed(const struct sm_module *module, uint64_t linked, struct sm_symbol_place *place)
+{
+	struct sm_range range;
+
+	if (sm_elf_is_plt(module->binary.code, linked))
+		return false;
+	if (sm_binary_unnamed_function(&module->binary, linked, &range))
+		*place = (struct sm_symbol_place){ place->note + 1 + ranges_of(module)->list.count + range.value, true,
+						   (uint32_t)(linked - range.start) };
+	return true;
 }
 
 bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm_symbol_place *place)
@@ -104,7 +176,7 @@ bool sm_module_place(const struct sm_module *module, uint64_t address, struct sm
 	if (range)
 		*place = (struct sm_symbol_place){ place->note + 1 + (range - ranges_of(module)->list.items), true,
 						   (uint32_t)(linked - range->start) };
-	return range || !module->binary.code || !sm_elf_is_plt(module->binary.code, linked);
+	return range || !module->binary.code || place_unnamed(module, linked, place);
 }
 
 struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, uint64_t time, struct sm_resolution *out)
@@ -113,6 +185,8 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 	struct sm_symbol symbol = { 0 };
 
 	out->count = 0;
+	out->is_by_address = false;
+	out->build = NULL;
 	out->symbol_offset = out->from_time = 0;
 	out->to_time = UINT64_MAX;
 	module->was_asked = true;
@@ -123,7 +197,9 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 		SM_TRY(sm_module_tolerate(module, find_symbol(module, address, &symbol)));
 	SM_TRY(sm_module_tolerate(module, locate(module, address, out)));
 	if (!atomic_load(&module->notes) && has_only_symbols(module)) {
-		_Atomic uint32_t *notes = sm_calloc_table(ranges_of(module)->list.count + 1, sizeof(*notes));
+		size_t functions =
+			ranges_of(module)->list.count + sm_unwind_ranges_count(&module->binary.unwind_ranges);
+		_Atomic uint32_t *notes = sm_calloc_table(functions + 1, sizeof(*notes));
 
 		SM_TRY_ALLOC(notes);
 		atomic_store(&module->notes, notes);
@@ -134,9 +210,7 @@ struct sm_error *sm_module_resolve(struct sm_module *module, uint64_t address, u
 		out->locations[0].function = symbol.name;
 		out->symbol_offset = address - symbol.start;
 	}
-	if (!out->locations[0].function)
-		out->count = 0;
-	return NULL;
+	return out->locations[0].function ? NULL : resolve_unnamed(module, address, out);
 }
 
 struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code)
@@ -150,6 +224,8 @@ struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, cons
 		SM_TRY(sm_jit_code(module, address, name, code));
 	if (!code->name)
 		SM_TRY(sm_module_tolerate(module, find_symbol(module, address, &symbol)));
+	if (!code->name && !symbol.name)
+		SM_TRY(find_unnamed(module, address, &symbol));
 	if (!symbol.name || strcmp(symbol.name, name) != 0)
 		return NULL;
 

@@ -176,6 +176,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 		free((void *)module->notes);
 		sm_dwarf_free(module->dwarf);
 		sm_jitdump_clear(&module->jitdump);
+		sm_map_clear(&module->address_names);
 		sm_arena_clear(&module->arena);
 		sm_binary_clear(&module->binary);
 		sm_perf_map_clear(&module->perf_map);
