@@ -22,6 +22,7 @@ struct sm_symbolizer_opts {
 	const char *kernel_release; /* likewise */
 	bool monotonic_clock;	    /* times are CLOCK_MONOTONIC, as in a jitdump */
 	bool inlines, lines, demangle;
+	bool only_finds_files; /* for an unwinder: no symbols are loaded, and no server is asked */
 	/** Optional, and asked first, from any thread: a descriptor of that binary that outlives the symbolizer, or -1.
 	 */
 	int (*lend_binary)(void *lender, const struct sm_module_id *id);

@@ -17,7 +17,11 @@
 #include "record/unwinding.h"
 #include "stream/chain_sink.h"
 
-enum { LONGEST_WAIT_MS = 100, NEGLIGIBLE_ONE_IN = 1000 };
+enum {
+	LONGEST_WAIT_MS = 100,
+	NEGLIGIBLE_ONE_IN = 1000,
+	BACKLOG_IN_RINGS = 8, /* the memory that samples may take while they wait to be unwound */
+};
 
 struct sm_recorder {
 	const struct sm_record_request *request;
@@ -125,11 +129,14 @@ static struct sm_error *pass_on(struct sm_recorder *recorder)
 
 static struct sm_error *write_unwound(struct sm_recorder *recorder, uint64_t complete_until, bool waits)
 {
+	const sm_rings *rings = &recorder->evlist.rings;
+
 	if (!recorder->unwinding)
 		return NULL;
 	sm_unwinding_advance(recorder->unwinding, complete_until);
 	SM_TRY(sm_unwinding_collect(recorder->unwinding, waits, &recorder->records));
-	recorder->rewriter.drops_copies = sm_unwinding_is_behind(recorder->unwinding);
+	recorder->rewriter.drops_copies =
+		sm_unwinding_backlog(recorder->unwinding) > BACKLOG_IN_RINGS * rings->count * rings->items[0].size;
 	return write_records(recorder);
 }
 

@@ -10,7 +10,6 @@
 enum {
 	MOST_SINKS = 32,
 	BYTES_FOR_A_SINK = 2 << 20, /* about 10 ms of unwinding, below which another thread is not worth starting */
-	MOST_WAITING = 256 << 20,
 	EXPECTED_BYTES = 128 << 20,
 };
 
@@ -126,6 +125,7 @@ static void *run(void *context)
 	struct sm_unwinding *unwinding = context;
 	SM_LOCK(&unwinding->lock);
 
+	pthread_setname_np(pthread_self(), "unwind");
 	while (!unwinding->is_ending) {
 		if (!unwinding->has_work) {
 			pthread_cond_wait(&unwinding->changed, &unwinding->lock);
@@ -166,12 +166,14 @@ struct sm_error *sm_unwinding_new(const struct sm_perf_header *header, const cha
 	SM_TRY(sm_profile_keep(unwinding->profile, &arch));
 	unwinding->profile->origin.arch = arch;
 
-	struct sm_stream_opts opts = {
-		header,
-		unwinding->profile,
-		{ .arch = arch, .monotonic_clock = true, .lend_binary = sm_binaries_lend, .lender = binaries },
-		.size = EXPECTED_BYTES
-	};
+	struct sm_stream_opts opts = { header,
+				       unwinding->profile,
+				       { .arch = arch,
+					 .monotonic_clock = true,
+					 .only_finds_files = true,
+					 .lend_binary = sm_binaries_lend,
+					 .lender = binaries },
+				       .size = EXPECTED_BYTES };
 	SM_TRY(sm_stream_new(&opts, &unwinding->stream));
 	for (size_t i = 0; i < MOST_SINKS; i++)
 		unwinding->sinks[i] = sm_chain_sink_of(unwinding->stream, &unwinding->entries);
@@ -203,11 +205,11 @@ void sm_unwinding_advance(struct sm_unwinding *unwinding, uint64_t complete_unti
 	pthread_cond_broadcast(&unwinding->changed);
 }
 
-bool sm_unwinding_is_behind(struct sm_unwinding *unwinding)
+size_t sm_unwinding_backlog(struct sm_unwinding *unwinding)
 {
 	SM_LOCK(&unwinding->lock);
 
-	return unwinding->waiting > MOST_WAITING;
+	return unwinding->waiting;
 }
 
 struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records)

@@ -19,8 +19,8 @@ struct sm_error *sm_unwinding_add(struct sm_unwinding *unwinding, struct sm_buf 
 /** Sets it to work on the records up to @complete_until, which need no record that is still to come. */
 void sm_unwinding_advance(struct sm_unwinding *unwinding, uint64_t complete_until);
 
-/** So much is waiting that further samples should come without their stack copies. */
-bool sm_unwinding_is_behind(struct sm_unwinding *unwinding);
+/** The bytes of records that are not finished. */
+size_t sm_unwinding_backlog(struct sm_unwinding *unwinding);
 
 /** Replaces @records by those that are finished, in time order. With @waits, these are all that were complete. */
 struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records);

@@ -14,6 +14,8 @@ static struct sm_error *load(struct sm_module *module)
 	if (module->id.kind == SM_MODULE_JIT)
 		return sm_jit_load(module);
 	SM_TRY(sm_module_find_files(module));
+	if (module->symbolizer->opts.only_finds_files)
+		return NULL;
 	SM_TRY(sm_module_tolerate(module, sm_binary_load(&module->binary, module->symbolizer->opts.demangle)));
 	return module->id.kind == SM_MODULE_FILE ? NULL : sm_kernel_load(module);
 }

@@ -324,7 +324,7 @@ static void search_servers(struct search *search)
 	const struct sm_binary *binary = search->binary;
 
 	/* A kernel's debug file is most of a gigabyte, and kallsyms has its names. */
-	if (search->path[0] == '[' || search->module->id.kind != SM_MODULE_FILE)
+	if (search->path[0] == '[' || search->module->id.kind != SM_MODULE_FILE || opts->only_finds_files)
 		return;
 	if (!binary->code) {
 		SM_AUTO_FREE char *path = sm_debuginfod_fetch(SM_DEBUGINFOD_BINARY, &search->build_id, NULL);
