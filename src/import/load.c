@@ -6,12 +6,13 @@
 #include "import/reader.h"
 #include "model/merge.h"
 
-extern const struct sm_reader sm_reader_perf_data, sm_reader_selfprofile, sm_reader_pprof, sm_reader_perf_script,
-	sm_reader_folded;
+extern const struct sm_reader sm_reader_perf_data, sm_reader_selfprofile, sm_reader_pprof, sm_reader_bpftrace,
+	sm_reader_stack_blocks, sm_reader_perf_script, sm_reader_folded;
 
-/* Those with a magic number come first. */
+/* Those with a magic number come first, then the texts that are easiest to tell. */
 static const struct sm_reader *const readers[] = {
-	&sm_reader_perf_data, &sm_reader_selfprofile, &sm_reader_pprof, &sm_reader_perf_script, &sm_reader_folded,
+	&sm_reader_perf_data,	 &sm_reader_selfprofile, &sm_reader_pprof,  &sm_reader_bpftrace,
+	&sm_reader_stack_blocks, &sm_reader_perf_script, &sm_reader_folded,
 };
 
 static void sm_reading_clear(struct sm_reading *reading)
@@ -36,7 +37,7 @@ static struct sm_error *begin(const char *path, struct sm_reading *reading, cons
 				    "%s: a directory with neither a recording ('data') nor .mm_profdata files", path);
 	return sm_error_new(SM_ERROR_FORMAT,
 			    "%s: byte 0: not a format that can be read (perf.data, perf script text, folded stacks, "
-			    "pprof, .mm_profdata)",
+			    "the stacks of bpftrace, bcc or DTrace, pprof, .mm_profdata)",
 			    reading->input->name);
 }
 

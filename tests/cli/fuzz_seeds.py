@@ -28,6 +28,9 @@ app 1/2 [001] 5.000100: 20 instructions:u:
 a b 3 5.1: PERF_RECORD_LOST lost 3
     io 4 [000] 6.0: sched:sched_switch: prev=a ==> next=b ffff81 schedule+0x1 ([kernel.kallsyms])
 """
+TRACERS = ["@a[\n    f+1\n    el0t_64_sync+4\n, \n\t4011a0 g+2@a.c:3 (/a)\n, cat]: 3\n@a[, , b]: -2\n@n: 1\nLost 3 events\n",
+           '{"type": "map", "data": {"@": {"\\n    f+1\\n,cat": 3}}}\n',
+           "    b'f'\n    --\n    #1 0x401000 g\n    -    app (3)\n        2\n\n  key\n        a`f+0x1\n          4\n"]
 METRIC = {"MetricName": "m", "MetricExpr": "a / n", "MetricGroup": "g;h", "ScaleUnit": "100%",
           "MetricThreshold": "m > 0.1", "MetricConstraint": "NO_GROUP_EVENTS"}
 EVENT = {"EventName": "A.B", "EventCode": "0xb7,0xbb", "UMask": "0x01", "CounterMask": "1", "MSRIndex": "0x1a6",
@@ -117,7 +120,7 @@ def make(folder):
     seeds = {
         "perf_data": perf,
         "trace": traces(symfs) if platform.machine() == "x86_64" else perf[:1],
-        "text": [TEXT, TEXT.replace("\n", "\r\n"), TEXT * 20],
+        "text": [TEXT, TEXT.replace("\n", "\r\n"), TEXT * 20, *TRACERS],
         "folded": ["# a title 1\napp;main;scan_[k] 3 1.5\napp;a b 2;c_[i] 1e3 0\n", "a;b 1\r\na 2"],
         "pprof": [subprocess.run(["gzip", "-d"], input=pprof, capture_output=True, check=True).stdout, pprof],
         "self_profile": [self_profile(8), self_profile(9)],

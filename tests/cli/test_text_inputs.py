@@ -167,11 +167,11 @@ def test_text_as_people_save_it(text, expected, change):
     assert document["warnings"] == read(text)["warnings"]
 
 
-@pytest.mark.parametrize("title", ["Run 3", "Samples: 1200", "Profile of my_app, 4 May 2025", "Checkout; build 1.2"])
+@pytest.mark.parametrize("title", ["Run 3", "Profile of my_app, 4 May 2025", "Checkout; build 1.2"])
 def test_a_title_that_ends_in_a_number_is_pointed_out(title):
     warning, = read(f"Results\n{title}\n\napp;main 5\n")["warnings"]
     assert "line 2: counted as a stack" in warning and title in warning
-    assert "line 1: it has fewer values than the lines below" in refusal(f"{title}\n{FOLDED}")
+    assert "line 1: it has fewer values than the other lines" in refusal(f"{title}\n{FOLDED}")
     assert stacks(read(f"# {title}\n{FOLDED}")) == FOLDED_STACKS
 
 
@@ -181,6 +181,37 @@ def test_a_title_that_ends_in_a_number_is_pointed_out(title):
 def test_a_first_stack_is_no_title(text):
     document = read(text)
     assert not document["warnings"] and len(stacks(document)) == text.count("\n")
+
+
+@pytest.mark.parametrize("message", [
+    "WARNING: 3 stack traces could not be displayed. Consider increasing --stack-storage-size.",
+    "py-spy> Wrote raw flamegraph data to 'out.txt'. Samples: 499 Errors: 0",
+    "[WARN] Kernel symbols are unavailable due to restrictions. Try sysctl kernel.perf_event_paranoid 1",
+    "Unrecognized line: a;b at ./stackcollapse-perf.pl line 339, <> line 12.",
+    "Possibly lost 12 samples", "Total samples: 570",
+])
+def test_a_message_among_folded_stacks_is_left_out_and_passed_on(message):
+    lines = FOLDED.splitlines()
+    for place in 0, 1, 3:
+        document = read("\n".join(lines[:place] + [message] + lines[place:]) + "\n")
+        assert stacks(document) == FOLDED_STACKS
+        warning, = document["warnings"]
+        assert f"line {place + 1}: left out" in warning and message[:40] in warning
+    assert stacks(read(f"scan 3\nscan 4\n{message}\n")) == {("samples", "scan"): 7}
+
+
+def test_no_line_that_might_be_a_stack_goes_unmentioned():
+    banner = "In file included from <built-in>:2:\n#define X\n        ^\n" * 20 + "Sampling at 49 Hertz.\n^C"
+    assert stacks(read(banner + FOLDED)) == FOLDED_STACKS
+    document = read(FOLDED + "idle\nnote2: 3 stacks did not fit in the table\n" + "Done\n" * 9)
+    assert stacks(document) == FOLDED_STACKS
+    assert '"idle"' in document["warnings"][0] and "11 such lines" in document["warnings"][-1]
+    assert stacks(read("a;b 1\nERROR: x;b 2\n")) == {("samples", "a;b"): 1, ("samples", "ERROR: x;b"): 2}
+    assert "line 2: counted as a stack" in read("a;b 1\nProcess exited with 3\n")["warnings"][0]
+    assert "line 1: left out" in read("Web Content;main\na;b 1\n")["warnings"][0]
+    assert "line 4: it has fewer values" in refusal(FOLDED + "Process exited with 3\n")
+    for damaged in "idle -4", "idle 1,234", "idle 12ms", "app;maWARNING: 3 stacks were lost.":
+        assert "line 2" in refusal(f"a;b 1\n{damaged}\na;c 2\n")
 
 
 def test_a_cut_never_invents_a_name_and_a_broken_line_is_reported():

@@ -5,8 +5,10 @@
 
 #include "import/reader.h"
 #include "import/text/folded_line.h"
+#include "import/text/remarks.h"
 
-#define MAX_TITLE_LINES 16
+/* A text with so many more messages than stacks is something else. */
+#define MOST_REMARKS 200
 #define RELEASE_BYTES ((size_t)8 << 20)
 /* So many lines with more numbers show that a last one, with no line end, was cut. */
 #define LINES_OF_PROOF 2
@@ -19,6 +21,7 @@ struct folded {
 	uint64_t title_lines;
 	uint64_t line;	      /* the one in hand, from 1 */
 	const char *released; /* pages before this are not resident */
+	struct sm_remarks remarks;
 
 	size_t columns;
 	unsigned decimals;
@@ -50,60 +53,46 @@ static bool has_value(struct sm_slice line)
 	return sm_folded_take_number(&line, &number);
 }
 
-/* Frames are joined with no spaces around the semicolon, and titles are prose. */
 static bool is_title(struct sm_slice line)
 {
 	struct sm_slice words = line, first = sm_take_word(&words);
 
-	return !has_value(line) && (!sm_slice_find(first, ";") || sm_slice_ends(first, ";"));
-}
-
-static bool skip_title(struct sm_slice *text, uint64_t *lines, unsigned *titles)
-{
-	*text = sm_slice_skip_bom(*text);
-	for (; !sm_slice_empty(*text) && *titles <= MAX_TITLE_LINES; ++*lines) {
-		struct sm_slice after = *text, line = sm_take_line(&after);
-
-		if (!sm_folded_is_filler(line)) {
-			if (!is_title(line))
-				return true;
-			++*titles;
-		}
-		*text = after;
-	}
-	return false;
+	return !has_value(line) && (!sm_slice_find(first, ";") || sm_slice_ends(first, ";")) &&
+	       !sm_is_tool_message(line);
 }
 
 static bool recognise(const struct sm_input *input)
 {
 	struct sm_slice text = sm_slice_of(input->head, input->head_size);
-	size_t good = 0, bad = 0, with_frames = 0;
-	uint64_t lines = 0;
-	unsigned titles = 0;
+	size_t good = 0, bad = 0, remarks = 0, with_frames = 0;
 
 	/* Where the head cuts a long stack after a semicolon, it would read like prose. */
 	text.end -= input->head_size == SM_INPUT_HEAD && sm_slice_ends(text, ";");
-	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)) || !skip_title(&text, &lines, &titles))
+	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)))
 		return false;
 	while (!sm_slice_empty(text)) {
-		struct sm_slice line = sm_take_line(&text);
+		struct sm_slice line = sm_skip_line_noise(sm_take_line(&text));
 		bool has_frames = memchr(line.at, ';', sm_slice_size(line));
 
 		if (line.end == text.end && input->head_size == SM_INPUT_HEAD && has_frames)
-			return good >= bad;
+			return good >= bad && remarks <= good + MOST_REMARKS;
 		if (sm_folded_is_filler(line))
 			continue;
+		if (sm_folded_is_remark(line) || (!good && !bad && is_title(line))) {
+			remarks += !sm_is_tool_message(line);
+			continue;
+		}
 
 		struct sm_slice left = line, last = sm_take_last_word(&left);
 		bool has_number = !sm_slice_empty(left) && sm_is_digit(last.end[-1]);
 		with_frames += has_frames && has_number;
 		++*(has_value(line) || (has_frames && has_number) ? &good : &bad);
 	}
-	return with_frames ? good >= bad : good > bad + titles;
+	return with_frames ? good >= bad && remarks <= good + MOST_REMARKS : good > bad + remarks;
 }
 
-/* Takes the next line that holds a stack. */
-static bool take_stack_line(struct folded *folded, struct sm_slice *text, struct sm_slice *line, unsigned pass)
+/* Takes the next line that is no filler. */
+static bool take_line(struct folded *folded, struct sm_slice *text, struct sm_slice *line, unsigned pass)
 {
 	if ((size_t)(text->at - folded->released) > RELEASE_BYTES) {
 		size_t size = sm_slice_size(folded->body);
@@ -113,11 +102,19 @@ static bool take_stack_line(struct folded *folded, struct sm_slice *text, struct
 		sm_reading_progress(folded->reading, pass * size + (size_t)(text->at - folded->body.at), 2 * size);
 	}
 	while (!sm_slice_empty(*text)) {
-		*line = sm_slice_skip_bom(sm_take_line(text));
+		*line = sm_skip_line_noise(sm_take_line(text));
 		folded->line++;
 		if (!sm_folded_is_filler(*line))
 			return true;
 	}
+	return false;
+}
+
+static bool take_stack_line(struct folded *folded, struct sm_slice *text, struct sm_slice *line)
+{
+	while (take_line(folded, text, line, 1))
+		if (!sm_folded_is_remark(*line))
+			return true;
 	return false;
 }
 
@@ -128,29 +125,67 @@ static struct sm_slice start_pass(struct folded *folded)
 	return folded->body;
 }
 
-static struct sm_error *warn_of_cut(const struct folded *folded)
+static struct sm_error *skip_title(struct folded *folded)
 {
-	return sm_warn(&folded->reading->profile->warnings,
-		       "%s: the text is cut short at line %" PRIu64 "; what came before it was read. Fold the stacks "
-		       "again for the rest.",
-		       folded->reading->input->name, folded->line);
+	struct sm_slice text = start_pass(folded), line;
+
+	while (take_line(folded, &text, &line, 0) && (is_title(line) || sm_folded_is_remark(line))) {
+		if (!is_title(line) || !sm_folded_is_remark(line)) /* a warning, or perhaps a damaged stack */
+			SM_TRY(sm_remarks_add(&folded->remarks, folded->line, line));
+		folded->body.at = text.at;
+		folded->title_lines = folded->line;
+	}
+	return NULL;
+}
+
+/* Refuses a @line that may be no stack if it would turn the others' values into parts of names, or else warns. */
+static struct sm_error *doubt_line(struct folded *folded, struct sm_slice line, uint64_t number, bool has_fewer_values)
+{
+	folded->line = number;
+	if (has_fewer_values)
+		return sm_line_error(line, "it has fewer values than the other lines. If it is a title or a message, "
+					   "start it with #; if it is a stack, give it as many");
+
+	SM_AUTO(sm_error) *doubt =
+		sm_line_error(line, "counted as a stack; if it is a title or a message, start it with #");
+	return sm_warn(&folded->reading->profile->warnings, "%s: line %" PRIu64 ": %s.", folded->reading->input->name,
+		       number, sm_error_message(doubt));
+}
+
+/* Of the lines after the first that read like sentences, the one with the fewest numbers. */
+struct sentence {
+	struct sm_slice line;
+	uint64_t number; /* 0 if there is none */
+	size_t values;
+};
+
+static void settle_decimals(struct folded *folded, double sum)
+{
+	folded->decimals = SM_MIN(folded->decimals, SM_FOLDED_DECIMALS);
+	while (folded->decimals && sum * pow(10, folded->decimals) > (double)INT64_MAX)
+		folded->decimals--;
 }
 
 /* Finds the columns, and as many decimals as the values have and 64 bits can hold. */
 static struct sm_error *survey(struct folded *folded)
 {
-	bool was_cut = sm_input_was_cut(folded->reading->input);
+	bool was_cut = sm_input_was_cut(folded->reading->input), has_frames = false;
+	struct sentence sentence = { .values = SIZE_MAX };
 	uint64_t stacks = 0;
 	double sum = 0;
 
 	folded->columns = SM_MAX_EVENTS + 1;
-	for (struct sm_slice text = start_pass(folded), line; take_stack_line(folded, &text, &line, 0); stacks++) {
+	for (struct sm_slice text = start_pass(folded), line; take_line(folded, &text, &line, 0);) {
 		struct sm_slice stack = line;
 		struct sm_folded_number number;
 		size_t count = 0;
 
 		if (sm_slice_size(line) > SM_MAX_LINE)
 			return sm_line_limit_error();
+		if (sm_folded_is_remark(line)) {
+			SM_TRY(sm_remarks_add(&folded->remarks, folded->line, line));
+			continue;
+		}
 		for (; count < folded->columns && sm_folded_take_number(&stack, &number); count++) {
 			folded->decimals = SM_MAX(folded->decimals, (unsigned)SM_MAX(-number.exponent, 0));
 			sum += (double)number.digits * (number.exponent ? pow(10, number.exponent) : 1);
@@ -163,14 +198,19 @@ static struct sm_error *survey(struct folded *folded)
 		}
 		if (!count)
 			return sm_folded_line_error(line);
-		folded->columns = count;
+		has_frames = has_frames || sm_folded_is_clear_stack(line);
+		if (!stacks++ || !sm_folded_is_sentence(line))
+			folded->columns = count;
+		else if (count < sentence.values)
+			sentence = (struct sentence){ line, folded->line, count };
 	}
-	if (!stacks)
-		folded->columns = 1;
-	folded->decimals = SM_MIN(folded->decimals, SM_FOLDED_DECIMALS);
-	while (folded->decimals && sum * pow(10, folded->decimals) > (double)INT64_MAX)
-		folded->decimals--;
-	return was_cut ? warn_of_cut(folded) : NULL;
+	if (was_cut)
+		SM_TRY(sm_warn_of_cut_stacks(folded->reading, folded->line));
+	if (sentence.number && has_frames)
+		SM_TRY(doubt_line(folded, sentence.line, sentence.number, sentence.values < folded->columns));
+	folded->columns = stacks ? SM_MIN(folded->columns, sentence.values) : 1;
+	settle_decimals(folded, sum);
+	return sm_remarks_finish(&folded->remarks);
 }
 
 /* A title that ends in a number reads as a stack of one frame, which no other stack starts with. */
@@ -180,7 +220,7 @@ static struct sm_error *check_first_line(struct folded *folded)
 	size_t fewest = SIZE_MAX, lines = 0;
 	bool has_frames = false;
 
-	if (!take_stack_line(folded, &text, &first, 1))
+	if (!take_stack_line(folded, &text, &first))
 		return NULL;
 
 	struct sm_slice name = first;
@@ -190,7 +230,7 @@ static struct sm_error *check_first_line(struct folded *folded)
 		return NULL;
 
 	uint64_t number = folded->line;
-	for (; lines < LINES_BELOW_TITLE && take_stack_line(folded, &text, &line, 1); lines++) {
+	for (; lines < LINES_BELOW_TITLE && take_stack_line(folded, &text, &line); lines++) {
 		line = sm_slice_trim(line);
 		if (sm_slice_size(line) > sm_slice_size(name) && sm_common_prefix(line, name) == sm_slice_size(name) &&
 		    line.at[sm_slice_size(name)] == ';')
@@ -200,17 +240,7 @@ static struct sm_error *check_first_line(struct folded *folded)
 		size_t count = sm_folded_take_numbers(&line, folded->columns + 1);
 		fewest = SM_MIN(fewest, count);
 	}
-	folded->line = number;
-	if (!has_frames)
-		return NULL;
-	if (fewest > folded->columns)
-		return sm_line_error(first,
-				     "it has fewer values than the lines below. If it is a title, start it with #; "
-				     "if it is a stack, move it down");
-
-	SM_AUTO(sm_error) *doubt = sm_line_error(first, "counted as a stack; if it is a title, start it with #");
-	return sm_warn(&folded->reading->profile->warnings, "%s: line %" PRIu64 ": %s.", folded->reading->input->name,
-		       number, sm_error_message(doubt));
+	return has_frames ? doubt_line(folded, first, number, fewest > folded->columns) : NULL;
 }
 
 static struct sm_error *add_events(struct folded *folded)
@@ -307,7 +337,7 @@ static struct sm_error *add_line(struct folded *folded, struct sm_slice line)
 
 static struct sm_error *add_lines(struct folded *folded)
 {
-	for (struct sm_slice text = start_pass(folded), line; take_stack_line(folded, &text, &line, 1);)
+	for (struct sm_slice text = start_pass(folded), line; take_stack_line(folded, &text, &line);)
 		SM_TRY(add_line(folded, line));
 	return NULL;
 }
@@ -319,13 +349,13 @@ static struct sm_error *at_line(const struct folded *folded, struct sm_error *er
 
 static struct sm_error *load(struct sm_reading *reading)
 {
-	SM_SCOPED(folded) folded = { .reading = reading };
+	SM_SCOPED(folded) folded = { .reading = reading, .remarks.reading = reading };
 	struct sm_mapped content;
 
 	SM_TRY(sm_reading_require(reading, 0));
 	SM_TRY(sm_input_map_lines(reading->input, SM_MAX_LINE, &content));
 	folded.body = sm_slice_of(content.bytes, content.size);
-	skip_title(&folded.body, &folded.title_lines, &(unsigned){ 0 });
+	SM_TRY(skip_title(&folded));
 	SM_TRY(at_line(&folded, survey(&folded)));
 	SM_TRY(at_line(&folded, check_first_line(&folded)));
 	SM_TRY(sm_error_prefix(add_events(&folded), "%s", reading->input->name));

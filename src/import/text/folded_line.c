@@ -1,5 +1,6 @@
 #include "import/text/folded_line.h"
 
+#include "import/text/remarks.h"
 #include "model/profile.h"
 
 #define LARGEST_EXPONENT 400
@@ -91,6 +92,63 @@ bool sm_folded_is_prose(struct sm_slice text)
 		is_symbol |= !ends_word && strchr("_:[<(`", *at);
 	}
 	return !sm_slice_empty(text) && (has_space || !is_symbol);
+}
+
+/* Frames are joined with no space after the semicolon. A stack that was cut may end in one. */
+static bool joins_frames(struct sm_slice line)
+{
+	for (const char *at = line.at; (at = memchr(at, ';', (size_t)(line.end - at))); at++)
+		if (at + 1 == line.end ? !sm_slice_find(line, " ") : !sm_is_space(at[1]))
+			return true;
+	return false;
+}
+
+bool sm_folded_is_clear_stack(struct sm_slice line)
+{
+	return joins_frames(line) && !sm_is_space(*line.at) && sm_is_digit(line.end[-1]) &&
+	       sm_folded_take_numbers(&line, 1);
+}
+
+/* A number with a sign or commas, or one with anything after it that follows a lone name. */
+static bool ends_in_bad_value(struct sm_slice line)
+{
+	struct sm_slice word = sm_take_last_word(&line), name = sm_slice_trim(line);
+	const char *first = word.at + sm_slice_starts(word, "-"), *at = first;
+
+	while (at < word.end && (sm_is_digit(*at) || (at > first && (*at == ',' || *at == '.'))))
+		at++;
+	return at > first && !sm_slice_empty(name) && !sm_slice_ends(name, ":") &&
+	       (at == word.end || !sm_slice_find(name, " "));
+}
+
+bool sm_folded_is_remark(struct sm_slice line)
+{
+	bool has_frames = joins_frames(line);
+
+	if (has_frames && sm_is_digit(line.end[-1]))
+		return false;
+	if (sm_is_tool_message(line))
+		return true;
+	if (has_frames)
+		return false;
+	if (sm_folded_take_numbers(&line, SIZE_MAX))
+		return sm_slice_ends(sm_slice_trim(line), ":"); /* as in "Total samples: 570" */
+	return !ends_in_bad_value(line);
+}
+
+bool sm_folded_is_sentence(struct sm_slice line)
+{
+	size_t words = 0;
+
+	if (joins_frames(line))
+		return false;
+	sm_folded_take_numbers(&line, SIZE_MAX);
+	for (const char *at = line.at; at < line.end; at++)
+		if (strchr("[<(`", *at))
+			return false;
+	while (!sm_slice_empty(sm_take_word(&line)))
+		words++;
+	return words >= 3;
 }
 
 bool sm_folded_scale(struct sm_folded_number number, unsigned decimals, uint64_t *value)

@@ -15,6 +15,15 @@ struct sm_folded_number {
 /** Empty lines, comments and prompts. */
 bool sm_folded_is_filler(struct sm_slice line);
 
+/** Frames joined by semicolons and then a number, which a line of no other kind is likely to have. */
+bool sm_folded_is_clear_stack(struct sm_slice line);
+
+/** Whether @line, which is no filler, is a message and not a stack, whole or damaged. */
+bool sm_folded_is_remark(struct sm_slice line);
+
+/** Whether @line has three or more plain words before its numbers, as a message has and few names do. */
+bool sm_folded_is_sentence(struct sm_slice line);
+
 /** Takes the last word off @line if it is a number, such as 12, 0.5 or 1e+06, with a space before it. */
 bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *number);
 

@@ -1,6 +1,7 @@
 #include "import/text/script_layout.h"
 
 #include "import/reader.h"
+#include "import/text/folded_line.h"
 #include "import/text/script_frame.h"
 
 /* What perf says on standard error, or prints after a call chain. */
@@ -36,7 +37,8 @@ static bool is_chatter(struct sm_slice line)
 	struct sm_slice words = line, first = sm_take_word(&words);
 	if (sm_slice_starts(first, "0x") && sm_slice_find(first, "/0x")) /* -F +brstack */
 		return true;
-	return sm_slice_ends(line, " out of order events recorded.") || sm_is_pasted_line(line);
+	return sm_slice_ends(line, " out of order events recorded.") || sm_is_pasted_line(line) ||
+	       sm_slice_starts(line, "WARNING: ");
 }
 
 enum sm_script_line sm_script_classify(struct sm_slice line, enum sm_script_shape shape,
@@ -149,6 +151,24 @@ static bool has_clear_frame(struct sm_slice text)
 	return false;
 }
 
+/* A message such as "WARNING: 3 stacks were lost" passes for an event and an address. */
+static bool is_message_among_folded_stacks(struct sm_slice text, struct sm_slice start, enum sm_script_shape shape)
+{
+	struct sm_script_header header;
+	size_t stacks = 0, frames = 0;
+
+	if (sm_script_classify(sm_take_line(&start), shape, &header) == SM_LINE_HEADER && shape == SM_SHAPE_FULL &&
+	    header.fields & SM_FIELD_TIME)
+		return false;
+	while (!sm_slice_empty(text)) {
+		struct sm_slice line = sm_take_line(&text);
+
+		stacks += sm_folded_is_clear_stack(line);
+		frames += sm_slice_starts(line, "\t") && is_clear_frame(line);
+	}
+	return stacks > frames;
+}
+
 static bool has_modules(struct sm_slice text, enum sm_script_shape shape)
 {
 	while (!sm_slice_empty(text)) {
@@ -195,7 +215,7 @@ bool sm_script_find_layout(struct sm_slice head, struct sm_script_layout *layout
 			layout->shape = shape;
 		}
 	}
-	if (!start)
+	if (!start || is_message_among_folded_stacks(text, (struct sm_slice){ start, text.end }, layout->shape))
 		return false;
 	layout->start = (size_t)(start - head.at);
 	layout->has_modules = has_modules((struct sm_slice){ start, text.end }, layout->shape);
