@@ -33,8 +33,7 @@ struct sm_error *sm_disassembler_new(uint16_t machine, struct sm_disassembler **
 	return NULL;
 }
 
-/* The length of an x86-64 instruction with a VEX or EVEX prefix, else 0. Capstone 4 lacks much of AVX-512. */
-static size_t vector_length(const uint8_t *bytes, size_t size)
+size_t sm_x86_vector_length(const uint8_t *bytes, size_t size)
 {
 	size_t prefix = bytes[0] == 0x62 ? 4 : bytes[0] == 0xc4 ? 3 : bytes[0] == 0xc5 ? 2 : 0;
 
@@ -71,7 +70,7 @@ static uint64_t target_of(const struct sm_disassembler *disassembler)
 struct sm_decoded sm_disassemble(struct sm_disassembler *disassembler, const uint8_t *bytes, size_t size,
 				 uint64_t address, struct sm_buf *text)
 {
-	size_t known = disassembler->machine == EM_X86_64 ? vector_length(bytes, size) : 0, left = size;
+	size_t known = disassembler->machine == EM_X86_64 ? sm_x86_vector_length(bytes, size) : 0, left = size;
 	cs_insn *instruction = disassembler->instruction;
 	const uint8_t *at = bytes;
 

@@ -17,5 +17,8 @@ struct sm_error *sm_disassembler_new(uint16_t machine, struct sm_disassembler **
 struct sm_decoded sm_disassemble(struct sm_disassembler *disassembler, const uint8_t *bytes, size_t size,
 				 uint64_t address, struct sm_buf *text);
 
+/** The length of an x86-64 instruction with a VEX or EVEX prefix, else 0. Capstone 4 lacks much of AVX-512. */
+size_t sm_x86_vector_length(const uint8_t *bytes, size_t size);
+
 void sm_disassembler_free(struct sm_disassembler *disassembler);
 SM_DEFINE_AUTO(sm_disassembler)

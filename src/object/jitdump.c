@@ -1,13 +1,13 @@
 #include "object/jitdump.h"
 
-#include "base/cursor.h"
+#include <sys/stat.h>
 
 #define MAGIC 0x4a695444
 #define FILE_HEADER_SIZE 40
 #define RECORD_HEADER_SIZE 16
 #define FLAG_ARCH_TIMESTAMP 1
 
-enum { CODE_LOAD = 0, CODE_MOVE = 1 };
+enum { CODE_LOAD = 0, CODE_MOVE = 1, UNWINDING_INFO = 4 };
 
 static struct sm_error *add_code(struct sm_jitdump *dump, struct sm_jit_code code)
 {
@@ -15,12 +15,22 @@ static struct sm_error *add_code(struct sm_jitdump *dump, struct sm_jit_code cod
 	return sm_ranges_add(&dump->ranges, code.symbol.start, code.symbol.size, (uint32_t)dump->codes.count - 1);
 }
 
-/* @loaded leads from the runtime's number for a piece of code to its place in `codes`, plus one. */
+/* The data is an .eh_frame and then its index, which one function has no need of. */
+static struct sm_cursor read_frames(struct sm_cursor record)
+{
+	uint64_t size = sm_cursor_u64(&record), index_size = sm_cursor_u64(&record);
+
+	sm_cursor_u64(&record); /* how much of it is in the process's memory */
+	return sm_cursor_split(&record, size - index_size);
+}
+
 static struct sm_error *read_record(struct sm_jitdump *dump, uint32_t type, struct sm_cursor *record,
-				    struct sm_map *loaded)
+				    struct sm_jitdump_file *file)
 {
 	struct sm_jit_code code = { .time = sm_cursor_u64(record) };
 
+	if (type == UNWINDING_INFO)
+		file->frames = read_frames(*record);
 	if (type != CODE_LOAD && type != CODE_MOVE)
 		return NULL;
 	sm_cursor_take(record, type == CODE_LOAD ? 16 : 24); /* pid, tid, vma, and where moved code was */
@@ -31,9 +41,11 @@ static struct sm_error *read_record(struct sm_jitdump *dump, uint32_t type, stru
 	if (type == CODE_LOAD) {
 		code.symbol.name = sm_cursor_string(record);
 		code.bytes = sm_cursor_left(record) >= code.symbol.size ? record->at : NULL;
-		SM_TRY(sm_map_put(loaded, number, dump->codes.count + 1));
+		code.frames = file->frames;
+		file->frames = (struct sm_cursor){ 0 };
+		SM_TRY(sm_map_put(&file->loaded, number, dump->codes.count + 1));
 	} else {
-		uint64_t place = sm_map_get(loaded, number, 0);
+		uint64_t place = sm_map_get(&file->loaded, number, 0);
 
 		if (!place)
 			return NULL;
@@ -41,17 +53,37 @@ static struct sm_error *read_record(struct sm_jitdump *dump, uint32_t type, stru
 		const struct sm_jit_code *before = &dump->codes.items[place - 1];
 		code.symbol.name = before->symbol.name;
 		code.bytes = code.symbol.size <= before->symbol.size ? before->bytes : NULL;
+		code.frames = before->frames;
 	}
 	return record->failed ? NULL : add_code(dump, code);
 }
 
-static struct sm_error *read_records(const char *path, struct sm_mapped file, struct sm_jitdump *dump)
+/* @cur holds what follows the part that has been read. */
+static struct sm_error *read_records(struct sm_jitdump *dump, struct sm_jitdump_file *file, struct sm_cursor cur)
 {
-	struct sm_cursor cur = sm_cursor_of(file.bytes, file.size, false);
-	SM_SCOPED(sm_map) loaded = { 0 };
+	while (sm_cursor_left(&cur) >= RECORD_HEADER_SIZE) {
+		size_t offset = file->read;
+		uint32_t type = sm_cursor_u32(&cur);
+		uint32_t size = sm_cursor_u32(&cur);
+		struct sm_cursor record = sm_cursor_split(&cur, SM_MAX(size, 8) - 8);
+
+		if (cur.failed)
+			break;
+		SM_TRY(read_record(dump, type, &record, file));
+		file->read = record.failed ? 0 : offset + size;
+		if (record.failed)
+			return sm_error_new(SM_ERROR_FORMAT, "%s: the record at byte %zu is too short", file->path,
+					    offset);
+	}
+	return NULL;
+}
+
+static struct sm_error *read_file(struct sm_jitdump *dump, struct sm_jitdump_file *file)
+{
+	struct sm_cursor cur = sm_cursor_of(file->mapped.bytes, file->mapped.size, false);
 	uint32_t magic = sm_cursor_u32(&cur);
 
-	cur.swap = magic != MAGIC;
+	cur.swap = file->swap = magic != MAGIC;
 	sm_cursor_u32(&cur); /* version */
 
 	uint32_t header_size = sm_cursor_u32(&cur);
@@ -60,34 +92,54 @@ static struct sm_error *read_records(const char *path, struct sm_mapped file, st
 	dump->counts_cycles |= sm_cursor_u64(&cur) & FLAG_ARCH_TIMESTAMP;
 	sm_cursor_take(&cur, (uint64_t)header_size - FILE_HEADER_SIZE);
 	if (cur.failed || (cur.swap && magic != __builtin_bswap32(MAGIC)))
-		return sm_error_new(SM_ERROR_FORMAT, "%s: it has no jitdump header", path);
-
-	while (sm_cursor_left(&cur) >= RECORD_HEADER_SIZE) {
-		size_t offset = (size_t)(cur.at - file.bytes);
-		uint32_t type = sm_cursor_u32(&cur);
-		uint32_t size = sm_cursor_u32(&cur);
-		struct sm_cursor record = sm_cursor_split(&cur, SM_MAX(size, 8) - 8);
-
-		if (cur.failed)
-			break;
-		SM_TRY(read_record(dump, type, &record, &loaded));
-		if (record.failed)
-			return sm_error_new(SM_ERROR_FORMAT, "%s: the record at byte %zu is too short", path, offset);
-	}
-	return NULL;
+		return sm_error_new(SM_ERROR_FORMAT, "%s: it has no jitdump header", file->path);
+	file->read = header_size;
+	file->size_seen = file->mapped.size;
+	return read_records(dump, file, cur);
 }
 
 struct sm_error *sm_jitdump_read(const char *path, struct sm_jitdump *dump)
 {
-	SM_TRY(sm_vec_push(&dump->files, (struct sm_mapped){ 0 }));
+	SM_TRY(sm_vec_push(&dump->files, (struct sm_jitdump_file){ 0 }));
 
-	struct sm_mapped *file = &sm_vec_last(&dump->files);
-	SM_TRY(sm_file_map(path, file));
+	struct sm_jitdump_file *file = &sm_vec_last(&dump->files);
+	SM_TRY_ALLOC(file->path = sm_arena_strdup(&dump->arena, path));
+	SM_TRY(sm_file_map(path, &file->mapped));
 
-	SM_AUTO(sm_error) *error = read_records(path, *file, dump);
-	if (file->size)
-		sm_mapped_release(file->bytes, file->bytes + file->size);
+	SM_AUTO(sm_error) *error = read_file(dump, file);
+	if (file->mapped.size)
+		sm_mapped_release(file->mapped.bytes, file->mapped.bytes + file->mapped.size);
 	SM_TRY(sm_ranges_finish(&dump->ranges));
+	return SM_TAKE(error);
+}
+
+/* A copy, since a mapping for each addition would use up those that a process may have. */
+static struct sm_error *read_addition(struct sm_jitdump *dump, struct sm_jitdump_file *file)
+{
+	SM_SCOPED(sm_mapped) now = { 0 };
+	struct stat status;
+
+	if (!file->read || stat(file->path, &status) || (size_t)status.st_size <= file->size_seen)
+		return NULL;
+	SM_TRY(sm_file_map(file->path, &now));
+	file->size_seen = now.size;
+	if (now.size <= file->read)
+		return NULL;
+
+	const char *copy = sm_arena_copy(&dump->arena, now.bytes + file->read, now.size - file->read);
+	SM_TRY_ALLOC(copy);
+	return read_records(dump, file, sm_cursor_of(copy, now.size - file->read, file->swap));
+}
+
+struct sm_error *sm_jitdump_read_more(struct sm_jitdump *dump)
+{
+	SM_AUTO(sm_error) *error = NULL;
+	size_t count = dump->codes.count;
+
+	sm_vec_each (file, &dump->files)
+		error = error ?: read_addition(dump, file);
+	if (dump->codes.count > count)
+		SM_TRY(sm_ranges_finish(&dump->ranges));
 	return SM_TAKE(error);
 }
 
@@ -120,8 +172,11 @@ const struct sm_jit_code *sm_jitdump_find(const struct sm_jitdump *dump, uint64_
 
 void sm_jitdump_clear(struct sm_jitdump *dump)
 {
-	sm_vec_each (file, &dump->files)
-		sm_mapped_clear(file);
+	sm_vec_each (file, &dump->files) {
+		sm_mapped_clear(&file->mapped);
+		sm_map_clear(&file->loaded);
+	}
+	sm_arena_clear(&dump->arena);
 	sm_vec_clear(&dump->files);
 	sm_vec_clear(&dump->codes);
 	sm_ranges_clear(&dump->ranges);

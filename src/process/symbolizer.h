@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "base/cursor.h"
 #include "base/warnings.h"
 #include "object/identity.h"
 #include "object/location.h"
+#include "object/symbols.h"
 
 struct sm_symbolizer;
 /** One binary, the kernel, a kernel module, or the generated code of one process. Lives as long as its symbolizer. */
@@ -107,6 +109,17 @@ const char *sm_module_binary(struct sm_module *module);
 
 /** Its separate debug file, or NULL. */
 const char *sm_module_debug_file(struct sm_module *module);
+
+/** What an unwinder needs to know of a function. All of it lives as long as the symbolizer. */
+struct sm_function {
+	struct sm_symbol symbol;     /* in the module's addresses */
+	const uint8_t *bytes;	     /* only from a jitdump */
+	struct sm_cursor frames;     /* likewise: its unwind rules, if any */
+	uint64_t from_time, to_time; /* the times, both included, for which this answer may be kept */
+};
+
+/** The function that holds @address at @time. A jitdump may still be growing. */
+struct sm_error *sm_module_function(struct sm_module *module, uint64_t address, uint64_t time, struct sm_function *out);
 
 /** One symbol's machine code. All of it lives as long as the symbolizer. */
 struct sm_code {

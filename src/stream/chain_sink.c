@@ -21,7 +21,7 @@ static struct sm_error *unwind(struct sm_chain_sink *sink, const struct sm_perf_
 	const struct perf_event_attr *attr = &stream->opts.header->events.items[sample->event].attr;
 	size_t first = SM_MIN(user_marker(&sample->callchain) + 1, sample->callchain.count);
 	struct sm_unwind_start start = { sm_machine_space(stream->machine, sample->stamp.pid, time), sample,
-					 attr->sample_regs_user, attr->sample_stack_user };
+					 attr->sample_regs_user, attr->sample_stack_user, time };
 
 	start.chain = (struct sm_words){ sample->callchain.bytes + 8 * first, sample->callchain.count - first };
 	if (!sink->unwinder)

@@ -96,7 +96,7 @@ struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample 
 	SM_TRY(sm_worker_take(sink->worker, raw, time, &taken));
 	if (!taken->is_kept)
 		return NULL;
-	sink->cuts[taken->end]++;
+	SM_TRY(sm_cuts_add(&sink->cuts, taken->cut));
 	describe(sample, raw, sm_profile_string(opts->profile, taken->owner.task.name));
 	SM_TRY(name_stack(sink, taken));
 	sink->branches.count = 0;
@@ -120,6 +120,7 @@ struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample 
 void sm_sample_sink_clear(struct sm_sample_sink *sink)
 {
 	sm_worker_free(sink->worker);
+	sm_cuts_clear(&sink->cuts);
 	sm_vec_clear(&sink->frames);
 	sm_vec_clear(&sink->branches);
 }

@@ -11,7 +11,7 @@ struct sm_sample_sink {
 	struct sm_sample sample;	       /* reused, as zeroing one takes longer than printing it */
 	SM_VEC(struct sm_sample_frame) frames; /* a stack ends at its end, so that shared outer frames stay in place */
 	SM_VEC(struct sm_sample_branch) branches;
-	uint64_t cuts[SM_UNWIND_END_COUNT]; /* for sm_stack_warn() */
+	struct sm_cuts cuts;
 };
 
 struct sm_error *sm_sample_sink_init(struct sm_sample_sink *sink, struct sm_stream *stream,

@@ -1,7 +1,5 @@
 #include "stream/stack.h"
 
-#include <inttypes.h>
-
 static uint8_t kind_of_mode(unsigned misc)
 {
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -153,7 +151,7 @@ static struct sm_error *add_unwound(struct sm_stack_reader *reader, const struct
 		stack->count = kernel;
 	for (size_t i = 0; i < unwound.count; i++)
 		push(stack, unwound.frames[i].address, unwound.frames[i].is_return ? SM_ADDRESS_RETURN : 0);
-	reader->end = unwound.end;
+	reader->cut.end = unwound.end;
 	stack->is_cut = unwound.end != SM_UNWIND_WHOLE;
 	return NULL;
 }
@@ -164,7 +162,8 @@ static struct sm_error *use_registers(struct sm_stack_reader *reader, const stru
 	const struct sm_stream *stream = reader->stream;
 	const struct perf_event_attr *attr = &stream->opts.header->events.items[sample->event].attr;
 	struct sm_unwind_start start = { space, sample, attr->sample_regs_user,
-					 SM_MAX(attr->sample_stack_user, (uint32_t)sample->stack_asked) };
+					 SM_MAX(attr->sample_stack_user, (uint32_t)sample->stack_asked),
+					 sample->stamp.time };
 	size_t kernel = kernel_frames(stack);
 	uint64_t caller;
 
@@ -181,6 +180,15 @@ static struct sm_error *use_registers(struct sm_stack_reader *reader, const stru
 	return NULL;
 }
 
+static const struct sm_module *outermost_module(const struct sm_space *space, const struct sm_stack *stack)
+{
+	size_t last = stack->count - 1;
+	const struct sm_mapping *mapping =
+		sm_space_find(space, stack->addresses[last] - !!(stack->kinds[last] & SM_ADDRESS_RETURN));
+
+	return mapping ? mapping->module : NULL;
+}
+
 struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 			       const struct sm_space *space, struct sm_stack *stack)
 {
@@ -188,7 +196,7 @@ struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_p
 
 	stack->count = 0;
 	stack->is_cut = false;
-	reader->end = SM_UNWIND_WHOLE;
+	reader->cut = (struct sm_cut){ SM_UNWIND_WHOLE };
 	add_chain(reader->stream, sample, sample->callchain, kind_of_mode(sample->misc), stack);
 	start_at_sample(sample, stack);
 	if (sample->branches.count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -198,48 +206,12 @@ struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_p
 	if (sample->misc & SM_MISC_UNWIND_END && sm_perf_was_unwound(attr)) {
 		unsigned end = (sample->misc & SM_MISC_UNWIND_END) >> SM_MISC_UNWIND_END_SHIFT;
 
-		reader->end = end < SM_UNWIND_END_COUNT ? end : SM_UNWIND_NO_RULES;
+		reader->cut.end = end < SM_UNWIND_END_COUNT ? end : SM_UNWIND_NO_RULES;
 		stack->is_cut = true;
 	}
+	if (stack->is_cut && stack->count)
+		reader->cut.module = outermost_module(space, stack);
 	stack->kinds[0] |= SM_ADDRESS_SAMPLED;
-	return NULL;
-}
-
-struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct sm_warnings *warnings)
-{
-	static const char *const advice[SM_UNWIND_END_COUNT] = {
-		[SM_UNWIND_OUT_OF_STACK] =
-			"the copy of the stack ran out. Record a larger one: --call-graph dwarf,65528",
-		[SM_UNWIND_OUT_OF_LARGEST_STACK] = "they are deeper than the largest copy that the kernel makes. "
-						   "Build with -fno-omit-frame-pointer and record with --call-graph fp",
-		[SM_UNWIND_SHORT_COPY] =
-			"the kernel stopped copying at a page of the stack that was not in memory, so no size helps. "
-			"Build with -fno-omit-frame-pointer and record with --call-graph fp",
-		[SM_UNWIND_NO_STACK] =
-			"the kernel had no stack to copy, as during exec or a fault on the stack itself. "
-			"No option helps",
-		[SM_UNWIND_NO_RULES] = "unwinding reached code whose binary is missing or has no unwind tables. "
-				       "Point --symfs at the recorded binaries",
-		[SM_UNWIND_SMALL_BUFFERS] = "the copy of the stack ran out, and by default it is as large as the "
-					    "buffers allow at this rate. "
-					    "Raise 'ulimit -l' or --mmap-pages, or lower -F",
-		[SM_UNWIND_SKIPPED] = "unwinding could not keep up with the samples. Record with a lower -F",
-		[SM_UNWIND_UNSUPPORTED] = "only 64-bit x86 and Arm stacks can be unwound. Record with --call-graph fp",
-	};
-	uint64_t stacks = 0;
-
-	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
-		stacks += cuts[end];
-	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++) {
-		/* Every program has a few, from its start. */
-		uint64_t least_percent = end == SM_UNWIND_NO_STACK ? 5 : 1;
-
-		if (cuts[end] && advice[end] && 100 * cuts[end] >= least_percent * stacks)
-			SM_TRY(sm_warn(warnings,
-				       "%" PRIu64 " of %" PRIu64
-				       " stacks were cut short and are shown under " SM_CUT_FRAME_NAME ": %s.",
-				       cuts[end], stacks, advice[end]));
-	}
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* Gathers a sample's call path from wherever the recording keeps it. */
 #pragma once
 
+#include "stream/cuts.h"
 #include "stream/resolver.h"
 #include "unwind/unwinder.h"
 
@@ -19,14 +20,11 @@ struct sm_stack {
 struct sm_stack_reader {
 	const struct sm_stream *stream;
 	struct sm_unwinder *unwinder;
-	enum sm_unwind_end end; /* of the latest stack */
+	struct sm_cut cut; /* of the latest stack */
 };
 
 /** @space is that of the sample's process. */
 struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 			       const struct sm_space *space, struct sm_stack *stack);
-
-/** Warns of stacks that were cut short. @cuts counts stacks by how their unwinding ended. */
-struct sm_error *sm_stack_warn(const uint64_t cuts[SM_UNWIND_END_COUNT], struct sm_warnings *warnings);
 
 void sm_stack_reader_clear(struct sm_stack_reader *reader);

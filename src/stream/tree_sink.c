@@ -109,7 +109,7 @@ static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sam
 	else
 		cell = (struct sm_cell){ SM_ROOT };
 	if (counts && sample->is_kept) {
-		sink->cuts[sample->end]++;
+		SM_TRY(sm_cuts_add(&sink->cuts, sample->cut));
 		SM_TRY(sm_error_prefix(add_weights(sink, raw, &sample->weights, cell), "%s",
 				       sink->stream->opts.header->name));
 	} else if (counts) {
@@ -138,7 +138,6 @@ struct sm_error *sm_tree_sink_seed(struct sm_tree_sink *sink, const struct sm_pe
 struct sm_error *sm_tree_sinks_finish(struct sm_tree_sink *sinks, size_t count)
 {
 	struct sm_profile *profile = sinks->stream->opts.profile;
-	uint64_t cuts[SM_UNWIND_END_COUNT] = { 0 };
 	SM_AUTO_FREE struct sm_tally *tallies = calloc(count, sizeof(*tallies));
 
 	SM_TRY_ALLOC(tallies);
@@ -146,19 +145,20 @@ struct sm_error *sm_tree_sinks_finish(struct sm_tree_sink *sinks, size_t count)
 		/* Adopting takes the most memory, so the caches go first. */
 		sm_worker_free(SM_TAKE(sinks[i].worker));
 		tallies[i] = sinks[i].tally;
-		for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
-			cuts[end] += sinks[i].cuts[end];
+		if (i)
+			SM_TRY(sm_cuts_merge(&sinks->cuts, &sinks[i].cuts));
 	}
 
 	struct sm_error *error = sm_profile_adopt(profile, tallies, count);
 	for (size_t i = 0; i < count; i++)
 		sinks[i].tally = tallies[i];
-	return error ? error : sm_stack_warn(cuts, &profile->warnings);
+	return error ? error : sm_cuts_warn(&sinks->cuts, &profile->warnings);
 }
 
 void sm_tree_sink_clear(struct sm_tree_sink *sink)
 {
 	sm_worker_free(sink->worker);
+	sm_cuts_clear(&sink->cuts);
 	sm_vec_clear(&sink->roots);
 	sm_vec_clear(&sink->nodes);
 	sm_tally_clear(&sink->tally);

@@ -17,7 +17,7 @@ struct sm_tree_sink {
 	SM_VEC(sm_node_id) nodes;     /* of the latest stack: its root, then one for each frame */
 	struct sm_tally tally;
 	uint64_t filtered_out;
-	uint64_t cuts[SM_UNWIND_END_COUNT];
+	struct sm_cuts cuts;
 };
 
 struct sm_error *sm_tree_sink_init(struct sm_tree_sink *sink, struct sm_stream *stream, struct sm_tree_sink_opts opts);

@@ -180,7 +180,7 @@ static struct sm_error *name_stack(struct sm_worker *worker, const struct sm_per
 	SM_TRY(sm_stack_read(&worker->reader, raw, thread->spaces[0], stack));
 	sample->stack = stack;
 	worker->spare_stack = previous;
-	sample->end = worker->reader.end;
+	sample->cut = worker->reader.cut;
 
 	bool names_hold = !memcmp(worker->named_in, thread->spaces, sizeof(thread->spaces)) &&
 			  thread->time >= valid->from && thread->time <= valid->to;

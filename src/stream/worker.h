@@ -27,7 +27,7 @@ struct sm_stream_sample {
 	SM_VEC(sm_frame_id) frames;	    /* root first; SM_CUT_FRAME_NAME is the root of a stack that was cut */
 	size_t shared_addresses;	    /* how many, from the root, are as in the previous kept sample */
 	size_t shared_frames;
-	enum sm_unwind_end end;
+	struct sm_cut cut;
 };
 
 struct sm_worker;

@@ -4,8 +4,9 @@ bool sm_rule_keeps_frame_pointer(const struct sm_architecture *architecture, con
 {
 	/* Code with no rules is followed by its frame pointers inside the copy too. */
 	if (rule->kind != SM_RULE_DESCRIBED)
-		return rule->kind == SM_RULE_UNDESCRIBED;
-	if (!rule->is_simple || rule->linking_count != 2 || rule->saved[1].offset != rule->saved[0].offset + 8)
+		return rule->kind == SM_RULE_UNDESCRIBED || rule->kind == SM_RULE_GENERATED;
+	if (!rule->is_simple || rule->linking_count != 2 ||
+	    rule->saved[1].offset != rule->saved[0].offset + (int)architecture->word)
 		return false;
 	/* On arm64 the rules go by sp even where there is a frame record. */
 	return sm_architecture_has_link_register(architecture) ||

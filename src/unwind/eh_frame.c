@@ -44,7 +44,7 @@ static bool read_common(struct sm_cursor *cie, unsigned link, struct program *pr
 
 	program->code_factor = (uint64_t)sm_cursor_leb(cie, false);
 	program->data_factor = sm_cursor_leb(cie, true);
-	if (id || version != 1 || *letters != 'z' || sm_cursor_u8(cie) != link ||
+	if (id || (version != 1 && version != 3) || *letters != 'z' || sm_cursor_u8(cie) != link ||
 	    program->code_factor > LARGEST_FACTOR || llabs(program->data_factor) > LARGEST_FACTOR)
 		return false;
 	return read_augmentation(letters + 1, sm_cursor_split(cie, (uint64_t)sm_cursor_leb(cie, false))) &&
@@ -157,26 +157,22 @@ size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MO
 	return sm_cursor_left(&expression) || expression.failed ? 0 : count;
 }
 
-enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_t address, unsigned link,
-				  struct sm_frame_row *row)
+/* The row for the address that lies @into the code of the entry at @offset. */
+static enum sm_eh_answer row_of_entry(const struct sm_frame_index *eh_frame, uint64_t offset, uint64_t into,
+				      unsigned link, struct sm_frame_row *row)
 {
-	struct program program;
-	size_t entry = 0;
-
-	if (!sm_frame_index_find(eh_frame, address, &entry))
-		return eh_frame->table ? SM_EH_NO_ENTRY : SM_EH_DECLINED;
-
-	uint64_t offset = sm_frame_index_offset(eh_frame, entry);
 	struct sm_cursor fde = sm_frame_index_entry(eh_frame, offset);
 	struct sm_cursor cie = sm_frame_index_entry(eh_frame, offset + 4 - sm_cursor_u32(&fde));
-	uint64_t start = eh_frame->frames_address + offset + 8 + (uint64_t)(int32_t)sm_cursor_u32(&fde);
+	struct program program;
+
+	sm_cursor_u32(&fde);
 	if (!read_common(&cie, link, &program))
 		return SM_EH_DECLINED;
-	if (address - start >= sm_cursor_u32(&fde))
+	if (into >= sm_cursor_u32(&fde))
 		return SM_EH_NO_ENTRY;
 	sm_cursor_take(&fde, (uint64_t)sm_cursor_leb(&fde, false));
 	program.location = program.depth = 0;
-	program.wanted = address - start;
+	program.wanted = into;
 	program.row = program.initial = (struct sm_frame_row){ .cfa_register = SM_REGISTER_COUNT };
 	if (!run(&program, cie))
 		return SM_EH_DECLINED;
@@ -185,4 +181,46 @@ enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_
 		return SM_EH_DECLINED;
 	*row = program.row;
 	return row->cfa_register < SM_REGISTER_COUNT && row->cfa_offset <= INT32_MAX ? SM_EH_FOUND : SM_EH_DECLINED;
+}
+
+static uint64_t start_of_entry(const struct sm_frame_index *eh_frame, uint64_t offset)
+{
+	struct sm_cursor fde = sm_frame_index_entry(eh_frame, offset);
+
+	sm_cursor_u32(&fde);
+	return eh_frame->frames_address + offset + 8 + (uint64_t)(int32_t)sm_cursor_u32(&fde);
+}
+
+enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_t address, unsigned link,
+				  struct sm_frame_row *row)
+{
+	size_t entry = 0;
+
+	if (!sm_frame_index_find(eh_frame, address, &entry))
+		return eh_frame->table ? SM_EH_NO_ENTRY : SM_EH_DECLINED;
+
+	uint64_t offset = sm_frame_index_offset(eh_frame, entry);
+	return row_of_entry(eh_frame, offset, address - start_of_entry(eh_frame, offset), link, row);
+}
+
+bool sm_eh_frame_generated_row(struct sm_cursor frames, uint64_t code_size, uint64_t into, unsigned link,
+			       struct sm_frame_row *row)
+{
+	struct sm_frame_index eh_frame = { .frames = frames, .frames_address = (code_size + 7) & ~7ULL };
+	uint64_t last = 0, count = 0;
+
+	for (uint64_t offset = 0, size;; offset += 4 + size) {
+		struct sm_cursor entry = sm_frame_index_entry(&eh_frame, offset);
+
+		if (!(size = sm_cursor_left(&entry)))
+			break;
+		if (!sm_cursor_u32(&entry))
+			continue;
+		if (row_of_entry(&eh_frame, offset, into - start_of_entry(&eh_frame, offset), link, row) == SM_EH_FOUND)
+			return true;
+		last = offset;
+		count++;
+	}
+	/* Runtimes pad their code in different ways, but a lone entry can only start where the code does. */
+	return count == 1 && row_of_entry(&eh_frame, last, into, link, row) == SM_EH_FOUND;
 }

@@ -26,3 +26,7 @@ size_t sm_eh_frame_ops(struct sm_cursor expression, Dwarf_Op ops[static SM_EH_MO
 /** Finds the row for @address. Declines an entry that has the return address in another register than @link. */
 enum sm_eh_answer sm_eh_frame_row(const struct sm_frame_index *eh_frame, uint64_t address, unsigned link,
 				  struct sm_frame_row *row);
+
+/** The same for the address @into a piece of generated code. Its @frames are laid out as if they followed it. */
+bool sm_eh_frame_generated_row(struct sm_cursor frames, uint64_t code_size, uint64_t into, unsigned link,
+			       struct sm_frame_row *row);

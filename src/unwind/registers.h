@@ -6,6 +6,7 @@
 #define SM_REGISTER_COUNT 33
 
 struct sm_architecture {
+	unsigned word; /* in bytes */
 	unsigned sp, fp, pc;
 	unsigned link;		  /* the register that holds a return address; `pc` if there is none, as on x86 */
 	uint64_t preserved;	  /* a bit for each register that a call leaves as it was */
@@ -20,6 +21,9 @@ struct sm_registers {
 
 /** By uname's name; without one, by the registers that were asked for. NULL for any other architecture. */
 const struct sm_architecture *sm_architecture_find(const char *name, uint64_t register_mask);
+
+/** That of the 32-bit processes on a machine, or NULL. */
+const struct sm_architecture *sm_architecture_find_32(const char *name, uint64_t register_mask);
 
 static inline bool sm_architecture_has_link_register(const struct sm_architecture *architecture)
 {
@@ -44,14 +48,17 @@ static inline void sm_register_set(struct sm_registers *registers, unsigned numb
 struct sm_stack_copy {
 	uint64_t start;
 	struct sm_cursor bytes;
+	unsigned word; /* in bytes */
 };
 
 static inline bool sm_stack_copy_read(const struct sm_stack_copy *stack, uint64_t address, uint64_t *value)
 {
 	size_t size = sm_cursor_left(&stack->bytes);
 
-	if (size < 8 || address - stack->start > size - 8)
+	if (size < stack->word || address - stack->start > size - stack->word)
 		return false;
-	*value = sm_word(&(struct sm_words){ stack->bytes.at + (address - stack->start), 1, stack->bytes.swap }, 0);
+
+	const uint8_t *at = stack->bytes.at + (address - stack->start);
+	*value = stack->word == 4 ? le32toh(sm_load32(at)) : sm_word(&(struct sm_words){ at, 1, stack->bytes.swap }, 0);
 	return true;
 }

@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "object/dwarf/sections.h"
-#include "unwind/eh_frame.h"
 
 enum { LINES = 1 << 14 };
 
@@ -26,15 +25,13 @@ struct line {
 };
 
 struct sm_rules {
-	const struct sm_architecture *architecture;
 	struct sm_known_rules *known;
 	struct sm_map tables_of_module;
-	struct sm_intern rules; /* most addresses share a few */
-	struct sm_arena arena;
+	struct sm_rule_store store;
 	struct line lines[LINES];
 };
 
-static const struct sm_rule outermost = { .kind = SM_RULE_OUTERMOST }, undescribed = { .kind = SM_RULE_UNDESCRIBED },
+static const struct sm_rule generated = { .kind = SM_RULE_GENERATED }, undescribed = { .kind = SM_RULE_UNDESCRIBED },
 			    no_binary = { .kind = SM_RULE_NO_BINARY };
 
 struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct sm_known_rules *known,
@@ -42,7 +39,7 @@ struct sm_error *sm_rules_new(const struct sm_architecture *architecture, struct
 {
 	SM_TRY_ALLOC(*out = sm_calloc_table(1, sizeof(**out)));
 	(*out)->known = known;
-	(*out)->architecture = architecture;
+	(*out)->store.architecture = architecture;
 	return NULL;
 }
 
@@ -58,7 +55,7 @@ static struct sm_error *tables_of(struct sm_rules *rules, struct sm_module *modu
 
 	SM_TRY(sm_map_slot(&rules->tables_of_module, (uintptr_t)module, &slot));
 	if (!*slot) {
-		struct tables *tables = sm_arena_alloc(&rules->arena, sizeof(*tables));
+		struct tables *tables = sm_arena_alloc(&rules->store.arena, sizeof(*tables));
 
 		SM_TRY_ALLOC(tables);
 		*slot = (uintptr_t)tables;
@@ -109,14 +106,6 @@ static bool is_small(uint64_t offset)
 	return (int64_t)offset == (int32_t)offset;
 }
 
-static struct sm_error *keep(struct sm_rules *rules, const Dwarf_Op *ops, size_t count,
-			     struct sm_expression *expression)
-{
-	SM_TRY_ALLOC(expression->ops = (const Dwarf_Op *)sm_arena_copy(&rules->arena, ops, count * sizeof(*ops)));
-	expression->count = count;
-	return NULL;
-}
-
 static struct sm_error *read_saved(struct sm_rules *rules, const Dwarf_Op *ops, size_t count, struct sm_saved *saved)
 {
 	saved->is_value = ops[count - 1].atom == DW_OP_stack_value || ops[0].atom == DW_OP_regx;
@@ -125,49 +114,16 @@ static struct sm_error *read_saved(struct sm_rules *rules, const Dwarf_Op *ops, 
 		return NULL;
 	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst ||
 	    !is_small(ops[1].number))
-		return keep(rules, ops, count, &saved->where);
+		return sm_rule_store_expression(&rules->store, ops, count, &saved->where);
 	saved->offset = (int32_t)ops[1].number;
-	return NULL;
-}
-
-union draft {
-	struct sm_rule rule;
-	char room[sizeof(struct sm_rule) + SM_REGISTER_COUNT * sizeof(struct sm_saved)];
-};
-
-/* Moves the frame pointer and the link to the front, and notes whether the rule is simple. */
-static void prepare_for_fast_steps(const struct sm_architecture *architecture, struct sm_rule *rule)
-{
-	rule->is_simple = !rule->is_signal_frame && !rule->cfa.count &&
-			  (rule->cfa_register == architecture->sp || rule->cfa_register == architecture->fp);
-	for (struct sm_saved *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
-		struct sm_saved linking;
-
-		if (saved->number != architecture->fp && saved->number != architecture->link)
-			continue;
-		rule->is_simple &= !saved->where.count && !saved->is_value;
-		memcpy(&linking, saved, sizeof(linking)); /* with the padding, which tells rules apart too */
-		memmove(saved, &rule->saved[rule->linking_count], sizeof(linking));
-		memcpy(&rule->saved[rule->linking_count++], &linking, sizeof(linking));
-	}
-}
-
-static struct sm_error *keep_rule(struct sm_rules *rules, struct sm_rule *rule, const struct sm_rule **out)
-{
-	uint32_t id;
-
-	prepare_for_fast_steps(rules->architecture, rule);
-
-	SM_TRY(sm_intern(&rules->rules, rule, sizeof(*rule) + rule->saved_count * sizeof(struct sm_saved), &id));
-	*out = sm_intern_get(&rules->rules, id);
 	return NULL;
 }
 
 /* Leaves *@out alone if the frame makes no sense. */
 static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, const struct sm_rule **out)
 {
-	const struct sm_architecture *architecture = rules->architecture;
-	union draft made;
+	const struct sm_architecture *architecture = rules->store.architecture;
+	union sm_rule_draft made;
 	struct sm_rule *rule = memset(&made, 0, sizeof(made));
 	int return_column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
 	Dwarf_Op spare[3], *ops;
@@ -179,7 +135,7 @@ static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, co
 		rule->cfa_register = (uint8_t)ops[0].number;
 		rule->cfa_offset = (int32_t)ops[0].number2;
 	} else {
-		SM_TRY(keep(rules, ops, count, &rule->cfa));
+		SM_TRY(sm_rule_store_expression(&rules->store, ops, count, &rule->cfa));
 	}
 
 	/* A signal frame restores every register. Elsewhere sp is the frame's address. */
@@ -191,7 +147,7 @@ static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, co
 					 &count))
 			return NULL;
 		if (!count && ops && number == architecture->link) {
-			*out = &outermost;
+			*out = &sm_rule_outermost;
 			return NULL;
 		}
 		/* libdw calls some preserved registers undefined when a frame does not mention them. */
@@ -200,36 +156,7 @@ static struct sm_error *make_rule(struct sm_rules *rules, Dwarf_Frame *frame, co
 		rule->saved[rule->saved_count].number = (uint8_t)number;
 		SM_TRY(read_saved(rules, ops, count, &rule->saved[rule->saved_count++]));
 	}
-	return keep_rule(rules, rule, out);
-}
-
-/* Leaves *@out alone if it takes libdw. */
-static struct sm_error *make_plain_rule(struct sm_rules *rules, const struct sm_frame_row *row,
-					const struct sm_rule **out)
-{
-	uint64_t link = 1ULL << rules->architecture->link;
-	union draft made;
-	struct sm_rule *rule = memset(&made, 0, sizeof(made));
-
-	if (row->undefined & link) {
-		*out = &outermost;
-		return NULL;
-	}
-	if (row->cfa_expression.at) {
-		Dwarf_Op ops[SM_EH_MOST_OPS];
-		size_t count = sm_eh_frame_ops(row->cfa_expression, ops);
-
-		if (!count)
-			return NULL;
-		SM_TRY(keep(rules, ops, count, &rule->cfa));
-	}
-	rule->cfa_register = (uint8_t)row->cfa_register;
-	rule->cfa_offset = (int32_t)row->cfa_offset;
-	for (uint64_t saved = row->saved & (rules->architecture->preserved | link); saved; saved &= saved - 1) {
-		rule->saved[rule->saved_count].number = (uint8_t)__builtin_ctzll(saved);
-		rule->saved[rule->saved_count++].offset = row->offsets[__builtin_ctzll(saved)];
-	}
-	return keep_rule(rules, rule, out);
+	return sm_rule_store_draft(&rules->store, rule, out);
 }
 
 static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module *module, uint64_t offset,
@@ -238,7 +165,7 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 	struct tables *tables;
 	uint64_t address;
 
-	*rule = &undescribed;
+	*rule = sm_module_kind(module) == SM_MODULE_JIT ? &generated : &undescribed;
 	if (sm_module_kind(module) != SM_MODULE_FILE)
 		return NULL;
 	SM_TRY(tables_of(rules, module, &tables));
@@ -252,14 +179,14 @@ static struct sm_error *rule_in_module(struct sm_rules *rules, struct sm_module 
 	if (!sm_elf_address(tables->binary, offset, &address))
 		return NULL;
 
-	enum sm_eh_answer answer = sm_eh_frame_row(&tables->plain, address, rules->architecture->link, &row);
+	enum sm_eh_answer answer = sm_eh_frame_row(&tables->plain, address, rules->store.architecture->link, &row);
 	if (answer == SM_EH_FOUND)
-		SM_TRY(make_plain_rule(rules, &row, rule));
+		SM_TRY(sm_rule_store_row(&rules->store, &row, rule));
 	if (*rule == &undescribed)
 		SM_TRY(find_frame(tables, address, answer != SM_EH_NO_ENTRY, &frame));
 	if (frame)
 		SM_TRY(make_rule(rules, frame, rule));
-	return sm_known_rules_add(rules->known, &rules->arena, module, offset, *rule);
+	return sm_known_rules_add(rules->known, &rules->store.arena, module, offset, *rule);
 }
 
 struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *space, uint64_t address,
@@ -276,6 +203,15 @@ struct sm_error *sm_rules_find(struct sm_rules *rules, const struct sm_space *sp
 		*line = (struct line){ address, space, *rule };
 	}
 	*rule = line->rule;
+	return NULL;
+}
+
+struct sm_error *sm_rules_binary(struct sm_rules *rules, struct sm_module *module, const struct sm_elf **binary)
+{
+	struct tables *tables;
+
+	SM_TRY(tables_of(rules, module, &tables));
+	*binary = tables->binary;
 	return NULL;
 }
 
@@ -296,8 +232,8 @@ void sm_rules_free(struct sm_rules *rules)
 		sm_elf_free(tables->debug_file);
 	}
 	sm_map_clear(&rules->tables_of_module);
-	sm_known_rules_keep(rules->known, &rules->rules.arena);
-	sm_known_rules_keep(rules->known, &rules->arena);
-	sm_intern_clear(&rules->rules);
+	sm_known_rules_keep(rules->known, &rules->store.rules.arena);
+	sm_known_rules_keep(rules->known, &rules->store.arena);
+	sm_rule_store_clear(&rules->store);
 	free(rules);
 }

@@ -1,31 +1,19 @@
-/* Walks the user stack that a sample copied. Any machine can do so for x86-64 and for arm64. One per thread. */
+/* Walks the user stack that a sample copied. Any machine can do so for x86 and for arm64. One per thread. */
 #pragma once
 
 #include "perfdata/record.h"
 #include "process/space.h"
+#include "unwind/end.h"
 #include "unwind/known.h"
 
 struct sm_unwinder;
-
-/** Recordings store these numbers in four bits, so new ones go last. */
-enum sm_unwind_end {
-	SM_UNWIND_WHOLE,
-	SM_UNWIND_OUT_OF_STACK,
-	SM_UNWIND_OUT_OF_LARGEST_STACK,
-	SM_UNWIND_SHORT_COPY, /* the kernel copied less than it was asked to */
-	SM_UNWIND_NO_STACK,   /* the kernel could copy none of it */
-	SM_UNWIND_NO_RULES,
-	SM_UNWIND_UNSUPPORTED,
-	SM_UNWIND_SMALL_BUFFERS, /* out of a copy that was made small to fit the recorder's buffers */
-	SM_UNWIND_SKIPPED,	 /* the recorder dropped the copy, as it could not keep up */
-	SM_UNWIND_END_COUNT,
-};
 
 struct sm_unwind_start {
 	const struct sm_space *space;
 	const struct sm_perf_sample *sample;
 	uint64_t register_mask;
 	uint32_t copy_size; /* that the kernel was asked for */
+	uint64_t time;	    /* of the sample, which tells what generated code was there */
 	struct sm_words
 		chain; /* optional: the user part of the kernel's call chain, to go on with where the copy ends */
 };

@@ -37,7 +37,7 @@ static struct sm_error *walk(struct sm_reading *reading, struct sm_sample_visito
 	SM_TRY(sm_preload(session));
 	SM_TRY(sm_sample_sink_init(&sink, session->stream, visitor));
 	SM_TRY(sm_session_in_order(session, (struct sm_sink){ sm_sample_sink_take, &sink }, NULL));
-	SM_TRY(sm_stack_warn(sink.cuts, &reading->profile->warnings));
+	SM_TRY(sm_cuts_warn(&sink.cuts, &reading->profile->warnings));
 	return sm_session_finish(session);
 }
 

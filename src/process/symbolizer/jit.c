@@ -140,6 +140,25 @@ struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint6
 	return readable_name(module, code, &symbol->name);
 }
 
+struct sm_error *sm_jit_function(struct sm_module *module, uint64_t address, uint64_t time, struct sm_function *out)
+{
+	enum { TRUSTED_NS = 50000000 };
+
+	if (!module->jitdump.files.count)
+		return NULL;
+	if (time > module->jitdump_read_until) {
+		module->jitdump_read_until = time + TRUSTED_NS;
+		SM_TRY(sm_module_tolerate(module, sm_jitdump_read_more(&module->jitdump)));
+	}
+	out->to_time = module->jitdump_read_until;
+
+	const struct sm_jit_code *code =
+		sm_jitdump_find(&module->jitdump, address, time, &out->from_time, &out->to_time);
+	if (code)
+		*out = (struct sm_function){ code->symbol, code->bytes, code->frames, out->from_time, out->to_time };
+	return NULL;
+}
+
 struct sm_error *sm_jit_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code)
 {
 	const struct sm_jitdump *dump = &module->jitdump;

@@ -11,3 +11,6 @@ struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint6
 
 /** Leaves @code as it is if no jitdump has it. */
 struct sm_error *sm_jit_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code);
+
+/** Fills in what a jitdump has for sm_module_function(). */
+struct sm_error *sm_jit_function(struct sm_module *module, uint64_t address, uint64_t time, struct sm_function *out);

@@ -30,7 +30,8 @@ struct sm_module {
 
 	pthread_mutex_t lock; /* for all below */
 	bool is_loaded;
-	bool was_asked; /* for an address: only then do its troubles matter */
+	bool has_late_symbols; /* with `only_finds_files`, read since an unwinder needed them */
+	bool was_asked;	       /* for an address: only then do its troubles matter */
 	enum sm_trouble trouble;
 	char *warning;
 	struct sm_error *failure; /* from a function that cannot return one; sm_symbolizer_warn() returns it */
@@ -43,6 +44,7 @@ struct sm_module {
 	struct sm_dwarf *dwarf;
 	struct sm_perf_map perf_map;
 	struct sm_jitdump jitdump;
+	uint64_t jitdump_read_until; /* a later sample makes it worth looking for more */
 	struct sm_map address_names; /* from the number of an unwind range to its function's name */
 	const char *build;	     /* as in sm_resolution, once it is needed */
 	struct sm_arena arena;

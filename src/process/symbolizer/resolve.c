@@ -243,6 +243,22 @@ struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, cons
 	return NULL;
 }
 
+struct sm_error *sm_module_function(struct sm_module *module, uint64_t address, uint64_t time, struct sm_function *out)
+{
+	SM_LOCK(&module->lock);
+
+	*out = (struct sm_function){ .to_time = UINT64_MAX };
+	SM_TRY(load(module));
+	if (module->symbolizer->opts.only_finds_files && module->id.kind == SM_MODULE_FILE &&
+	    !module->has_late_symbols) {
+		module->has_late_symbols = true;
+		SM_TRY(sm_module_tolerate(module, sm_binary_load(&module->binary, false)));
+	}
+	if (module->id.kind == SM_MODULE_JIT)
+		SM_TRY(sm_jit_function(module, address, time, out));
+	return out->symbol.name ? NULL : sm_module_tolerate(module, find_symbol(module, address, &out->symbol));
+}
+
 const char *sm_module_binary(struct sm_module *module)
 {
 	SM_LOCK(&module->lock);
