@@ -181,7 +181,7 @@ static const struct sm_path *path_from_likely_start(struct sm_deducer *deducer, 
 	size_t count = 0;
 
 	while (at < pc.address) {
-		const struct sm_instruction *instruction = sm_decode(deducer->decoder, text, at);
+		const struct sm_operation *instruction = sm_decode(deducer->decoder, text, at);
 
 		if (follows_end && !instruction->is_padding)
 			starts[count++ % MOST_STARTS] = at;
@@ -208,7 +208,7 @@ static bool is_in_entry(struct sm_deducer *deducer, const struct sm_text *text, 
 	if (place - at >= LONGEST_ENTRY)
 		return false;
 	while (at <= place || !has_called) {
-		const struct sm_instruction *instruction = sm_decode(deducer->decoder, text, at);
+		const struct sm_operation *instruction = sm_decode(deducer->decoder, text, at);
 
 		has_called |= instruction->flow == SM_FLOW_CALL;
 		if (instruction->flow != SM_FLOW_NEXT && instruction->flow != SM_FLOW_CALL)

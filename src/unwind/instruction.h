@@ -20,7 +20,7 @@ struct sm_effect {
 	int32_t offset;
 };
 
-struct sm_instruction {
+struct sm_operation {
 	uint8_t size, flow, effect_count;
 	bool is_padding;
 	bool is_direct;	    /* it goes to `distance` from its own start */
@@ -30,8 +30,8 @@ struct sm_instruction {
 	struct sm_effect effects[3]; /* in order. Those of a call are undone by its return, so it has none */
 };
 
-static inline void sm_instruction_add(struct sm_instruction *instruction, enum sm_effect_kind kind, unsigned reg,
-				      unsigned base, int64_t offset)
+static inline void sm_operation_add(struct sm_operation *instruction, enum sm_effect_kind kind, unsigned reg,
+				    unsigned base, int64_t offset)
 {
 	instruction->effects[instruction->effect_count++] =
 		(struct sm_effect){ (uint8_t)kind, (uint8_t)reg, (uint8_t)base, (int32_t)offset };
@@ -43,5 +43,5 @@ struct sm_error *sm_x86_decoder_new(const struct sm_architecture *architecture, 
 void sm_x86_decoder_free(struct sm_x86_decoder *decoder);
 
 /** What is not understood is a trap. @size is at least 1. */
-struct sm_instruction sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_t *bytes, size_t size);
-struct sm_instruction sm_arm64_decode(const uint8_t *bytes, size_t size);
+struct sm_operation sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_t *bytes, size_t size);
+struct sm_operation sm_arm64_decode(const uint8_t *bytes, size_t size);

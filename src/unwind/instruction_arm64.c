@@ -19,19 +19,19 @@ static unsigned data_register(uint32_t word, unsigned low)
 	return field(word, low, 5) == SP ? SM_NO_REGISTER : field(word, low, 5);
 }
 
-static void clobber(struct sm_instruction *out, unsigned reg)
+static void clobber(struct sm_operation *out, unsigned reg)
 {
 	out->clobbered |= reg == SM_NO_REGISTER ? 0 : 1U << reg;
 }
 
-static void go(struct sm_instruction *out, enum sm_flow flow, int32_t instructions)
+static void go(struct sm_operation *out, enum sm_flow flow, int32_t instructions)
 {
 	out->flow = (uint8_t)flow;
 	out->is_direct = true;
 	out->distance = 4 * instructions;
 }
 
-static void decode_control(uint32_t word, struct sm_instruction *out)
+static void decode_control(uint32_t word, struct sm_operation *out)
 {
 	static const uint8_t by_register[4] = { SM_FLOW_JUMP, SM_FLOW_CALL, SM_FLOW_RETURN, SM_FLOW_TRAP };
 
@@ -51,18 +51,18 @@ static void decode_control(uint32_t word, struct sm_instruction *out)
 	out->is_linked = out->flow == SM_FLOW_JUMP && !out->is_direct && field(word, 6, 4) == 8;
 }
 
-static void transfer(uint32_t word, unsigned low, bool is_whole, bool loads, int32_t offset, struct sm_instruction *out)
+static void transfer(uint32_t word, unsigned low, bool is_whole, bool loads, int32_t offset, struct sm_operation *out)
 {
 	if (field(word, 26, 1)) /* a vector register */
 		return;
 	if (is_whole)
-		sm_instruction_add(out, loads ? SM_EFFECT_LOAD : SM_EFFECT_STORE, data_register(word, low),
-				   field(word, 5, 5), offset);
+		sm_operation_add(out, loads ? SM_EFFECT_LOAD : SM_EFFECT_STORE, data_register(word, low),
+				 field(word, 5, 5), offset);
 	else if (loads)
 		clobber(out, data_register(word, low));
 }
 
-static void decode_memory(uint32_t word, struct sm_instruction *out)
+static void decode_memory(uint32_t word, struct sm_operation *out)
 {
 	enum { POST_INDEXED = 1, PRE_INDEXED = 3 };
 	unsigned size = word >> 30, base = field(word, 5, 5), indexing = 0;
@@ -83,29 +83,29 @@ static void decode_memory(uint32_t word, struct sm_instruction *out)
 		transfer(word, 0, false, field(word, 22, 2) || field(word, 27, 3) == 3, 0, out);
 	}
 	if (indexing == POST_INDEXED || indexing == PRE_INDEXED)
-		sm_instruction_add(out, SM_EFFECT_SET, base, base, offset);
+		sm_operation_add(out, SM_EFFECT_SET, base, base, offset);
 }
 
-static void decode_arithmetic(uint32_t word, struct sm_instruction *out)
+static void decode_arithmetic(uint32_t word, struct sm_operation *out)
 {
 	unsigned to = field(word, 0, 5), from = field(word, 5, 5);
 
 	if ((word & 0xbf800000) == 0x91000000) /* add or sub of a constant */
-		sm_instruction_add(out, SM_EFFECT_SET, to, from,
-				   (field(word, 30, 1) ? -1 : 1) *
-					   ((int64_t)field(word, 10, 12) << 12 * field(word, 22, 1)));
+		sm_operation_add(out, SM_EFFECT_SET, to, from,
+				 (field(word, 30, 1) ? -1 : 1) *
+					 ((int64_t)field(word, 10, 12) << 12 * field(word, 22, 1)));
 	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
-		sm_instruction_add(out, SM_EFFECT_SET, data_register(word, 0), data_register(word, 16), 0);
+		sm_operation_add(out, SM_EFFECT_SET, data_register(word, 0), data_register(word, 16), 0);
 	else if ((word & 0xbfe00000) == 0x8b200000 || word >> 23 == 0x124) /* add or sub of a register; and */
-		sm_instruction_add(out, SM_EFFECT_SHIFT, to, from, 0);
+		sm_operation_add(out, SM_EFFECT_SHIFT, to, from, 0);
 	else
 		clobber(out, data_register(word, 0));
 }
 
-struct sm_instruction sm_arm64_decode(const uint8_t *bytes, size_t size)
+struct sm_operation sm_arm64_decode(const uint8_t *bytes, size_t size)
 {
 	uint32_t word = size < 4 ? 0 : le32toh(sm_load32(bytes));
-	struct sm_instruction out = { .size = 4, .is_padding = !word || word == NOP };
+	struct sm_operation out = { .size = 4, .is_padding = !word || word == NOP };
 
 	if (!(word >> 16))
 		out.flow = SM_FLOW_TRAP;

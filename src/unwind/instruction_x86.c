@@ -99,19 +99,19 @@ static enum sm_flow flow_of(const struct sm_x86_decoder *decoder)
 	}
 }
 
-static void add_push(const struct sm_architecture *architecture, unsigned reg, struct sm_instruction *out)
+static void add_push(const struct sm_architecture *architecture, unsigned reg, struct sm_operation *out)
 {
-	sm_instruction_add(out, SM_EFFECT_STORE, reg, architecture->sp, -(int64_t)architecture->word);
-	sm_instruction_add(out, SM_EFFECT_SET, architecture->sp, architecture->sp, -(int64_t)architecture->word);
+	sm_operation_add(out, SM_EFFECT_STORE, reg, architecture->sp, -(int64_t)architecture->word);
+	sm_operation_add(out, SM_EFFECT_SET, architecture->sp, architecture->sp, -(int64_t)architecture->word);
 }
 
-static void add_pop(const struct sm_architecture *architecture, unsigned reg, struct sm_instruction *out)
+static void add_pop(const struct sm_architecture *architecture, unsigned reg, struct sm_operation *out)
 {
-	sm_instruction_add(out, SM_EFFECT_SET, architecture->sp, architecture->sp, architecture->word);
-	sm_instruction_add(out, SM_EFFECT_LOAD, reg, architecture->sp, -(int64_t)architecture->word);
+	sm_operation_add(out, SM_EFFECT_SET, architecture->sp, architecture->sp, architecture->word);
+	sm_operation_add(out, SM_EFFECT_LOAD, reg, architecture->sp, -(int64_t)architecture->word);
 }
 
-static bool add_stack_effects(const struct sm_x86_decoder *decoder, struct sm_instruction *out)
+static bool add_stack_effects(const struct sm_x86_decoder *decoder, struct sm_operation *out)
 {
 	const struct sm_architecture *architecture = decoder->architecture;
 	const cs_x86 *x86 = &decoder->decoded->detail->x86;
@@ -124,7 +124,7 @@ static bool add_stack_effects(const struct sm_x86_decoder *decoder, struct sm_in
 		add_push(architecture, reg, out);
 		return true;
 	case X86_INS_LEAVE:
-		sm_instruction_add(out, SM_EFFECT_SET, architecture->sp, architecture->fp, 0);
+		sm_operation_add(out, SM_EFFECT_SET, architecture->sp, architecture->fp, 0);
 		add_pop(architecture, architecture->fp, out);
 		return true;
 	case X86_INS_POP:
@@ -137,29 +137,29 @@ static bool add_stack_effects(const struct sm_x86_decoder *decoder, struct sm_in
 	}
 }
 
-static void add_address_effects(const struct sm_x86_decoder *decoder, struct sm_instruction *out)
+static void add_address_effects(const struct sm_x86_decoder *decoder, struct sm_operation *out)
 {
 	const cs_x86_op *from = decoder->decoded->detail->x86.operands, *to = from + 1;
 	unsigned id = decoder->decoded->id, reg = whole_register(decoder, to);
 
 	if (id == X86_INS_MOV && to->type == X86_OP_MEM)
-		sm_instruction_add(out, SM_EFFECT_STORE, whole_register(decoder, from), base_register(decoder, to),
-				   to->mem.disp);
+		sm_operation_add(out, SM_EFFECT_STORE, whole_register(decoder, from), base_register(decoder, to),
+				 to->mem.disp);
 	else if (reg == SM_NO_REGISTER)
 		return;
 	else if (id == X86_INS_MOV && from->type == X86_OP_MEM)
-		sm_instruction_add(out, SM_EFFECT_LOAD, reg, base_register(decoder, from), from->mem.disp);
+		sm_operation_add(out, SM_EFFECT_LOAD, reg, base_register(decoder, from), from->mem.disp);
 	else if (id == X86_INS_MOV)
-		sm_instruction_add(out, SM_EFFECT_SET, reg, whole_register(decoder, from), 0);
+		sm_operation_add(out, SM_EFFECT_SET, reg, whole_register(decoder, from), 0);
 	else if (id == X86_INS_LEA)
-		sm_instruction_add(
-			out, decoder->numbers[from->mem.index] == SM_NO_REGISTER ? SM_EFFECT_SET : SM_EFFECT_SHIFT, reg,
-			decoder->numbers[from->mem.base], from->mem.disp);
+		sm_operation_add(out,
+				 decoder->numbers[from->mem.index] == SM_NO_REGISTER ? SM_EFFECT_SET : SM_EFFECT_SHIFT,
+				 reg, decoder->numbers[from->mem.base], from->mem.disp);
 	else if ((id == X86_INS_ADD || id == X86_INS_SUB) && from->type == X86_OP_IMM)
-		sm_instruction_add(out, SM_EFFECT_SET, reg, reg,
-				   (id == X86_INS_ADD ? 1 : -1) * (int64_t)(int32_t)from->imm);
+		sm_operation_add(out, SM_EFFECT_SET, reg, reg,
+				 (id == X86_INS_ADD ? 1 : -1) * (int64_t)(int32_t)from->imm);
 	else if (id == X86_INS_ADD || id == X86_INS_SUB || id == X86_INS_AND)
-		sm_instruction_add(out, SM_EFFECT_SHIFT, reg, reg, 0);
+		sm_operation_add(out, SM_EFFECT_SHIFT, reg, reg, 0);
 }
 
 /* Capstone 4 often errs on whether an operand is written, so the last one counts as written unless it cannot be. */
@@ -181,7 +181,7 @@ static uint32_t written_registers(const struct sm_x86_decoder *decoder)
 	return (uint32_t)bits;
 }
 
-static void add_destination(const struct sm_x86_decoder *decoder, struct sm_instruction *out)
+static void add_destination(const struct sm_x86_decoder *decoder, struct sm_operation *out)
 {
 	const cs_x86_op *operand = decoder->decoded->detail->x86.operands;
 
@@ -195,7 +195,7 @@ static void add_destination(const struct sm_x86_decoder *decoder, struct sm_inst
 	}
 }
 
-struct sm_instruction sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_t *bytes, size_t size)
+struct sm_operation sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_t *bytes, size_t size)
 {
 	size_t vector = decoder->architecture->word == 8 ? sm_x86_vector_length(bytes, size) : 0;
 	const cs_insn *decoded = decoder->decoded;
@@ -203,12 +203,12 @@ struct sm_instruction sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_
 
 	if (!cs_disasm_iter(decoder->handle, &bytes, &size, &address, decoder->decoded) ||
 	    (vector && vector != decoded->size))
-		return (struct sm_instruction){ .size = (uint8_t)(vector ?: 1),
-						.flow = vector ? SM_FLOW_NEXT : SM_FLOW_TRAP };
+		return (struct sm_operation){ .size = (uint8_t)(vector ?: 1),
+					      .flow = vector ? SM_FLOW_NEXT : SM_FLOW_TRAP };
 
-	struct sm_instruction out = { .size = (uint8_t)decoded->size,
-				      .flow = (uint8_t)flow_of(decoder),
-				      .is_padding = decoded->id == X86_INS_NOP || decoded->id == X86_INS_INT3 };
+	struct sm_operation out = { .size = (uint8_t)decoded->size,
+				    .flow = (uint8_t)flow_of(decoder),
+				    .is_padding = decoded->id == X86_INS_NOP || decoded->id == X86_INS_INT3 };
 	if (out.flow == SM_FLOW_CALL || out.flow == SM_FLOW_JUMP || out.flow == SM_FLOW_BRANCH) {
 		add_destination(decoder, &out);
 	} else if (out.flow == SM_FLOW_NEXT && !add_stack_effects(decoder, &out)) {

@@ -175,7 +175,7 @@ static void leave(struct sm_explorer *explorer, bool is_return, bool is_sure)
 static bool advance(struct sm_explorer *explorer)
 {
 	struct sm_path *path = &explorer->path;
-	const struct sm_instruction *instruction = sm_decode(explorer->decoder, explorer->text, path->address);
+	const struct sm_operation *instruction = sm_decode(explorer->decoder, explorer->text, path->address);
 	uint64_t target = path->address + (uint64_t)instruction->distance;
 
 	for (size_t i = 0; i < instruction->effect_count; i++)

@@ -6,7 +6,7 @@ struct sm_decoder {
 	struct sm_x86_decoder *x86; /* NULL on arm64 */
 	struct {
 		const uint8_t *bytes;
-		struct sm_instruction instruction;
+		struct sm_operation instruction;
 	} lines[LINES];
 };
 
@@ -16,9 +16,9 @@ struct sm_error *sm_decoder_new(const struct sm_architecture *architecture, stru
 	return sm_architecture_has_link_register(architecture) ? NULL : sm_x86_decoder_new(architecture, &(*out)->x86);
 }
 
-const struct sm_instruction *sm_decode(struct sm_decoder *decoder, const struct sm_text *text, uint64_t address)
+const struct sm_operation *sm_decode(struct sm_decoder *decoder, const struct sm_text *text, uint64_t address)
 {
-	static const struct sm_instruction outside = { .size = 1, .flow = SM_FLOW_TRAP };
+	static const struct sm_operation outside = { .size = 1, .flow = SM_FLOW_TRAP };
 
 	if (!sm_text_holds(text, address))
 		return &outside;
@@ -47,7 +47,7 @@ bool sm_decode_call_before(struct sm_decoder *decoder, const struct sm_text *tex
 		    (decoder->x86 && text->bytes[at - text->start] != 0xe8 && text->bytes[at - text->start] != 0xff))
 			continue;
 
-		const struct sm_instruction *call = sm_decode(decoder, text, at);
+		const struct sm_operation *call = sm_decode(decoder, text, at);
 		if (call->flow != SM_FLOW_CALL || call->size != sizes[i])
 			continue;
 		found = true;

@@ -23,7 +23,7 @@ struct sm_decoder;
 struct sm_error *sm_decoder_new(const struct sm_architecture *architecture, struct sm_decoder **out);
 
 /** Valid until the next call. Outside of @text it is a trap. */
-const struct sm_instruction *sm_decode(struct sm_decoder *decoder, const struct sm_text *text, uint64_t address);
+const struct sm_operation *sm_decode(struct sm_decoder *decoder, const struct sm_text *text, uint64_t address);
 
 /** Whether a call ends at @address. *@target is where it goes, or 0 if that is not fixed. */
 bool sm_decode_call_before(struct sm_decoder *decoder, const struct sm_text *text, uint64_t address, uint64_t *target);
