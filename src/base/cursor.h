@@ -64,6 +64,13 @@ static inline const uint8_t *sm_cursor_take_array(struct sm_cursor *cur, uint64_
 	return sm_cursor_take(cur, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
+/** What is left of @cur after @offset bytes. */
+static inline struct sm_cursor sm_cursor_from(struct sm_cursor cur, uint64_t offset)
+{
+	sm_cursor_take(&cur, offset);
+	return cur;
+}
+
 /** The next @size bytes as a cursor of their own. */
 static inline struct sm_cursor sm_cursor_split(struct sm_cursor *cur, uint64_t size)
 {

@@ -141,7 +141,7 @@ struct sm_error *sm_elf_open(const char *path, struct sm_elf **out)
 		return sm_error_system(ENOENT, "%s", path);
 	}
 	SM_TRY(error ?: open_fd(&fd, path, out));
-	if (!sm_elf_has_dwarf(*out) && !elf_cntl((*out)->handle, ELF_C_FDDONE)) {
+	if (!elf_cntl((*out)->handle, ELF_C_FDDONE)) {
 		close((*out)->fd);
 		(*out)->fd = -1;
 	}

@@ -28,7 +28,7 @@ struct sm_elf {
 	SM_VEC(struct sm_segment) segments; /* those that are loaded, where they lie in the program's own file */
 	SM_VEC(struct sm_section) sections; /* by their index */
 	bool is_debug_only;		    /* it describes code that it does not hold */
-	int fd; /* kept for an image in memory, and with DWARF, as libdw finds split files by it; else -1 */
+	int fd;				    /* kept for an image in memory; else -1 */
 };
 
 /** A file that is absent or unreadable gives SM_ERROR_SYSTEM, and one that is not sound ELF SM_ERROR_FORMAT. */

@@ -32,7 +32,7 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
 		SM_TRY(sm_debug_sections_need(&dwarf->supplement, UINT64_MAX));
 		dwarf_setalt(dwarf->main.handle, dwarf->supplement.handle);
 	}
-	SM_TRY(sm_dwarf_units_init(&dwarf->units, &dwarf->main, opts.inlines));
+	SM_TRY(sm_dwarf_units_init(&dwarf->units, &dwarf->main, opts.inlines ? &opts.places : NULL));
 	*out = SM_TAKE(dwarf);
 	return NULL;
 }
@@ -170,8 +170,8 @@ struct sm_error *sm_dwarf_shortcoming(const struct sm_dwarf *dwarf)
 	if (dwarf->units.lacks_split_file)
 		return sm_error_new(
 			SM_ERROR_NOT_FOUND,
-			"%s has split DWARF, and its inlined functions are not shown without its .dwo files. "
-			"Put those beside it or where they were compiled; a .dwp package is not read.",
+			"%s has split DWARF, and its inlined functions are not shown without its .dwo or object "
+			"files. Put those of this build, or their .dwp package, beside it.",
 			dwarf->main.elf->path);
 	return NULL;
 }

@@ -1,13 +1,14 @@
 /* Inlined calls and source lines. Only the units and functions that addresses fall in are read. Not thread-safe. */
 #pragma once
 
-#include "object/elf_file.h"
+#include "object/dwarf/split.h"
 #include "object/location.h"
 
 struct sm_dwarf;
 
 struct sm_dwarf_opts {
 	bool inlines, lines, demangle;
+	struct sm_split_places places;
 };
 
 /** The file that dwz moved shared entries to. */

@@ -13,6 +13,7 @@ enum wanted {
 struct walk {
 	sm_dwarf_scopes *scopes;
 	struct sm_dwarf_units *units;
+	const struct sm_split_unit *split;
 	enum wanted wanted;
 	struct sm_ranges *ranges;
 };
@@ -47,7 +48,7 @@ static struct sm_error *add_scope(const struct walk *walk, Dwarf_Die *die, uint3
 		return NULL;
 	*scope = (uint32_t)walk->scopes->count;
 	SM_TRY(sm_vec_push(walk->scopes, (struct sm_dwarf_scope){ .die = *die, .parent = parent }));
-	return sm_dwarf_add_ranges(walk->units, die, *scope, walk->ranges);
+	return sm_dwarf_add_ranges(walk->units, walk->split, die, *scope, walk->ranges);
 }
 
 static struct sm_error *walk_children(const struct walk *walk, Dwarf_Die *holder, uint32_t parent, unsigned depth)
@@ -84,17 +85,19 @@ struct sm_error *sm_dwarf_find_scope(sm_dwarf_scopes *scopes, struct sm_dwarf_un
 				     uint64_t address, uint32_t *scope)
 {
 	*scope = SM_NONE;
-	SM_TRY(search((struct walk){ scopes, units, FUNCTIONS, &unit->functions }, unit->content, address, scope));
+	SM_TRY(search((struct walk){ scopes, units, unit->split, FUNCTIONS, &unit->functions }, unit->content, address,
+		      scope));
 	if (*scope == SM_NONE)
-		SM_TRY(search((struct walk){ scopes, units, NESTED_FUNCTIONS, &unit->nested_functions }, unit->content,
-			      address, scope));
+		SM_TRY(search((struct walk){ scopes, units, unit->split, NESTED_FUNCTIONS, &unit->nested_functions },
+			      unit->content, address, scope));
 	if (*scope == SM_NONE)
 		return NULL;
 
 	struct sm_dwarf_scope *function = &scopes->items[*scope];
 	if (!function->calls)
 		SM_TRY_ALLOC(function->calls = calloc(1, sizeof(*function->calls)));
-	return search((struct walk){ scopes, units, CALLS, function->calls }, function->die, address, scope);
+	return search((struct walk){ scopes, units, unit->split, CALLS, function->calls }, function->die, address,
+		      scope);
 }
 
 void sm_dwarf_scopes_clear(sm_dwarf_scopes *scopes)

@@ -130,14 +130,29 @@ struct sm_error *sm_debug_sections_need(struct sm_debug_sections *sections, uint
 	return info->total_out < size ? sm_debug_sections_damaged(sections) : NULL;
 }
 
-struct sm_cursor sm_debug_sections_aranges(const struct sm_debug_sections *sections)
+static struct sm_cursor content_of(const struct sm_debug_sections *sections, const struct sm_section *section)
 {
-	const struct sm_elf *elf = sections->elf;
-	const struct sm_section *section = sm_elf_section(elf, ".debug_aranges");
 	Elf_Data *data = section ? elf_getdata(section->handle, NULL) : NULL;
-	bool swap = (elf->header.e_ident[EI_DATA] == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	bool swap = sm_elf_is_swapped(sections->elf);
 
 	return data && data->d_buf ? sm_cursor_of(data->d_buf, data->d_size, swap) : sm_cursor_of(NULL, 0, swap);
+}
+
+struct sm_cursor sm_debug_sections_content(const struct sm_debug_sections *sections, const char *name)
+{
+	sm_vec_each (section, &sections->elf->sections)
+		if (debug_name(section) && !strcmp(debug_name(section), name))
+			return content_of(sections, section);
+	return content_of(sections, NULL);
+}
+
+struct sm_error *sm_debug_sections_inflate(struct sm_debug_sections *sections, const struct sm_section *section,
+					   struct sm_cursor *content)
+{
+	if (section->header.sh_type != SHT_NOBITS && section->header.sh_flags & SHF_COMPRESSED)
+		SM_TRY(inflate_section(sections, section));
+	*content = content_of(sections, section);
+	return NULL;
 }
 
 void sm_debug_sections_clear(struct sm_debug_sections *sections)

@@ -27,10 +27,22 @@ struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, stru
 /** Makes the first @size bytes of .debug_info readable, or all of them if there are fewer. */
 struct sm_error *sm_debug_sections_need(struct sm_debug_sections *sections, uint64_t size);
 
-/** The content of .debug_aranges, which may be empty. */
-struct sm_cursor sm_debug_sections_aranges(const struct sm_debug_sections *sections);
+/** The content of .debug_@name in an open file, which may be empty. */
+struct sm_cursor sm_debug_sections_content(const struct sm_debug_sections *sections, const char *name);
+
+/** For a file that libdw does not open, so only `elf` is set: the content of @section. Ask once for each. */
+struct sm_error *sm_debug_sections_inflate(struct sm_debug_sections *sections, const struct sm_section *section,
+					   struct sm_cursor *content);
 
 /** The one error for any damage to the file's DWARF, so that it does not depend on which address came first. */
 struct sm_error *sm_debug_sections_damaged(const struct sm_debug_sections *sections);
 
 void sm_debug_sections_clear(struct sm_debug_sections *sections);
+
+/** The string of an attribute, or NULL. */
+static inline const char *sm_dwarf_string(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}

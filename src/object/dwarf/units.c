@@ -1,9 +1,8 @@
 #include "object/dwarf/units.h"
 
 #include <dwarf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
+
+#include "object/dwarf/split_ranges.h"
 
 #define MAX_UNIT_HEADER 64
 
@@ -13,15 +12,26 @@ static bool was_discarded(uint64_t start)
 	return start <= 1 || start >= UINT64_MAX - 1;
 }
 
-struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf_units *units, Dwarf_Die *die, uint32_t value,
-				     struct sm_ranges *ranges)
+static struct sm_error *add_range(struct sm_ranges *ranges, uint64_t start, uint64_t end, uint32_t value)
+{
+	return start < end && !was_discarded(start) ? sm_ranges_add(ranges, start, end - start, value) : NULL;
+}
+
+struct sm_error *sm_dwarf_add_ranges(struct sm_dwarf_units *units, const struct sm_split_unit *split, Dwarf_Die *die,
+				     uint32_t value, struct sm_ranges *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
 
+	if (split) {
+		struct sm_split_ranges walk = sm_split_ranges_of(split, die);
+
+		while (sm_split_ranges_next(&walk))
+			SM_TRY(add_range(ranges, walk.start, walk.end, value));
+		return walk.list.failed ? sm_debug_sections_damaged(units->sections) : NULL;
+	}
 	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
-		if (start < end && !was_discarded(start))
-			SM_TRY(sm_ranges_add(ranges, start, end - start, value));
+		SM_TRY(add_range(ranges, start, end, value));
 	return at < 0 ? sm_debug_sections_damaged(units->sections) : NULL;
 }
 
@@ -66,10 +76,12 @@ static struct sm_error *read_arange_set(struct sm_dwarf_units *units, struct sm_
 }
 
 struct sm_error *sm_dwarf_units_init(struct sm_dwarf_units *units, struct sm_debug_sections *sections,
-				     bool follows_split_files)
+				     const struct sm_split_places *places)
 {
-	*units = (struct sm_dwarf_units){ .sections = sections, .follows_split_files = follows_split_files };
-	for (struct sm_cursor cur = sm_debug_sections_aranges(units->sections); sm_cursor_left(&cur);)
+	*units = (struct sm_dwarf_units){ .sections = sections, .split.main = sections, .follows_split_files = places };
+	if (places)
+		units->split.places = *places;
+	for (struct sm_cursor cur = sm_debug_sections_content(sections, "aranges"); sm_cursor_left(&cur);)
 		SM_TRY(read_arange_set(units, &cur));
 	return sm_ranges_finish(&units->listed);
 }
@@ -108,40 +120,14 @@ static struct sm_error *scan_units(struct sm_dwarf_units *units)
 			return NULL;
 		if (!is_listed && dwarf_tag(&die) != DW_TAG_type_unit && dwarf_tag(&die) != DW_TAG_partial_unit) {
 			SM_TRY(unit_at(units, offset, &unit));
-			SM_TRY(sm_dwarf_add_ranges(units, &die, unit, &units->scanned));
+			SM_TRY(sm_dwarf_add_ranges(units, NULL, &die, unit, &units->scanned));
 		}
 	}
-}
-
-static bool is_special_file(const char *base, const char *directory, const char *name)
-{
-	char path[3 * PATH_MAX];
-	struct stat status;
-
-	if (name[0] == '/')
-		snprintf(path, sizeof(path), "%s", name);
-	else
-		snprintf(path, sizeof(path), "%s/%s/%s", directory[0] == '/' ? "" : base, directory, name);
-	return !stat(path, &status) && !S_ISREG(status.st_mode);
-}
-
-/* libdw opens a split file by itself, beside the binary or where it was compiled, even if that is a FIFO or device. */
-static bool is_safe_to_follow(const struct sm_dwarf_units *units, Dwarf_Die *skeleton, const char *name)
-{
-	char base[PATH_MAX] = "";
-
-	if (realpath(units->sections->elf->path, base))
-		*strrchr(base, '/') = 0;
-	else
-		*base = 0;
-	return !is_special_file(base, "", name) &&
-	       !is_special_file(base, sm_dwarf_string(skeleton, DW_AT_comp_dir) ?: "", name);
 }
 
 static struct sm_error *open_unit(struct sm_dwarf_units *units, struct sm_dwarf_unit *unit)
 {
 	uint64_t next = unit->offset;
-	Dwarf_Die split = { 0 };
 
 	SM_TRY(read_unit(units, unit->offset, &unit->die, &next));
 	if (next == unit->offset)
@@ -153,15 +139,11 @@ static struct sm_error *open_unit(struct sm_dwarf_units *units, struct sm_dwarf_
 		sm_dwarf_string(&unit->die, DW_AT_dwo_name) ?: sm_dwarf_string(&unit->die, DW_AT_GNU_dwo_name);
 	if (!name || !units->follows_split_files)
 		return NULL;
-	if (is_safe_to_follow(units, &unit->die, name))
-		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	if (split.addr) {
-		unit->content = split;
-		/* A split file has no supplement, and libdw would open any path that it gave for one. */
-		dwarf_setalt(dwarf_cu_getdwarf(split.cu), dwarf_cu_getdwarf(split.cu));
-	} else if (dwarf_haschildren(&unit->die) <= 0) { /* a skeleton may carry the inlined calls itself */
+	SM_TRY(sm_split_open(&units->split, &unit->die, name, &unit->split));
+	if (unit->split)
+		unit->content = unit->split->die;
+	else if (dwarf_haschildren(&unit->die) <= 0) /* a skeleton may carry the inlined calls itself */
 		units->lacks_split_file = true;
-	}
 	return NULL;
 }
 
@@ -198,6 +180,7 @@ void sm_dwarf_units_clear(struct sm_dwarf_units *units)
 		sm_ranges_clear(&unit->functions);
 		sm_ranges_clear(&unit->nested_functions);
 	}
+	sm_split_dwarf_clear(&units->split);
 	sm_vec_clear(&units->list);
 	sm_map_clear(&units->by_offset);
 	sm_ranges_clear(&units->listed);

@@ -17,12 +17,6 @@ struct function {
 	uint64_t tree;		      /* the address of its inlined calls, or 0 */
 };
 
-static struct sm_cursor from(struct sm_cursor cur, uint64_t offset)
-{
-	sm_cursor_take(&cur, offset);
-	return cur;
-}
-
 static uint32_t u32_at(struct sm_cursor cur, uint64_t offset)
 {
 	sm_cursor_take(&cur, offset);
@@ -55,7 +49,7 @@ static unsigned list_field_size(const struct sm_go_table *table)
 /* The list ends with one more entry, for the end of the last function. */
 static uint64_t start_of(const struct sm_go_table *table, uint64_t number)
 {
-	struct sm_cursor cur = from(table->list, 2 * number * list_field_size(table));
+	struct sm_cursor cur = sm_cursor_from(table->list, 2 * number * list_field_size(table));
 
 	return take_start(table, &cur);
 }
@@ -63,9 +57,9 @@ static uint64_t start_of(const struct sm_go_table *table, uint64_t number)
 /* Leaves the cursor after the function's start, which should be as listed. */
 static struct sm_cursor record_of(const struct sm_go_table *table, uint64_t number, uint64_t *start)
 {
-	struct sm_cursor cur = from(table->list, (2 * number + 1) * list_field_size(table));
+	struct sm_cursor cur = sm_cursor_from(table->list, (2 * number + 1) * list_field_size(table));
 
-	cur = from(table->functions, sm_cursor_word(&cur, list_field_size(table)));
+	cur = sm_cursor_from(table->functions, sm_cursor_word(&cur, list_field_size(table)));
 	*start = take_start(table, &cur);
 	return cur;
 }
@@ -124,7 +118,7 @@ static bool read_header(struct sm_go_table *table, struct sm_cursor cur, uint64_
 	table->count = sm_cursor_word(&cur, word);
 	if (table->format == SM_GO_1_2) {
 		table->list = cur;
-		table->files = from(table->whole, u32_at(cur, (2 * table->count + 1) * word));
+		table->files = sm_cursor_from(table->whole, u32_at(cur, (2 * table->count + 1) * word));
 	} else {
 		sm_cursor_word(&cur, word); /* the number of files */
 
@@ -132,7 +126,7 @@ static bool read_header(struct sm_go_table *table, struct sm_cursor cur, uint64_
 		struct sm_cursor *parts[] = { &table->names, &table->units, &table->files, &table->values,
 					      &table->functions };
 		for (size_t i = 0; i < SM_COUNT(parts); i++)
-			*parts[i] = from(table->whole, sm_cursor_word(&cur, word));
+			*parts[i] = sm_cursor_from(table->whole, sm_cursor_word(&cur, word));
 		table->list = table->functions;
 		if (table->list.failed)
 			return false;
@@ -153,7 +147,8 @@ static bool search_section(struct sm_go_table *table, const char *name)
 	struct sm_cursor cur = sm_elf_section_cursor(table->image.elf, section);
 
 	for (uint64_t at = 0; at + HEAD_SIZE < sm_cursor_left(&cur); at += 4)
-		if (format_of(u32_at(cur, at)) && read_header(table, from(cur, at), section->header.sh_addr + at))
+		if (format_of(u32_at(cur, at)) &&
+		    read_header(table, sm_cursor_from(cur, at), section->header.sh_addr + at))
 			return true;
 	return false;
 }
@@ -236,7 +231,7 @@ static bool find_function(const struct sm_go_table *table, uint64_t address, str
 /* A table is pairs of a change in the value and the length of the code that has it. Gives -1 for none. */
 static int32_t value_at(const struct sm_go_table *table, uint32_t offset, uint64_t into_function)
 {
-	struct sm_cursor cur = from(table->values, offset);
+	struct sm_cursor cur = sm_cursor_from(table->values, offset);
 	uint32_t value = UINT32_MAX;
 
 	for (uint64_t end = 0; offset;) {

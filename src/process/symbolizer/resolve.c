@@ -105,8 +105,12 @@ static struct sm_error *open_dwarf(struct sm_module *module)
 	if (!(opts->inlines || opts->lines) || !elf || !sm_elf_has_dwarf(elf) || elf->header.e_type == ET_REL)
 		return NULL;
 	SM_TRY(sm_module_find_supplement(module, elf));
+
+	struct sm_split_places places = { module->symbolizer->root, module->id.path,
+					  binary->code ? binary->code->path : NULL };
 	return sm_dwarf_open(elf, binary->supplement,
-			     (struct sm_dwarf_opts){ opts->inlines, opts->lines, opts->demangle }, &module->dwarf);
+			     (struct sm_dwarf_opts){ opts->inlines, opts->lines, opts->demangle, places },
+			     &module->dwarf);
 }
 
 static bool uses_go_table(const struct sm_module *module)
