@@ -39,9 +39,9 @@ struct shape {
 struct census {
 	const struct sm_profile *profile;
 	uint32_t event;
-	double all, with_user, unresolved, unmapped, broken, runaway, whole;
-	double samples, samples_at_limit; /* but these count all events' samples */
-	unsigned limit;			  /* of the depth */
+	double all, with_user, unresolved, unmapped, broken, whole;
+	double samples, samples_at_limit, runaway; /* but these count all events' samples */
+	unsigned limit;				   /* of the depth */
 	uint8_t deepest;
 };
 
@@ -245,7 +245,8 @@ static void count_stacks(struct census *census, const struct shape *shapes)
 		enum verdict verdict = judge(census, shape);
 		double amount = amount_of(census, cell);
 
-		census->runaway += is_at_limit(census, shape) && !(shape.traits & STARTS_IN_CODE) ? amount : 0;
+		census->runaway +=
+			is_at_limit(census, shape) && !(shape.traits & STARTS_IN_CODE) ? (double)cell->samples : 0;
 		census->deepest = SM_MAX(census->deepest, shape.depth);
 		census->with_user += shape.traits & HAS_USER ? amount : 0;
 		by_verdict[verdict] += amount;
@@ -299,7 +300,7 @@ static struct sm_error *warn_of_broken(const struct census *census, const struct
 		"Record with --call-graph auto%s.",
 		100 * census->broken / census->all, event_name(census),
 		is_generated ? "generated code" : sm_basename(path),
-		census->runaway > WORTH_A_WARNING * census->all
+		census->runaway > WORTH_A_WARNING * census->samples
 			? "; some run through garbage until cut at the depth limit"
 			: "",
 		is_generated || *path == '[' || sm_is_system_binary(path)

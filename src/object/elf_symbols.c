@@ -77,6 +77,8 @@ struct sm_error *sm_elf_add_symbols(const struct sm_elf *elf, uint32_t section_t
 		return NULL;
 	SM_TRY(sm_elf_symtab_open(elf, section, &symtab));
 	SM_TRY(sm_symbols_reserve(symbols, symtab.count));
+	SM_TRY(sm_vec_push(&symbols->unsearched,
+			   (struct sm_mapped){ (const uint8_t *)symtab.strings, symtab.strings_size }));
 	for (size_t i = 0; i < symtab.count; i++) {
 		GElf_Sym entry;
 

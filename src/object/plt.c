@@ -6,7 +6,6 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "object/demangle.h"
 #include "object/elf_symbols.h"
 
 struct stub {
@@ -163,8 +162,7 @@ static struct sm_error *name_stub(struct plt_reader *reader, const struct sm_elf
 	} else if (gelf_getsym(symtab->data, (int)GELF_R_SYM(relocation->r_info), &entry) &&
 		   entry.st_name < symtab->strings_size) {
 		target.name = symtab->strings + entry.st_name;
-		if (reader->functions->demangle)
-			SM_TRY(sm_demangle(&reader->out->arena, target.name, &target.name));
+		SM_TRY(sm_symbols_readable(reader->functions, target.name, &target.name));
 	}
 
 	struct sm_arena *arena = &reader->out->arena;

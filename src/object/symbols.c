@@ -34,6 +34,30 @@ struct sm_error *sm_symbols_finish(struct sm_symbols *symbols)
 	return sm_ranges_finish(&symbols->ranges);
 }
 
+/* Whatever GNAT compiles defines or uses a symbol of its runtime. */
+static bool has_ada(struct sm_symbols *symbols)
+{
+	sm_vec_each (strings, &symbols->unsearched)
+		symbols->has_ada =
+			symbols->has_ada || memmem(strings->bytes, strings->size, "__gnat_", strlen("__gnat_"));
+	symbols->unsearched.count = 0;
+	return symbols->has_ada;
+}
+
+struct sm_error *sm_symbols_readable(struct sm_symbols *symbols, const char *stored, const char **name)
+{
+	*name = stored;
+	if (!symbols->demangle)
+		return NULL;
+	SM_TRY(sm_demangle(&symbols->arena, stored, name));
+	if (*name != stored)
+		return NULL;
+	SM_TRY(sm_demangle_ada(&symbols->arena, stored, name));
+	if (*name != stored && !has_ada(symbols))
+		*name = stored;
+	return NULL;
+}
+
 struct alias {
 	const char *name;
 	unsigned binding;
@@ -63,8 +87,7 @@ static struct sm_error *choose_alias(struct sm_symbols *symbols, const struct sm
 			break;
 		if (!range->size || !*alias.name)
 			continue;
-		if (symbols->demangle)
-			SM_TRY(sm_demangle(&symbols->arena, alias.name, &alias.name));
+		SM_TRY(sm_symbols_readable(symbols, alias.name, &alias.name));
 		if (!best.name || is_preferred(alias, best))
 			best = alias;
 	}
@@ -107,6 +130,7 @@ void sm_symbols_clear(struct sm_symbols *symbols)
 	sm_ranges_clear(&symbols->ranges);
 	sm_vec_clear(&symbols->names);
 	sm_vec_clear(&symbols->traits);
+	sm_vec_clear(&symbols->unsearched);
 	sm_map_clear(&symbols->chosen);
 	sm_arena_clear(&symbols->arena);
 }

@@ -1,6 +1,7 @@
 /* A table of symbols. Names are borrowed, and not even read until an address asks for them. One thread at a time. */
 #pragma once
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "object/ranges.h"
 
@@ -20,7 +21,9 @@ struct sm_symbols {
 	struct sm_ranges ranges; /* a value is a place in `names` and `traits` */
 	sm_names names;
 	SM_VEC(uint8_t) traits;
-	struct sm_map chosen; /* from a place in `ranges` to the name that its aliases go by */
+	struct sm_map chosen;		     /* from a place in `ranges` to the name that its aliases go by */
+	SM_VEC(struct sm_mapped) unsearched; /* tables of strings that may yet show that it `has_ada` */
+	bool has_ada;
 	struct sm_arena arena;
 };
 
@@ -34,6 +37,9 @@ struct sm_error *sm_symbols_reserve(struct sm_symbols *symbols, size_t more);
 /** @traits is an sm_binding, perhaps with SM_SYMBOL_OPEN_ENDED. */
 struct sm_error *sm_symbols_add(struct sm_symbols *symbols, struct sm_symbol symbol, uint8_t traits);
 struct sm_error *sm_symbols_finish(struct sm_symbols *symbols);
+
+/** Demangles @stored, a name in the same binary, if the table does. */
+struct sm_error *sm_symbols_readable(struct sm_symbols *symbols, const char *stored, const char **name);
 
 /** The innermost symbol at @address, under the alias that perf would pick. */
 struct sm_error *sm_symbols_find(struct sm_symbols *symbols, uint64_t address, struct sm_symbol *found);

@@ -66,8 +66,16 @@ static const char *remembered(const struct sm_dwarf *dwarf, const char *stored)
 	return (const char *)(uintptr_t)sm_map_get(&dwarf->texts, (uintptr_t)stored, 0);
 }
 
+static bool is_ada(struct sm_dwarf_unit *unit)
+{
+	enum { ADA_2005 = 0x2e, ADA_2012 };
+	int language = dwarf_srclang(&unit->content);
+
+	return language == DW_LANG_Ada83 || language == DW_LANG_Ada95 || language == ADA_2005 || language == ADA_2012;
+}
+
 /* Leaves the name "" if there is none. */
-static struct sm_error *name_scope(struct sm_dwarf *dwarf, struct sm_dwarf_scope *scope)
+static struct sm_error *name_scope(struct sm_dwarf *dwarf, struct sm_dwarf_unit *unit, struct sm_dwarf_scope *scope)
 {
 	const char *stored;
 
@@ -77,7 +85,7 @@ static struct sm_error *name_scope(struct sm_dwarf *dwarf, struct sm_dwarf_scope
 	scope->name = stored && dwarf->opts.demangle ? remembered(dwarf, stored) : stored ?: "";
 	if (scope->name)
 		return NULL;
-	SM_TRY(sm_demangle(&dwarf->arena, stored, &scope->name));
+	SM_TRY((is_ada(unit) ? sm_demangle_ada : sm_demangle)(&dwarf->arena, stored, &scope->name));
 	return sm_map_put(&dwarf->texts, (uintptr_t)stored, (uintptr_t)scope->name);
 }
 
@@ -152,7 +160,7 @@ struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 	for (size_t i = 0; i < SM_MIN(depth, SM_MAX_INLINE_DEPTH); i++) {
 		struct sm_dwarf_scope *scope = &dwarf->scopes.items[chain[(depth - 1 - i) % SM_MAX_INLINE_DEPTH]];
 
-		SM_TRY(name_scope(dwarf, scope));
+		SM_TRY(name_scope(dwarf, unit, scope));
 		if (i && !*scope->name)
 			continue;
 		if (i && dwarf->opts.lines)
