@@ -95,13 +95,30 @@ def jitdump():
             + record(1, 12, struct.pack("<II5Q", 1, 1, 0x2000, 0x1002, 0x2000, 4, 2)) + record(3, 20, b""))
 
 
+SMALL = b"int g(int); static int _Z1hi(int x) { return g(x) * g(x + 1); } int f(int x) { return _Z1hi(x) + 1; }"
+
+
 def binaries(symfs):
     """Small libraries with a PLT, unwind tables and inlined calls."""
-    source = b"int g(int); static int _Z1hi(int x) { return g(x) * g(x + 1); } int f(int x) { return _Z1hi(x) + 1; }"
     for debug in ("-gdwarf-4", "-gdwarf-5", "-gz"):
         subprocess.run(["cc", "-xc", "-", "-O2", "-g", debug, "-shared", "-fPIC", "-nostdlib", "-o", symfs / "small",
-                        "-Wl,-z,noseparate-code,-z,norelro,--eh-frame-hdr"], input=source, check=True)
+                        "-Wl,-z,noseparate-code,-z,norelro,--eh-frame-hdr"], input=SMALL, check=True)
         yield (symfs / "small").read_bytes()
+    for minor in (2, 16, 26):
+        subprocess.run(["cc", ROOT / "tests/workloads/go_table.S", f"-DMINOR={minor}", "-s", "-shared", "-nostdlib",
+                        "-o", symfs / "small", "-Wl,-z,noseparate-code,-z,norelro"], check=True)
+        yield (symfs / "small").read_bytes()
+
+
+def packages(symfs):
+    """The split DWARF of the library "split", which has a unit of each version."""
+    for version in "45":
+        subprocess.run(["clang", "-xc", "-", "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", f"-Df=f{version}", "-fPIC",
+                        "-c", "-o", f"{version}.o"], input=SMALL, cwd=symfs, check=True)
+        subprocess.run(["llvm-dwp", f"{version}.dwo", "-o", "package"], cwd=symfs, check=True)
+        (symfs / f"{version}.dwo").unlink()
+        yield (symfs / "package").read_bytes()
+    subprocess.run(["cc", "-shared", "-nostdlib", "4.o", "5.o", "-o", "split"], cwd=symfs, check=True)
 
 
 def traces(symfs):
@@ -134,6 +151,9 @@ def make(folder):
         "jitdump": [jitdump()],
         "gate": ["cycles>+5%", " ipc < -0.25 in a::b<int> ", "cpu/event=1/>1e3"],
         "binary": binaries(symfs),
+        "package": packages(symfs),
+        "mangled": ["_D3app__T4sortVAyaa1_3cTHiPFNbkZbVde8P1VS1aS2i1A1N2ZQBuMxFDxFZvZv", "camlA__$2b_1",
+                    "La/b;f([ILc;)V", "_ada_a__b__2Xn__Oadd.1", "_ZN1a1bEJiv"],
         "symbol_list": ["1000 20 JS:*f a.js:1\n0x1010 0x8 g\n",
                         "ffffffff81000000 T _text\nffffffffc0000000 t _RNvC1a1f\t[m]\n"],
     }

@@ -9,7 +9,8 @@ import threading
 
 import pytest
 from harness import WORKLOADS, run
-from placed import (assert_agrees_with_llvm, build_id, code_addresses, names, output, program, recording_of, symbols)
+from placed import (assert_agrees_with_llvm, build_id, code_addresses, llvm_chains, names, output, program,
+                    recording_of, symbols)
 
 pytestmark = pytest.mark.skipif(not shutil.which("llvm-symbolizer"), reason="needs llvm-symbolizer as a witness")
 
@@ -43,6 +44,33 @@ def test_split_dwarf_of_clang(tmp_path):
     frames, warnings = names(data, timeout=60)
     assert ["churn"] in frames.values()
     assert len(warnings) == 1 and ".dwo" in warnings[0]
+
+
+@pytest.mark.parametrize("build, packer", [
+    ("g++ -gdwarf-4 -gsplit-dwarf", "dwp"), ("g++ -gdwarf-5 -gsplit-dwarf -gz -fdebug-types-section", None),
+    ("clang++ -gdwarf-4 -gsplit-dwarf", "llvm-dwp"), ("clang++ -gdwarf-5 -gsplit-dwarf", "llvm-dwp"),
+    ("clang++ -gdwarf-5 -gsplit-dwarf=single", None)])
+def test_split_dwarf_that_was_packed_or_moved(build, packer, tmp_path):
+    """The program is in the second of two units, and the witness reads a build of it that is not split."""
+    needs(packer or build.split()[0])
+    built, shipped = tmp_path / "built", tmp_path / "shipped"
+    built.mkdir()
+    (built / "first.cc").write_text("int g(int); inline int h(int x) { return x ? g(x) : 3; }"
+                                    "int f(int x) { return h(x) * h(x + 1); } int g(int x) { return x * f(x / 2); }")
+    for name, flags in (("whole", ["-gno-split-dwarf"]), ("app", [])):
+        output(*build.split(), *flags, "-O2", "-g", "-c", "first.cc", "-xc++", WORKLOADS / "inlined.c", cwd=built)
+        output(build.split()[0], "first.o", "inlined.o", "-o", name, cwd=built)
+    addresses = code_addresses(built / "app")
+    wanted = [[name for name, _, _ in chain[1:]] for chain in llvm_chains(built / "whole", addresses)]
+    assert any(wanted)
+    if packer:
+        output(packer, "-e", "app", "-o", "app.dwp", cwd=built)
+        for path in built.glob("*.dwo"):
+            path.unlink()
+    built.rename(shipped)
+    data = recording_of(shipped / "app", addresses).write(tmp_path / "data")
+    frames, warnings = names(data, "--no-demangle")
+    assert ([frames[f"{at:x}"][1:] for at in addresses], warnings) == (wanted, [])
 
 
 class Shipped:

@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #include "expr/expr.h"
 #include "import/load.h"
 #include "object/binary.h"
+#include "object/demangle.h"
 #include "object/dwarf/dwarf.h"
 #include "object/jitdump.h"
 #include "object/kallsyms.h"
@@ -203,27 +205,33 @@ static struct sm_error *look_into(struct sm_binary *binary, struct sm_dwarf *dwa
 	Dwarf_Op ops[SM_EH_MOST_OPS];
 	struct sm_frame_row row;
 	struct sm_symbol symbol;
+	struct sm_range range;
 	size_t count = 0;
 
 	if (sm_eh_frame_row(eh_frame, address, X86_RETURN_COLUMN, &row) == SM_EH_FOUND)
 		sm_eh_frame_ops(row.cfa_expression, ops);
 	SM_TRY(sm_binary_symbol(binary, address, &symbol));
 	require(!symbol.name || symbol.start <= address, "a symbol starts before the addresses in it");
+	if (sm_binary_unnamed_function(binary, address, &range))
+		require(range.start <= address, "an unwind range starts before the addresses in it");
+	sm_go_locate(&binary->go, address, true, true, locations);
 	return dwarf ? sm_dwarf_locate(dwarf, address, locations, &count) : NULL;
 }
 
-static struct sm_error *parse_binary(void)
+/* @package, with ".dwp" added, may hold its split DWARF. */
+static struct sm_error *look_through(const char *path, const char *package)
 {
 	enum { STEP = 7, LONGEST = 256 };
 	SM_SCOPED(sm_binary) binary = { 0 };
 	SM_AUTO(sm_dwarf) *dwarf = NULL;
 	struct sm_frame_index eh_frame = { 0 };
 
-	SM_TRY(sm_elf_open(input.path, &binary.code));
+	SM_TRY(sm_elf_open(path, &binary.code));
 	sm_error_free(sm_binary_load(&binary, true));
 	sm_frame_index_open(binary.code, &eh_frame);
 	if (sm_elf_has_dwarf(binary.code))
-		sm_error_free(sm_dwarf_open(binary.code, NULL, (struct sm_dwarf_opts){ true, true, true }, &dwarf));
+		sm_error_free(sm_dwarf_open(binary.code, NULL,
+					    (struct sm_dwarf_opts){ true, true, true, { .binary = package } }, &dwarf));
 	sm_vec_each (section, &binary.code->sections) {
 		uint64_t size = section->header.sh_flags & SHF_EXECINSTR ? SM_MIN(section->header.sh_size, LONGEST) : 0;
 
@@ -231,6 +239,34 @@ static struct sm_error *parse_binary(void)
 			sm_error_free(look_into(&binary, dwarf, &eh_frame, section->header.sh_addr + at));
 	}
 	return NULL;
+}
+
+static struct sm_error *parse_binary(void)
+{
+	return look_through(input.path, NULL);
+}
+
+static struct sm_error *parse_package(void)
+{
+	char binary[PATH_MAX], stem[PATH_MAX], link[PATH_MAX + 8];
+
+	snprintf(binary, sizeof(binary), "%s/split", getenv("FUZZ_SYMFS"));
+	snprintf(stem, sizeof(stem), "%s/input-%d", getenv("FUZZ_SYMFS"), getpid());
+	snprintf(link, sizeof(link), "%s.dwp", stem);
+	require(!symlink(input.path, link), "the input can be linked to");
+
+	struct sm_error *error = look_through(binary, stem);
+	unlink(link);
+	return error;
+}
+
+static struct sm_error *parse_mangled(void)
+{
+	SM_SCOPED(sm_arena) arena = { 0 };
+	const char *readable;
+
+	SM_TRY(sm_demangle(&arena, input.text, &readable));
+	return sm_demangle_ada(&arena, input.text, &readable);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -252,6 +288,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{ "symbol_list", parse_symbol_list },
 		{ "gate", parse_gate },
 		{ "binary", parse_binary },
+		{ "package", parse_package },
+		{ "mangled", parse_mangled },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 

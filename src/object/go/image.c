@@ -34,11 +34,11 @@ uint64_t sm_go_image_word(const struct sm_go_image *image, uint64_t address)
 
 uint64_t sm_go_image_find(const struct sm_go_image *image, uint64_t first, uint64_t second)
 {
-	static const char *const places[] = { ".go.module", ".noptrdata", ".data" };
-
-	for (size_t i = 0; i < SM_COUNT(places); i++) {
-		const struct sm_section *section = sm_elf_section(image->elf, places[i]);
-		uint64_t size = section && sm_elf_section_bytes(image->elf, section) ? section->header.sh_size : 0;
+	/* Backwards, as the far larger data that is only relocated comes first. */
+	for (size_t i = image->elf->sections.count; i--;) {
+		const struct sm_section *section = &image->elf->sections.items[i];
+		bool is_writable = section->header.sh_flags & SHF_WRITE && sm_elf_section_bytes(image->elf, section);
+		uint64_t size = is_writable ? section->header.sh_size : 0;
 
 		for (uint64_t at = 0; at < size; at += image->word_size) {
 			uint64_t address = section->header.sh_addr + at;

@@ -2,7 +2,6 @@
 #include "object/go/table.h"
 
 enum {
-	HEAD_SIZE = 8,	       /* the magic number, two zeros, the quantum and the size of a word */
 	MODULE_TEXT = 22,      /* places of words in moduledata */
 	MODULE_FUNC_DATA = 38, /* later releases add fields before it */
 	MODULE_WORDS = 48,
@@ -140,34 +139,51 @@ static bool read_header(struct sm_go_table *table, struct sm_cursor cur, uint64_
 	       start == start_of(table, table->count - 1);
 }
 
-/* In position-independent code, the system's linker merges the table into a section of other data. */
-static bool search_section(struct sm_go_table *table, const char *name)
+/* The table starts a section, unless the system's linker merged it into .data.rel.ro. */
+static bool search_section(struct sm_go_table *table, const struct sm_section *section)
 {
-	const struct sm_section *section = sm_elf_section(table->image.elf, name);
 	struct sm_cursor cur = sm_elf_section_cursor(table->image.elf, section);
+	uint64_t last = strcmp(section->name, ".data.rel.ro") != 0 ? 0 : sm_cursor_left(&cur);
 
-	for (uint64_t at = 0; at + HEAD_SIZE < sm_cursor_left(&cur); at += 4)
+	for (uint64_t at = 0; at <= last; at += 4)
 		if (format_of(u32_at(cur, at)) &&
 		    read_header(table, sm_cursor_from(cur, at), section->header.sh_addr + at))
 			return true;
 	return false;
 }
 
+/* The note counts too, as llvm-strip garbles the names of Go's sections. */
+static bool is_from_go(const struct sm_elf *elf)
+{
+	sm_vec_each (section, &elf->sections) {
+		struct sm_cursor note = sm_elf_section_cursor(elf, section);
+
+		if (!strcmp(section->name, ".noptrdata") ||
+		    (section->header.sh_type == SHT_NOTE && !strcmp(string_at(note, sizeof(Elf32_Nhdr)), "Go")))
+			return true;
+	}
+	return false;
+}
+
 struct sm_error *sm_go_table_open(struct sm_go_table *table, const struct sm_elf *elf)
 {
-	bool has_own_section = sm_elf_section(elf, ".gopclntab") || sm_elf_section(elf, ".data.rel.ro.gopclntab");
+	const struct sm_section *own =
+		sm_elf_section(elf, ".gopclntab") ?: sm_elf_section(elf, ".data.rel.ro.gopclntab");
 
-	if (!has_own_section && !sm_elf_section(elf, ".noptrdata"))
+	if (!own && !is_from_go(elf))
 		return NULL;
 	SM_TRY(sm_go_image_open(&table->image, elf));
-	if (search_section(table, ".gopclntab") || search_section(table, ".data.rel.ro.gopclntab") ||
-	    search_section(table, ".data.rel.ro"))
-		return NULL;
+	for (size_t i = elf->sections.count; i--;) {
+		const struct sm_section *section = &elf->sections.items[i];
+		bool is_data = (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
+
+		if ((own ? section == own : is_data) && search_section(table, section))
+			return NULL;
+	}
 	table->format = SM_GO_NONE;
-	return has_own_section
-		       ? sm_error_new(SM_ERROR_FORMAT, "%s: its .gopclntab is damaged, or of an unknown release of Go",
-				      elf->path)
-		       : NULL;
+	return own ? sm_error_new(SM_ERROR_FORMAT, "%s: its .gopclntab is damaged, or of an unknown release of Go",
+				  elf->path)
+		   : NULL;
 }
 
 struct sm_error *sm_go_add_symbols(struct sm_go_table *table, struct sm_symbols *symbols)
