@@ -159,6 +159,8 @@ static struct sm_error *settle_for(struct step *step, struct attempt *by_table, 
 
 	if (gave(by_table, SM_RETURN_OTHER_CALL))
 		return take(step, by_table);
+	if (gave(sure, SM_RETURN_OTHER_CALL))
+		return take(step, sure);
 	if (best->end == SM_UNWIND_OUT_OF_STACK || best->end == SM_UNWIND_OTHER_STACK)
 		return decide(step, best->end);
 	if (gave(best, SM_RETURN_NO_CALL) && !step->walk->is_planted)
@@ -202,10 +204,34 @@ static struct sm_error *try_frame_pointer(struct step *step)
 	return next ? NULL : take_planted(step, &attempt);
 }
 
+/*
+ * OpenSSL's SHA-2 keeps its first sp just below the current one, where no copy reaches. It also keeps it higher up,
+ * and hardly any other word points at a return address that fits.
+ */
+static struct sm_error *try_red_zone(struct step *step, const struct sm_rule *rule)
+{
+	enum { FARTHEST = 4096 };
+	const struct sm_walk *walk = step->walk;
+	uint64_t sp = walk->registers.values[walk->architecture->sp], first_sp, address;
+	enum sm_return verdict = SM_RETURN_NO_CODE;
+
+	for (uint64_t at = sp; at - sp < FARTHEST && sm_stack_copy_read(&walk->stack, at, &first_sp);
+	     at += walk->stack.word) {
+		if (first_sp <= at || !sm_stack_copy_read(&walk->stack, first_sp, &address))
+			continue;
+		SM_TRY(sm_inspect_return(step->inspector, walk->moment, address, sm_walk_pc(walk), &verdict));
+		if (verdict == SM_RETURN_FITS)
+			return decide(step, sm_step_to_frame(step->walk, rule, first_sp + walk->stack.word));
+	}
+	return NULL;
+}
+
 static struct sm_error *try_table(struct step *step, const struct sm_rule *rule, struct attempt *attempt)
 {
 	if (rule->kind == SM_RULE_OUTERMOST)
 		return decide(step, SM_UNWIND_WHOLE);
+	if (sm_walk_needs_red_zone(step->walk, rule))
+		return try_red_zone(step, rule);
 	SM_TRY(try_way(step, rule, attempt));
 	return attempt->end == SM_UNWIND_OUT_OF_STACK ? decide(step, attempt->end) : NULL;
 }

@@ -191,7 +191,9 @@ static struct sm_error *judge_target(struct sm_inspector *inspector, struct sm_m
 		return NULL;
 
 	struct sm_paths paths = sm_explore_from_start(inspector->deducer.explorer, &code.text, target, callee);
-	bool may_be_a_case = paths.jump && !code.text.function && place - target < LARGEST_FUNCTION;
+	/* A computed jump within a frame is a switch, or a runtime's way into generated code. */
+	bool may_be_a_case = paths.jump && (!sm_text_holds(&code.text, place) ||
+					    (!code.text.function && place - target < LARGEST_FUNCTION));
 	if (!paths.found && !paths.has_tail_call && !paths.gave_up && !may_be_a_case)
 		*verdict = SM_RETURN_OTHER_CALL;
 	return NULL;

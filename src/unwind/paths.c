@@ -225,6 +225,7 @@ static struct sm_paths explore(struct sm_explorer *explorer, const struct sm_tex
 	for (unsigned number = 0; number < SM_REGISTER_COUNT; number++)
 		path->registers[number] = sm_value_at_start(number);
 	path->registers[explorer->architecture->sp].is_on_first_stack = true;
+	path->registers[explorer->architecture->fp].is_on_first_stack = !goal.address;
 	if (from.is_return)
 		pass_call(explorer);
 	if (!from.is_return || from.address != text->function_end)

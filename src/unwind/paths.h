@@ -10,7 +10,7 @@ struct sm_value {
 	uint16_t
 		root; /* 0: unknown. A register's number plus 1: what that held at the start. Higher: made on the way */
 	uint8_t loads;
-	bool is_on_first_stack; /* it is sp of the start, moved by some amount */
+	bool is_on_first_stack; /* it points into the stack that was in use at the start */
 	int32_t offsets[SM_MOST_LOADS + 1];
 };
 

@@ -205,6 +205,15 @@ static struct sm_error *is_doubtful(struct tools *tools, const struct sm_unwind_
 	return NULL;
 }
 
+/* Late in execve() the registers are still the old program's, but it has no stack or callers any more. */
+static bool has_left_program(const struct sm_unwind_start *start, const struct sm_unwound *unwound)
+{
+	struct sm_space now = { start->space->root };
+
+	return unwound->count == 1 && !sm_cursor_left(&start->sample->stack) &&
+	       sm_space_find(start->space, unwound->frames->address) && !sm_space_find(&now, unwound->frames->address);
+}
+
 /* Tells apart the stacks that a larger copy would have made whole. */
 static enum sm_unwind_end explain(enum sm_unwind_end end, const struct sm_unwind_start *start)
 {
@@ -239,7 +248,7 @@ struct sm_error *sm_unwind(struct sm_unwinder *unwinder, const struct sm_unwind_
 	SM_TRY(is_doubtful(tools, start, &outcome, &doubtful));
 	if (doubtful)
 		SM_TRY(walk_up(unwinder, tools, start, CAREFUL, &outcome));
-	unwound->end = explain(unwound->end, start);
+	unwound->end = has_left_program(start, unwound) ? SM_UNWIND_WHOLE : explain(unwound->end, start);
 	return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include <dwarf.h>
+
 enum { LARGEST_FRAME = 1 << 23 };
 
 /* Pointer authentication signs a return address in the bits above the address space, whose size is not recorded. */
@@ -33,17 +35,12 @@ static bool frame_address(const struct sm_walk *walk, const struct sm_rule *rule
 	return true;
 }
 
-enum sm_unwind_end sm_step_by_rule(struct sm_walk *walk, const struct sm_rule *rule)
+enum sm_unwind_end sm_step_to_frame(struct sm_walk *walk, const struct sm_rule *rule, uint64_t cfa)
 {
 	const struct sm_architecture *architecture = walk->architecture;
 	struct sm_registers *registers = &walk->registers;
-	uint64_t cfa, values[SM_REGISTER_COUNT], restored = 0, lost = rule->lost,
-						 sp = registers->values[architecture->sp];
+	uint64_t values[SM_REGISTER_COUNT], restored = 0, lost = rule->lost, sp = registers->values[architecture->sp];
 
-	if (walk->has_forgotten && !rule->is_simple)
-		return SM_NEEDS_FULL_WALK;
-	if (!frame_address(walk, rule, &cfa))
-		return rule->cfa.count ? SM_UNWIND_OUT_OF_STACK : SM_UNWIND_NO_RULES;
 	for (const struct sm_saved *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
 		uint64_t *value = &values[saved->number], bit = 1ULL << saved->number;
 
@@ -74,6 +71,26 @@ enum sm_unwind_end sm_step_by_rule(struct sm_walk *walk, const struct sm_rule *r
 	walk->was_interrupted = rule->is_signal_frame;
 	walk->sp_is_guessed = walk->is_planted = false;
 	return SM_STEPPED;
+}
+
+bool sm_walk_needs_red_zone(const struct sm_walk *walk, const struct sm_rule *rule)
+{
+	const Dwarf_Op *ops = rule->cfa.ops;
+
+	return !walk->callee.address && rule->cfa.count > 1 && ops[0].atom == DW_OP_breg0 + walk->architecture->sp &&
+	       (int64_t)ops[0].number < 0 && ops[1].atom == DW_OP_deref;
+}
+
+enum sm_unwind_end sm_step_by_rule(struct sm_walk *walk, const struct sm_rule *rule)
+{
+	uint64_t cfa;
+
+	if (walk->has_forgotten && !rule->is_simple)
+		return SM_NEEDS_FULL_WALK;
+	if (!frame_address(walk, rule, &cfa))
+		return rule->cfa.count && !sm_walk_needs_red_zone(walk, rule) ? SM_UNWIND_OUT_OF_STACK
+									      : SM_UNWIND_NO_RULES;
+	return sm_step_to_frame(walk, rule, cfa);
 }
 
 enum sm_unwind_end sm_step_by_frame_pointer(struct sm_walk *walk)

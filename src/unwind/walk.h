@@ -36,5 +36,11 @@ static inline struct sm_pc sm_walk_pc(const struct sm_walk *walk)
 
 enum sm_unwind_end sm_step_by_rule(struct sm_walk *walk, const struct sm_rule *rule);
 
+/** The same, with the frame's address given. */
+enum sm_unwind_end sm_step_to_frame(struct sm_walk *walk, const struct sm_rule *rule, uint64_t cfa);
+
+/** Whether @rule reads the frame's address from below the copy. */
+bool sm_walk_needs_red_zone(const struct sm_walk *walk, const struct sm_rule *rule);
+
 /** Ends as whole at a frame pointer of zero. */
 enum sm_unwind_end sm_step_by_frame_pointer(struct sm_walk *walk);
