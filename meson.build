@@ -12,6 +12,12 @@ if ipt.found()
   add_project_arguments('-DSM_HAVE_LIBIPT', language: 'c')
 endif
 
+# Only the command links it.
+traceevent = dependency('libtraceevent', version: '>=1.3', include_type: 'system', required: get_option('tracepoints'))
+if traceevent.found()
+  add_project_arguments('-DSM_HAVE_LIBTRACEEVENT', language: 'c')
+endif
+
 libraries = [
   dependency('threads'), cc.find_library('m'), dependency('libelf'), dependency('libdw'), cc.find_library('iberty'),
   dependency('libzstd'), dependency('zlib'), dependency('liblzma'), dependency('json-c'), dependency('libprotobuf-c'),
@@ -33,7 +39,8 @@ core_library = static_library('core', core_sources, generated,
 core = declare_dependency(link_whole: core_library, include_directories: includes, dependencies: libraries)
 
 stackmeter = executable('stackmeter', run_command(list_sources, 'cli', check: true).stdout().split(),
-                        include_directories: 'cli', dependencies: [core, dependency('ncursesw')], install: true,
+                        include_directories: 'cli', dependencies: [core, dependency('ncursesw'), traceevent],
+                        install: true,
                         link_args: cc.get_supported_link_arguments('-Wl,--export-dynamic-symbol=verify_*'))
 
 executable('floor', 'bench/floor.c', dependencies: core, build_by_default: false)

@@ -38,8 +38,8 @@ const struct cli_command cli_report = {
 	.usage = "[OPTIONS] [FILE...]",
 	.description =
 		"Shows the counters and metrics of each call path, with 95% intervals. It reads perf.data, perf script "
-		"text, folded stacks, pprof and .mm_profdata, plain or compressed, and tells them apart by their "
-		"content. "
+		"text, folded stacks, the stacks of bpftrace, bcc and DTrace, pprof and .mm_profdata, plain or "
+		"compressed, and tells them apart by their content. "
 		"The default is perf.data; - is standard input; several files add up.",
 	.examples = "stackmeter report\n"
 		    "stackmeter report --by function --sort ipc\n"

@@ -2,6 +2,7 @@
 #include "export/samples.h"
 #include "reading.h"
 #include "terminal.h"
+#include "tracepoints/printer.h"
 
 enum { FORMAT_TEXT, FORMAT_JSONL, FORMAT_UNSET };
 
@@ -51,11 +52,14 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 			arguments->output && sm_ends_with(arguments->output, ".jsonl") ? FORMAT_JSONL : FORMAT_TEXT;
 
 	struct sm_sample_printer printer = sm_sample_printer_make(output, arguments->nanoseconds);
-	struct sm_sample_visitor visitor = { arguments->format == FORMAT_JSONL ? sm_print_sample_json
-									       : sm_print_sample_text,
-					     &printer };
-	sm_vec_each (input, &arguments->inputs)
+	SM_SCOPED(cli_tracepoint_printer) text = { &printer, &warnings };
+	struct sm_sample_visitor visitor = { cli_tracepoint_print, &text };
+	if (arguments->format == FORMAT_JSONL)
+		visitor = (struct sm_sample_visitor){ sm_print_sample_json, &printer };
+	sm_vec_each (input, &arguments->inputs) {
 		SM_TRY(sm_walk(*input, &arguments->load, visitor, &warnings));
+		SM_TRY(cli_tracepoint_finish(&text));
+	}
 	SM_TRY(sm_output_commit(output));
 	cli_print_warnings(&warnings);
 	return NULL;
@@ -66,8 +70,9 @@ const struct cli_command cli_script = {
 	.summary = "print single samples, as perf-style text or JSON lines",
 	.usage = "[OPTIONS] [FILE]",
 	.description = "Prints each sample of a perf.data in time order, or of perf script text as it comes, with its "
-		       "call path and "
-		       "branches. A counter that was read in a group gives one sample for each change. Addresses are "
+		       "call path, its branches "
+		       "and a tracepoint's fields. A counter that was read in a group gives one sample for each "
+		       "change. Addresses are "
 		       "those at run time.",
 	.examples = "stackmeter script perf.data\n"
 		    "stackmeter script --format jsonl --tid 4100 --time 50.1,50.2",

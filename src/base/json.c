@@ -101,6 +101,13 @@ void sm_json_double(struct sm_json *json, const char *key, double value)
 		sm_json_raw(json, key, "null");
 }
 
+void sm_json_address(struct sm_json *json, const char *key, uint64_t address)
+{
+	sm_json_raw(json, key, "\"0x");
+	sm_number_hex(json->out, address);
+	sm_buf_putc(json->out, '"');
+}
+
 void sm_json_bool(struct sm_json *json, const char *key, bool value)
 {
 	sm_json_raw(json, key, value ? "true" : "false");

@@ -24,6 +24,8 @@ void sm_json_string(struct sm_json *json, const char *key, const char *text);
 void sm_json_unsigned(struct sm_json *json, const char *key, uint64_t value);
 void sm_json_fixed(struct sm_json *json, const char *key, uint64_t value, unsigned decimals);
 void sm_json_signed(struct sm_json *json, const char *key, int64_t value);
+/** As a string such as "0x401020". */
+void sm_json_address(struct sm_json *json, const char *key, uint64_t address);
 /** In full precision; NaN and infinities are written as null. */
 void sm_json_double(struct sm_json *json, const char *key, double value);
 void sm_json_bool(struct sm_json *json, const char *key, bool value);

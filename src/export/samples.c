@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "export/fields.h"
 #include "model/profile.h"
 
 struct key {
@@ -152,9 +153,8 @@ static void add_branches(struct sm_buf *out, const struct sm_sample *sample)
 	}
 }
 
-struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample)
+size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_sample *sample)
 {
-	struct sm_sample_printer *printer = context;
 	struct sm_buf *out = &printer->output->buf;
 	struct key key = header_key(sample, printer->nanoseconds ? sample->time : sample->time / 1000);
 	size_t start = out->size;
@@ -163,6 +163,8 @@ struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sam
 		add_header(out, sample, printer->nanoseconds);
 		remember(&printer->header, key, out, start);
 	}
+
+	size_t header_end = out->size;
 	if (!sample->has_call_path && sample->frame_count)
 		add_frame(printer, &sample->frames[sample->frame_count - 1], false);
 	if (sample->has_addr && sm_starts_with(sample->event, "branches"))
@@ -174,14 +176,7 @@ struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sam
 		add_frame(printer, &sample->frames[i], false);
 	}
 	sm_buf_add(out, "\n\n", 1 + sample->has_call_path);
-	return sm_output_drain(printer->output);
-}
-
-static void write_address(struct sm_json *json, const char *key, uint64_t address)
-{
-	sm_json_raw(json, key, "\"0x");
-	sm_number_hex(json->out, address);
-	sm_buf_putc(json->out, '"');
+	return header_end;
 }
 
 static void write_known(struct sm_json *json, const char *key, bool is_known, uint64_t value)
@@ -202,7 +197,7 @@ static void write_stack(struct sm_json *json, const struct sm_sample *sample)
 		bool repeats = frame->flags & SM_FRAME_INLINED && frame + 1 < end && frame[1].address == frame->address;
 
 		if (!repeats && !(frame->flags & SM_FRAME_CUT))
-			write_address(json, NULL, frame->address);
+			sm_json_address(json, NULL, frame->address);
 	}
 	sm_json_end_array(json);
 	sm_json_begin_array(json, "symbols");
@@ -218,8 +213,8 @@ static void write_branches(struct sm_json *json, const struct sm_sample *sample)
 		const struct sm_sample_branch *branch = &sample->branches[i];
 
 		sm_json_begin_object(json, NULL);
-		write_address(json, "from", branch->from.address);
-		write_address(json, "to", branch->to.address);
+		sm_json_address(json, "from", branch->from.address);
+		sm_json_address(json, "to", branch->to.address);
 		if (branch->flags & (SM_BRANCH_MISPREDICTED | SM_BRANCH_PREDICTED))
 			sm_json_bool(json, "mispredicted", branch->flags & SM_BRANCH_MISPREDICTED);
 		if (branch->flags & SM_BRANCH_IN_TRANSACTION)
@@ -252,13 +247,15 @@ static void write_rest(struct sm_buf *out, const struct sm_sample *sample)
 	struct sm_json json = { .out = out, .needs_comma = true };
 
 	if (sample->frame_count)
-		write_address(&json, "ip", sample->frames[0].address);
+		sm_json_address(&json, "ip", sample->frames[0].address);
 	else
 		sm_json_raw(&json, "ip", "null");
 	if (sample->has_addr)
-		write_address(&json, "addr", sample->addr.address);
+		sm_json_address(&json, "addr", sample->addr.address);
 	write_stack(&json, sample);
 	write_branches(&json, sample);
+	if (sample->hit.tracepoint)
+		sm_fields_json(&json, sample);
 	sm_json_end_document(&json);
 }
 
@@ -273,7 +270,7 @@ struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sam
 		write_header(out, sample);
 		remember(&printer->header, key, out, start);
 	}
-	if (sample->frame_count != 1 || sample->branch_count) {
+	if (sample->frame_count != 1 || sample->branch_count || sample->hit.tracepoint) {
 		write_rest(out, sample);
 		return sm_output_drain(printer->output);
 	}

@@ -23,8 +23,8 @@ static inline struct sm_sample_printer sm_sample_printer_make(struct sm_output *
 	return (struct sm_sample_printer){ output, nanoseconds };
 }
 
-/** As `perf script` does. @context is a struct sm_sample_printer; both functions fit sm_sample_visitor. */
-struct sm_error *sm_print_sample_text(void *context, const struct sm_sample *sample);
+/** Appends the sample to the output's buffer as `perf script` prints it. Returns where a tracepoint's fields belong. */
+size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_sample *sample);
 
-/** As one line of JSON. */
+/** As one line of JSON. It fits sm_sample_visitor, with a struct sm_sample_printer as @context. */
 struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sample);

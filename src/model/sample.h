@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/tracepoint.h"
 
 enum sm_branch_flag {
 	SM_BRANCH_MISPREDICTED = 1,
@@ -24,6 +25,14 @@ struct sm_sample_branch {
 	uint32_t flags, cycles;
 };
 
+struct sm_sample_hit {
+	const struct sm_tracepoint *tracepoint; /* NULL for other events, or if the input lacks its format or data */
+	struct sm_cursor raw;
+	const struct sm_sample_frame
+		*symbols; /* the kernel functions that fields point into, if its format prints any */
+	size_t symbol_count;
+};
+
 struct sm_sample {
 	const char *event;
 	const char *thread_name;
@@ -38,6 +47,7 @@ struct sm_sample {
 	size_t shared_frames;			 /* at least this many of the outermost are as in the previous sample */
 	const struct sm_sample_branch *branches; /* newest first */
 	size_t branch_count;
+	struct sm_sample_hit hit;
 };
 
 struct sm_sample_visitor {

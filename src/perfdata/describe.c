@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
+#include "perfdata/tracing.h"
 
 enum { UPDATE_NAME = 2, STORED_BUILD_ID = 24, ATTR_FLAGS_AT = 40 };
 
@@ -95,6 +96,15 @@ static struct sm_error *describe_attr_record(struct sm_perf_file *file, struct s
 	return sm_perf_describe_event(file, attr, body);
 }
 
+/* It follows the record, except with old versions of simpleperf. */
+static struct sm_cursor tracing_data_in(const struct sm_perf_record *record)
+{
+	struct sm_cursor body = record->body;
+
+	sm_cursor_u32(&body); /* its size */
+	return sm_cursor_left(&record->payload) ? record->payload : body;
+}
+
 struct sm_error *sm_perf_describe_record(struct sm_perf_file *file, const struct sm_perf_record *record)
 {
 	struct sm_cursor cur = record->body;
@@ -109,6 +119,9 @@ struct sm_error *sm_perf_describe_record(struct sm_perf_file *file, const struct
 	case SM_RECORD_FEATURE:
 		if (first < SM_FEATURE_COUNT && !cur.failed)
 			file->features[first] = cur;
+		return NULL;
+	case SM_RECORD_TRACING_DATA:
+		file->features[SM_FEATURE_TRACING_DATA] = tracing_data_in(record);
 		return NULL;
 	case SM_RECORD_EVENT_UPDATE:
 		event = sm_perf_event_of_id(&file->header, sm_cursor_u64(&cur));
@@ -184,12 +197,33 @@ static struct sm_error *make_up_name(struct sm_perf_file *file, struct sm_perf_e
 	const char *mode = attr->exclude_kernel == attr->exclude_user ? "" : attr->exclude_kernel ? "u" : "k";
 	SM_SCOPED(sm_buf) name = { 0 };
 
-	add_counter_name(&name, attr);
+	if (event->tracepoint)
+		sm_buf_printf(&name, "%s:%s", event->tracepoint->system, event->tracepoint->name);
+	else
+		add_counter_name(&name, attr);
 	if (*mode || attr->precise_ip)
 		sm_buf_printf(&name, ":%s%.*s", mode, (int)attr->precise_ip, "ppp");
 	SM_TRY(sm_buf_check(&name));
 	SM_TRY_ALLOC(event->name = sm_arena_strdup(&file->header.arena, name.data));
 	return NULL;
+}
+
+/* simpleperf has it in a record before the samples, and not among the features. */
+static struct sm_cursor find_tracing_data(const struct sm_perf_file *file)
+{
+	struct sm_cursor stored = file->features[SM_FEATURE_TRACING_DATA];
+	struct sm_perf_record record;
+	bool is_needed = false;
+
+	sm_vec_each (event, &file->header.events)
+		is_needed |= event->attr.type == PERF_TYPE_TRACEPOINT;
+	if (stored.at || !is_needed || !file->segments.count)
+		return stored;
+	for (struct sm_cursor records = file->segments.items[0].records;
+	     sm_perf_next_record(&records, &record) && record.type != PERF_RECORD_SAMPLE;)
+		if (record.type == SM_RECORD_TRACING_DATA || record.type == SM_RECORD_SIMPLEPERF_TRACING_DATA)
+			return tracing_data_in(&record);
+	return stored;
 }
 
 struct sm_error *sm_perf_describe_finish(struct sm_perf_file *file)
@@ -199,6 +233,7 @@ struct sm_error *sm_perf_describe_finish(struct sm_perf_file *file)
 	for (struct sm_perf_record record; sm_perf_next_record(&binaries, &record);)
 		SM_TRY(describe_binary(file, &record));
 	take_stored_names(file);
+	SM_TRY(sm_perf_read_tracing(&file->header, find_tracing_data(file)));
 	sm_vec_each (event, &file->header.events)
 		if (!event->name)
 			SM_TRY(make_up_name(file, event));

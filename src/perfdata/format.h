@@ -25,6 +25,7 @@ enum sm_perf_record_type {
 	SM_RECORD_COMPRESSED = 81,
 	SM_RECORD_FINISHED_INIT = 82,
 	SM_RECORD_COMPRESSED2 = 83,
+	SM_RECORD_SIMPLEPERF_TRACING_DATA = 32777,
 };
 
 enum sm_perf_feature {

@@ -5,12 +5,14 @@
 #include "base/build_id.h"
 #include "base/hash.h"
 #include "base/vec.h"
+#include "model/tracepoint.h"
 #include "perfdata/record.h"
 
 struct sm_perf_event {
 	struct perf_event_attr attr; /* in our byte order; what the file lacks is zero */
 	const char *name;
 	SM_VEC(uint64_t) ids;
+	const struct sm_tracepoint *tracepoint; /* NULL unless the tracing data describes it */
 };
 
 struct sm_perf_binary {

@@ -81,7 +81,8 @@ static inline bool sm_perf_next_record(struct sm_cursor *records, struct sm_perf
 	const uint8_t *body = sm_cursor_take(&cur, (uint64_t)sm_cursor_u16(&cur) - sizeof(struct perf_event_header));
 	const uint8_t *body_end = cur.at;
 
-	if (body && (type == SM_RECORD_AUXTRACE || type == SM_RECORD_TRACING_DATA)) {
+	/* Old versions of simpleperf count the tracing data as part of the record, where perf has only its size. */
+	if (body && (type == SM_RECORD_AUXTRACE || (type == SM_RECORD_TRACING_DATA && body_end - body <= 8))) {
 		struct sm_cursor sizes = { body, body_end, cur.swap };
 
 		sm_cursor_take(&cur, type == SM_RECORD_AUXTRACE ? sm_cursor_u64(&sizes) : sm_cursor_u32(&sizes));

@@ -27,6 +27,19 @@ static struct sm_error *put_file(const struct sm_kernel *kernel, const char *tra
 	return NULL;
 }
 
+/* Some fields point to constant texts in the kernel. Without this list, they are shown as addresses. */
+static void put_strings(const struct sm_kernel *kernel, const char *tracefs, struct sm_buf *out)
+{
+	SM_SCOPED(sm_buf) content = { 0 };
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/printk_formats", tracefs);
+	if (kernel->read_file(path, SIZE_MAX, &content) < 0)
+		sm_buf_truncate(&content, 0);
+	sm_put32(out, (uint32_t)content.size);
+	sm_buf_add(out, sm_buf_text(&content), content.size);
+}
+
 struct sm_error *sm_record_tracing_data(const struct sm_kernel *kernel, const struct sm_event_list *events,
 					struct sm_buf *out)
 {
@@ -60,7 +73,7 @@ struct sm_error *sm_record_tracing_data(const struct sm_kernel *kernel, const st
 		SM_TRY(put_file(kernel, tracefs, spec->tracepoint, "/format", out));
 	}
 	sm_put32(out, 0); /* kallsyms */
-	sm_put32(out, 0); /* printk formats */
+	put_strings(kernel, tracefs, out);
 	sm_put64(out, 0); /* process names */
 	return NULL;
 }

@@ -72,6 +72,53 @@ static struct sm_error *name_branches(struct sm_sample_sink *sink, const struct 
 	return NULL;
 }
 
+static struct sm_error *name_fields(struct sm_sample_sink *sink, struct sm_sample_hit *hit)
+{
+	const struct sm_tracepoint *tracepoint = hit->tracepoint;
+
+	sink->symbols.count = 0;
+	for (size_t i = 0; tracepoint->prints_symbols && i < tracepoint->field_count; i++) {
+		const struct sm_tracepoint_field *field = &tracepoint->fields[i];
+		struct sm_cursor content = sm_tracepoint_content(field, hit->raw);
+		struct sm_sample_frame frame;
+
+		if (field->item_size < tracepoint->kernel->long_size)
+			continue;
+		while (sm_cursor_left(&content) >= field->item_size) {
+			uint64_t address = sm_tracepoint_take_item(field, &content);
+
+			if (!(address >> (8 * tracepoint->kernel->long_size - 1))) /* the kernel has the upper half */
+				continue;
+			SM_TRY(name_address(sink, address, &frame));
+			if (frame.symbol && frame.flags & SM_FRAME_KERNEL)
+				SM_TRY(sm_vec_push(&sink->symbols, frame));
+		}
+	}
+	hit->symbols = sink->symbols.items;
+	hit->symbol_count = sink->symbols.count;
+	return NULL;
+}
+
+/* The raw data belongs to the event that took the sample, and not to the counters that were read with it. */
+static struct sm_error *describe_hit(struct sm_sample_sink *sink, const struct sm_perf_sample *raw, uint32_t index)
+{
+	const struct sm_stream_opts *opts = &sink->stream->opts;
+	const struct sm_perf_event *event = &opts->header->events.items[index];
+
+	sink->sample.hit.tracepoint = NULL;
+	if (!(raw->fields & PERF_SAMPLE_RAW) || index != raw->event || event->attr.type != PERF_TYPE_TRACEPOINT)
+		return NULL;
+	sink->sample.hit = (struct sm_sample_hit){ event->tracepoint, raw->raw };
+	if (event->tracepoint)
+		return name_fields(sink, &sink->sample.hit);
+	if (sink->lacked_format)
+		return NULL;
+	sink->lacked_format = true;
+	return sm_warn(&opts->profile->warnings,
+		       "%s: the fields of %s are not shown, as its format is missing or damaged.", opts->header->name,
+		       event->name);
+}
+
 static void describe(struct sm_sample *sample, const struct sm_perf_sample *raw, const char *thread_name)
 {
 	sample->thread_name = thread_name;
@@ -111,6 +158,7 @@ struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample 
 	sm_vec_each (weight, &taken->weights.list) {
 		sample->event = opts->header->events.items[weight->event].name;
 		sample->period = weight->value;
+		SM_TRY(describe_hit(sink, raw, weight->event));
 		SM_TRY(sink->visitor.visit(sink->visitor.context, sample));
 		sample->shared_frames = sample->frame_count;
 	}
@@ -123,4 +171,5 @@ void sm_sample_sink_clear(struct sm_sample_sink *sink)
 	sm_cuts_clear(&sink->cuts);
 	sm_vec_clear(&sink->frames);
 	sm_vec_clear(&sink->branches);
+	sm_vec_clear(&sink->symbols);
 }

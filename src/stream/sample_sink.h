@@ -11,6 +11,8 @@ struct sm_sample_sink {
 	struct sm_sample sample;	       /* reused, as zeroing one takes longer than printing it */
 	SM_VEC(struct sm_sample_frame) frames; /* a stack ends at its end, so that shared outer frames stay in place */
 	SM_VEC(struct sm_sample_branch) branches;
+	SM_VEC(struct sm_sample_frame) symbols; /* of a tracepoint's hit */
+	bool lacked_format;
 	struct sm_cuts cuts;
 };
 

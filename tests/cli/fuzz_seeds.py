@@ -10,6 +10,7 @@ from pathlib import Path
 
 import perf_data
 import traced
+import tracing_data
 from harness import ROOT, run
 from perf_data import USUAL, Recording
 
@@ -28,7 +29,8 @@ app 1/2 [001] 5.000100: 20 instructions:u:
 a b 3 5.1: PERF_RECORD_LOST lost 3
     io 4 [000] 6.0: sched:sched_switch: prev=a ==> next=b ffff81 schedule+0x1 ([kernel.kallsyms])
 """
-TRACERS = ["@a[\n    f+1\n    el0t_64_sync+4\n, \n\t4011a0 g+2@a.c:3 (/a)\n, cat]: 3\n@a[, , b]: -2\n@n: 1\nLost 3 events\n",
+TRACERS = ["@a[\n    f+1\n    el0t_64_sync+4\n, \n\t4011a0 g+2@a.c:3 (/a)\n, cat]: 3\n"
+           "@a[, , b]: -2\n@n: 1\nLost 3 events\n",
            '{"type": "map", "data": {"@": {"\\n    f+1\\n,cat": 3}}}\n',
            "    b'f'\n    --\n    #1 0x401000 g\n    -    app (3)\n        2\n\n  key\n        a`f+0x1\n          4\n"]
 METRIC = {"MetricName": "m", "MetricExpr": "a / n", "MetricGroup": "g;h", "ScaleUnit": "100%",
@@ -66,6 +68,8 @@ def recordings(program):
     packed = subprocess.run(["zstd", "-c"], input=b"".join(recording.records), capture_output=True, check=True).stdout
     yield pipe + b"".join(recording.records)
     yield pipe + recording.writer.record(perf_data.COMPRESSED, packed)
+    for is_piped in False, True:
+        yield tracing_data.recorded([tracing_data.hit()], tracing_data.described(), is_piped=is_piped)
 
 
 def self_profile(version):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import guest
-from harness import needs_perf, report, rows
+from harness import needs_perf, report, rows, run
 from recording import event_named, perf_lines, perf_totals, totals
 
 pytestmark = guest.needs_guest
@@ -131,6 +131,8 @@ def test_tracepoints_count_each_hit_and_perf_decodes_them(made):
     assert totals(report(made / "tracepoints.data")) == {
         "sched:sched_process_exec": (3, 3), "syscalls:sys_enter_exit_group": (3, 3)}
     assert sum("filename=./ratio" in line for line in perf_lines(made / "tracepoints.data", "event,trace", "-G")) == 2
+    ours = run("script", made / "tracepoints.data").stdout
+    assert all(" ".join(words) in ours for words in perf_lines(made / "tracepoints.data", "event,trace", "-G"))
 
 
 @needs_perf

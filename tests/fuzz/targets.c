@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "analysis/compare/gate.h"
+#include "export/fields.h"
 #include "export/report.h"
 #include "export/samples.h"
 #include "expr/expr.h"
@@ -62,7 +63,12 @@ static struct sm_error *print_sample(void *context, const struct sm_sample *samp
 
 	if (printer->output->buf.size > 100 * (size_t)MOST_SAMPLES)
 		return sm_error_new(SM_ERROR_LIMIT, "enough");
-	return (input.size % 2 ? sm_print_sample_text : sm_print_sample_json)(printer, sample);
+	if (input.size % 2 == 0)
+		return sm_print_sample_json(printer, sample);
+	sm_format_sample_text(printer, sample);
+	if (sample->hit.tracepoint)
+		sm_fields_text(&printer->output->buf, sample);
+	return NULL;
 }
 
 static struct sm_error *write_report(struct sm_profile *profile, enum sm_by by, struct sm_output *output)
