@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define REMEDY "mount one for this namespace, with 'unshare --mount-proc' or 'mount -t proc proc /proc'"
@@ -42,6 +43,39 @@ static int read_status(int shown, const char *label, int level)
 
 	snprintf(path, sizeof(path), "/proc/%d/status", shown);
 	return read_ids(path, label).at[level];
+}
+
+int sm_proc_inner_id(int shown)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", shown);
+
+	struct ids ids = read_ids(path, "\nNSpid:");
+	return ids.count ? ids.at[ids.count - 1] : 0;
+}
+
+uint64_t sm_proc_started(int shown)
+{
+	enum { STATE = 3, THREADS = 20, START_TIME = 22 }; /* fields, as proc(5) numbers them */
+	SM_SCOPED(sm_buf) text = { 0 };
+	const char *fields[START_TIME + 1] = { 0 };
+	struct timespec since_boot;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", shown);
+	sm_error_free(sm_file_read(path, &text));
+
+	char *rest = strrchr(sm_buf_text(&text), ')');
+	for (int field = STATE - 1; field <= START_TIME; field++)
+		fields[field] = strsep(&rest, " ");
+	if (!fields[START_TIME] || (*fields[STATE] == 'Z' && !strcmp(fields[THREADS], "1")))
+		return 0;
+
+	uint64_t now = sm_wall_time_ns();
+	clock_gettime(CLOCK_BOOTTIME, &since_boot);
+	return now - sm_timespec_ns(since_boot) +
+	       strtoull(fields[START_TIME], NULL, 10) * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 /* How many namespaces below that of /proc this process is, or -1 if /proc does not have it. */

@@ -22,6 +22,12 @@ int sm_proc_id(int id);
 /** The process of a thread, or zeros if there is no such thread. */
 struct sm_proc_entry sm_proc_process_of(int tid);
 
+/** The pid that the process which /proc shows as @shown knows itself by; 0 if it has gone. */
+int sm_proc_inner_id(int shown);
+
+/** When it started, in nanoseconds since 1970 and up to 10 ms early; 0 if it has ended. */
+uint64_t sm_proc_started(int shown);
+
 /** Appends the threads of the process that /proc shows as @shown; none if it has gone. */
 struct sm_error *sm_proc_threads(int shown, sm_proc_entries *threads);
 

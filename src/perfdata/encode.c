@@ -1,5 +1,7 @@
 #include "perfdata/encode.h"
 
+#include <sys/mman.h>
+
 void sm_perf_put_name(struct sm_buf *out, const char *text)
 {
 	sm_buf_puts(out, text);
@@ -51,6 +53,33 @@ size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc)
 	size_t start = out->size;
 
 	sm_buf_add(out, &header, sizeof(header));
+	return start;
+}
+
+size_t sm_perf_begin_mmap(struct sm_buf *out, struct sm_perf_mmap whose, const struct sm_maps_entry *entry)
+{
+	size_t start = sm_perf_begin_record(out, PERF_RECORD_MMAP2,
+					    PERF_RECORD_MISC_USER |
+						    (entry->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+						    (whose.build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+
+	sm_put32(out, (uint32_t)whose.pid);
+	sm_put32(out, (uint32_t)whose.tid);
+	sm_put64(out, entry->start);
+	sm_put64(out, entry->end - entry->start);
+	sm_put64(out, entry->offset);
+	if (whose.build_id.size) {
+		sm_buf_add(out, (uint8_t[4]){ whose.build_id.size }, 4);
+		sm_buf_add(out, whose.build_id.bytes, SM_BUILD_ID_MAX);
+	} else {
+		sm_put32(out, entry->major);
+		sm_put32(out, entry->minor);
+		sm_put64(out, entry->inode);
+		sm_put64(out, whose.generation);
+	}
+	sm_put32(out, entry->protection);
+	sm_put32(out, entry->is_shared ? MAP_SHARED : MAP_PRIVATE);
+	sm_perf_put_name(out, entry->path);
 	return start;
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/buf.h"
-#include "perfdata/record.h"
+#include "base/maps.h"
+#include "perfdata/sideband.h"
 
 static inline void sm_put32(struct sm_buf *out, uint32_t value)
 {
@@ -34,6 +35,9 @@ void sm_perf_put_sample_head(struct sm_buf *out, uint64_t fields, const struct s
 
 /** Appends a record's header, and returns where it starts for sm_perf_end_record(). */
 size_t sm_perf_begin_record(struct sm_buf *out, uint32_t type, uint16_t misc);
+
+/** Begins a PERF_RECORD_MMAP2 of @entry, up to its trailer. @whose gives the ids, and a build id or a generation. */
+size_t sm_perf_begin_mmap(struct sm_buf *out, struct sm_perf_mmap whose, const struct sm_maps_entry *entry);
 
 /** Pads the record to 8 bytes and sets its size. One that is too long for the format is taken back: false. */
 bool sm_perf_end_record(struct sm_buf *out, size_t start);

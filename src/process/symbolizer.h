@@ -7,6 +7,7 @@
 #include "object/identity.h"
 #include "object/location.h"
 #include "object/symbols.h"
+#include "process/runtime.h"
 
 struct sm_symbolizer;
 /** One binary, the kernel, a kernel module, or the generated code of one process. Lives as long as its symbolizer. */
@@ -68,6 +69,9 @@ struct sm_error *sm_symbolizer_module(struct sm_symbolizer *symbolizer, const st
 
 /** Notes that @pid mapped the jitdump file @path, which then names the code in its SM_MODULE_JIT. */
 struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int32_t pid, const char *path);
+
+/** Notes that @pid mapped a part of @runtime, for advice on its generated code. */
+struct sm_error *sm_symbolizer_note_runtime(struct sm_symbolizer *symbolizer, int32_t pid, enum sm_runtime runtime);
 
 /** Notes kernel code that the recording itself names, such as a BPF program. It belongs to SM_MODULE_KERNEL. */
 struct sm_error *sm_symbolizer_add_kernel_symbol(struct sm_symbolizer *symbolizer, uint64_t address, uint64_t size,

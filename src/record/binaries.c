@@ -1,72 +1,23 @@
 #include "record/binaries.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/proc.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "object/elf_file.h"
+#include "object/mapped_path.h"
 #include "record/cache.h"
 
 enum {
-	MOST_HELD = 1024,
+	HASTY_WAIT_MS = 10,
+	HASTY_FOR_NS = 250000000, /* after a mapping */
 	WORTH_KALLSYMS = 50, /* kernel samples. Reading the symbols takes longer than all else in a short recording. */
 };
-
-static bool is_jitdump(const char *path)
-{
-	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
-}
-
-static struct sm_build_id build_id_of_fd(int fd)
-{
-	return sm_elf_file_build_id(sm_path_of_fd(fd).text);
-}
-
-/* A jitdump is written to all the time, and has no names that another file could lend it. */
-static bool needs_checking(const struct sm_code_mapping *mapping)
-{
-	return !mapping->id.size && !is_jitdump(mapping->path);
-}
-
-/* The file as its process sees it, which may be in a container; else as we do. Or -1, and whether another was there. */
-static int open_mapped(const struct sm_code_mapping *mapping, bool *is_replaced)
-{
-	enum { ITS_ROOT, OUR_ROOT, ITS_PROGRAM, PLACES };
-	int shown = sm_proc_id(mapping->pid);
-	char paths[PLACES][PATH_MAX + 32];
-	struct stat status;
-
-	snprintf(paths[ITS_ROOT], sizeof(*paths), "/proc/%d/root%s", shown, mapping->path);
-	snprintf(paths[OUR_ROOT], sizeof(*paths), "%s", mapping->path);
-	snprintf(paths[ITS_PROGRAM], sizeof(*paths), "/proc/%d/exe", shown); /* opens even a deleted one */
-	for (int place = 0; place < PLACES; place++) {
-		int fd = -1;
-		SM_AUTO(sm_error) *error = sm_file_open_regular(paths[place], &fd);
-
-		if (error)
-			continue;
-		if (mapping->id.size) {
-			struct sm_build_id id = build_id_of_fd(fd);
-
-			if (sm_build_id_equal(&id, &mapping->id))
-				return fd;
-		} else if (place != ITS_PROGRAM || (!fstat(fd, &status) && status.st_ino == mapping->file.inode)) {
-			if (!needs_checking(mapping) || !sm_identity_mismatch(fd, &mapping->file, false))
-				return fd;
-			*is_replaced = true;
-		}
-		close(fd);
-	}
-	return -1;
-}
 
 /* Removing a file moves its ctime, and leaves its content. */
 static bool is_as_read(const struct sm_recorded_binary *binary, int fd)
@@ -88,23 +39,17 @@ static bool is_packaged(const char *path)
 /* Whether the file will be found again by its path, or ran so briefly that nothing will ask for it. */
 static bool can_let_go(const struct sm_binaries *binaries, const struct sm_recorded_binary *binary)
 {
-	struct stat held, named;
-
 	if (binary->fd < 0 || binary->is_lent)
 		return false;
 	if (is_packaged(binary->path))
-		return !fstat(binary->fd, &held) && !stat(binary->path, &named) && named.st_ino == held.st_ino;
+		return sm_is_at_path(binary->fd, binary->path);
 	return !binary->is_shared && !sm_map_get(&binaries->sampled_pids, (uint32_t)binary->pid, 0) &&
 	       kill(binary->pid, 0) && errno == ESRCH;
 }
 
-/* Most descriptors are left to the events. */
 static bool make_room_to_hold(struct sm_binaries *binaries)
 {
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	if (binaries->held < SM_MIN(limit.rlim_cur / 8, (rlim_t)MOST_HELD))
+	if (sm_may_hold_more(binaries->held))
 		return true;
 	sm_vec_each (binary, &binaries->list) {
 		if (can_let_go(binaries, binary)) {
@@ -117,33 +62,67 @@ static bool make_room_to_hold(struct sm_binaries *binaries)
 	return false;
 }
 
-/* Takes over @fd, which may be -1. */
+/* Takes over the descriptor of @file. */
+static void hold(struct sm_binaries *binaries, struct sm_recorded_binary *binary, struct sm_mapped_file file)
+{
+	binary->is_missed = file.fd < 0;
+	if (file.fd < 0 || binary->is_generated || !make_room_to_hold(binaries)) {
+		sm_close_at(&file.fd);
+		return;
+	}
+	binaries->held++;
+	binary->fd = file.fd;
+	binary->is_image = file.is_image;
+}
+
+/* For a mapping with no build id. Files in memory often share a name, so an id that is listed by path will not do. */
+static void identify(struct sm_recorded_binary *binary, const struct sm_code_mapping *mapping,
+		     struct sm_mapped_file file)
+{
+	bool is_in_memory = sm_is_memory_file(mapping->path);
+
+	if (!fstat(file.fd, &binary->status)) {
+		binary->id = is_in_memory ? mapping->id : sm_build_id_of_fd(file.fd);
+		binary->fingerprint = binary->id.size ? 0 : sm_fingerprint_of_fd(file.fd);
+	}
+	binary->is_generated = is_in_memory && !binary->fingerprint;
+	if (binary->is_generated || file.is_image)
+		return;
+	if (!is_as_read(binary, file.fd) || sm_identity_mismatch(file.fd, &mapping->file, false)) { /* meanwhile */
+		binary->id = mapping->id;
+		binary->fingerprint = SM_FINGERPRINT_MISSED;
+		binary->status = (struct stat){ 0 };
+	}
+}
+
+/* Takes over the descriptor of @file. */
 static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
-				   const struct sm_code_mapping *mapping, int fd)
+				   const struct sm_code_mapping *mapping, struct sm_mapped_file file)
 {
 	struct sm_recorded_binary added = { .path = sm_arena_strdup(&binaries->arena, mapping->path),
 					    .id = mapping->id,
 					    .pid = mapping->pid,
 					    .fd = -1 };
-	SM_AUTO_CLOSE int owned = fd;
+	struct sm_error *error =
+		added.path ? sm_vec_reserve(&binaries->list, binaries->list.count + 1) : sm_error_no_memory();
 
-	SM_TRY_ALLOC(added.path);
-	if (fd >= 0 && needs_checking(mapping) && !fstat(fd, &added.status)) {
-		added.id = build_id_of_fd(fd);
-		added.fingerprint = added.id.size ? 0 : sm_fingerprint_of_fd(fd);
-		if (!is_as_read(&added, fd) || sm_identity_mismatch(fd, &mapping->file, false)) { /* meanwhile */
-			added.id = mapping->id;
-			added.fingerprint = SM_FINGERPRINT_MISSED;
-			added.status = (struct stat){ 0 };
-		}
+	if (error) {
+		sm_close_at(&file.fd);
+		return error;
 	}
-	SM_TRY(sm_vec_push(&binaries->list, added));
-	if (fd >= 0 && make_room_to_hold(binaries)) {
-		binaries->held++;
-		sm_vec_last(&binaries->list).fd = fd;
-		owned = -1;
-	}
-	return added.id.size ? sm_perf_writer_add_build_id(writer, added.path, &added.id, PERF_RECORD_MISC_USER) : NULL;
+	if (!mapping->id.size)
+		identify(&added, mapping, file);
+	hold(binaries, &added, file);
+	binaries->list.items[binaries->list.count++] = added;
+	if (!added.id.size || sm_is_memory_file(added.path))
+		return NULL;
+	return sm_perf_writer_add_build_id(writer, added.path, &added.id, PERF_RECORD_MISC_USER);
+}
+
+static bool is_still(const struct sm_recorded_binary *known, const struct sm_code_mapping *mapping)
+{
+	return mapping->id.size || known->is_generated || known->is_image ||
+	       (is_as_read(known, known->fd) && !sm_identity_mismatch(known->fd, &mapping->file, false));
 }
 
 /*
@@ -153,26 +132,26 @@ static struct sm_error *add_binary(struct sm_binaries *binaries, struct sm_perf_
 static struct sm_error *find_binary(struct sm_binaries *binaries, struct sm_perf_writer *writer,
 				    struct sm_code_mapping *mapping, uint64_t *place, bool *is_found)
 {
-	const struct sm_recorded_binary *known = *place ? &binaries->list.items[*place - 1] : NULL;
-	bool is_replaced = false;
+	struct sm_recorded_binary *known = *place ? &binaries->list.items[*place - 1] : NULL;
 
-	*is_found = known && (!needs_checking(mapping) || (is_as_read(known, known->fd) &&
-							   !sm_identity_mismatch(known->fd, &mapping->file, false)));
+	*is_found = known && is_still(known, mapping);
+	if (*is_found && known->is_missed && mapping->id.size)
+		hold(binaries, known, sm_mapped_file_open(mapping));
 	if (*is_found)
 		return NULL;
 
-	int fd = open_mapped(mapping, &is_replaced);
-	if (fd < 0 && needs_checking(mapping)) {
-		if (is_replaced)
+	struct sm_mapped_file file = sm_mapped_file_open(mapping);
+	if (file.fd < 0 && !mapping->id.size && !sm_is_memory_file(mapping->path)) {
+		if (file.is_replaced)
 			mapping->file.generation = SM_FINGERPRINT_MISSED;
 		return NULL;
 	}
 	*is_found = true;
-	if (known && is_as_read(known, fd)) {
-		close(fd);
+	if (known && is_as_read(known, file.fd)) {
+		close(file.fd);
 		return NULL;
 	}
-	SM_TRY(add_binary(binaries, writer, mapping, fd));
+	SM_TRY(add_binary(binaries, writer, mapping, file));
 	*place = binaries->list.count;
 	return NULL;
 }
@@ -186,7 +165,9 @@ struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_w
 	bool is_found;
 	SM_LOCK(&binaries->lock);
 
-	if (mapping->path[0] != '/' || mapping->path[1] == '/') /* such as [vdso] and //anon */
+	binaries->noted_at = sm_monotonic_ns();
+	SM_TRY(sm_jits_note(&binaries->jits, writer, mapping));
+	if (mapping->path[0] != '/' || sm_is_anonymous(mapping->path) || sm_is_jitdump(mapping->path))
 		return NULL;
 	if (mapping->file.mapped_by) /* in a time namespace it may seem older than it can be */
 		mapping->file.mapped_by = SM_MAX(mapping->file.mapped_by, binaries->began);
@@ -205,6 +186,12 @@ struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_w
 	if (!mapping->is_old)
 		return NULL;
 	return sm_vec_push(&binaries->old_uses, (struct sm_binary_use){ mapping->pid, (uint32_t)*place - 1 });
+}
+
+int sm_binaries_patience(const struct sm_binaries *binaries, int longest_ms)
+{
+	return !binaries->noted_at || sm_monotonic_ns() - binaries->noted_at < HASTY_FOR_NS ? SM_MIN(HASTY_WAIT_MS, longest_ms)
+											    : longest_ms;
 }
 
 static bool is_binary_of(const struct sm_recorded_binary *binary, const struct sm_module_id *id)
@@ -226,7 +213,7 @@ int sm_binaries_lend(void *untyped, const struct sm_module_id *id)
 		if (binary->fd < 0 || !is_binary_of(binary, id))
 			continue;
 
-		struct sm_build_id now = build_id_of_fd(binary->fd); /* it may have been overwritten */
+		struct sm_build_id now = sm_build_id_of_fd(binary->fd); /* it may have been overwritten */
 		if (!binary->id.size || sm_build_id_equal(&now, &binary->id)) {
 			binary->is_lent = true;
 			return binary->fd;
@@ -249,23 +236,16 @@ static struct sm_error *keep_debug_file(const char *cache, const struct sm_recor
 				       &(struct sm_cache_source){ .fd = fd });
 }
 
-enum keeping { KEEP_DELETED, KEEP_CACHED, KEEP_BUNDLED };
-
-static struct sm_error *keep_binary(const char *cache, enum keeping keeping, const struct sm_recorded_binary *binary)
+static struct sm_error *keep_binary(const char *cache, enum sm_keeping keeping, const struct sm_recorded_binary *binary)
 {
-	if (!binary->is_wanted || (!binary->id.size && !binary->fingerprint && !is_jitdump(binary->path)))
+	if (!binary->is_wanted || (!binary->id.size && !binary->fingerprint))
 		return NULL;
 
 	struct sm_code_mapping mapping = { .pid = binary->pid, .path = binary->path, .id = binary->id };
-	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? open_mapped(&mapping, &(bool){ false }) : -1;
+	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? sm_mapped_file_open(&mapping).fd : -1;
 	struct sm_cache_source source = { .fd = SM_MAX(binary->fd, reopened), .may_link = is_packaged(binary->path) };
-	struct stat held, named;
 
-	if (source.fd < 0 || fstat(source.fd, &held))
-		return NULL;
-	if (is_jitdump(binary->path))
-		return keeping == KEEP_BUNDLED ? sm_cache_store_plain(cache, sm_basename(binary->path), &source) : NULL;
-	if (keeping == KEEP_DELETED && !stat(binary->path, &named) && named.st_ino == held.st_ino)
+	if (source.fd < 0 || (keeping == SM_KEEP_DELETED && sm_is_at_path(source.fd, binary->path)))
 		return NULL;
 
 	/* It may have been overwritten. */
@@ -277,11 +257,11 @@ static struct sm_error *keep_binary(const char *cache, enum keeping keeping, con
 		return sm_cache_store(cache, binary->path, &id, "elf", &source);
 	}
 
-	struct sm_build_id now = build_id_of_fd(source.fd);
+	struct sm_build_id now = sm_build_id_of_fd(source.fd);
 	if (!sm_build_id_equal(&now, &binary->id))
 		return NULL;
-	SM_TRY(sm_cache_store(cache, binary->path, &binary->id, "elf", &source));
-	return keeping == KEEP_BUNDLED ? keep_debug_file(cache, binary) : NULL;
+	SM_TRY(sm_cache_store(cache, binary->path, &binary->id, binary->is_image ? "image" : "elf", &source));
+	return keeping == SM_KEEP_BUNDLED ? keep_debug_file(cache, binary) : NULL;
 }
 
 static struct sm_error *keep_kernel(const char *cache, bool with_symbols)
@@ -304,34 +284,20 @@ static struct sm_error *keep_kernel(const char *cache, bool with_symbols)
 			      &(struct sm_cache_source){ .fd = -1, .bytes = symbols.data, .size = symbols.size });
 }
 
-static struct sm_error *keep_perf_maps(const struct sm_binaries *binaries, const char *bundle)
+static struct sm_error *keep_all(const struct sm_binaries *binaries, enum sm_kept_files files, const char *cache,
+				 enum sm_keeping keeping)
 {
-	struct sm_map_entry pid;
-
-	for (size_t position = 0; sm_map_next(&binaries->sampled_pids, &position, &pid);) {
-		SM_AUTO_CLOSE int fd = -1;
-		char path[64];
-
-		snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)pid.key);
-
-		SM_AUTO(sm_error) *absent = sm_file_open_regular(path, &fd);
-		if (!absent)
-			SM_TRY(sm_cache_store_plain(bundle, sm_basename(path), &(struct sm_cache_source){ .fd = fd }));
-	}
-	return NULL;
-}
-
-static struct sm_error *keep_all(const struct sm_binaries *binaries, const char *cache, enum keeping keeping)
-{
+	if (files == SM_KEPT_JIT_FILES)
+		return sm_jits_keep(&binaries->jits, &binaries->sampled_pids, cache, keeping);
 	sm_vec_each (binary, &binaries->list)
 		SM_TRY(keep_binary(cache, keeping, binary));
-	if (keeping != KEEP_DELETED)
-		SM_TRY(keep_kernel(cache, binaries->kernel_samples >= (keeping == KEEP_BUNDLED ? 1 : WORTH_KALLSYMS)));
-	return keeping == KEEP_BUNDLED ? keep_perf_maps(binaries, cache) : NULL;
+	if (keeping == SM_KEEP_DELETED)
+		return NULL;
+	return keep_kernel(cache, binaries->kernel_samples >= (keeping == SM_KEEP_BUNDLED ? 1 : WORTH_KALLSYMS));
 }
 
-struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_record_opts *opts,
-				  const char *recording, struct sm_warnings *notes)
+struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, enum sm_kept_files files,
+				  const struct sm_record_opts *opts, const char *recording, struct sm_warnings *notes)
 {
 	SM_SCOPED(sm_buf) cache = { 0 };
 
@@ -339,8 +305,8 @@ struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_
 		binaries->list.items[use->binary].is_wanted |=
 			sm_map_get(&binaries->sampled_pids, (uint32_t)use->pid, 0);
 	if (!opts->no_cache && sm_build_id_cache_dir(&cache)) {
-		SM_AUTO(sm_error) *error =
-			keep_all(binaries, sm_buf_text(&cache), opts->is_temporary ? KEEP_DELETED : KEEP_CACHED);
+		SM_AUTO(sm_error) *error = keep_all(binaries, files, sm_buf_text(&cache),
+						    opts->is_temporary ? SM_KEEP_DELETED : SM_KEEP_CACHED);
 
 		if (error)
 			SM_TRY(sm_warn(notes, "%s; the recording will lose its function names when its binaries change",
@@ -351,8 +317,8 @@ struct sm_error *sm_binaries_keep(struct sm_binaries *binaries, const struct sm_
 	sm_buf_truncate(&cache, 0);
 	sm_buf_printf(&cache, "%s" SM_BUNDLE_SUFFIX, recording);
 	SM_TRY(sm_buf_check(&cache));
-	return sm_error_prefix(keep_all(binaries, cache.data, KEEP_BUNDLED), "%s is whole, but its bundle is not",
-			       recording);
+	return sm_error_prefix(keep_all(binaries, files, cache.data, SM_KEEP_BUNDLED),
+			       "%s is whole, but its bundle is not", recording);
 }
 
 void sm_binaries_clear(struct sm_binaries *binaries)
@@ -363,5 +329,6 @@ void sm_binaries_clear(struct sm_binaries *binaries)
 	sm_vec_clear(&binaries->old_uses);
 	sm_map_clear(&binaries->known);
 	sm_map_clear(&binaries->sampled_pids);
+	sm_jits_clear(&binaries->jits);
 	sm_arena_clear(&binaries->arena);
 }

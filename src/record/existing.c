@@ -12,6 +12,7 @@
 #include "object/build_id.h"
 #include "object/elf_file.h"
 #include "perfdata/encode.h"
+#include "record/remapped.h"
 
 /* The symbol that starts the kernel comes early in the list, and reading all of it takes long. */
 enum { KALLSYMS_HEAD = 128 << 10 };
@@ -108,44 +109,24 @@ static struct sm_error *name_thread(const struct sm_existing *existing, int pid,
 	return emit(existing, &record, pid, tid);
 }
 
-/* A line of /proc/PID/maps: start-end rwxp offset major:minor inode path */
-static struct sm_error *describe_mapping(const struct sm_existing *existing, int pid, char *line)
+static struct sm_error *describe_mapping(const struct sm_existing *existing, int pid, const struct sm_maps_entry *entry)
 {
-	uint64_t start = strtoull(line, &line, 16), end = strtoull(line + !!*line, &line, 16);
-	const char *access = line + 1;
-
-	if (strlen(line) < sizeof(" rwxp") || (access[2] != 'x' && !existing->plan->tracking.mmap_data))
-		return NULL;
-
-	uint64_t offset = strtoull(line + strlen(" rwxp"), &line, 16);
-	uint64_t major = strtoull(line, &line, 16), minor = strtoull(line + !!*line, &line, 16);
-	struct sm_code_mapping mapping = { .pid = pid, .file.inode = strtoull(line, &line, 10), .is_old = true };
+	struct sm_code_mapping mapping = { pid,
+					   entry->path,
+					   entry->start,
+					   .file.inode = entry->inode,
+					   .is_old = true,
+					   .is_data = !(entry->protection & PROT_EXEC) };
 	SM_SCOPED(sm_buf) record = { 0 };
 
-	line += strspn(line, " ");
-	mapping.path = *line && !sm_starts_with(line, "[anon:") ? line : "//anon";
-	if (access[2] == 'x' || !offset)
+	if (mapping.is_data && !existing->plan->tracking.mmap_data)
+		return NULL;
+	if (!mapping.is_data || !entry->offset)
 		SM_TRY(sm_binaries_note(existing->binaries, existing->writer, &mapping));
-	begin(&record, PERF_RECORD_MMAP2,
-	      PERF_RECORD_MISC_USER | (access[2] == 'x' ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
-		      (mapping.id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
-	      pid, pid);
-	sm_put64(&record, start);
-	sm_put64(&record, end - start);
-	sm_put64(&record, offset);
-	if (mapping.id.size) {
-		sm_buf_add(&record, (uint8_t[4]){ mapping.id.size }, 4);
-		sm_buf_add(&record, mapping.id.bytes, SM_BUILD_ID_MAX);
-	} else {
-		sm_put32(&record, (uint32_t)major);
-		sm_put32(&record, (uint32_t)minor);
-		sm_put64(&record, mapping.file.inode);
-		sm_put64(&record, mapping.file.generation);
-	}
-	sm_put32(&record, (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
-				  (access[2] == 'x' ? PROT_EXEC : 0));
-	sm_put32(&record, access[3] == 's' ? MAP_SHARED : MAP_PRIVATE);
-	sm_perf_put_name(&record, mapping.path);
+	sm_perf_begin_mmap(
+		&record,
+		(struct sm_perf_mmap){ pid, pid, .build_id = mapping.id, .generation = mapping.file.generation },
+		entry);
 	return emit(existing, &record, pid, pid);
 }
 
@@ -168,7 +149,7 @@ static struct sm_error *describe_process(const struct sm_existing *existing, str
 	const struct sm_kernel *kernel = kernel_of(existing);
 	SM_AUTO_FREE sm_proc_entries threads = { 0 };
 	SM_SCOPED(sm_buf) name = { 0 };
-	SM_SCOPED(sm_buf) maps = { 0 };
+	SM_SCOPED(sm_maps) maps = { 0 };
 	char path[64];
 
 	SM_TRY(sm_file_optional(sm_proc_threads(process.shown, &threads)));
@@ -179,13 +160,19 @@ static struct sm_error *describe_process(const struct sm_existing *existing, str
 
 		/* The first thread has no maps once it has ended. */
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", process.shown, thread->shown);
-		if (!maps.size && kernel->read_file(path, SIZE_MAX, &maps) == -EACCES)
+		if (!maps.text.size && kernel->read_file(path, SIZE_MAX, &maps.text) == -EACCES)
 			SM_TRY(sm_warn(existing->request->notes,
 				       "the memory maps of some processes are not yours to read, so their functions "
 				       "will have no names; sudo avoids that"));
 	}
-	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));)
-		SM_TRY(describe_mapping(existing, process.id, line));
+	SM_TRY(sm_maps_parse(&maps));
+	sm_vec_each (entry, &maps.entries) {
+		struct sm_maps_entry original;
+
+		SM_TRY(describe_mapping(existing, process.id, entry));
+		if (sm_remapped_find(process.id, &maps, entry, &original))
+			SM_TRY(describe_mapping(existing, process.id, &original));
+	}
 	return NULL;
 }
 
@@ -206,6 +193,8 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 	int described = 0;
 
 	existing->binaries->began = sm_wall_time_ns();
+	if (target->kind == SM_TARGET_COMMAND)
+		existing->binaries->jits.not_before = sm_proc_started(sm_proc_id(target->threads.items[0].pid));
 	if (!existing->plan->user_only)
 		SM_TRY(describe_kernel(existing));
 	if (vdso.size)

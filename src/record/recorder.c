@@ -266,6 +266,7 @@ static struct sm_error *drain(struct sm_recorder *recorder, bool is_last)
 	if (recorder->unwinding)
 		SM_TRY(empty_rings(recorder));
 	SM_TRY(write_unwound(recorder, complete_until, is_last));
+	sm_jits_watch(&recorder->binaries.jits, &recorder->binaries.sampled_pids);
 	SM_TRY(sm_steer(&recorder->steering, &recorder->evlist, read_at));
 	SM_TRY(sm_exits_drain(&recorder->exits, &recorder->evlist.ledger));
 	SM_TRY(sm_aux_drain(&recorder->aux));
@@ -285,7 +286,7 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 
 	int result = recorder->evlist.kernel->poll(
 		recorder->polled.items, recorder->polled.count,
-		sm_steering_patience(&recorder->steering, &recorder->evlist, (int)longest));
+		sm_steering_patience(&recorder->steering, &recorder->evlist, sm_binaries_patience(&recorder->binaries, (int)longest)));
 	if (result < 0 && result != -EINTR)
 		return sm_error_system(-result, "cannot wait for samples");
 	return drain(recorder, false);
@@ -409,7 +410,19 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 	if (!recorder->rewriter.lost) /* or the record of an end may be among those lost */
 		summary->living_processes = sm_ledger_living_processes(&recorder->evlist.ledger);
 	SM_TRY(note_gaps(recorder));
-	return sm_binaries_keep(&recorder->binaries, recorder->request->opts, recorder->path, recorder->request->notes);
+	return sm_binaries_keep(&recorder->binaries, SM_KEPT_BINARIES, recorder->request->opts, recorder->path,
+				recorder->request->notes);
+}
+
+const struct sm_binaries *sm_recorder_binaries(const struct sm_recorder *recorder)
+{
+	return &recorder->binaries;
+}
+
+struct sm_error *sm_recorder_keep_jit_files(struct sm_recorder *recorder)
+{
+	return sm_binaries_keep(&recorder->binaries, SM_KEPT_JIT_FILES, recorder->request->opts, recorder->path,
+				recorder->request->notes);
 }
 
 void sm_recorder_free(struct sm_recorder *recorder)

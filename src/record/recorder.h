@@ -1,6 +1,7 @@
 /* Records a target into a perf.data. All calls must come from the thread that made the recorder. */
 #pragma once
 
+#include "record/binaries.h"
 #include "record/plan.h"
 
 struct sm_recorder;
@@ -30,6 +31,12 @@ struct sm_error *sm_recorder_snapshot(struct sm_recorder *recorder);
 
 /** Stops the events and completes the file; also after a failed write, whose error it then returns. */
 struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary);
+
+/** What has been mapped so far. */
+const struct sm_binaries *sm_recorder_binaries(const struct sm_recorder *recorder);
+
+/** After sm_recorder_finish(), and once the command has ended too, as some runtimes write their maps at exit. */
+struct sm_error *sm_recorder_keep_jit_files(struct sm_recorder *recorder);
 
 void sm_recorder_free(struct sm_recorder *recorder);
 SM_DEFINE_AUTO(sm_recorder)

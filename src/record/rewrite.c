@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "perfdata/encode.h"
 #include "perfdata/sideband.h"
+#include "record/remapped.h"
 #include "record/stack_copy.h"
 #include "stream/chain_sink.h"
 
@@ -94,7 +95,9 @@ static struct sm_error *note_mapping(struct sm_rewriter *rewriter, const struct 
 	if (!sm_perf_decode_mmap(record, &mmap) || (record->misc & PERF_RECORD_MISC_MMAP_DATA))
 		return NULL;
 
-	struct sm_code_mapping mapping = { .pid = mmap.pid, .path = mmap.path, .id = mmap.build_id };
+	struct sm_code_mapping mapping = {
+		.pid = mmap.pid, .path = mmap.path, .start = mmap.start, .id = mmap.build_id
+	};
 	if (mmap.generation_at)
 		mapping.file = (struct sm_file_identity){ mmap.inode, mmap.generation, wall_time_of(rewriter, record) };
 	SM_TRY(sm_binaries_note(rewriter->binaries, rewriter->writer, &mapping));
@@ -142,6 +145,8 @@ static struct sm_error *rewrite_other(struct sm_rewriter *rewriter, const struct
 
 struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf *records)
 {
+	SM_TRY(sm_remapped_restore(&rewriter->looks_for_copies, records));
+
 	struct sm_cursor cur = sm_cursor_of(records->data, records->size, false);
 	size_t kept = 0;
 
@@ -165,4 +170,5 @@ struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf 
 void sm_rewriter_clear(struct sm_rewriter *rewriter)
 {
 	sm_weigher_clear(&rewriter->weigher);
+	sm_map_clear(&rewriter->looks_for_copies);
 }

@@ -14,6 +14,7 @@ struct sm_rewriter {
 	uint64_t latest_time; /* of any sample */
 	bool drops_copies;    /* that would be unwound; set it while unwinding is far behind */
 	uint64_t traces_cut, traces_with_gaps;
+	struct sm_map looks_for_copies; /* of remapped.h */
 };
 
 static inline struct sm_rewriter sm_rewriter_of(struct sm_evlist *evlist, struct sm_binaries *binaries,
@@ -25,7 +26,7 @@ static inline struct sm_rewriter sm_rewriter_of(struct sm_evlist *evlist, struct
 /** An sm_ring_copier over a rewriter. It leaves out the part of a stack copy that is empty, or must not be stored. */
 void sm_rewrite_copy(void *context, const struct sm_perf_record *record, struct sm_buf *out);
 
-/** Rewrites @records, which are whole and from one ring, in place. Some may go. */
+/** Rewrites @records, which are whole and from one ring, in place. Some may go, and mappings may be added. */
 struct sm_error *sm_rewrite_records(struct sm_rewriter *rewriter, struct sm_buf *records);
 
 void sm_rewriter_clear(struct sm_rewriter *rewriter);

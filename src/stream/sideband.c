@@ -1,7 +1,8 @@
 #include "stream/sideband.h"
 
-#include "base/file.h"
-#include "base/text.h"
+#include <stdio.h>
+
+#include "object/mapped_path.h"
 #include "perfdata/sideband.h"
 
 enum { DRIFT_ONE_IN = 1000 }; /* twice what NTP may slew the time of day by */
@@ -18,20 +19,27 @@ static uint64_t latest_wall_time(struct sm_dating dating, uint64_t time)
 	return earlier < dating.wall_time ? dating.wall_time - earlier : 0;
 }
 
-static bool is_anonymous(const char *path)
+/* A file in memory is a binary if the kernel or the recorder could identify it as one. */
+static bool is_generated(const struct sm_perf_mmap *mmap)
 {
-	static const char *const starts[] = { "//anon",	 "/dev/zero", "/anon_hugepage", "/SYSV",
-					      "/memfd:", "[heap]",    "[stack",		"[anon" };
-
-	for (size_t i = 0; i < SM_COUNT(starts); i++)
-		if (sm_starts_with(path, starts[i]))
-			return true;
-	return !*path;
+	return sm_is_anonymous(mmap->path) ||
+	       (sm_is_memory_file(mmap->path) && !mmap->build_id.size && !sm_is_fingerprint(mmap->generation));
 }
 
-static bool is_jitdump(const char *path)
+/* Of size 0 if the header lists none. */
+static struct sm_build_id listed_id(const struct sm_stream *stream, const char *path)
 {
-	return sm_starts_with(sm_basename(path), "jit-") && sm_ends_with(path, ".dump");
+	uint32_t known = sm_intern_find(&stream->binaries, path, strlen(path));
+
+	return known == SM_NONE ? (struct sm_build_id){ 0 } : stream->build_ids.items[known];
+}
+
+static struct sm_module_id generated_code_of(const struct sm_stream *stream, int32_t pid)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), SM_GENERATED_CODE_NAME, pid);
+	return (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = pid, .build_id = listed_id(stream, name) };
 }
 
 /* The kernel's own bounds are useless in old recordings, so it answers for all that no module covers. */
@@ -67,9 +75,8 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 	if (__builtin_add_overflow(mmap.start, mmap.size, &mapping.end))
 		mapping.end = UINT64_MAX;
 
-	uint32_t known = sm_intern_find(&stream->binaries, id.path, strlen(id.path));
-	if (!id.build_id.size && known != SM_NONE && !sm_is_fingerprint(id.file.generation))
-		id.build_id = stream->build_ids.items[known];
+	if (!id.build_id.size && !sm_is_fingerprint(id.file.generation))
+		id.build_id = listed_id(stream, id.path);
 	if (mode == PERF_RECORD_MISC_KERNEL || id.pid == SM_KERNEL_PID) {
 		if (sm_starts_with(id.path, SM_KERNEL_NAME) || strstr(id.path, "vmlinux"))
 			return map_kernel(stream, id, mmap.file_offset);
@@ -77,13 +84,14 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 			return NULL;
 		id.kind = SM_MODULE_KERNEL_MODULE;
 		id.pid = SM_KERNEL_PID;
-	} else if (is_jitdump(id.path)) {
+	} else if (sm_is_jitdump(id.path)) {
 		return sm_symbolizer_add_jitdump(stream->symbolizer, id.pid, id.path);
-	} else if (is_anonymous(id.path)) {
+	} else if (is_generated(&mmap)) {
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 			return NULL;
-		id = (struct sm_module_id){ .kind = SM_MODULE_JIT, .pid = id.pid };
+		id = generated_code_of(stream, id.pid);
 	} else {
+		SM_TRY(sm_symbolizer_note_runtime(stream->symbolizer, id.pid, sm_runtime_of(id.path)));
 		mapping.bias = mapping.start - (strcmp(id.path, "[vdso]") ? mmap.file_offset : 0);
 		/* A mapping with no inode may have been written by a converter, whose times are not this machine's. */
 		id.file.mapped_by = latest_wall_time(stream->dating, stream->timed && id.file.inode ? time : 0);

@@ -3,22 +3,13 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/proc.h"
 #include "object/demangle.h"
 
-/* The pid that a running process knows itself by, or 0. */
-static int32_t inner_pid(int32_t pid)
-{
-	SM_SCOPED(sm_buf) status = { 0 };
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	sm_error_free(sm_file_read(path, &status));
-
-	const char *line = strstr(sm_buf_text(&status), "\nNSpid:\t");
-	return line ? (int32_t)strtol(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10) : 0;
-}
+#define SAME_START_NS 1000000000 /* allows for corrections of the clock */
 
 /* Keeps in @found the first path that exists. */
 SM_PRINTF(2, 3) static void consider(char found[PATH_MAX], const char *format, ...)
@@ -39,7 +30,8 @@ static bool is_local(const struct sm_symbolizer *symbolizer)
 	return (!symbolizer->other_host && !symbolizer->other_kernel) || (symbolizer->opts.symfs && !*symbolizer->root);
 }
 
-static void locate(const struct sm_module *module, const char *path, char found[PATH_MAX])
+/* Among the files that the user has put with the recording. */
+static void locate_given(const struct sm_module *module, const char *path, char found[PATH_MAX])
 {
 	const struct sm_symbolizer *symbolizer = module->symbolizer;
 
@@ -49,21 +41,90 @@ static void locate(const struct sm_module *module, const char *path, char found[
 		consider(found, "%s%s", symbolizer->root, path);
 		consider(found, "%s/%s", symbolizer->root, sm_basename(path));
 	}
-	if (is_local(symbolizer))
-		consider(found, "%s", path);
+}
+
+/* Among the copies that our recorder made. */
+static void locate_kept(const struct sm_module *module, const char *name, char found[PATH_MAX])
+{
+	sm_vec_each (cache, &module->symbolizer->caches) {
+		SM_SCOPED(sm_buf) entry = { 0 };
+
+		if (!module->id.build_id.size)
+			return;
+		sm_build_id_cache_entry(&entry, *cache, &module->id.build_id);
+		consider(found, "%s/%s", sm_buf_text(&entry), name);
+	}
+}
+
+/* The process as /proc shows it, or 0 if it has ended or another one has its pid by now. */
+static int running_process(const struct sm_module *module)
+{
+	int shown = is_local(module->symbolizer) ? sm_proc_id(module->id.pid) : 0;
+	uint64_t now = sm_proc_started(shown), then = sm_generated_code_started(&module->id.build_id);
+
+	return now && (!then || now < then + SAME_START_NS) ? shown : 0;
+}
+
+static void forget_if_stale(const struct sm_module *module, char found[PATH_MAX])
+{
+	struct stat status;
+
+	if (!stat(found, &status) && sm_generated_code_is_stale(&module->id.build_id, sm_timespec_ns(status.st_mtim)))
+		*found = 0;
+}
+
+/* Where the process writes it, which may be in a container. */
+static void locate_original_map(const struct sm_module *module, char found[PATH_MAX])
+{
+	int shown = running_process(module), inner = sm_proc_inner_id(shown);
+
+	if (inner)
+		consider(found, "/proc/%d/root/tmp/perf-%d.map", shown, inner);
+	forget_if_stale(module, found);
+	if (is_local(module->symbolizer))
+		consider(found, "%s", module->id.path);
+	forget_if_stale(module, found);
+}
+
+/*
+ * The original may have grown by names that were still in a buffer when it was copied, and by later code at the same
+ * addresses. So its rest goes first, where it only fills gaps. One that starts differently is another process's.
+ */
+static struct sm_error *read_rest(const char *original, const char *copy, struct sm_buf *rest)
+{
+	SM_SCOPED(sm_mapped) now = { 0 };
+	SM_SCOPED(sm_mapped) then = { 0 };
+
+	SM_TRY(sm_file_optional(sm_file_map(original, &now)));
+	SM_TRY(sm_file_optional(sm_file_map(copy, &then)));
+	if (now.size <= then.size || now.size > UINT32_MAX || (then.size && memcmp(now.bytes, then.bytes, then.size) != 0))
+		return NULL;
+
+	const uint8_t *first = then.size ? memrchr(now.bytes, '\n', then.size) : NULL;
+	const uint8_t *last = memrchr(now.bytes, '\n', now.size);
+	first = first ? first + 1 : now.bytes;
+	if (last)
+		sm_buf_add(rest, first, (size_t)(last + 1 - first));
+	return sm_buf_check(rest);
 }
 
 static struct sm_error *load_perf_map(struct sm_module *module)
 {
 	struct sm_perf_map *map = &module->perf_map;
-	int32_t pid = sm_proc_id(module->id.pid);
-	char path[PATH_MAX] = "";
+	char path[PATH_MAX] = "", original[PATH_MAX] = "";
 
-	locate(module, module->id.path, path);
-	if (is_local(module->symbolizer))
-		consider(path, "/proc/%d/root/tmp/perf-%d.map", pid, inner_pid(pid));
+	locate_given(module, module->id.path, path);
+	if (!*path)
+		locate_original_map(module, original);
+	/* A JVM writes its whole map anew whenever it is asked to. */
+	if (!*original || sm_jit_runtime(module) != SM_RUNTIME_JVM || !running_process(module))
+		locate_kept(module, sm_basename(module->id.path), path);
+	if (*path && *original)
+		SM_TRY(read_rest(original, path, &map->text));
+	consider(path, "%s", original);
 	if (!*path) {
-		module->trouble = access(module->id.path, R_OK) ? SM_TROUBLE_MISSING : SM_TROUBLE_UNCHECKED;
+		module->trouble = is_local(module->symbolizer) || access(module->id.path, R_OK) ? SM_TROUBLE_MISSING
+												  : SM_TROUBLE_UNCHECKED;
 		return NULL;
 	}
 	SM_TRY(sm_module_tolerate(module, sm_perf_map_read(path, map)));
@@ -86,11 +147,15 @@ static const struct sm_jitdump_path *jitdump_at(struct sm_symbolizer *symbolizer
 static struct sm_error *load_jitdump(struct sm_module *module, const char *recorded)
 {
 	const struct sm_symbolizer *symbolizer = module->symbolizer;
-	char path[PATH_MAX] = "";
+	char path[PATH_MAX] = "", kept_as[32];
 
-	locate(module, recorded, path);
+	snprintf(kept_as, sizeof(kept_as), "jit-%d.dump", module->id.pid);
+	locate_given(module, kept_as, path);
+	locate_given(module, recorded, path);
+	locate_kept(module, kept_as, path);
+	consider(path, "/proc/%d/root%s", running_process(module), recorded);
 	if (is_local(symbolizer))
-		consider(path, "/proc/%d/root%s", sm_proc_id(module->id.pid), recorded);
+		consider(path, "%s", recorded);
 	if (symbolizer->recording_dir)
 		consider(path, "%s/%s", symbolizer->recording_dir, sm_basename(recorded));
 	if (*path)
@@ -113,6 +178,23 @@ struct sm_error *sm_jit_load(struct sm_module *module)
 	if (module->jitdump.codes.count && module->trouble != SM_TROUBLE_OTHER)
 		module->trouble = SM_TROUBLE_NONE;
 	return NULL;
+}
+
+enum sm_runtime sm_jit_runtime(const struct sm_module *module)
+{
+	SM_LOCK(&module->symbolizer->lock);
+
+	return (enum sm_runtime)sm_map_get(&module->symbolizer->runtimes, (uint32_t)module->id.pid, SM_RUNTIME_NONE);
+}
+
+void sm_jit_put_advice(struct sm_buf *out, const struct sm_module *module)
+{
+	enum sm_runtime runtime = sm_jit_runtime(module);
+	bool is_running = running_process(module);
+
+	sm_buf_printf(out, "To name it, ");
+	sm_runtime_put_step(out, runtime, module->id.pid, is_running);
+	sm_buf_puts(out, runtime == SM_RUNTIME_JVM && is_running ? ", and report again." : ", and record again.");
 }
 
 static struct sm_error *readable_name(struct sm_module *module, const struct sm_jit_code *code, const char **name)

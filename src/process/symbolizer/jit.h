@@ -5,6 +5,11 @@
 
 struct sm_error *sm_jit_load(struct sm_module *module);
 
+enum sm_runtime sm_jit_runtime(const struct sm_module *module);
+
+/** Appends a sentence on how the module's process comes to write a perf map. */
+void sm_jit_put_advice(struct sm_buf *out, const struct sm_module *module);
+
 /** What a jitdump has at @address at @time. Narrows the times of @resolution to when that code was there. */
 struct sm_error *sm_jit_symbol(struct sm_module *module, uint64_t address, uint64_t time, struct sm_symbol *symbol,
 			       struct sm_resolution *resolution);

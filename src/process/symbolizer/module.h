@@ -79,6 +79,7 @@ struct sm_symbolizer {
 	struct sm_intern keys; /* in the order of `modules` */
 	SM_VEC(struct sm_module *) modules;
 	struct sm_intern jitdumps; /* each a struct sm_jitdump_path */
+	struct sm_map runtimes;	   /* by pid */
 	struct sm_build_id kernel_id;
 
 	struct sm_kernel_listing kernel;

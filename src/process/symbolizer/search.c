@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/maps.h"
 #include "base/proc.h"
 #include "base/text.h"
 #include "object/debuginfod.h"
-
-#define DELETED " (deleted)"
+#include "object/mapped_path.h"
 
 /** How sure we must be of a file when the recording has no build id or fingerprint for it. */
 enum proof { BY_PATH, BY_INODE, BY_BUILD_ID };
@@ -19,7 +19,7 @@ struct search {
 	struct sm_module *module;
 	struct sm_symbolizer *symbolizer;
 	struct sm_binary *binary;
-	char path[PATH_MAX]; /* as recorded, without DELETED */
+	char path[PATH_MAX]; /* as recorded, without SM_DELETED */
 	bool was_deleted;
 	int32_t pids[2];	     /* that may still be alive here, as /proc shows them, or 0 */
 	struct sm_build_id build_id; /* as recorded, else that of the binary once it is found */
@@ -188,6 +188,7 @@ static void search_caches(struct search *search, bool for_debug_file)
 		} else {
 			try_binary(search, BY_BUILD_ID, "%s/elf", path);
 			try_binary(search, BY_BUILD_ID, "%s/vdso", path);
+			try_binary(search, BY_BUILD_ID, "%s/image", path);
 			try_binary(search, BY_BUILD_ID, "%s", path);
 		}
 	}
@@ -196,24 +197,16 @@ static void search_caches(struct search *search, bool for_debug_file)
 /* A process that still runs has its files, even if they were deleted or lie in another mount namespace. */
 static void search_process(struct search *search, int32_t pid)
 {
-	SM_SCOPED(sm_buf) maps = { 0 };
-	char path[64], *rest;
+	SM_SCOPED(sm_maps) maps = { 0 };
 
 	try_binary(search, BY_INODE, "/proc/%d/root%s", pid, search->path);
 	try_binary(search, BY_INODE, "/proc/%d/exe", pid);
 	if (search->binary->code)
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	sm_error_free(sm_file_read(path, &maps));
-	for (char *line = maps.data ? strtok_r(maps.data, "\n", &rest) : NULL; line;
-	     line = strtok_r(NULL, "\n", &rest)) {
-		char *dash;
-		unsigned long long start = strtoull(line, &dash, 16);
-
-		if (*dash == '-' && strstr(line, search->path))
-			try_binary(search, BY_INODE, "/proc/%d/map_files/%llx-%llx", pid, start,
-				   strtoull(dash + 1, NULL, 16));
-	}
+	sm_error_free(sm_maps_read(pid, &maps));
+	sm_vec_each (entry, &maps.entries)
+		if (!search->binary->code && sm_starts_with(entry->path, search->path))
+			try_binary(search, BY_INODE, "%s", sm_maps_route_to(pid, entry).path);
 }
 
 /* The lender vouches for the file, which may have no path any more. */
@@ -352,9 +345,9 @@ static void begin(struct search *search)
 
 	snprintf(search->path, sizeof(search->path), "%s", module->id.path);
 	search->fingerprint = sm_is_fingerprint(module->id.file.generation) ? module->id.file.generation : 0;
-	search->was_deleted = sm_ends_with(search->path, DELETED);
+	search->was_deleted = sm_ends_with(search->path, SM_DELETED);
 	if (search->was_deleted)
-		search->path[strlen(search->path) - strlen(DELETED)] = 0;
+		search->path[strlen(search->path) - strlen(SM_DELETED)] = 0;
 	if (!*symbolizer->root && !symbolizer->other_kernel && module->id.pid > 0) {
 		search->pids[0] = sm_proc_id(module->id.pid);
 		search->pids[1] = module->latest_pid != module->id.pid ? sm_proc_id(module->latest_pid) : 0;

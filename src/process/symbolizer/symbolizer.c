@@ -166,6 +166,15 @@ struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int
 	return sm_intern(&symbolizer->jitdumps, key.data, key.size, &id);
 }
 
+struct sm_error *sm_symbolizer_note_runtime(struct sm_symbolizer *symbolizer, int32_t pid, enum sm_runtime runtime)
+{
+	SM_LOCK(runtime ? &symbolizer->lock : NULL);
+
+	if (!runtime || runtime <= sm_map_get(&symbolizer->runtimes, (uint32_t)pid, SM_RUNTIME_NONE))
+		return NULL;
+	return sm_map_put(&symbolizer->runtimes, (uint32_t)pid, runtime);
+}
+
 void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 {
 	if (!symbolizer)
@@ -192,6 +201,7 @@ void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 	pthread_mutex_destroy(&symbolizer->lock);
 	sm_vec_clear(&symbolizer->modules);
 	sm_intern_clear(&symbolizer->jitdumps);
+	sm_map_clear(&symbolizer->runtimes);
 	sm_vec_clear(&symbolizer->caches);
 	sm_intern_clear(&symbolizer->keys);
 	sm_arena_clear(&symbolizer->arena);

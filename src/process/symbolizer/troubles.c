@@ -1,17 +1,22 @@
 /* Tells the user, briefly, which modules have no names and why. */
-#include "process/symbolizer/module.h"
+#include "process/symbolizer/jit.h"
 
 #define MAX_NAMED 3
 #define MAX_EXPLAINED 5
 
 struct troubled {
-	sm_names missing, missing_maps, unchecked, explained, explained_paths;
+	sm_names missing, unchecked, explained, explained_paths;
+	struct unmapped {
+		sm_names paths;
+		const struct sm_module *first;
+	} maps[SM_RUNTIME_COUNT]; /* that are missing */
 };
 
 static void troubled_clear(struct troubled *troubled)
 {
 	sm_vec_clear(&troubled->missing);
-	sm_vec_clear(&troubled->missing_maps);
+	for (size_t i = 0; i < SM_COUNT(troubled->maps); i++)
+		sm_vec_clear(&troubled->maps[i].paths);
 	sm_vec_clear(&troubled->unchecked);
 	sm_vec_clear(&troubled->explained);
 	sm_vec_clear(&troubled->explained_paths);
@@ -34,9 +39,14 @@ static struct sm_error *sort_module(struct sm_module *module, struct troubled *t
 		return NULL;
 	if (module->trouble == SM_TROUBLE_UNCHECKED)
 		return sm_vec_push(&troubled->unchecked, path);
+	if (module->trouble == SM_TROUBLE_MISSING && module->id.kind == SM_MODULE_JIT) {
+		struct unmapped *maps = &troubled->maps[sm_jit_runtime(module)];
+
+		maps->first = maps->first ?: module;
+		return sm_vec_push(&maps->paths, path);
+	}
 	if (module->trouble == SM_TROUBLE_MISSING)
-		return sm_vec_push(module->id.kind == SM_MODULE_JIT ? &troubled->missing_maps : &troubled->missing,
-				   path);
+		return sm_vec_push(&troubled->missing, path);
 	if (troubled->explained.count < MAX_EXPLAINED || module->id.kind == SM_MODULE_KERNEL)
 		return sm_vec_push(&troubled->explained, module->warning ?: path);
 	return sm_vec_push(&troubled->explained_paths, path);
@@ -55,6 +65,17 @@ static struct sm_error *warn_of(struct sm_warnings *warnings, const char *what, 
 		sm_buf_printf(&list, " and %zu more", distinct - MAX_NAMED);
 	SM_TRY(sm_buf_check(&list));
 	return distinct ? sm_warn(warnings, "%s %s. %s", what, list.data, advice) : NULL;
+}
+
+static struct sm_error *warn_of_maps(struct sm_warnings *warnings, const struct unmapped *maps)
+{
+	SM_SCOPED(sm_buf) advice = { 0 };
+
+	if (!maps->first)
+		return NULL;
+	sm_jit_put_advice(&advice, maps->first);
+	SM_TRY(sm_buf_check(&advice));
+	return warn_of(warnings, "Generated code has no names without", &maps->paths, advice.data);
 }
 
 static int compare_modules(const void *left, const void *right)
@@ -82,6 +103,7 @@ struct sm_error *sm_symbolizer_warn(struct sm_symbolizer *symbolizer, struct sm_
 		       "Copy the recorded files under a folder and give it with --symfs."));
 	SM_TRY(warn_of(warnings, "Not used, as the recording is from another machine and has no build id for them:",
 		       &troubled.unchecked, "If this machine's files are the same, use --symfs /."));
-	return warn_of(warnings, "Generated code has no names without", &troubled.missing_maps,
-		       "Have the runtime write a perf map or jitdump (node --perf-basic-prof, python -X perf).");
+	for (size_t i = 0; i < SM_COUNT(troubled.maps); i++)
+		SM_TRY(warn_of_maps(warnings, &troubled.maps[i]));
+	return NULL;
 }
