@@ -127,6 +127,8 @@ const struct cli_option cli_recording_options[] = {
 	{ "no-buildid-cache", 'N', CLI_FLAG, FIELD(job.opts.no_cache), NULL, "copy no binaries to ~/.debug" },
 	{ "bundle", 0, CLI_FLAG, FIELD(job.opts.bundle), NULL,
 	  "copy the binaries beside the recording, for another machine" },
+	{ "no-runtime-setup", 0, CLI_FLAG, FIELD(job.no_runtime_setup), NULL,
+	  "do not switch on the perf maps of node, Java, .NET and Python" },
 	{ "quiet", 'q', CLI_FLAG, FIELD(quiet), NULL, "print only warnings and errors" },
 	{ 0 },
 };
@@ -166,6 +168,19 @@ static void print_summary(const struct sm_record_summary *summary, const char *p
 		strcmp(path, "-") ? path : "standard output", sm_buf_text(&more));
 }
 
+/* A comparison says it once, even though it is quiet otherwise, as its runs may be slower for it. */
+static struct sm_error *print_setup(const struct cli_recording *recording, const struct sm_buf *line)
+{
+	struct sm_warnings *said = recording->said;
+	size_t known = said ? said->texts.count : 0;
+
+	if (line->size && said)
+		SM_TRY(sm_warn(said, "%s", line->data));
+	if (line->size && (said ? said->texts.count > known && !recording->is_silent : !recording->quiet))
+		cli_say(NULL, "%s; --no-runtime-setup leaves the command as it is", line->data);
+	return NULL;
+}
+
 struct sm_error *cli_record_to_file(const struct cli_recording *recording, struct sm_workload_result *result)
 {
 	const struct sm_record_job *job = &recording->job;
@@ -186,6 +201,7 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, struc
 	SM_AUTO(sm_error) *error = sm_record_run(&session, &wants_snapshot, result, &about_command);
 	SM_TRY(print_notes(recording, &session.notes, &printed));
 	cli_print_warnings(&about_command);
+	SM_TRY(print_setup(recording, &session.runtimes.switched_on));
 	if (!error && !recording->quiet && !job->opts.is_temporary)
 		print_summary(&session.summary, job->path);
 	return SM_TAKE(error);

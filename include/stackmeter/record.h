@@ -22,6 +22,7 @@ enum sm_recording_flag {
 	SM_RECORDING_NO_BUILD_ID_CACHE = 32, /**< Copy no binaries to ~/.debug. */
 	SM_RECORDING_BUNDLE = 64,	     /**< Copy the binaries beside the recording. */
 	SM_RECORDING_DISCARD_OUTPUT = 128,   /**< The command's standard input and output are /dev/null. */
+	SM_RECORDING_NO_RUNTIME_SETUP = 256, /**< Do not switch on the perf maps of node, Java, .NET and Python. */
 };
 
 /** Named after the options of `stackmeter record`, and text is as they take it. */

@@ -39,7 +39,8 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
            kcore: bool = False, compression_level: int = 0, build_id_cache: bool = True, bundle: bool = False,
            pid: Ids | None = None, tid: Ids | None = None, all_cpus: bool = False, cpu: Ids | None = None,
            cgroup: Path | None = None, inherit: bool = True, delay_ms: int = 0, duration: float = 0,
-           discard_output: bool = False, until: Callable[[], object] | None = None) -> Recording:
+           discard_output: bool = False, until: Callable[[], object] | None = None,
+           runtime_setup: bool = True) -> Recording:
     """Records as `stackmeter record` does, and returns when the file is whole. `command` is a list of words.
 
     `until` is asked at least ten times a second, and ends the recording once it is true. So does Ctrl-C, which then
@@ -59,6 +60,7 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
         None if mmap_pages is None else str(mmap_pages), ids(pid), ids(tid), ids(cpu), optional_path(cgroup), duration,
         _unsigned("delay_ms", delay_ms), _unsigned("aux_sample", aux_sample),
         _unsigned("compression_level", compression_level),
-        flags(all_cpus, not inherit, all_user, snapshot, kcore, not build_id_cache, bundle, discard_output),
+        flags(all_cpus, not inherit, all_user, snapshot, kcore, not build_id_cache, bundle, discard_output,
+              not runtime_setup),
         until or (lambda: False))
     return Recording(whole_path, None if status < 0 else status, samples, warnings)

@@ -82,7 +82,8 @@ static struct sm_error *take_sampling(const struct sm_recording_opts *given, str
 static struct sm_error *take_options(struct sm_arena *arena, const struct sm_recording_opts *opts,
 				     struct sm_record_job *job)
 {
-	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_DISCARD_OUTPUT));
+	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_NO_RUNTIME_SETUP));
+	job->no_runtime_setup = opts->flags & SM_RECORDING_NO_RUNTIME_SETUP;
 	job->workload = (struct sm_workload_opts){
 		.output = opts->flags & SM_RECORDING_DISCARD_OUTPUT ? SM_OUTPUT_DISCARDED : SM_OUTPUT_KEPT,
 		.target = { .cpus = opts->cpu,

@@ -78,6 +78,25 @@ uint64_t sm_proc_started(int shown)
 	       strtoull(fields[START_TIME], NULL, 10) * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+bool sm_proc_is_descendant(int shown)
+{
+	int self = read_ids("/proc/self/status", "\nTgid:").at[0];
+
+	while (shown && shown != self)
+		shown = read_status(shown, "\nPPid:", 0);
+	return shown;
+}
+
+bool sm_proc_mentions(int shown, const char *file, const char *text)
+{
+	SM_SCOPED(sm_buf) content = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", shown, file);
+	sm_error_free(sm_file_read(path, &content));
+	return memmem(sm_buf_text(&content), content.size, text, strlen(text));
+}
+
 /* How many namespaces below that of /proc this process is, or -1 if /proc does not have it. */
 static int own_level(void)
 {

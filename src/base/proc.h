@@ -28,6 +28,12 @@ int sm_proc_inner_id(int shown);
 /** When it started, in nanoseconds since 1970 and up to 10 ms early; 0 if it has ended. */
 uint64_t sm_proc_started(int shown);
 
+/** Whether it is a child of this process, or a child's child and so on. */
+bool sm_proc_is_descendant(int shown);
+
+/** Whether one of its files, such as "cmdline" or "environ", has @text anywhere. */
+bool sm_proc_mentions(int shown, const char *file, const char *text);
+
 /** Appends the threads of the process that /proc shows as @shown; none if it has gone. */
 struct sm_error *sm_proc_threads(int shown, sm_proc_entries *threads);
 

@@ -35,6 +35,17 @@ struct sm_error *sm_record_parse_buffers(void *field, const char *value)
 	return rest ? sm_record_parse_size(&opts->aux_size, rest) : NULL;
 }
 
+/* Beside processes that run already, a command only says how long to record. */
+static struct sm_error *set_up_runtimes(struct sm_workload_opts *workload, struct sm_launch *launch)
+{
+	if (!workload->argv || !workload->argv[0] || workload->target.pids.count || workload->target.tids.count)
+		return NULL;
+	SM_TRY(sm_launch_prepare(workload->argv, launch));
+	workload->argv = launch->argv.items;
+	workload->environment = launch->environment.items;
+	return NULL;
+}
+
 struct sm_error *sm_record_open(const struct sm_record_job *job, struct sm_supervisor *supervisor,
 				struct sm_record_session *session)
 {
@@ -57,9 +68,12 @@ struct sm_error *sm_record_open(const struct sm_record_job *job, struct sm_super
 						       .notes = &session->notes };
 	if (session->request.has_metrics)
 		SM_TRY(sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events));
+	if (!job->no_runtime_setup)
+		SM_TRY(set_up_runtimes(&workload, &session->runtimes.launch));
 	SM_TRY(sm_workload_new(&workload, supervisor, &session->workload));
 	session->request.target = sm_workload_target(session->workload);
-	return sm_recorder_new(&session->request, job->path, &session->recorder);
+	SM_TRY(sm_recorder_new(&session->request, job->path, &session->recorder));
+	return sm_runtimes_begin(&session->runtimes, &session->request, sm_recorder_binaries(session->recorder));
 }
 
 /* Lets the command start; if it cannot, an earlier recording stays as it is. */
@@ -80,6 +94,7 @@ static struct sm_error *follow(struct sm_record_session *session, volatile sig_a
 		if (wake == SM_WAKE_ENABLE)
 			sm_recorder_enable(session->recorder);
 		SM_TRY(sm_recorder_work(session->recorder, sm_workload_fd(session->workload)));
+		SM_TRY(sm_runtimes_watch(&session->runtimes));
 		if (*wants_snapshot) {
 			*wants_snapshot = 0;
 			SM_TRY(sm_recorder_snapshot(session->recorder));
@@ -102,6 +117,7 @@ struct sm_error *sm_record_run(struct sm_record_session *session, volatile sig_a
 	SM_TRY(sm_workload_finish(session->workload, result, about_command));
 	if (stopped || unfinished)
 		return unfinished ? SM_TAKE(unfinished) : SM_TAKE(stopped);
+	SM_TRY(sm_runtimes_finish(&session->runtimes));
 	SM_TRY(sm_recorder_keep_jit_files(session->recorder));
 	if (result->signal && !result->interrupted)
 		SM_TRY(sm_warn(about_command, "the command was killed by signal %d (%s)", result->signal,
@@ -118,6 +134,7 @@ void sm_record_session_clear(struct sm_record_session *session)
 {
 	sm_recorder_free(session->recorder);
 	sm_workload_free(session->workload);
+	sm_runtimes_clear(&session->runtimes);
 	sm_vec_clear(&session->request.metric_events);
 	sm_warnings_clear(&session->notes);
 	sm_host_free(session->host);

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "analysis/metrics.h"
+#include "ops/runtimes.h"
 #include "ops/workload.h"
 #include "record/recorder.h"
 
@@ -23,6 +24,7 @@ struct sm_record_job {
 	struct sm_record_opts opts;
 	struct sm_workload_opts workload;
 	struct sm_metric_opts metrics; /* what these need is recorded too */
+	bool no_runtime_setup;	       /* start the command as it is */
 };
 
 struct sm_record_session {
@@ -30,6 +32,7 @@ struct sm_record_session {
 	struct sm_record_request request;
 	struct sm_workload *workload;
 	struct sm_recorder *recorder;
+	struct sm_runtimes runtimes;
 	struct sm_warnings notes; /* fallbacks, and what was lost */
 	struct sm_record_summary summary;
 };

@@ -47,14 +47,13 @@ static struct sm_error *watch(struct sm_workload *workload)
 	return NULL;
 }
 
-static _Noreturn void become_command(const struct sm_workload *workload, int gate, const char *const *argv,
-				     enum sm_workload_output output)
+static _Noreturn void become_command(const struct sm_workload *workload, int gate, const struct sm_workload_opts *opts)
 {
 	char go;
 
-	if (output == SM_OUTPUT_TO_STDERR) {
+	if (opts->output == SM_OUTPUT_TO_STDERR) {
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	} else if (output == SM_OUTPUT_DISCARDED) {
+	} else if (opts->output == SM_OUTPUT_DISCARDED) {
 		int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 		dup2(nothing, STDIN_FILENO);
@@ -62,7 +61,8 @@ static _Noreturn void become_command(const struct sm_workload *workload, int gat
 	}
 	workload->supervisor->before_exec(workload->supervisor);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-		execvp(argv[0], (char *const *)argv);
+		execvpe(opts->argv[0], (char *const *)opts->argv,
+			opts->environment ? (char *const *)opts->environment : environ);
 
 		int errnum = errno;
 		(void)!write(gate, &errnum, sizeof(errnum));
@@ -70,24 +70,23 @@ static _Noreturn void become_command(const struct sm_workload *workload, int gat
 	_exit(127);
 }
 
-static struct sm_error *fork_command(struct sm_workload *workload, const char *const *argv,
-				     enum sm_workload_output output)
+static struct sm_error *fork_command(struct sm_workload *workload, const struct sm_workload_opts *opts)
 {
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return sm_error_system(errno, "cannot start %s", argv[0]);
+		return sm_error_system(errno, "cannot start %s", opts->argv[0]);
 
 	SM_AUTO_CLOSE int far_end = ends[1];
 	workload->gate = ends[0];
-	workload->program = argv[0];
+	workload->program = opts->argv[0];
 
 	int child = fork();
 	if (child < 0)
-		return sm_error_system(errno, "cannot start %s", argv[0]);
+		return sm_error_system(errno, "cannot start %s", opts->argv[0]);
 	if (!child) {
 		close(workload->gate);
-		become_command(workload, far_end, argv, output);
+		become_command(workload, far_end, opts);
 	}
 	workload->child = child;
 	return NULL;
@@ -109,7 +108,7 @@ struct sm_error *sm_workload_new(const struct sm_workload_opts *opts, struct sm_
 					  .timer = -1,
 					  .either = -1 };
 	if (opts->argv && opts->argv[0])
-		SM_TRY(fork_command(workload, opts->argv, opts->output));
+		SM_TRY(fork_command(workload, opts));
 	SM_TRY(sm_target_new(sm_kernel_host(), &opts->target, workload->child, &workload->target));
 	SM_TRY(watch(workload));
 	if (workload->delay_ns)

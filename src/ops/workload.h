@@ -24,7 +24,8 @@ enum sm_workload_output {
 
 /** Zero means the default. Everything is borrowed. */
 struct sm_workload_opts {
-	const char *const *argv; /* the command; NULL or empty for none */
+	const char *const *argv;	/* the command; NULL or empty for none */
+	const char *const *environment; /* NULL: this process's */
 	enum sm_workload_output output;
 	struct sm_target_opts target;
 	unsigned delay_ms;

@@ -190,8 +190,9 @@ struct sm_error *sm_binaries_note(struct sm_binaries *binaries, struct sm_perf_w
 
 int sm_binaries_patience(const struct sm_binaries *binaries, int longest_ms)
 {
-	return !binaries->noted_at || sm_monotonic_ns() - binaries->noted_at < HASTY_FOR_NS ? SM_MIN(HASTY_WAIT_MS, longest_ms)
-											    : longest_ms;
+	return !binaries->noted_at || sm_monotonic_ns() - binaries->noted_at < HASTY_FOR_NS
+		       ? SM_MIN(HASTY_WAIT_MS, longest_ms)
+		       : longest_ms;
 }
 
 static bool is_binary_of(const struct sm_recorded_binary *binary, const struct sm_module_id *id)

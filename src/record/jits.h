@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/vec.h"
 #include "perfdata/writer.h"
 #include "process/runtime.h"
 #include "record/cache.h"

@@ -7,6 +7,7 @@
 
 #include "base/maps.h"
 #include "base/proc.h"
+#include "object/build_id.h"
 #include "object/elf_file.h"
 #include "object/loaded.h"
 #include "object/mapped_path.h"

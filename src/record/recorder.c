@@ -286,7 +286,8 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 
 	int result = recorder->evlist.kernel->poll(
 		recorder->polled.items, recorder->polled.count,
-		sm_steering_patience(&recorder->steering, &recorder->evlist, sm_binaries_patience(&recorder->binaries, (int)longest)));
+		sm_steering_patience(&recorder->steering, &recorder->evlist,
+				     sm_binaries_patience(&recorder->binaries, (int)longest)));
 	if (result < 0 && result != -EINTR)
 		return sm_error_system(-result, "cannot wait for samples");
 	return drain(recorder, false);

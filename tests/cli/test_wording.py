@@ -19,7 +19,7 @@ NEVER_AT_THE_API = {
     "src/export/table/sheet.c": "part of a written report",
     "src/export/annotation/table.c": "part of a written report",
 }
-NOT_MESSAGES = {"-a", "--all-cpus"}  # words of a recording's command line
+NOT_MESSAGES = {"-a", "--all-cpus", "--version", "--prof", "--log"}  # words of command lines
 ONLY_STAT = "-d leaves out"
 
 

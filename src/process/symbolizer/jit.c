@@ -97,7 +97,8 @@ static struct sm_error *read_rest(const char *original, const char *copy, struct
 
 	SM_TRY(sm_file_optional(sm_file_map(original, &now)));
 	SM_TRY(sm_file_optional(sm_file_map(copy, &then)));
-	if (now.size <= then.size || now.size > UINT32_MAX || (then.size && memcmp(now.bytes, then.bytes, then.size) != 0))
+	if (now.size <= then.size || now.size > UINT32_MAX ||
+	    (then.size && memcmp(now.bytes, then.bytes, then.size) != 0))
 		return NULL;
 
 	const uint8_t *first = then.size ? memrchr(now.bytes, '\n', then.size) : NULL;
@@ -124,7 +125,7 @@ static struct sm_error *load_perf_map(struct sm_module *module)
 	consider(path, "%s", original);
 	if (!*path) {
 		module->trouble = is_local(module->symbolizer) || access(module->id.path, R_OK) ? SM_TROUBLE_MISSING
-												  : SM_TROUBLE_UNCHECKED;
+												: SM_TROUBLE_UNCHECKED;
 		return NULL;
 	}
 	SM_TRY(sm_module_tolerate(module, sm_perf_map_read(path, map)));
