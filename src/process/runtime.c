@@ -16,7 +16,7 @@ static const struct {
 } runtimes[SM_RUNTIME_COUNT] = {
 	[SM_RUNTIME_PYTHON] = { "Python", { "PYTHONPERFSUPPORT", "1" } },
 	[SM_RUNTIME_NODE] = { "node", { "NODE_OPTIONS", "--perf-basic-prof --interpreted-frames-native-stack" } },
-	[SM_RUNTIME_DOTNET] = { ".NET", { "DOTNET_PerfMapEnabled", "3" } },
+	[SM_RUNTIME_DOTNET] = { ".NET", { "DOTNET_PerfMapEnabled", "1" } },
 	[SM_RUNTIME_JVM] = { "Java",
 			     { "JAVA_TOOL_OPTIONS",
 			       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer" } },

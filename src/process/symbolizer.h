@@ -72,6 +72,7 @@ struct sm_error *sm_symbolizer_add_jitdump(struct sm_symbolizer *symbolizer, int
 
 /** Notes that @pid mapped a part of @runtime, for advice on its generated code. */
 struct sm_error *sm_symbolizer_note_runtime(struct sm_symbolizer *symbolizer, int32_t pid, enum sm_runtime runtime);
+enum sm_runtime sm_symbolizer_runtime(struct sm_symbolizer *symbolizer, int32_t pid);
 
 /** Notes kernel code that the recording itself names, such as a BPF program. It belongs to SM_MODULE_KERNEL. */
 struct sm_error *sm_symbolizer_add_kernel_symbol(struct sm_symbolizer *symbolizer, uint64_t address, uint64_t size,

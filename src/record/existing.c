@@ -166,6 +166,10 @@ static struct sm_error *describe_process(const struct sm_existing *existing, str
 				       "will have no names; sudo avoids that"));
 	}
 	SM_TRY(sm_maps_parse(&maps));
+	/* Readers treat the assemblies of .NET apart, once they know that they are its. */
+	sm_vec_each (entry, &maps.entries)
+		if (sm_runtime_of(entry->path) == SM_RUNTIME_DOTNET)
+			SM_TRY(describe_mapping(existing, process.id, entry));
 	sm_vec_each (entry, &maps.entries) {
 		struct sm_maps_entry original;
 

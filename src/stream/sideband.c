@@ -19,11 +19,14 @@ static uint64_t latest_wall_time(struct sm_dating dating, uint64_t time)
 	return earlier < dating.wall_time ? dating.wall_time - earlier : 0;
 }
 
-/* A file in memory is a binary if the kernel or the recorder could identify it as one. */
-static bool is_generated(const struct sm_perf_mmap *mmap)
+static bool is_generated(const struct sm_stream *stream, const struct sm_perf_mmap *mmap)
 {
-	return sm_is_anonymous(mmap->path) ||
-	       (sm_is_memory_file(mmap->path) && !mmap->build_id.size && !sm_is_fingerprint(mmap->generation));
+	if (mmap->build_id.size || sm_is_fingerprint(mmap->generation)) /* a binary, even if only in memory */
+		return false;
+	/* .NET's precompiled code has no symbols but those in the jitdump. */
+	return sm_is_anonymous(mmap->path) || sm_is_memory_file(mmap->path) ||
+	       (sm_ends_with(mmap->path, ".dll") &&
+		sm_symbolizer_runtime(stream->symbolizer, mmap->pid) == SM_RUNTIME_DOTNET);
 }
 
 /* Of size 0 if the header lists none. */
@@ -86,7 +89,7 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 		id.pid = SM_KERNEL_PID;
 	} else if (sm_is_jitdump(id.path)) {
 		return sm_symbolizer_add_jitdump(stream->symbolizer, id.pid, id.path);
-	} else if (is_generated(&mmap)) {
+	} else if (is_generated(stream, &mmap)) {
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 			return NULL;
 		id = generated_code_of(stream, id.pid);

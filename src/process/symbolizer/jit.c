@@ -118,7 +118,8 @@ static struct sm_error *load_perf_map(struct sm_module *module)
 	if (!*path)
 		locate_original_map(module, original);
 	/* A JVM writes its whole map anew whenever it is asked to. */
-	if (!*original || sm_jit_runtime(module) != SM_RUNTIME_JVM || !running_process(module))
+	if (!*original || sm_symbolizer_runtime(module->symbolizer, module->id.pid) != SM_RUNTIME_JVM ||
+	    !running_process(module))
 		locate_kept(module, sm_basename(module->id.path), path);
 	if (*path && *original)
 		SM_TRY(read_rest(original, path, &map->text));
@@ -181,16 +182,9 @@ struct sm_error *sm_jit_load(struct sm_module *module)
 	return NULL;
 }
 
-enum sm_runtime sm_jit_runtime(const struct sm_module *module)
-{
-	SM_LOCK(&module->symbolizer->lock);
-
-	return (enum sm_runtime)sm_map_get(&module->symbolizer->runtimes, (uint32_t)module->id.pid, SM_RUNTIME_NONE);
-}
-
 void sm_jit_put_advice(struct sm_buf *out, const struct sm_module *module)
 {
-	enum sm_runtime runtime = sm_jit_runtime(module);
+	enum sm_runtime runtime = sm_symbolizer_runtime(module->symbolizer, module->id.pid);
 	bool is_running = running_process(module);
 
 	sm_buf_printf(out, "To name it, ");

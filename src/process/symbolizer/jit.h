@@ -5,8 +5,6 @@
 
 struct sm_error *sm_jit_load(struct sm_module *module);
 
-enum sm_runtime sm_jit_runtime(const struct sm_module *module);
-
 /** Appends a sentence on how the module's process comes to write a perf map. */
 void sm_jit_put_advice(struct sm_buf *out, const struct sm_module *module);
 

@@ -175,6 +175,13 @@ struct sm_error *sm_symbolizer_note_runtime(struct sm_symbolizer *symbolizer, in
 	return sm_map_put(&symbolizer->runtimes, (uint32_t)pid, runtime);
 }
 
+enum sm_runtime sm_symbolizer_runtime(struct sm_symbolizer *symbolizer, int32_t pid)
+{
+	SM_LOCK(&symbolizer->lock);
+
+	return (enum sm_runtime)sm_map_get(&symbolizer->runtimes, (uint32_t)pid, SM_RUNTIME_NONE);
+}
+
 void sm_symbolizer_free(struct sm_symbolizer *symbolizer)
 {
 	if (!symbolizer)

@@ -40,7 +40,7 @@ static struct sm_error *sort_module(struct sm_module *module, struct troubled *t
 	if (module->trouble == SM_TROUBLE_UNCHECKED)
 		return sm_vec_push(&troubled->unchecked, path);
 	if (module->trouble == SM_TROUBLE_MISSING && module->id.kind == SM_MODULE_JIT) {
-		struct unmapped *maps = &troubled->maps[sm_jit_runtime(module)];
+		struct unmapped *maps = &troubled->maps[sm_symbolizer_runtime(module->symbolizer, module->id.pid)];
 
 		maps->first = maps->first ?: module;
 		return sm_vec_push(&maps->paths, path);
