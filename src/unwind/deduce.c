@@ -158,6 +158,19 @@ static bool has_frame(const struct sm_architecture *architecture, const struct s
 	       height > 0;
 }
 
+static bool has_frame_record(const struct sm_architecture *architecture, const struct sm_path *path)
+{
+	struct sm_value fp = path->registers[architecture->fp];
+
+	if (!sm_architecture_has_link_register(architecture) &&
+	    !sm_value_equal(sm_value_plus(fp, architecture->word), sm_value_at_start(architecture->sp)))
+		return false;
+	for (const struct sm_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++)
+		if (sm_value_equal(slot->address, fp))
+			return sm_value_equal(slot->value, sm_value_at_start(architecture->fp));
+	return false;
+}
+
 /* The cases of a switch cannot be followed, but have the frame of its jump. */
 static const struct sm_path *path_from(struct sm_deducer *deducer, const struct sm_text *text, uint64_t start,
 				       struct sm_pc pc, bool *is_exact)
@@ -288,8 +301,13 @@ static struct sm_error *deduce_in_function(struct sm_deducer *deducer, const str
 			deduction->has_switched = returns;
 			deduction->is_outermost = !returns && !by_start;
 		}
-		deduction->may_be_outermost = !returns && pc.is_return && !has_frame(architecture, path);
-	}
+		deduction->has_frame_record = has_frame_record(architecture, path);
+		deduction->is_frameless = !has_frame(architecture, path);
+		deduction->may_be_outermost = !returns && pc.is_return && deduction->is_frameless;
+	} else if (by_return && !by_return->cfa.count)
+		deduction->has_frame_record = by_return->cfa_register == architecture->fp &&
+					      by_return->linking_count == 2 &&
+					      by_return->saved[0].offset == -by_return->cfa_offset;
 	deduction->is_certain = by_return ? returns_at_once || (by_start && agree(architecture, by_return, by_start))
 					  : by_start && !deduction->may_be_outermost && (is_exact || !returns);
 	deduction->is_certain &= !deduction->has_switched;

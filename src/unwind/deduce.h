@@ -9,6 +9,8 @@ struct sm_deduction {
 	bool is_certain;		/* the first rule is right, whatever it gives */
 	bool is_outermost;
 	bool may_be_outermost; /* it never returns, and has made a call without setting up a frame */
+	bool is_frameless;
+	bool has_frame_record; /* the frame pointer points at the caller's, and the return address follows */
 	bool has_switched;     /* it has moved to another stack, and will return on the old one */
 };
 

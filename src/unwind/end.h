@@ -1,5 +1,16 @@
-/* How a walk up a stack can end. */
+/* What a walk up a stack gives: frames, and a reason to end. */
 #pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/** The address of a frame that is known to be there, but not whose it is. Nothing is ever mapped at it. */
+#define SM_UNKNOWN_CODE 1
+
+struct sm_unwound_frame {
+	uint64_t address;
+	bool is_return; /* and not where the thread was interrupted */
+};
 
 /** Recordings store these numbers in four bits, so new ones go last. */
 enum sm_unwind_end {

@@ -30,6 +30,7 @@ struct sm_inspector {
 
 struct code {
 	const struct sm_mapping *mapping; /* NULL if there is none */
+	const struct sm_elf *binary;	  /* NULL if there is none */
 	struct sm_function function;
 	struct sm_text text;
 };
@@ -83,12 +84,10 @@ static void find_text_in_file(const struct sm_elf *binary, uint64_t address, str
 
 static struct sm_error *find_file_text(struct sm_inspector *inspector, uint64_t address, struct code *code)
 {
-	const struct sm_elf *binary = NULL;
-
 	if (code->mapping && sm_module_kind(code->mapping->module) == SM_MODULE_FILE)
-		SM_TRY(sm_rules_binary(inspector->rules, code->mapping->module, &binary));
-	if (binary)
-		find_text_in_file(binary, address, code);
+		SM_TRY(sm_rules_binary(inspector->rules, code->mapping->module, &code->binary));
+	if (code->binary)
+		find_text_in_file(code->binary, address, code);
 	return NULL;
 }
 
@@ -130,6 +129,19 @@ static struct sm_error *deduce_in_file(struct sm_inspector *inspector, const str
 	return sm_map_put(&inspector->deduction_of, key, (uintptr_t)known);
 }
 
+static struct sm_error *inspect_file(struct sm_inspector *inspector, const struct code *code, struct sm_pc pc,
+				     struct sm_inspection *inspection)
+{
+	const char *name = code->function.symbol.name ?: "";
+
+	SM_TRY(deduce_in_file(inspector, code, pc, &inspection->deduction));
+	inspection->is_go = sm_elf_section(code->binary, ".go.buildinfo");
+	/* Go's start and its scheduler never return, though their code ends as if they could. */
+	inspection->deduction.is_outermost |=
+		sm_starts_with(name, "runtime.rt0_go") || (pc.is_return && sm_starts_with(name, "runtime.mcall"));
+	return NULL;
+}
+
 static struct sm_error *inspect_generated(struct sm_inspector *inspector, const struct code *code, struct sm_pc pc,
 					  struct sm_inspection *inspection)
 {
@@ -156,7 +168,7 @@ static struct sm_error *inspect(struct sm_inspector *inspector, const struct cod
 	if (sm_module_kind(code->mapping->module) == SM_MODULE_JIT)
 		return inspect_generated(inspector, code, pc, inspection);
 	if (code->text.bytes)
-		return deduce_in_file(inspector, code, pc, &inspection->deduction);
+		return inspect_file(inspector, code, pc, inspection);
 	/* A 64-bit process has no copy of the 32-bit vdso. Its system call pushes ecx, edx and ebp. */
 	if (store->architecture->word == 4 && !strcmp(sm_module_path(code->mapping->module), "[vdso]"))
 		return sm_deduce_fixed_frame(store, 3, true, inspection->deduction.rules);
@@ -242,6 +254,16 @@ struct sm_error *sm_inspect_return(struct sm_inspector *inspector, struct sm_mom
 		line->question.space = moment.space;
 	}
 	*verdict = line->answer;
+	return NULL;
+}
+
+struct sm_error *sm_inspect_call_target(struct sm_inspector *inspector, struct sm_moment moment, uint64_t address,
+					uint64_t *target)
+{
+	struct code code = { sm_space_find(moment.space, address - 1) };
+
+	SM_TRY(find_file_text(inspector, address - 1, &code));
+	sm_decode_call_before(inspector->deducer.decoder, &code.text, address, target);
 	return NULL;
 }
 

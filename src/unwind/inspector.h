@@ -15,7 +15,7 @@ struct sm_moment {
 struct sm_inspection {
 	struct sm_deduction deduction;
 	const struct sm_rule *announced; /* by the runtime that generated the code, or NULL */
-	bool is_readable;
+	bool is_readable, is_go;
 	bool is_python_trampoline; /* by its name */
 };
 
@@ -39,6 +39,10 @@ struct sm_error *sm_inspect(struct sm_inspector *inspector, struct sm_moment mom
 /** Whether the code at @callee can return to @address. With a @callee at 0, any call fits. */
 struct sm_error *sm_inspect_return(struct sm_inspector *inspector, struct sm_moment moment, uint64_t address,
 				   struct sm_pc callee, enum sm_return *verdict);
+
+/** Where the call goes that ends at @address in a file; 0 if there is none, or that is not fixed. */
+struct sm_error *sm_inspect_call_target(struct sm_inspector *inspector, struct sm_moment moment, uint64_t address,
+					uint64_t *target);
 
 /** As sm_deduce_fixed_frame(), for 0 or 1 @words. */
 struct sm_error *sm_inspector_small_frame(struct sm_inspector *inspector, unsigned words, bool saves_fp,

@@ -96,40 +96,6 @@ static bool has_left_signal_stack(const struct sm_walk *walk, uint64_t handler_s
 	return sp - handler_sp > LARGEST_SIGNAL_FRAME && sp - walk->stack.start >= sm_cursor_left(&walk->stack.bytes);
 }
 
-/* A function that keeps no frame pointer is the last: the record that the kernel read next may skip its callers. */
-static struct sm_error *follow_chain(struct sm_unwinder *unwinder, struct tools *tools,
-				     const struct sm_unwind_start *start, const struct sm_walk *walk,
-				     const struct sm_rule *rule, struct sm_unwound *unwound)
-{
-	const struct sm_architecture *architecture = tools->architecture;
-	struct sm_registers sampled;
-	uint64_t word;
-
-	sm_registers_of_sample(architecture, start->sample, start->register_mask, &sampled);
-	if (!sm_rule_keeps_frame_pointer(architecture, rule) ||
-	    !sm_register_is_known(&walk->registers, architecture->fp) ||
-	    sm_stack_copy_read(&walk->stack, walk->registers.values[architecture->fp] + architecture->word, &word))
-		return NULL;
-
-	size_t place = sm_frame_chain_place(&start->chain, &walk->stack, sampled.values[architecture->fp],
-					    walk->registers.values[architecture->fp]);
-	if (!place)
-		return NULL;
-	for (; place < start->chain.count && unwound->count < MOST_FRAMES; place++) {
-		uint64_t pc = sm_unsigned_address(architecture, start->space, sm_word(&start->chain, place));
-
-		SM_TRY(sm_rules_find(tools->rules, start->space, pc - 1, &rule));
-		if (!rule)
-			return NULL;
-		unwinder->frames[unwound->count++] = (struct sm_unwound_frame){ pc, true };
-		if (!sm_rule_keeps_frame_pointer(architecture, rule))
-			break;
-	}
-	if (rule->kind == SM_RULE_OUTERMOST)
-		unwound->end = SM_UNWIND_WHOLE;
-	return NULL;
-}
-
 struct outcome {
 	struct sm_unwound *unwound;
 	bool has_believed; /* some step went by a table, unchecked */
@@ -181,7 +147,18 @@ static struct sm_error *walk_up(struct sm_unwinder *unwinder, struct tools *tool
 	outcome->unwound->end = end == SM_STEPPED ? SM_UNWIND_NO_RULES : end;
 	if (end == SM_UNWIND_WHOLE || end >= SM_STEPPED || !rule || !start->chain.count)
 		return NULL;
-	SM_TRY(follow_chain(unwinder, tools, start, &walk, rule, outcome->unwound));
+
+	struct sm_registers sampled;
+	sm_registers_of_sample(architecture, start->sample, start->register_mask, &sampled);
+	SM_TRY(need_inspector(tools));
+
+	struct sm_chain chain = { tools->rules,	    tools->inspector,
+				  start->chain,	    sampled.values[architecture->fp],
+				  unwinder->frames, count,
+				  MOST_FRAMES,	    end };
+	SM_TRY(sm_chain_follow(&chain, &walk));
+	outcome->unwound->count = chain.count;
+	outcome->unwound->end = chain.end;
 	outcome->is_at_outermost = outcome->unwound->end == SM_UNWIND_WHOLE;
 	return NULL;
 }

@@ -18,11 +18,6 @@ struct sm_unwind_start {
 		chain; /* optional: the user part of the kernel's call chain, to go on with where the copy ends */
 };
 
-struct sm_unwound_frame {
-	uint64_t address;
-	bool is_return; /* and not where the thread was interrupted */
-};
-
 struct sm_unwound {
 	const struct sm_unwound_frame *frames; /* newest first; valid until the next call */
 	size_t count;

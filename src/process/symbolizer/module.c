@@ -43,6 +43,8 @@ bool sm_symbolizer_is_running_kernel(struct sm_symbolizer *symbolizer)
 	struct sm_build_id running = sm_build_id_of_kernel();
 	SM_LOCK(&symbolizer->lock);
 
+	if (symbolizer->opts.only_finds_files) /* as the recorder does */
+		return true;
 	if (running.size && symbolizer->kernel_id.size)
 		return sm_build_id_equal(&running, &symbolizer->kernel_id);
 	return symbolizer->opts.kernel_release && !symbolizer->other_kernel && !symbolizer->other_host;
