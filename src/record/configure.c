@@ -11,7 +11,7 @@ enum {
 	USUAL_FREQUENCY = 4000,
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
-	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which are large */
+	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which cost more */
 	USUAL_PRECISION = 2,	  /* 3 would confine events to one counter on Intel */
 };
 
@@ -39,7 +39,8 @@ static uint64_t default_frequency(const struct sm_record_request *request, const
 {
 	uint64_t shares = 0;
 
-	if (plan->stacks.kind == SM_CALL_GRAPH_DWARF || plan->stacks.kind == SM_CALL_GRAPH_AUTO)
+	if (plan->stacks.kind == SM_CALL_GRAPH_DWARF ||
+	    (plan->stacks.kind == SM_CALL_GRAPH_AUTO && share_of_samples(spec) == 1))
 		return LOWEST_DEFAULT;
 	sm_vec_each (other, &plan->events.specs) /* a thread runs on one core type at a time */
 		if (!other->only_read && (!sm_event_is_on_core(other) || other->pmu == request->pmus->list.items))

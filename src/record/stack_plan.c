@@ -7,7 +7,7 @@ enum {
 	SMALLEST_COPY = 8192,
 	GOOD_COPY = 32768, /* holds 99% of a C++ compiler's stacks, where 8192 bytes hold 93% */
 	LOWEST_FREQUENCY = 500,
-	FEWEST_IN_A_RING = 24,
+	FEWEST_IN_A_RING = 32,
 	RING_MS = 10,		   /* how long the recorder may have to wait for a busy CPU */
 	HIGHEST_RATE = 25000,	   /* of copies in a thread; above it the default is frame pointers */
 	HIGHEST_HIT_RATE = 1000000 /* of a software event or a tracepoint */

@@ -109,9 +109,10 @@ def test_every_hit_is_too_fast_for_copies_unless_they_are_asked_for(tmp_path):
 def test_when_unwinding_falls_behind_samples_keep_their_weight_and_are_marked(tmp_path):
     attach, detach, any_thread = 16, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
-    command = [STACKMETER, "record", "-o", tmp_path / "data", *CLOCK, "-F", "2000", "--mmap-pages", "512K", "--",
-               "sh", "-c", f"read go; exec {compiled('deep_stacks.c', *OMIT)} wide 1500000000"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as recorder:
+    command = [STACKMETER, "record", "-o", tmp_path / "data", *CLOCK, "-F", "4000", "--mmap-pages", "512K", "--",
+               "sh", "-c", f"read go; {compiled('deep_stacks.c', *OMIT)} wide 300000000; echo done"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          text=True) as recorder:
         threads = []
         while not threads and recorder.poll() is None:
             threads = [int(comm.parent.name) for comm in Path(f"/proc/{recorder.pid}/task").glob("*/comm")
@@ -122,9 +123,8 @@ def test_when_unwinding_falls_behind_samples_keep_their_weight_and_are_marked(tm
         ctypes.CDLL(None).waitpid(threads[0], None, any_thread)
         recorder.stdin.write("\n")
         recorder.stdin.flush()
-        time.sleep(3)
+        recorder.stdout.readline()
         ptrace(detach, threads[0], 0, 0)
-        recorder.terminate()
         said = recorder.stderr.read()
     if not stalled:
         pytest.skip("needs ptrace")
