@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from harness import STACKMETER, report, rows, run
-from perf_data import EXCLUDE_KERNEL, READ, USUAL, Recording
+from perf_data import BRANCH_STACK, EXCLUDE_KERNEL, READ, USUAL, Recording
 
 STACKS = """app;main;parse;read 10 5
 app;main;parse;parse;alloc 20 60
@@ -300,6 +300,13 @@ def test_hiding_frames_equals_deleting_them_from_the_input(seed):
                            (["--only", "py::", "--only", "eval", "--hide", "b$"], ("py::a", "eval").__contains__)]:
         for view in ([], ["--bottom-up"], ["--by", "function"]):
             assert stacks(*options, *view, text=text(bool))["rows"] == stacks(*view, text=text(keeps))["rows"]
+
+
+def test_a_hidden_end_of_a_branch_keeps_its_place(tmp_path):
+    recording = Recording("cycles", fields=USUAL | BRANCH_STACK, branch_type=1 << 3)
+    recording.sample("f", branches=[(recording.address("f"), recording.address("g"))])
+    row, = report(recording.save(tmp_path / "perf.data"), "--by", "branch", "--hide", "g")["rows"]
+    assert row["frames"] == ["[f]", "[hidden]"]
 
 
 def test_hiding_keeps_threads_and_other_patterns_see_hidden_frames(threads, tmp_path):

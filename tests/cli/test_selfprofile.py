@@ -279,6 +279,8 @@ def test_chrome_trace_lines_processes_up_in_microseconds(tmp_path):
     Writer(pid=2, cmd="b").event('"early"\x1ex\x1ey', 0, 2000, thread=3).save(tmp_path / "b-2.mm_profdata")
     assert intervals(trace(tmp_path)) == [(1, 1, "late", 5.001, 1.5, None),
                                           (2, 3, '"early"', 0, 2, {"arguments": "x, y"})]
+    for options in ["--only", "late"], ["--hide", "early"]:
+        assert intervals(trace(tmp_path, *options)) == [(1, 1, "late", 5.001, 1.5, None)]
 
 
 def test_chrome_trace_of_counts_names_its_axis(tmp_path):

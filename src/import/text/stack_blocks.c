@@ -39,7 +39,7 @@ static bool recognise(const struct sm_input *input)
 {
 	struct sm_slice text = sm_slice_of(input->head, input->head_size), before = { text.at, text.at };
 
-	if (input->is_directory || memchr(text.at, 0, sm_slice_size(text)))
+	if (input->is_directory)
 		return false;
 	while (!sm_slice_empty(text)) {
 		struct sm_slice line = sm_take_line(&text), after = text, words = before;
