@@ -83,7 +83,7 @@ static struct sm_error *label_frames(struct labeller *labeller, struct sm_labell
 	view->hides_all = sm_view_hides(labeller->opts);
 	for (sm_frame_id id = 0; id < sm_intern_count(&view->profile->frames); id++) {
 		const struct sm_frame *frame = sm_profile_frame(view->profile, id);
-		bool is_function = !(frame->flags & SM_FRAME_THREAD);
+		bool is_function = !(frame->flags & (SM_FRAME_THREAD | SM_FRAME_GROUP));
 
 		if (passes_over(view, labeller->opts, frame))
 			continue;

@@ -49,11 +49,11 @@ static struct sm_error *intern_list(struct sm_profile *profile, const char *cons
 	return NULL;
 }
 
-static struct sm_error *add_root(struct sm_profile *profile, const char *name, sm_node_id *node)
+static struct sm_error *add_root(struct sm_profile *profile, const char *name, uint64_t flags, sm_node_id *node)
 {
 	sm_frame_id frame;
 
-	SM_TRY(sm_profile_add_named_frame(profile, name, 0, &frame));
+	SM_TRY(sm_profile_add_named_frame(profile, name, flags, &frame));
 	return sm_tree_child(profile->tree, SM_ROOT, frame, node);
 }
 
@@ -133,7 +133,7 @@ static struct sm_error *add_transition(struct sm_profile *profile, uint32_t row,
 	if (source < profile->cells.count) {
 		from = profile->cells.items[source];
 	} else {
-		SM_TRY(add_root(profile, "[unknown]", &from.node));
+		SM_TRY(add_root(profile, "[unknown]", 0, &from.node));
 		SM_TRY(add_task(profile, 0, &from.task));
 	}
 
@@ -160,7 +160,7 @@ struct sm_error *sm_sum_table_read(const struct sm_sum_table *table, struct sm_p
 		return sm_error_new(SM_ERROR_USAGE, "its list of threads must be one longer than that of names");
 	SM_TRY_ALLOC(reader.latest = calloc(reader.names.count + 1, sizeof(*reader.latest)));
 	if (table->root)
-		SM_TRY(add_root(profile, table->root, &reader.root));
+		SM_TRY(add_root(profile, table->root, SM_FRAME_GROUP, &reader.root));
 	for (size_t row = 0; row < table->row_count; row++)
 		SM_TRY(add_row(&reader, row));
 	for (size_t i = 0; i < table->transition_count; i++)

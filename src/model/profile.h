@@ -29,6 +29,7 @@ enum sm_frame_flag {
 	SM_FRAME_CUT = 32,	 /* SM_CUT_FRAME_NAME, standing for the callers that unwinding could not reach */
 	SM_FRAME_UNSAMPLED = 64, /* stands for what its thread counted beyond its samples; its cells have no samples */
 	SM_FRAME_BY_ADDRESS = 128, /* with SM_FRAME_UNKNOWN: a whole function, named by its start as "module+0x1a2b0" */
+	SM_FRAME_GROUP = 256,	   /* above the threads, it names a part of a sum, such as a fleet's host */
 };
 
 #define SM_CUT_FRAME_NAME "[truncated]"

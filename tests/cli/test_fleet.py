@@ -161,6 +161,9 @@ def test_selections_and_groups(small, on_cluster):
         for (path, event), value in part.items()}
     cycles = {f"host={host}": sum(value for (_, event), value in part.items() if event == "cycles")
               for host, part in expected.items()}
+    only = rows(document(*selection, "--only", "main"))
+    assert {group: only[group]["total"]["events"]["cycles"] for group in cycles} == cycles
+    assert {name for path in only for name in path.split(";")[2:]} == {"main"}
     for by, suffix in ("group", ""), ("function", ": main"), ("module", ": service"):
         found = rows(document(*selection, "--by", by))
         assert {group: found[group + suffix]["total"]["events"]["cycles"] for group in cycles} == cycles
