@@ -8,7 +8,9 @@ enum {
 	GOOD_COPY = 32768, /* holds 99% of a C++ compiler's stacks, where 8192 bytes hold 93% */
 	LOWEST_FREQUENCY = 500,
 	FEWEST_IN_A_RING = 32,
-	RING_MS = 10,		   /* how long the recorder may have to wait for a busy CPU */
+	SHORT_WAIT_MS = 10,	   /* for a busy CPU, which a ring must outlast */
+	LONG_WAIT_MS = 30,	   /* which it outlasts before copies grow past GOOD_COPY */
+	FAULT_PEAK = 4,		   /* the default rate of page faults is that of a program that does nothing else */
 	HIGHEST_RATE = 25000,	   /* of copies in a thread; above it the default is frame pointers */
 	HIGHEST_HIT_RATE = 1000000 /* of a software event or a tracepoint */
 };
@@ -139,13 +141,16 @@ static uint64_t planned_rate(const struct sm_record_request *request, const stru
 
 	sm_vec_each (spec, &plan->events.specs)
 		if (adds_to_rate(request, spec) && spec->attr.sample_stack_user)
-			rate += spec->steered_frequency ?: asked_rate(request->opts, spec);
+			rate += (spec->steered_frequency ?: asked_rate(request->opts, spec)) /
+				(spec->has_default_rate && sm_event_is_fault(&spec->attr) ? FAULT_PEAK : 1);
 	return SM_MAX(rate, 1);
 }
 
 static size_t copy_that_fits(size_t ring_size, uint64_t rate)
 {
-	return ring_size / SM_MAX(rate * RING_MS / 1000, FEWEST_IN_A_RING);
+	size_t least = ring_size / SM_MAX(rate * SHORT_WAIT_MS / 1000, FEWEST_IN_A_RING);
+
+	return SM_MAX(SM_MIN(least, GOOD_COPY), ring_size / SM_MAX(rate * LONG_WAIT_MS / 1000, FEWEST_IN_A_RING));
 }
 
 void sm_plan_fit_copies(const struct sm_record_request *request, struct sm_record_plan *plan, size_t ring_size)
