@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import DATA, ROOT, STACKMETER, Command, Row, cached, faster, measure
+from recordings import compiling
 
 ROUNDS = 7
 NOISE = 1.02  # between medians of equal runs
@@ -26,13 +27,25 @@ def workload_seconds(recorder: Command, workload: Command) -> float:
     return float(errors.split("elapsed ")[1].split()[0])
 
 
-def slowdown(name: str, options: list[str], workload: Command) -> Row:
-    recorders: list[Command] = [[], [STACKMETER, "record", "-o", "record.data", *options, "--"],
-                                ["perf", "record", "-B", "--no-bpf-event", "-o", "record.data", *options, "--"]]
+def median_seconds(recorders: list[Command], workload: Command) -> list[float]:
     runs = [[workload_seconds(recorder, workload) for recorder in recorders] for _ in range(ROUNDS)]
-    alone, ours, perf = (statistics.median(column) for column in zip(*runs))
-    return Row(f"workload under record, {name}", f"{ours / alone - 1:+.1%}", f"perf {perf / alone - 1:+.1%}",
-               f"{perf / ours:.2f}x", "1x", ours <= perf * NOISE, f"{alone:.3f} s alone")
+    return [statistics.median(column) for column in zip(*runs)]
+
+
+def slowdown(name: str, options: list[str], workload: Command, ours: str, theirs: str) -> Row:
+    """`ours` and `theirs` are each recorder's kind of call graph."""
+    common = ["-o", "record.data", *options, "--call-graph"]
+    recorders: list[Command] = [[], [STACKMETER, "record", *common, ours, "--"],
+                                ["perf", "record", "-B", "--no-bpf-event", *common, theirs, "--"]]
+    alone, under_ours, under_perf = median_seconds(recorders, workload)
+    return Row(f"workload under record, {name}", f"{under_ours / alone - 1:+.1%}", f"perf {under_perf / alone - 1:+.1%}",
+               f"{under_perf / under_ours:.2f}x", "1x", under_ours <= under_perf * NOISE, f"{alone:.3f} s alone")
+
+
+def default_slowdown() -> Row:
+    alone, ours = median_seconds([[], [STACKMETER, "record", "-o", "record.data", "--"]], compiling())
+    return Row("g++ under record's defaults", f"{ours / alone - 1:+.1%}", "", "", "+5%", ours < 1.05 * alone,
+               f"{alone:.3f} s alone")
 
 
 def losses(name: str, options: list[str], workload: Command) -> Row:
@@ -57,9 +70,14 @@ def rows() -> Iterator[Row]:
         yield faster("record -- true", measure([STACKMETER, "record", "-o", "record.data", "--", "true"], runs=5),
                      "perf", measure(["perf", "record", "-o", "record.data", "--", "true"]), 10)
         workload: Command = [truth, "-t", "2", "-r", "8"]
-        yield slowdown("two events at 4 kHz", ["-e", "cpu-clock,page-faults", "-F", "4000", "-g"], workload)
-        yield slowdown("dwarf at 4 kHz", ["-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf"], workload)
-        yield losses("fp", [], [truth, "-t", "2", "-r", "40"])
+        clock = ["-e", "cpu-clock", "-F", "4000"]
+        yield slowdown("two events at 4 kHz", ["-e", "cpu-clock,page-faults", "-F", "4000"], workload, "fp", "fp")
+        yield slowdown("dwarf at 4 kHz", clock, workload, "dwarf", "dwarf")
+        yield slowdown("auto at 4 kHz, against dwarf", clock, workload, "auto", "dwarf")
+        yield slowdown("auto at 4 kHz on g++, against dwarf", clock, compiling(), "auto", "dwarf")
+        yield default_slowdown()
+        yield losses("auto", [], [truth, "-t", "2", "-r", "40"])
+        yield losses("fp", ["--call-graph", "fp"], [truth, "-t", "2", "-r", "40"])
         yield losses("dwarf", ["--call-graph", "dwarf"], [truth, "-t", "2", "-r", "40"])
     finally:
         shutil.rmtree(os.environ["HOME"])

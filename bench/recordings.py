@@ -53,12 +53,17 @@ def leader_recording() -> Path:
     return cached("leader.data", make)
 
 
+def compiling(compiler: str = "g++") -> list[str]:
+    """A command that takes a few seconds, in DATA."""
+    DATA.mkdir(parents=True, exist_ok=True)
+    (DATA / "templates.cc").write_text(TEMPLATES)
+    return [compiler, "-std=c++17", "-O2", "-c", "templates.cc"]
+
+
 def dwarf_recording() -> Path:
     """clang, which has no frame pointers, compiles templates."""
-    def make(path: Path) -> None:
-        (DATA / "templates.cc").write_text(TEMPLATES)
-        record(path, "--call-graph dwarf -F 4000 -e cpu-clock", "clang++ -std=c++17 -O2 -c templates.cc", 310)
-    return cached("dwarf.data", make)
+    options = "--call-graph dwarf -F 4000 -e cpu-clock"
+    return cached("dwarf.data", lambda path: record(path, options, shlex.join(compiling("clang++")), 310))
 
 
 def second_recording() -> Path:

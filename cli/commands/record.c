@@ -39,7 +39,7 @@ const struct cli_command cli_record = {
 		"\n\n"
 		"Ctrl-C ends the recording and leaves a whole file. The exit status is the command's.",
 	.examples = "stackmeter record -- ./app\n"
-		    "stackmeter record -e cycles,L1-dcache-load-misses --call-graph dwarf -- ./app\n"
+		    "stackmeter record -e cycles,L1-dcache-load-misses -- ./app\n"
 		    "stackmeter record -M TopdownL1 -p 1234 --duration 10\n"
 		    "stackmeter record -a -z --bundle -o system.data -- sleep 5",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 }, CLI_RECORDING_GROUPS(0), { 0 } },
