@@ -47,7 +47,7 @@ static bool find_dpkg_package(const char *path, char package[static NAME_MAX + 1
 		for (const struct dirent *entry; !*package && (entry = readdir(folder));) {
 			const char *name = entry->d_name;
 			bool is_likely =
-				!strncmp(name, base, stem) ||
+				!strncasecmp(name, base, stem) ||
 				(strstr(path, "/gcc/") && (sm_starts_with(name, "g++") || sm_starts_with(name, "cpp")));
 
 			if (is_likely == !pass && sm_ends_with(name, ".list") && lists(name, path, &text))

@@ -231,7 +231,8 @@ def test_stacks_at_the_depth_limit_and_stray_ones_are_reported(tmp_path):
     recording.sample([recording.address("leaf"), 0x7777777])
     warnings = " ".join(report(recording.save(tmp_path / "perf.data"))["warnings"])
     assert "50% of stacks were cut at the depth limit of 127" in warnings
-    assert "50% of cycles the stacks are broken, most often in leaf" in warnings and "-fno-omit-frame-pointer" in warnings
+    assert "50% of cycles the stacks are broken, most often in leaf" in warnings
+    assert "-fno-omit-frame-pointer" in warnings
     assert "100% of cycles is in unresolved frames" in warnings
 
 
