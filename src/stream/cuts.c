@@ -22,8 +22,9 @@ static const char *const advice[SM_UNWIND_END_COUNT] = {
 	[SM_UNWIND_GENERATED] = "generated code keeps no frame pointer and has no unwind rules. "
 				"Have the runtime keep frame pointers, or write a jitdump",
 	[SM_UNWIND_OTHER_STACK] =
-		"they run on a stack of their own, as a signal handler or a call from Go can, and "
-		"only that one is copied. Frame pointers lead back to the callers: record with --call-graph fp",
+		"they run on a stack of their own, as a signal handler or Go's runtime may, and their "
+		"callers are on another that is not copied. "
+		"Build with -fno-omit-frame-pointer and record with --call-graph fp",
 	[SM_UNWIND_NO_CODE] = "unwinding reached an address at which the recording has no code, as when records "
 			      "were lost or a stack was being switched",
 	[SM_UNWIND_SMALL_BUFFERS] = "the copy of the stack ran out, and by default it is as large as the "

@@ -153,6 +153,8 @@ def make(folder):
                         json.dumps({"Header": {}, "Metrics": [INTEL]}), json.dumps({"Header": {}, "Events": [EVENT]}),
                         json.dumps([{"EventName": "e", "Encoding": "cpu/event=0xad,period=3/", "Unit": "cpu"}])],
         "jitdump": [jitdump()],
+        "machine_code": [bytes.fromhex("554889e5534883e4c0ffd648ffcf75f9488b5df8c9c3cccc"),  # x86-64, then arm64
+                         bytes.fromhex("fd7bbea9fd030091f30b00f920003fd6f30b40f9fd7bc2a8c0035fd6")],
         "gate": ["cycles>+5%", " ipc < -0.25 in a::b<int> ", "cpu/event=1/>1e3"],
         "binary": binaries(symfs),
         "package": packages(symfs),

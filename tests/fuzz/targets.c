@@ -18,9 +18,9 @@
 #include "object/kallsyms.h"
 #include "object/perf_map.h"
 #include "pmu/events.h"
-#include "unwind/eh_frame.h"
+#include "unwind/deduce.h"
 
-enum { MOST_SAMPLES = 20000 };
+enum { MOST_SAMPLES = 20000, X86_RETURN_COLUMN = 16 };
 
 /* The input, both as a file and as a string. */
 static struct {
@@ -177,7 +177,42 @@ static struct sm_error *parse_jitdump(void)
 
 		require(from <= code->time && code->time <= to && (!found || strlen(found->symbol.name) < input.size),
 			"generated code is found at its time");
+		sm_eh_frame_generated_row(code->frames, code->symbol.size, code->symbol.size / 2, X86_RETURN_COLUMN,
+					  &(struct sm_frame_row){ 0 });
 	}
+	return error;
+}
+
+static struct sm_error *deduce_everywhere(struct sm_deducer *deducer)
+{
+	enum { START = 0x1000, PLACES = 16 };
+	struct sm_text text = { (const uint8_t *)input.text, START, input.size, .entry = START + input.size / 2 };
+	struct sm_deduction deduction;
+	uint64_t target;
+
+	SM_TRY(sm_decoder_new(deducer->store.architecture, &deducer->decoder));
+	SM_TRY(sm_explorer_new(deducer->store.architecture, deducer->decoder, &deducer->explorer));
+	for (uint64_t at = START; at < START + input.size; at += input.size / PLACES + 1) {
+		struct sm_pc pc = { at, sm_decode_call_before(deducer->decoder, &text, at, &target) };
+
+		text.function = text.function ? 0 : START;
+		SM_TRY(sm_deduce(deducer, &text, pc, &deduction));
+		require(!deduction.is_certain || deduction.rules[0], "a certain deduction has a rule");
+	}
+	return NULL;
+}
+
+static struct sm_error *parse_machine_code(void)
+{
+	const struct sm_architecture *architectures[] = { sm_architecture_find("x86_64", 0),
+							  sm_architecture_find("arm64", 0),
+							  sm_architecture_find_32("x86_64", 0) };
+	struct sm_deducer deducer = { .store.architecture = architectures[input.size % SM_COUNT(architectures)] };
+	struct sm_error *error = deduce_everywhere(&deducer);
+
+	sm_explorer_free(deducer.explorer);
+	sm_decoder_free(deducer.decoder);
+	sm_rule_store_clear(&deducer.store);
 	return error;
 }
 
@@ -206,7 +241,6 @@ static struct sm_error *parse_gate(void)
 static struct sm_error *look_into(struct sm_binary *binary, struct sm_dwarf *dwarf,
 				  const struct sm_frame_index *eh_frame, uint64_t address)
 {
-	enum { X86_RETURN_COLUMN = 16 };
 	struct sm_location locations[SM_MAX_INLINE_DEPTH];
 	Dwarf_Op ops[SM_EH_MOST_OPS];
 	struct sm_frame_row row;
@@ -291,6 +325,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{ "events", parse_events },
 		{ "metric_file", parse_metric_file },
 		{ "jitdump", parse_jitdump },
+		{ "machine_code", parse_machine_code },
 		{ "symbol_list", parse_symbol_list },
 		{ "gate", parse_gate },
 		{ "binary", parse_binary },

@@ -16,8 +16,13 @@ FUNCTION(computed, "push %rbx; lea 2f(%rip), %rbx; 1: jmp *%rbx; 2: dec %rdi; jn
 FUNCTION(leaves, "push %rbx;" LOOP "pop %rbx; mov $1, %edi; jmp *%rsi");
 FUNCTION(exits, "push %rbx; sub $16, %rsp; call *%rsi; xor %edi, %edi; call exit@PLT");
 FUNCTION(misdescribed, ".cfi_startproc; push %rbx; push $0;" LOOP "pop %rax; pop %rbx; ret; .cfi_endproc");
+/* As OpenSSL's SHA-2 does: the rules look for the old sp below the current one. */
+FUNCTION(red_zone,
+	 ".cfi_startproc; mov %rsp, %rax; sub $64, %rsp; and $-64, %rsp; mov %rax, 8(%rsp); mov %rax, -8(%rsp);"
+	 ".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8;" LOOP "mov -8(%rsp), %rsp; .cfi_def_cfa %rsp, 8;"
+	 "ret; .cfi_endproc");
 /* Its frame holds a stale return address, which a scan of the stack would take for its own. */
-FUNCTION(stale, "push 16(%rsp); push 16(%rsp); push (%rbp); push 8(%rbp);" LOOP "add $32, %rsp; ret");
+FUNCTION(stale, "push $0; push $0; push (%rbp); push 8(%rbp);" LOOP "add $32, %rsp; ret");
 
 static volatile long sink;
 
@@ -44,6 +49,7 @@ __attribute__((noinline, noclone)) static void driver(const char *name)
 	RUN(exits);
 	RUN(misdescribed);
 	RUN(stale);
+	RUN(red_zone);
 	sink = *room;
 }
 
