@@ -274,11 +274,22 @@ static struct sm_error *rule_by_exit(struct sm_rule_store *store, const struct s
 	return make_rule(store, &layout, rule);
 }
 
+/* Code that switches coroutines often returns by a jump through a register. */
+static struct sm_error *rule_by_target(struct sm_rule_store *store, const struct sm_path *exit,
+				       const struct sm_rule **rule)
+{
+	struct layout layout = { exit->registers[store->architecture->sp] };
+
+	memcpy(layout.callers, exit->registers, sizeof(layout.callers));
+	layout.callers[store->architecture->link] = exit->target;
+	return make_rule(store, &layout, rule);
+}
+
 static struct sm_error *deduce_in_function(struct sm_deducer *deducer, const struct sm_text *text, struct sm_pc pc,
 					   struct sm_deduction *deduction)
 {
 	const struct sm_architecture *architecture = deducer->store.architecture;
-	const struct sm_rule *by_return = NULL, *by_start = NULL, *by_jump = NULL;
+	const struct sm_rule *by_return = NULL, *by_start = NULL, *by_jump = NULL, *by_target = NULL;
 	struct sm_paths exits = sm_explore_to_return(deducer->explorer, text, pc);
 	bool returns = exits.found || exits.jump || exits.gave_up, is_exact = false;
 	bool returns_at_once = exits.found && !exits.found->calls;
@@ -287,6 +298,8 @@ static struct sm_error *deduce_in_function(struct sm_deducer *deducer, const str
 		SM_TRY(rule_by_exit(&deducer->store, exits.found, &by_return));
 	else if (exits.jump)
 		SM_TRY(rule_by_exit(&deducer->store, exits.jump, &by_jump));
+	if (!exits.found && exits.jump)
+		SM_TRY(rule_by_target(&deducer->store, exits.jump, &by_target));
 	deduction->has_switched =
 		exits.found && !by_return && !exits.found->registers[architecture->sp].is_on_first_stack;
 
@@ -314,7 +327,7 @@ static struct sm_error *deduce_in_function(struct sm_deducer *deducer, const str
 	add(deduction, by_return);
 	add(deduction, by_start);
 	if (!deduction->is_certain)
-		add(deduction, by_jump);
+		add(deduction, deduction->has_switched ? by_target : by_jump);
 	return NULL;
 }
 
@@ -327,7 +340,7 @@ struct sm_error *sm_deduce(struct sm_deducer *deducer, const struct sm_text *tex
 	if (!text->is_plt || sm_architecture_has_link_register(deducer->store.architecture))
 		return deduce_in_function(deducer, text, pc, deduction);
 	/* On its way to the loader a stub pushes up to two words, and neither is an address of code. */
-	for (unsigned words = 0; words < SM_COUNT(deduction->rules); words++)
+	for (unsigned words = 0; words <= 2; words++)
 		SM_TRY(sm_deduce_fixed_frame(&deducer->store, words, false, &deduction->rules[words]));
 	return NULL;
 }

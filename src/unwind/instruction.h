@@ -22,6 +22,7 @@ struct sm_effect {
 
 struct sm_operation {
 	uint8_t size, flow, effect_count;
+	uint8_t through; /* the register that an x86 jump takes its target from, or SM_NO_REGISTER */
 	bool is_padding;
 	bool is_direct;	    /* it goes to `distance` from its own start */
 	bool is_linked;	    /* it jumps through a fixed slot, as to another library */

@@ -105,7 +105,7 @@ static void decode_arithmetic(uint32_t word, struct sm_operation *out)
 struct sm_operation sm_arm64_decode(const uint8_t *bytes, size_t size)
 {
 	uint32_t word = size < 4 ? 0 : le32toh(sm_load32(bytes));
-	struct sm_operation out = { .size = 4, .is_padding = !word || word == NOP };
+	struct sm_operation out = { .size = 4, .through = SM_NO_REGISTER, .is_padding = !word || word == NOP };
 
 	if (!(word >> 16))
 		out.flow = SM_FLOW_TRAP;

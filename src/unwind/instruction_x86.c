@@ -187,6 +187,7 @@ static void add_destination(const struct sm_x86_decoder *decoder, struct sm_oper
 
 	out->is_direct = operand->type == X86_OP_IMM;
 	out->distance = out->is_direct ? (int32_t)((uint64_t)operand->imm - ORIGIN) : 0;
+	out->through = (uint8_t)whole_register(decoder, operand);
 	out->is_linked = operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP;
 	/* 32-bit code finds its own address by calling the next instruction. */
 	if (out->flow == SM_FLOW_CALL && out->is_direct && out->distance == out->size) {

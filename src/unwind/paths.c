@@ -198,6 +198,7 @@ static bool advance(struct sm_explorer *explorer)
 		path->address = target;
 		if (instruction->is_direct && sm_text_holds(explorer->text, target))
 			return true;
+		path->target = instruction->through == SM_NO_REGISTER ? unknown : path->registers[instruction->through];
 		leave(explorer, false, instruction->is_linked);
 		return false;
 	case SM_FLOW_RETURN:

@@ -22,6 +22,7 @@ struct sm_path {
 	uint64_t address;
 	unsigned calls, slot_count;
 	struct sm_value registers[SM_REGISTER_COUNT]; /* when it leaves the function, pc is the return address */
+	struct sm_value target;			      /* of the computed jump that it ends in */
 	struct sm_slot slots[SM_MOST_SLOTS];	      /* what it has stored */
 };
 
