@@ -45,6 +45,7 @@ static const char *const phrases[][2] = {
 	{ "with --base and --new, or use 'stackmeter compare'", "on each side" },
 	{ "--metric-path", "a metric path" },
 	{ "--no-itrace", "turning `itrace` off" },
+	{ "--no-runtime-setup", "`runtime_setup` off" },
 	{ "--snapshot=e", "`snapshot`" },
 	{ "such as -m", "such as" },
 	{ "-m defines", "`formulas` defines" },

@@ -11,7 +11,8 @@
 enum {
 	MOST_SEGMENTS = 64,
 	MOST_TAGS = 256,
-	LARGEST_IMAGE = 1 << 30,
+	LARGEST_SEGMENT = 1 << 30,
+	LARGEST_GAP = 16 << 20,
 	USUAL_FRAME_POINTER = 0x1b, /* DW_EH_PE_pcrel | DW_EH_PE_sdata4 */
 };
 
@@ -62,10 +63,12 @@ static bool copy_segments(struct image *image, uint64_t address)
 	for (const Elf64_Phdr *each = image->segments; each < image->segments + header->e_phnum; each++) {
 		if (!is_copied(each))
 			continue;
-		if (each->p_offset > LARGEST_IMAGE || each->p_filesz > LARGEST_IMAGE - each->p_offset)
+		if (each->p_offset > image->bytes.size + LARGEST_GAP || each->p_filesz > LARGEST_SEGMENT)
 			return false;
 		if (!image->bytes.size)
 			image->bias = address - (each->p_vaddr - each->p_offset);
+		if (each->p_filesz && !fetch(image, image->bias + each->p_vaddr + each->p_filesz - 1, &(char){ 0 }, 1))
+			return false;
 		if (each->p_offset + each->p_filesz > image->bytes.size)
 			sm_buf_repeat(&image->bytes, 0, each->p_offset + each->p_filesz - image->bytes.size);
 		if (image->bytes.failed || !image->bytes.size ||

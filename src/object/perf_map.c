@@ -5,9 +5,14 @@
 
 struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map)
 {
+	SM_TRY(sm_file_read(path, &map->text));
+	return sm_perf_map_parse(map);
+}
+
+struct sm_error *sm_perf_map_parse(struct sm_perf_map *map)
+{
 	size_t length, number = 0;
 
-	SM_TRY(sm_file_read(path, &map->text));
 	for (char *line, *at = sm_listing_start(&map->text); (line = sm_listing_line(&map->text, &at, &length));) {
 		uint64_t start, size;
 

@@ -13,6 +13,9 @@ struct sm_perf_map {
 
 struct sm_error *sm_perf_map_read(const char *path, struct sm_perf_map *map);
 
+/** Likewise, with `text` already filled. */
+struct sm_error *sm_perf_map_parse(struct sm_perf_map *map);
+
 /** Where entries overlap, the later one wins: its code replaced the other's. */
 struct sm_symbol sm_perf_map_find(const struct sm_perf_map *map, uint64_t address);
 

@@ -42,7 +42,11 @@ static struct sm_error *set_up_by_value(struct sm_launch *launch, enum sm_runtim
 	struct sm_runtime_switch on = sm_runtime_switch_of(runtime);
 
 	launch->switches_on[runtime] = !getenv(on.variable) && !getenv(other_name);
-	return launch->switches_on[runtime] ? set_variable(launch, on.variable, on.value) : NULL;
+	if (!launch->switches_on[runtime])
+		return NULL;
+	if (on.second_variable && !getenv(on.second_variable))
+		SM_TRY(set_variable(launch, on.second_variable, on.second_value));
+	return set_variable(launch, on.variable, on.value);
 }
 
 /* The JVM announces its variable on standard error, so a command that is java itself gets arguments instead. */
@@ -80,7 +84,7 @@ static const char *likely_node(const char *const *argv)
 	return may_start_others(argv[0]) ? "node" : NULL;
 }
 
-/* Before version 12.17, node does not start with these options in its variable. */
+/* node 10 and earlier do not start with these options in its variable. */
 static struct sm_error *set_up_node(struct sm_launch *launch, const char *const *argv)
 {
 	struct sm_runtime_switch on = sm_runtime_switch_of(SM_RUNTIME_NODE);

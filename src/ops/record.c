@@ -117,7 +117,7 @@ struct sm_error *sm_record_run(struct sm_record_session *session, volatile sig_a
 	SM_TRY(sm_workload_finish(session->workload, result, about_command));
 	if (stopped || unfinished)
 		return unfinished ? SM_TAKE(unfinished) : SM_TAKE(stopped);
-	SM_TRY(sm_runtimes_finish(&session->runtimes));
+	SM_TRY(sm_runtimes_finish(&session->runtimes, result->status > 0 && !result->interrupted));
 	SM_TRY(sm_recorder_keep_jit_files(session->recorder));
 	if (result->signal && !result->interrupted)
 		SM_TRY(sm_warn(about_command, "the command was killed by signal %d (%s)", result->signal,

@@ -110,7 +110,7 @@ static struct sm_error *put_line(struct sm_buf *line, const bool is_on[SM_RUNTIM
 	return sm_buf_check(line);
 }
 
-struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes)
+struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes, bool has_failed)
 {
 	bool is_on[SM_RUNTIME_COUNT] = { 0 }, is_advised[SM_RUNTIME_COUNT] = { 0 };
 
@@ -133,6 +133,11 @@ struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes)
 			SM_TRY(warn_of_step(runtimes, process));
 		}
 	}
+	if (has_failed && is_on[SM_RUNTIME_PYTHON])
+		SM_TRY(sm_warn(
+			runtimes->request->notes,
+			"Python recurses less deeply while it names its functions; after a RecursionError, record "
+			"with --no-runtime-setup"));
 	return put_line(&runtimes->switched_on, is_on);
 }
 

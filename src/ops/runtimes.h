@@ -30,6 +30,6 @@ struct sm_error *sm_runtimes_begin(struct sm_runtimes *runtimes, const struct sm
 struct sm_error *sm_runtimes_watch(struct sm_runtimes *runtimes);
 
 /** Once the command has ended: gets the maps of JVMs that still run, and warns of runtimes that wrote none. */
-struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes);
+struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes, bool has_failed);
 
 void sm_runtimes_clear(struct sm_runtimes *runtimes);

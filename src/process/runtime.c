@@ -16,7 +16,8 @@ static const struct {
 } runtimes[SM_RUNTIME_COUNT] = {
 	[SM_RUNTIME_PYTHON] = { "Python", { "PYTHONPERFSUPPORT", "1" } },
 	[SM_RUNTIME_NODE] = { "node", { "NODE_OPTIONS", "--perf-basic-prof --interpreted-frames-native-stack" } },
-	[SM_RUNTIME_DOTNET] = { ".NET", { "DOTNET_PerfMapEnabled", "1" } },
+	/* Only the jitdump has precompiled methods, and .NET 10 breaks it off if it lists stubs by the block. */
+	[SM_RUNTIME_DOTNET] = { ".NET", { "DOTNET_PerfMapEnabled", "1", "DOTNET_PerfMapStubGranularity", "2" } },
 	[SM_RUNTIME_JVM] = { "Java",
 			     { "JAVA_TOOL_OPTIONS",
 			       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer" } },
@@ -68,7 +69,8 @@ void sm_runtime_put_step(struct sm_buf *out, enum sm_runtime runtime, int pid, b
 	else if (runtime == SM_RUNTIME_PYTHON)
 		sm_buf_puts(out, "start the program as `python -X perf`");
 	else
-		sm_buf_printf(out, "start the program with `%s=%s` in its environment", on.variable, on.value);
+		sm_buf_printf(out, "start the program with `%s=%s %s=%s` in its environment", on.variable, on.value,
+			      on.second_variable, on.second_value);
 }
 
 struct sm_build_id sm_generated_code_id(uint64_t started, uint64_t unique)

@@ -21,6 +21,7 @@ const char *sm_runtime_name(enum sm_runtime runtime);
 /** The environment variable, and its words, that switch on its perf map and frame pointers. */
 struct sm_runtime_switch {
 	const char *variable, *value;
+	const char *second_variable, *second_value; /* or NULL */
 };
 struct sm_runtime_switch sm_runtime_switch_of(enum sm_runtime runtime);
 

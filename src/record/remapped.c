@@ -13,6 +13,8 @@ enum {
 	COMPARED = 1024,     /* bytes */
 	PATCHED_ONE_IN = 16, /* of them may differ, for breakpoints and relocations */
 	EAGER_LOOKS = 8,
+	LARGEST_GAP = 2 << 20, /* between segments that are aligned for huge pages */
+	MOST_COPIES_OF_DATA = 2,
 };
 
 /* libhugetlbfs copies into a file that it has deleted. */
@@ -88,21 +90,33 @@ static bool is_copy_of(int pid, const struct sm_maps_entry *copy, const struct s
 	return false;
 }
 
+/* What would be left of the binary: the next file below or above @copy, past other copies. Or NULL. */
+static const struct sm_maps_entry *neighbour(const struct sm_maps *maps, const struct sm_maps_entry *copy, int step)
+{
+	const struct sm_maps_entry *last = step < 0 ? maps->entries.items : &sm_vec_last(&maps->entries);
+	int copies_of_data = 0;
+
+	for (const struct sm_maps_entry *at = copy; at != last && copies_of_data <= MOST_COPIES_OF_DATA; at += step) {
+		const struct sm_maps_entry *next = at + step;
+
+		if ((step < 0 ? at->start - next->end : next->start - at->end) > LARGEST_GAP)
+			break;
+		if (!sm_is_anonymous(next->path))
+			return next->inode && next->inode != copy->inode ? next : NULL;
+		copies_of_data += !(next->protection & PROT_EXEC);
+	}
+	return NULL;
+}
+
 bool sm_remapped_find(int pid, const struct sm_maps *maps, const struct sm_maps_entry *copy,
 		      struct sm_maps_entry *original)
 {
-	const struct sm_maps_entry *all = maps->entries.items;
-
 	if (!(copy->protection & PROT_EXEC) || !may_be_copy(copy->path))
 		return false;
-	/* The rest of the binary is the nearest file below or above. */
 	for (int step = -1; step <= 1; step += 2) {
-		size_t at = (size_t)(copy - all + step);
+		const struct sm_maps_entry *rest = neighbour(maps, copy, step);
 
-		while (at < maps->entries.count && sm_is_anonymous(all[at].path))
-			at += (size_t)step;
-		if (at < maps->entries.count && all[at].inode && all[at].inode != copy->inode &&
-		    is_copy_of(pid, copy, sm_maps_first_of(maps, &all[at]), original))
+		if (rest && is_copy_of(pid, copy, sm_maps_first_of(maps, rest), original))
 			return true;
 	}
 	return false;

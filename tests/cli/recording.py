@@ -1,8 +1,10 @@
 """What the tests of recording share."""
 
 import collections
+import contextlib
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -87,3 +89,20 @@ def self_sum(document, event, *ending):
     """The self values of all paths that end in these frames."""
     return sum(row["self"]["events"].get(event, 0) for row in document["rows"]
                if tuple(row["frames"][-len(ending):]) == ending)
+
+
+def share_of(folded, pattern, among=""):
+    """The part of the weight, of the folded stacks that match `among`, in those that match `pattern` too."""
+    stacks = [line.rsplit(" ", 1) for line in folded.splitlines() if re.search(among, line)]
+    return sum(int(weight) for stack, weight in stacks if re.search(pattern, stack)) / sum(int(w) for _, w in stacks)
+
+
+@contextlib.contextmanager
+def running(*words):
+    """The pid of a command, once it has said that it is ready."""
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"ready\n"
+            yield process.pid
+        finally:
+            process.kill()

@@ -16,6 +16,7 @@
 #include "object/dwarf/dwarf.h"
 #include "object/jitdump.h"
 #include "object/kallsyms.h"
+#include "object/loaded.h"
 #include "object/perf_map.h"
 #include "pmu/events.h"
 #include "unwind/deduce.h"
@@ -281,8 +282,14 @@ static struct sm_error *look_through(const char *path, const char *package)
 	return NULL;
 }
 
+/* The input also stands for a process's memory, with a binary at address 0. */
 static struct sm_error *parse_binary(void)
 {
+	SM_AUTO_CLOSE int image = -1;
+
+	SM_TRY(sm_loaded_image(input.fd, 0, &image));
+	if (image >= 0)
+		sm_error_free(look_through(sm_path_of_fd(image).text, NULL));
 	return look_through(input.path, NULL);
 }
 

@@ -90,7 +90,7 @@ static void locate_original_map(const struct sm_module *module, char found[PATH_
  * The original may have grown by names that were still in a buffer when it was copied, and by later code at the same
  * addresses. So its rest goes first, where it only fills gaps. One that starts differently is another process's.
  */
-static struct sm_error *read_rest(const char *original, const char *copy, struct sm_buf *rest)
+static struct sm_error *join_if_grown(const char *original, const char *copy, struct sm_buf *text)
 {
 	SM_SCOPED(sm_mapped) now = { 0 };
 	SM_SCOPED(sm_mapped) then = { 0 };
@@ -105,8 +105,9 @@ static struct sm_error *read_rest(const char *original, const char *copy, struct
 	const uint8_t *last = memrchr(now.bytes, '\n', now.size);
 	first = first ? first + 1 : now.bytes;
 	if (last)
-		sm_buf_add(rest, first, (size_t)(last + 1 - first));
-	return sm_buf_check(rest);
+		sm_buf_add(text, first, (size_t)(last + 1 - first));
+	sm_buf_add(text, now.bytes, (size_t)(first - now.bytes));
+	return sm_buf_check(text);
 }
 
 static struct sm_error *load_perf_map(struct sm_module *module)
@@ -122,14 +123,14 @@ static struct sm_error *load_perf_map(struct sm_module *module)
 	    !running_process(module))
 		locate_kept(module, sm_basename(module->id.path), path);
 	if (*path && *original)
-		SM_TRY(read_rest(original, path, &map->text));
+		SM_TRY(join_if_grown(original, path, &map->text));
 	consider(path, "%s", original);
 	if (!*path) {
 		module->trouble = is_local(module->symbolizer) || access(module->id.path, R_OK) ? SM_TROUBLE_MISSING
 												: SM_TROUBLE_UNCHECKED;
 		return NULL;
 	}
-	SM_TRY(sm_module_tolerate(module, sm_perf_map_read(path, map)));
+	SM_TRY(sm_module_tolerate(module, map->text.size ? sm_perf_map_parse(map) : sm_perf_map_read(path, map)));
 	if (map->bad_lines)
 		sm_module_complain(
 			module,
