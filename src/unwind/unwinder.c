@@ -175,9 +175,18 @@ static struct sm_error *is_doubtful(struct tools *tools, const struct sm_unwind_
 		(outcome->has_believed || unwound->end == SM_UNWIND_NO_RULES || unwound->end == SM_UNWIND_OTHER_STACK);
 	if (!*doubtful || unwound->end != SM_UNWIND_OUT_OF_STACK)
 		return NULL;
+
+	/* Most cut stacks get here, so their code is not paged in if the frame just goes on past the address. */
+	const struct sm_unwound_frame *last = &unwound->frames[unwound->count - 1];
+	const struct sm_rule *before, *after;
+	SM_TRY(sm_rules_find(tools->rules, start->space, last->address - 1, &before));
+	SM_TRY(sm_rules_find(tools->rules, start->space, last->address, &after));
+	*doubtful = last->is_return && before && after && before->cfa_offset != after->cfa_offset;
+	if (!*doubtful)
+		return NULL;
 	SM_TRY(need_inspector(tools));
-	SM_TRY(sm_inspect_return(tools->inspector, (struct sm_moment){ start->space, start->time },
-				 unwound->frames[unwound->count - 1].address, (struct sm_pc){ 0 }, &verdict));
+	SM_TRY(sm_inspect_return(tools->inspector, (struct sm_moment){ start->space, start->time }, last->address,
+				 (struct sm_pc){ 0 }, &verdict));
 	*doubtful = verdict == SM_RETURN_NO_CALL;
 	return NULL;
 }

@@ -187,10 +187,13 @@ static struct sm_error *parse_jitdump(void)
 static struct sm_error *deduce_everywhere(struct sm_deducer *deducer)
 {
 	enum { START = 0x1000, PLACES = 16 };
-	struct sm_text text = { (const uint8_t *)input.text, START, input.size, .entry = START + input.size / 2 };
+	SM_SCOPED(sm_mapped) code = { 0 };
 	struct sm_deduction deduction;
 	uint64_t target;
 
+	SM_TRY(sm_file_map(input.path, &code));
+
+	struct sm_text text = { code.bytes, START, code.size, .entry = START + code.size / 2 };
 	SM_TRY(sm_decoder_new(deducer->store.architecture, &deducer->decoder));
 	SM_TRY(sm_explorer_new(deducer->store.architecture, deducer->decoder, &deducer->explorer));
 	for (uint64_t at = START; at < START + input.size; at += input.size / PLACES + 1) {
