@@ -64,6 +64,12 @@ def test_a_jitdump_leads_through_code_with_no_frame_pointer(logged, graph, tmp_p
 
 
 @on_x86
+def test_cpythons_trampolines_need_no_frame_pointer(tmp_path):
+    path = record(tmp_path, compiled("generating.c", *BARE), "python")
+    assert_paths(path, {"spin": r"_start;.*;act_as_python;\[perf-\d+.map\];_PyEval_EvalFrameDefault;spin"})
+
+
+@on_x86
 def test_the_frame_pointer_of_a_caller_does_not_skip_it(tmp_path):
     path = record(tmp_path, compiled("generating.c", "-O2"), "nothing")
     assert_paths(path, {"spin": r"\[truncated\];generated;spin"})

@@ -1,4 +1,4 @@
-/* Runs x86-64 code with no frame pointer, and logs it in a jitdump: generating rules|bytes|nothing */
+/* Runs x86-64 code with no frame pointer, and logs it in a jitdump: generating rules|bytes|nothing|python */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -57,15 +57,34 @@ __attribute__((noinline, noclone)) static void enter(void *generated)
 	sink++;
 }
 
+__attribute__((noinline)) static void interpret(void) __asm__("_PyEval_EvalFrameDefault");
+static void interpret(void)
+{
+	spin();
+	sink++;
+}
+
+/* CPython 3.12's trampoline, which is in no jitdump. */
+__attribute__((noinline)) static int act_as_python(void *page)
+{
+	static const unsigned char trampoline[] = { 0x48, 0x83, 0xec, 8, 0xff, 0xd7, 0x48, 0x83, 0xc4, 8, 0xc3 };
+
+	((void (*)(void (*)(void)))memcpy(page, trampoline, sizeof(trampoline)))(interpret);
+	return sink < 0;
+}
+
 int main(int argc, char **argv)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), name[32];
 
+	if (!strcmp(argv[1], "python"))
+		return act_as_python(page);
 	snprintf(name, sizeof(name), "jit-%d.dump", getpid());
 	dump = fopen(name, "w+");
 	PUT(uint32_t, 0x4a695444, 1, 40, 62, 0, getpid());
 	PUT(uint64_t, now(), 0);
-	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+		return 1;
 	/* Each piece is logged after a recorder may have read the file. */
 	for (char *at = page; at < page + 3 * sizeof(code); at += sizeof(code)) {
 		if (!strcmp(argv[1], "rules"))

@@ -35,7 +35,7 @@ __attribute__((noinline)) static void spin(long turns)
 /* The variable frame makes it need its frame pointer back. */
 __attribute__((noinline, noclone)) static void driver(const char *name)
 {
-	volatile char *room = __builtin_alloca(strlen(name));
+	volatile unsigned char *room = __builtin_alloca(strlen(name));
 
 	*room = 0;
 #define RUN(function)                 \
