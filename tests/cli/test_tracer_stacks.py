@@ -112,7 +112,7 @@ def test_other_layouts_of_blocks():
                    "Detaching...\n") == {"jbd2;ret_from_fork;submit_bio": 4}
     assert samples("    #0  0x00007f0000001000 leaf+0x4 (/opt/app+0x1000)\n    #1  0x00007f0000002000 [unknown]\n"
                    "    -                app (3)\n        2\n") == {"app;[unknown];leaf": 2}
-    assert "with -f" in refusal("    waker:           sshd 3\n    wake\n    --               --\n" + BCC)
+    assert "only when folded" in refusal("    waker:           sshd 3\n    wake\n    --               --\n" + BCC)
 
 
 @pytest.mark.parametrize("text", [BPFTRACE, BCC], ids=["bpftrace", "bcc"])

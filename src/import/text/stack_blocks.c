@@ -113,7 +113,8 @@ static struct sm_error *read_indented(struct blocks *blocks, struct sm_slice lin
 	int64_t value;
 
 	if (sm_slice_starts(text, "waker: ") || sm_slice_starts(text, "target: "))
-		return sm_line_error(line, "the stacks of wakeups are read only when folded; run the tool with -f");
+		return sm_line_error(line,
+				     "the stacks of wakeups are read only when folded; ask the tool for that format");
 	SM_TRY(settle_held(blocks, indent_of(line)));
 	if (take_value(&key, &value)) {
 		if (!blocks->is_open && !sm_slice_empty(key)) /* an aggregation without stacks */
