@@ -38,7 +38,8 @@ def slowdown(name: str, options: list[str], workload: Command, ours: str, theirs
     recorders: list[Command] = [[], [STACKMETER, "record", *common, ours, "--"],
                                 ["perf", "record", "-B", "--no-bpf-event", *common, theirs, "--"]]
     alone, under_ours, under_perf = median_seconds(recorders, workload)
-    return Row(f"workload under record, {name}", f"{under_ours / alone - 1:+.1%}", f"perf {under_perf / alone - 1:+.1%}",
+    return Row(f"workload under record, {name}", f"{under_ours / alone - 1:+.1%}",
+               f"perf {under_perf / alone - 1:+.1%}",
                f"{under_perf / under_ours:.2f}x", "1x", under_ours <= under_perf * NOISE, f"{alone:.3f} s alone")
 
 
