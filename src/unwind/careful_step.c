@@ -169,7 +169,7 @@ static struct sm_error *settle_for(struct step *step, struct attempt *by_table, 
 		return NULL;
 
 	bool is_zero = !sm_walk_pc(&best->walk).address;
-	if (is_zero && sure->is_made)
+	if (is_zero && sure->is_made && by_table->is_made)
 		return decide(step, SM_UNWIND_WHOLE);
 	if (is_zero || sure->is_made || step->inspection.deduction.may_be_outermost)
 		SM_TRY(end_unless_doubted(step));

@@ -326,7 +326,9 @@ static struct sm_error *deduce_in_function(struct sm_deducer *deducer, const str
 	deduction->is_certain &= !deduction->has_switched;
 	add(deduction, by_return);
 	add(deduction, by_start);
-	if (!deduction->is_certain)
+	/* A jump that follows the removal of a frame is no switch. The lazy binder removes more than it made. */
+	if (!deduction->is_certain ||
+	    (by_jump && (by_jump->cfa_register != architecture->sp || by_jump->cfa_offset > (int)architecture->word)))
 		add(deduction, deduction->has_switched ? by_target : by_jump);
 	return NULL;
 }

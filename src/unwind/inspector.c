@@ -62,6 +62,16 @@ static bool is_answered(struct question *asked, struct sm_moment moment, struct 
 	return false;
 }
 
+/* By sections, since data shares the segment of code in some layouts. With none, all may be code. */
+static bool is_code(const struct sm_elf *binary, uint64_t address)
+{
+	sm_vec_each (section, &binary->sections)
+		if (section->header.sh_flags & SHF_EXECINSTR &&
+		    address - section->header.sh_addr < section->header.sh_size)
+			return true;
+	return !binary->sections.count;
+}
+
 static void find_text_in_file(const struct sm_elf *binary, uint64_t address, struct code *code)
 {
 	uint64_t offset = address - code->mapping->bias;
@@ -72,7 +82,7 @@ static void find_text_in_file(const struct sm_elf *binary, uint64_t address, str
 					       : NULL;
 		uint64_t start = code->mapping->bias + segment->offset, shift = start - segment->address;
 
-		if (bytes) {
+		if (bytes && is_code(binary, address - shift)) {
 			code->text =
 				(struct sm_text){ bytes, start, segment->size,
 						  .entry = binary->header.e_entry ? binary->header.e_entry + shift : 0,
@@ -234,7 +244,7 @@ static struct sm_error *judge(struct sm_inspector *inspector, struct sm_moment m
 	if (!code.text.bytes && code.mapping && sm_module_kind(code.mapping->module) == SM_MODULE_JIT)
 		return judge_generated(inspector, moment, callee, asked, verdict);
 	if (!code.text.bytes)
-		*verdict = code.mapping ? SM_RETURN_UNREADABLE : SM_RETURN_NO_CODE;
+		*verdict = code.mapping && !code.binary ? SM_RETURN_UNREADABLE : SM_RETURN_NO_CODE;
 	else if (!sm_decode_call_before(inspector->deducer.decoder, &code.text, address, &target))
 		*verdict = SM_RETURN_NO_CALL;
 	else if (!target || !callee.address || sm_module_kind(code.mapping->module) == SM_MODULE_JIT)
