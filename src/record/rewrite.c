@@ -106,9 +106,15 @@ static struct sm_error *note_mapping(struct sm_rewriter *rewriter, const struct 
 	return NULL;
 }
 
+/* The file does not list the helper for early faults, and perf stops at a record with an id that it does not know. */
 static void rename_id(const struct sm_rewriter *rewriter, const uint8_t *at)
 {
-	sm_perf_patch(at, sm_evlist_stored_id(rewriter->evlist, sm_load64(at)));
+	const struct sm_evlist *evlist = rewriter->evlist;
+	const struct sm_event_fd *event_fd = sm_evlist_find(evlist, sm_load64(at));
+	bool is_unlisted = event_fd && event_fd->event == sm_helper_event(evlist, SM_HELPER_EARLY_FAULTS);
+
+	sm_perf_patch(at, is_unlisted ? sm_evlist_id(evlist, evlist->plan->fault_event)
+				      : sm_evlist_stored_id(evlist, sm_load64(at)));
 }
 
 static struct sm_error *rewrite_other(struct sm_rewriter *rewriter, const struct sm_perf_record *record)

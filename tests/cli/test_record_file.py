@@ -190,6 +190,15 @@ def test_lost_samples_are_reported(tmp_path):
     assert "lost" in warnings and "counted" in warnings
 
 
+@needs_perf
+@pytest.mark.slow
+def test_perf_reads_past_a_loss_that_early_page_faults_report(tmp_path):
+    stop_recorder = f"for i in 1 2 3; do kill -STOP $PPID; {truth()}; kill -CONT $PPID; sleep 0.05; done; {truth()}"
+    assert "records were lost" in run("record", *EVENTS, "--call-graph", "fp", "--mmap-pages", 1, "sh", "-c",
+                                      stop_recorder, cwd=tmp_path).stderr
+    assert perf_totals(tmp_path / "perf.data") == totals(report(tmp_path / "perf.data"))
+
+
 def test_the_command_gets_ordinary_signals_and_no_stray_descriptors(tmp_path):
     show = ["sh", "-c", "grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"]
     alone = subprocess.run(show, capture_output=True, text=True, check=True).stdout

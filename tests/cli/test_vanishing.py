@@ -66,7 +66,8 @@ def test_also_when_attached_to(mode, function):
 
 
 @needs_nobody
-@pytest.mark.parametrize("mode, flags", [("memfd", (NO_ID,)), ("closed-memfd", ()), ("unpacked", (NO_ID,))])
+@pytest.mark.parametrize("mode, flags", [("memfd", (NO_ID,)), ("closed-memfd", ()), ("unpacked", (NO_ID,)),
+                                         ("unpacked", ("-fuse-ld=gold",))])
 def test_without_privilege_it_comes_from_a_descriptor_or_from_memory(mode, flags, monkeypatch):
     monkeypatch.setenv("PERF_BUILDID_DIR", f"{public_folder().name}/cache-{mode}")
     install(public_folder().name, *flags)
@@ -137,7 +138,8 @@ def test_programs_that_were_never_sampled_give_up_their_descriptors():
     """With 128 descriptors 16 are held, and a build makes more programs than that before its test runs."""
     script = """for i in $(seq 24); do (cat idle; echo $i) >idle$i; chmod +x idle$i; ./idle$i & done; wait
                 ./vanishing unpacked 120 ./plugin.so"""
-    subprocess.run(["cc", "-xc", "-", "-oidle", NO_ID], input=b"int usleep(int); int main() { usleep(50000); }", check=True)
+    idle = b"int usleep(int); int main() { usleep(50000); }"
+    subprocess.run(["cc", "-xc", "-", "-oidle", NO_ID], input=idle, check=True)
     stacks = run("run", "-e", "cpu-clock:u", "-F", "200", "--format", "folded", "--", "sh", "-c", script,
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))).stdout
     assert share_of(stacks, ";main;plugin_spin$", among="^vanishing") > 0.7
