@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/hash.h"
 #include "pmu/kernel.h"
 
 enum { MILLISECOND = 1000000, LOOP_LENGTH = 32 };
@@ -124,13 +125,16 @@ static bool run_mixed(void)
 	return memory;
 }
 
+/* Rounds of one length could keep in step with a period for long, and fail a machine that is right. */
 static bool run_phases(void)
 {
-	enum { LAPS = 40000, DURATION = 1500 * MILLISECOND };
+	enum { LAPS = 40000, SPREAD = LAPS / 5, DURATION = 1500 * MILLISECOND };
 
-	for (uint64_t end = sm_monotonic_ns() + DURATION; sm_monotonic_ns() < end;) {
-		verify_fast(LAPS);
-		verify_slow(LAPS);
+	for (uint64_t end = sm_monotonic_ns() + DURATION, round = 0; sm_monotonic_ns() < end; round++) {
+		unsigned laps = LAPS - SPREAD + (unsigned)(sm_hash_pair(round, 1) % (2 * SPREAD + 1));
+
+		verify_fast(laps);
+		verify_slow(laps);
 	}
 	return true;
 }
