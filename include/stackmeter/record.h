@@ -55,6 +55,7 @@ struct sm_recording {
 	int status;
 	uint64_t samples, bytes;
 	const char *const *warnings; /**< Fallbacks, and what was lost. */
+	const char *setup;	     /**< A line on the runtimes whose perf maps were switched on, or "". */
 };
 
 /**

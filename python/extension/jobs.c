@@ -22,7 +22,8 @@ static PyObject *describe_recording(const struct sm_recording *recording)
 
 	for (const char *const *text = recording->warnings; *text; text++)
 		append_or_clear(&warnings, text_object(*text));
-	return Py_BuildValue("(iKN)", recording->status, (unsigned long long)recording->samples, warnings);
+	return Py_BuildValue("(iKNs)", recording->status, (unsigned long long)recording->samples, warnings,
+			     recording->setup);
 }
 
 static PyObject *record(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -20,6 +20,7 @@ class Recording:
     status: int | None
     samples: int
     warnings: list[str]
+    setup: str = ""  #: a line on the runtimes whose perf maps were switched on
 
     def __fspath__(self) -> str:
         return self.path
@@ -53,7 +54,7 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
     if isinstance(command, str) and " " in command and not os.path.exists(command):
         raise TypeError(f"command is a list of words, such as {command.split()}")
     whole_path = os.fsdecode(path) if path == "-" else os.path.abspath(os.fsdecode(path))
-    status, samples, warnings = _native.record(
+    status, samples, warnings, setup = _native.record(
         strings(command), os.fsencode(path), strings(events), definitions(formulas), listed(metrics),
         strings(metric_path), 2 ** 64 - 1 if frequency == "max" else _unsigned("frequency", frequency, 64),
         _unsigned("period", period, 64), sampling, call_graph, branch_filter,
@@ -63,4 +64,4 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
         flags(all_cpus, not inherit, all_user, snapshot, kcore, not build_id_cache, bundle, discard_output,
               not runtime_setup),
         until or (lambda: False))
-    return Recording(whole_path, None if status < 0 else status, samples, warnings)
+    return Recording(whole_path, None if status < 0 else status, samples, warnings, setup)

@@ -7,6 +7,7 @@
 struct recording {
 	struct sm_recording public; /* first, so that freeing it finds the rest */
 	struct sm_warnings warnings;
+	struct sm_buf setup;
 };
 SM_DEFINE_AUTO(sm_recording)
 
@@ -123,8 +124,11 @@ static struct sm_error *run(const struct sm_record_job *job, struct caller *call
 	SM_API_TRY(sm_record_run(&session, &(sig_atomic_t){ 0 }, &result, &session.notes));
 	SM_TRY(sm_api_warnings(&session.notes, &recording->warnings));
 	SM_TRY(sm_vec_push(&recording->warnings.texts, NULL));
+	sm_buf_puts(&recording->setup, sm_buf_text(&session.runtimes.switched_on));
+	SM_TRY(sm_buf_check(&recording->setup));
 	recording->public = (struct sm_recording){ result.status, session.summary.samples, session.summary.bytes,
-						   (const char *const *)recording->warnings.texts.items };
+						   (const char *const *)recording->warnings.texts.items,
+						   sm_buf_text(&recording->setup) };
 	return NULL;
 }
 
@@ -151,7 +155,9 @@ struct sm_error *sm_record(const char *const *argv, const char *path, const stru
 
 void sm_recording_free(struct sm_recording *recording)
 {
-	if (recording)
-		sm_warnings_clear(&((struct recording *)recording)->warnings);
+	if (!recording)
+		return;
+	sm_warnings_clear(&((struct recording *)recording)->warnings);
+	sm_buf_clear(&((struct recording *)recording)->setup);
 	free(recording);
 }

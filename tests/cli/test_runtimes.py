@@ -142,9 +142,9 @@ def test_a_comparison_says_it_once():
 
 def test_the_python_module_sets_up_runtimes_unless_told_not_to():
     assert python_json("""
-        command = ["sh", "-c", 'test -n "$NODE_OPTIONS"']
-        print([stackmeter.record(command, events="cpu-clock:u", runtime_setup=on).status for on in (True, False)])
-        """) == [0, 1]
+        print(json.dumps([stackmeter.record(["node", "-e", "1"], events="cpu-clock:u", runtime_setup=on).setup
+                          for on in (True, False)]))
+        """) == ["switched on function names in node", ""]
 
 
 @needs_python
