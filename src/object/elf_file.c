@@ -11,6 +11,7 @@
 #include "base/input.h"
 #include "base/text.h"
 #include "object/build_id.h"
+#include "object/snapshot.h"
 
 static struct sm_error *damaged(const struct sm_elf *elf, const char *cause)
 {
@@ -98,22 +99,24 @@ static struct sm_error *read_segments(struct sm_elf *elf)
 	return NULL;
 }
 
+static struct sm_build_id build_id_of(Elf *handle)
+{
+	const void *id;
+	ssize_t size = elf_kind(handle) == ELF_K_ELF ? dwelf_elf_gnu_build_id(handle, &id) : 0;
+
+	return size > 0 ? sm_build_id_of_bytes(id, (size_t)size) : (struct sm_build_id){ 0 };
+}
+
 /* Takes over *@owned_fd. */
 static struct sm_error *open_fd(int *owned_fd, const char *path, struct sm_elf **out)
 {
 	SM_AUTO(sm_elf) *elf = calloc(1, sizeof(*elf));
-	struct stat status;
 	int fd = *owned_fd;
-	const void *id;
 
 	SM_TRY_ALLOC(elf);
 	elf->fd = fd;
 	*owned_fd = -1;
 	SM_TRY_ALLOC(elf->path = strdup(path));
-	if (fstat(fd, &status))
-		return sm_error_system(errno, "%s", path);
-	elf->inode = status.st_ino;
-
 	elf_version(EV_CURRENT);
 	elf->handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!elf->handle || elf_kind(elf->handle) != ELF_K_ELF || !gelf_getehdr(elf->handle, &elf->header))
@@ -123,29 +126,44 @@ static struct sm_error *open_fd(int *owned_fd, const char *path, struct sm_elf *
 		return damaged(elf, "it cannot be mapped");
 	SM_TRY(read_sections(elf));
 	SM_TRY(read_segments(elf));
-
-	ssize_t id_size = dwelf_elf_gnu_build_id(elf->handle, &id);
-	if (id_size > 0)
-		elf->build_id = sm_build_id_of_bytes(id, (size_t)id_size);
+	elf->build_id = build_id_of(elf->handle);
 	*out = SM_TAKE(elf);
 	return NULL;
 }
 
-struct sm_error *sm_elf_open(const char *path, struct sm_elf **out)
+struct sm_error *sm_elf_open_snapshot(const char *path, _Atomic uint64_t *used, struct sm_elf **out)
 {
 	SM_AUTO_CLOSE int fd = -1;
 	struct sm_error *error = sm_file_open_regular(path, &fd);
+	struct stat status;
 
 	if (error && sm_error_kind(error) == SM_ERROR_FORMAT) {
 		sm_error_free(error);
 		return sm_error_system(ENOENT, "%s", path);
 	}
-	SM_TRY(error ?: open_fd(&fd, path, out));
-	if (!elf_cntl((*out)->handle, ELF_C_FDDONE)) {
+	SM_TRY(error);
+	if (fstat(fd, &status))
+		return sm_error_system(errno, "%s", path);
+
+	int original = fd;
+	if (used)
+		SM_TRY(sm_snapshot_take(&fd, path, used));
+
+	bool is_snapshot = fd != original;
+	SM_TRY(open_fd(&fd, path, out));
+	(*out)->inode = status.st_ino;
+	if (is_snapshot) {
+		(*out)->snapshot = sm_path_of_fd((*out)->fd);
+	} else if (!elf_cntl((*out)->handle, ELF_C_FDDONE)) {
 		close((*out)->fd);
 		(*out)->fd = -1;
 	}
 	return NULL;
+}
+
+struct sm_error *sm_elf_open(const char *path, struct sm_elf **out)
+{
+	return sm_elf_open_snapshot(path, NULL, out);
 }
 
 /* Copies an image. */
@@ -179,12 +197,18 @@ struct sm_error *sm_elf_open_vdso(struct sm_elf **out)
 	return image ? open_memory(image, size, out) : sm_error_system(ENOENT, "[vdso]");
 }
 
+/* Not through a mapping, which faults if the file is being overwritten. */
 struct sm_build_id sm_elf_file_build_id(const char *path)
 {
-	SM_AUTO(sm_elf) *elf = NULL;
-	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
+	SM_AUTO_CLOSE int fd = -1;
 
-	return error ? (struct sm_build_id){ 0 } : elf->build_id;
+	sm_error_free(sm_file_open_regular(path, &fd));
+	elf_version(EV_CURRENT);
+
+	Elf *handle = elf_begin(fd, ELF_C_READ, NULL);
+	struct sm_build_id id = build_id_of(handle);
+	elf_end(handle);
+	return id;
 }
 
 struct sm_build_id sm_elf_vdso_build_id(void)

@@ -19,7 +19,8 @@ struct sm_section {
 };
 
 struct sm_elf {
-	char *path; /* opens this file for as long as it lives, even if it is only in memory */
+	char *path;		    /* opens this file for as long as it lives, even if it is only in memory */
+	struct sm_fd_path snapshot; /* opens the very content, if that is a snapshot; else empty */
 	Elf *handle;
 	GElf_Ehdr header;
 	struct sm_mapped content;
@@ -33,6 +34,9 @@ struct sm_elf {
 
 /** A file that is absent or unreadable gives SM_ERROR_SYSTEM, and one that is not sound ELF SM_ERROR_FORMAT. */
 struct sm_error *sm_elf_open(const char *path, struct sm_elf **out);
+
+/** The same through sm_snapshot_take(), unless @used is NULL. */
+struct sm_error *sm_elf_open_snapshot(const char *path, _Atomic uint64_t *used, struct sm_elf **out);
 
 /** The vdso of this process, as it lies in memory (or NULL), and opened. */
 const void *sm_vdso_image(size_t *size);

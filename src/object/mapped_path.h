@@ -28,3 +28,9 @@ static inline bool sm_is_jitdump(const char *path)
 	return sm_starts_with(sm_basename(path), "jit-") &&
 	       (sm_ends_with(path, ".dump") || sm_ends_with(path, ".dump" SM_DELETED));
 }
+
+/** Package managers replace their files, where a user's `cp` writes into the one that is there. */
+static inline bool sm_is_packaged(const char *path)
+{
+	return sm_starts_with(path, "/usr/lib") || sm_starts_with(path, "/usr/bin/") || sm_starts_with(path, "/lib/");
+}

@@ -30,18 +30,12 @@ static bool is_as_read(const struct sm_recorded_binary *binary, int fd)
 	       (!now.st_nlink || sm_timespec_ns(now.st_ctim) == sm_timespec_ns(then->st_ctim));
 }
 
-/* Package managers replace their files, where a user's `cp` would write through a link. */
-static bool is_packaged(const char *path)
-{
-	return sm_starts_with(path, "/usr/lib") || sm_starts_with(path, "/usr/bin/") || sm_starts_with(path, "/lib/");
-}
-
 /* Whether the file will be found again by its path, or ran so briefly that nothing will ask for it. */
 static bool can_let_go(const struct sm_binaries *binaries, const struct sm_recorded_binary *binary)
 {
 	if (binary->fd < 0 || binary->is_lent)
 		return false;
-	if (is_packaged(binary->path))
+	if (sm_is_packaged(binary->path))
 		return sm_is_at_path(binary->fd, binary->path);
 	return !binary->is_shared && !sm_map_get(&binaries->sampled_pids, (uint32_t)binary->pid, 0) &&
 	       kill(binary->pid, 0) && errno == ESRCH;
@@ -244,7 +238,8 @@ static struct sm_error *keep_binary(const char *cache, enum sm_keeping keeping, 
 
 	struct sm_code_mapping mapping = { .pid = binary->pid, .path = binary->path, .id = binary->id };
 	SM_AUTO_CLOSE int reopened = binary->fd < 0 ? sm_mapped_file_open(&mapping).fd : -1;
-	struct sm_cache_source source = { .fd = SM_MAX(binary->fd, reopened), .may_link = is_packaged(binary->path) };
+	struct sm_cache_source source = { .fd = SM_MAX(binary->fd, reopened),
+					  .may_link = sm_is_packaged(binary->path) };
 
 	if (source.fd < 0 || (keeping == SM_KEEP_DELETED && sm_is_at_path(source.fd, binary->path)))
 		return NULL;

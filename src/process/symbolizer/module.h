@@ -73,6 +73,7 @@ struct sm_symbolizer {
 	const char *recording_dir;     /* the folder that holds it, or NULL */
 	sm_names caches;	       /* build-id caches, the bundle first */
 	bool other_host, other_kernel; /* the recording says that it was not made on this one */
+	_Atomic uint64_t snapshot_bytes;
 
 	pthread_mutex_t lock; /* for all below but `kernel`; taken last */
 	struct sm_arena arena;

@@ -268,7 +268,9 @@ const char *sm_module_binary(struct sm_module *module)
 	SM_LOCK(&module->lock);
 
 	module->failure = module->failure ?: load(module);
-	return module->binary.code ? module->binary.code->path : NULL;
+
+	const struct sm_elf *code = module->binary.code;
+	return !code ? NULL : *code->snapshot.text ? code->snapshot.text : code->path;
 }
 
 const char *sm_module_debug_file(struct sm_module *module)

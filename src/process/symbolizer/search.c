@@ -34,7 +34,15 @@ struct search {
 /* Only the first reason is kept. */
 #define REJECT(search, ...) ((search)->rejection.size ? (void)0 : sm_buf_printf(&(search)->rejection, __VA_ARGS__))
 
-static struct sm_elf *open_candidate(struct search *search, const char *format, va_list args)
+/* A recorder holds a binary for as long as it runs, during which the user may build it again. */
+static struct sm_error *open_binary(struct search *search, const char *path, struct sm_elf **out)
+{
+	bool may_change = search->symbolizer->opts.only_finds_files && !sm_is_packaged(search->path);
+
+	return sm_elf_open_snapshot(path, may_change ? &search->symbolizer->snapshot_bytes : NULL, out);
+}
+
+static struct sm_elf *open_candidate(struct search *search, bool is_binary, const char *format, va_list args)
 {
 	struct sm_elf *elf = NULL;
 	char path[PATH_MAX];
@@ -42,7 +50,7 @@ static struct sm_elf *open_candidate(struct search *search, const char *format, 
 	if (search->fatal || vsnprintf(path, sizeof(path), format, args) >= (int)sizeof(path))
 		return NULL;
 
-	SM_AUTO(sm_error) *error = sm_elf_open(path, &elf);
+	SM_AUTO(sm_error) *error = is_binary ? open_binary(search, path, &elf) : sm_elf_open(path, &elf);
 	if (!error)
 		return elf;
 	if (sm_file_lacked_resources(error))
@@ -121,7 +129,7 @@ SM_PRINTF(3, 4) static void try_binary(struct search *search, enum proof proof, 
 	if (search->binary->code || (proof == BY_BUILD_ID && !can_check(search)))
 		return;
 	va_start(args, format);
-	SM_AUTO(sm_elf) *elf = open_candidate(search, format, args);
+	SM_AUTO(sm_elf) *elf = open_candidate(search, true, format, args);
 	va_end(args);
 	if (!elf || !is_recorded_binary(search, elf, proof))
 		return;
@@ -151,7 +159,7 @@ SM_PRINTF(2, 3) static void try_debug_file(struct search *search, const char *fo
 	if (has_debug_info(binary))
 		return;
 	va_start(args, format);
-	SM_AUTO(sm_elf) *elf = open_candidate(search, format, args);
+	SM_AUTO(sm_elf) *elf = open_candidate(search, false, format, args);
 	va_end(args);
 	if (!elf || !(sm_elf_has_dwarf(elf) || (!binary->debug && sm_elf_section_of_type(elf, SHT_SYMTAB))))
 		return;
@@ -214,9 +222,13 @@ static void borrow_binary(struct search *search)
 {
 	const struct sm_symbolizer_opts *opts = &search->symbolizer->opts;
 	int fd = opts->lend_binary ? opts->lend_binary(opts->lender, &search->module->id) : -1;
+	SM_AUTO(sm_elf) *elf = NULL;
 
-	if (fd >= 0)
-		search->fatal = sm_file_optional(sm_elf_open(sm_path_of_fd(fd).text, &search->binary->code));
+	if (fd < 0)
+		return;
+	search->fatal = sm_file_optional(open_binary(search, sm_path_of_fd(fd).text, &elf));
+	if (elf && opts->lend_binary(opts->lender, &search->module->id) == fd) /* or it has changed meanwhile */
+		search->binary->code = SM_TAKE(elf);
 }
 
 static void search_program(struct search *search)
