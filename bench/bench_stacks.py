@@ -36,7 +36,8 @@ def programs(folder: Path) -> dict[str, str]:
                  "redis-benchmark -s redis.sock -q -n 20000 -t set,get,lpush,zadd,lrange_100; "
                  "redis-cli -s redis.sock shutdown; wait",
         "ripgrep (Rust)": r"for i in 1 2 3 4; do rg -c -i '\w+_\w{9}\(' /usr/include; done",
-        "Go with cgo": "./cgo",
+        "Go with cgo": "./cgo without-callback",
+        "Go that C calls back": "./cgo",
     }
 
 

@@ -155,7 +155,9 @@ static struct sm_error *try_deduced(struct step *step, struct attempt *sure)
 /* No way gave a caller that fits, but the place of the return address is known. */
 static struct sm_error *settle_for(struct step *step, struct attempt *by_table, struct attempt *sure)
 {
-	struct attempt *best = sure->is_made ? sure : by_table;
+	/* Go's tables do not restore the frame pointer, so a rule that goes by it leads nowhere. */
+	bool is_sure_of_use = sure->is_made && (sure->end != SM_UNWIND_NO_RULES || !by_table->is_made);
+	struct attempt *best = is_sure_of_use ? sure : by_table;
 
 	if (gave(by_table, SM_RETURN_OTHER_CALL))
 		return take(step, by_table);

@@ -113,7 +113,8 @@ def test_callers_on_another_stack_get_advice_that_works(tmp_path):
 @pytest.mark.parametrize("flags", ["", "-s -w"])
 def test_goroutines_and_their_calls_of_c(flags, tmp_path):
     subprocess.run(["go", "build", "-ldflags", flags, "-o", tmp_path / "app", WORKLOADS / "calling_c.go"], check=True)
-    in_goroutine = {"main.worker": r"runtime.goexit[^;]*;.*main.worker;main.spin"}
+    in_goroutine = {"main.worker": r"runtime.goexit[^;]*;.*main.worker;main.spin",
+                    "main.main;main.spin": r"runtime.goexit[^;]*;runtime.main;main.main;main.spin"}
     in_c = "runtime.asmcgocall[^;]*"
     assert_paths(record(tmp_path, tmp_path / "app"), {**in_goroutine, in_c: rf"\[truncated\];{in_c};.*"})
     assert_paths(record(tmp_path, tmp_path / "app", graph="auto"),

@@ -1,13 +1,14 @@
-// Spends its time in a goroutine, in C, and in Go that C called.
+// Spends its time in a goroutine, in C, and, with no argument, in Go that C called.
 package main
 
 /*
 extern void calledBack(void);
 static volatile long sink;
 __attribute__((noinline)) static void in_c(void) { for (long i = 0; i < 50000000; i++) sink = i; }
-__attribute__((noinline)) static void through_c(void) { in_c(); calledBack(); sink++; }
+__attribute__((noinline)) static void through_c(int calls_back) { in_c(); if (calls_back) calledBack(); sink++; }
 */
 import "C"
+import "os"
 
 var sink int
 
@@ -32,5 +33,6 @@ func main() {
 	go worker(requests)
 	requests <- true
 	requests <- true
-	C.through_c()
+	spin()
+	C.through_c(C.int(2 - len(os.Args)))
 }
