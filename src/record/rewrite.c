@@ -22,7 +22,7 @@ void sm_rewrite_copy(void *context, const struct sm_perf_record *record, struct 
 	}
 
 	bool is_stored = !sm_chain_sink_wants(attr), drops = !is_stored && rewriter->drops_copies;
-	size_t used = is_stored ? sm_stack_copy_used(&sample) : drops ? 0 : sm_cursor_left(&sample.stack);
+	size_t used = is_stored ? sm_stack_copy_used(&sample) : drops ? 0 : sm_stack_copy_of_thread(&sample);
 	size_t kept = SM_MAX((used + 7) & ~(size_t)7, 8);
 	size_t start = sm_perf_begin_record(out, record->type,
 					    record->misc | (drops ? SM_UNWIND_SKIPPED << SM_MISC_UNWIND_END_SHIFT : 0));

@@ -97,17 +97,35 @@ static size_t end_of_addresses(const struct copy *copy, size_t margin)
 	return 0;
 }
 
+/* Empty if the sample has no stack pointer. */
+static struct copy copy_of(const struct sm_perf_sample *sample)
+{
+	bool is_narrow = sample->regs_abi == PERF_SAMPLE_REGS_ABI_32;
+	size_t sp_index = sample->regs.count == X86_REGISTERS ? X86_SP : is_narrow ? ARM32_SP : ARM64_SP;
+	struct copy copy = { sample->stack.at, .width = is_narrow ? 4 : 8 };
+
+	if (sample->regs.count > sp_index) {
+		copy.size = sm_cursor_left(&sample->stack);
+		copy.address = sm_word(&sample->regs, sp_index);
+	}
+	return copy;
+}
+
+size_t sm_stack_copy_of_thread(const struct sm_perf_sample *sample)
+{
+	struct copy copy = copy_of(sample);
+
+	return sample->regs.count == X86_REGISTERS && sample->stamp.tid != sample->stamp.pid
+		       ? below_thread_descriptor(&copy, sample->stamp.tid)
+		       : copy.size;
+}
+
 size_t sm_stack_copy_used(const struct sm_perf_sample *sample)
 {
-	bool is_x86 = sample->regs.count == X86_REGISTERS, is_narrow = sample->regs_abi == PERF_SAMPLE_REGS_ABI_32;
-	size_t sp_index = is_x86 ? X86_SP : is_narrow ? ARM32_SP : ARM64_SP;
-
-	if (sample->regs.count <= sp_index)
-		return 0;
-
-	struct copy copy = { sample->stack.at, sm_cursor_left(&sample->stack), is_narrow ? 4 : 8,
-			     sm_word(&sample->regs, sp_index) };
+	bool is_x86 = sample->regs.count == X86_REGISTERS;
+	struct copy copy = copy_of(sample);
 	size_t vector = find_auxiliary_vector(&copy);
+
 	if (vector < copy.size)
 		return end_of_argc(&copy, vector);
 

@@ -8,3 +8,6 @@
 
 /** How many bytes of @sample's copy are stack. This needs nothing of the process, which may be long gone. */
 size_t sm_stack_copy_used(const struct sm_perf_sample *sample);
+
+/** Quicker, for a copy that is not stored: it leaves out only what lies past the end of a thread's stack. */
+size_t sm_stack_copy_of_thread(const struct sm_perf_sample *sample);

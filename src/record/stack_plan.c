@@ -58,28 +58,30 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 				       bool is_traced)
 {
 	const char *reason = NULL;
-	bool has_own_way = is_traced; /* of getting stacks, which frame pointers go with */
 	uint64_t rate = 0;
 
 	plan->stacks = request->opts->stacks;
-	if (plan->stacks.kind != SM_CALL_GRAPH_AUTO || (plan->stacks.is_given && !is_traced))
+	if (plan->stacks.kind == SM_CALL_GRAPH_AUTO && is_traced) /* a trace has stacks of its own */
+		plan->stacks = (struct sm_stack_opts){ SM_CALL_GRAPH_FP };
+	if (plan->stacks.kind != SM_CALL_GRAPH_AUTO)
 		return NULL;
 	sm_vec_each (spec, &plan->events.specs) {
 		if (adds_to_rate(request, spec))
 			rate += SM_MIN(asked_rate(request->opts, spec), plan->most_samples);
-		has_own_way |= spec->attr.sample_max_stack || spec->call_graph;
+		if (spec->attr.sample_max_stack && plan->stacks.is_given && !spec->call_graph)
+			return sm_error_new(SM_ERROR_USAGE, "event '%s': max-stack needs --call-graph fp", spec->name);
+		if (spec->attr.sample_max_stack || spec->call_graph)
+			reason = "an event has a call-graph or max-stack term";
 		if (sm_event_is_on_core(spec) && (spec->attr.precise_ip || spec->most_precise))
 			reason = "a precise sample cannot be unwound";
 	}
 	if (!reason && rate > HIGHEST_RATE)
 		reason = "samples may come too fast to copy their stacks";
-	if (!reason && !has_own_way)
+	if (!reason || plan->stacks.is_given)
 		return NULL;
 	plan->stacks = (struct sm_stack_opts){ SM_CALL_GRAPH_FP };
-	return has_own_way
-		       ? NULL
-		       : sm_warn(request->notes,
-				 "stacks follow frame pointers, as %s; --call-graph auto unwinds them anyway", reason);
+	return sm_warn(request->notes, "stacks follow frame pointers, as %s; --call-graph auto unwinds them anyway",
+		       reason);
 }
 
 struct sm_error *sm_plan_set_stacks(const struct sm_record_request *request, struct sm_record_plan *plan,

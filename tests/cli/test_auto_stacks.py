@@ -90,6 +90,21 @@ def test_short_processes_whose_programs_are_gone(tmp_path):
     assert share(samples_by_stack(path), "^app;(_start|\\w*clone3?);", among="narrow_then_wide;spin") == 1
 
 
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=["build id", "none"])
+def test_a_program_that_is_overwritten_in_place(tmp_path, flags):
+    shutil.copy(compiled("deep_stacks.c", *OMIT, *flags), tmp_path / "original")
+    script = "cp original app; ./app wide 30000000; sleep 0.3; : >app; rm app; cp original app; ./app twins"
+    path, _ = recorded(tmp_path, *CLOCK, "--", "sh", "-c", f"cd {tmp_path}; {script}")
+    assert share(samples_by_stack(path), ";main;left;descend", among="leaf_of_left") > 0.3
+
+
+def test_an_events_own_kind_of_stack_is_not_mixed_with_the_default_unasked(tmp_path):
+    _, said = recorded(tmp_path, "-e", "cpu-clock/max-stack=4/u", "true")
+    assert "as an event has a call-graph or max-stack term" in said
+    assert "max-stack needs --call-graph fp" in run("record", "-o", tmp_path / "data", "--call-graph", "auto", "-e",
+                                                    "cpu-clock/max-stack=4/u", "true", status=2).stderr
+
+
 def test_a_running_process(tmp_path):
     with subprocess.Popen([compiled("deep_stacks.c", *OMIT), "wide", str(10 ** 11)]) as process:
         try:
