@@ -97,6 +97,18 @@ bool sm_proc_mentions(int shown, const char *file, const char *text)
 	return memmem(sm_buf_text(&content), content.size, text, strlen(text));
 }
 
+bool sm_proc_catches(int shown, int signal)
+{
+	SM_SCOPED(sm_buf) status = { 0 };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", shown);
+	sm_error_free(sm_file_read(path, &status));
+
+	const char *line = strstr(sm_buf_text(&status), "\nSigCgt:");
+	return line && strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (signal - 1) & 1;
+}
+
 /* How many namespaces below that of /proc this process is, or -1 if /proc does not have it. */
 static int own_level(void)
 {

@@ -34,6 +34,9 @@ bool sm_proc_is_descendant(int shown);
 /** Whether one of its files, such as "cmdline" or "environ", has @text anywhere. */
 bool sm_proc_mentions(int shown, const char *file, const char *text);
 
+/** Whether it has a handler for @signal. */
+bool sm_proc_catches(int shown, int signal);
+
 /** Appends the threads of the process that /proc shows as @shown; none if it has gone. */
 struct sm_error *sm_proc_threads(int shown, sm_proc_entries *threads);
 

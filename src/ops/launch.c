@@ -49,7 +49,20 @@ static struct sm_error *set_up_by_value(struct sm_launch *launch, enum sm_runtim
 	return set_variable(launch, on.variable, on.value);
 }
 
-/* The JVM announces its variable on standard error, so a command that is java itself gets arguments instead. */
+static struct sm_error *add_arguments(struct sm_launch *launch, const char *options)
+{
+	char *rest = sm_arena_strdup(&launch->arena, options);
+
+	SM_TRY_ALLOC(rest);
+	while (rest)
+		SM_TRY(sm_vec_push(&launch->argv, strsep(&rest, " ")));
+	return NULL;
+}
+
+/*
+ * The JVM announces its variable on standard error, so a command that is java itself gets arguments instead. But
+ * those would override the user's variables.
+ */
 static struct sm_error *set_up_java(struct sm_launch *launch, const char *program)
 {
 	struct sm_runtime_switch on = sm_runtime_switch_of(SM_RUNTIME_JVM);
@@ -57,11 +70,9 @@ static struct sm_error *set_up_java(struct sm_launch *launch, const char *progra
 
 	SM_TRY_ALLOC(options);
 	launch->switches_on[SM_RUNTIME_JVM] = true;
-	if (strcmp(sm_basename(program), "java") != 0)
+	if (strcmp(sm_basename(program), "java") != 0 || getenv(on.variable) || getenv("JDK_JAVA_OPTIONS"))
 		return add_options(launch, on.variable, options);
-	while (options)
-		SM_TRY(sm_vec_push(&launch->argv, strsep(&options, " ")));
-	return NULL;
+	return add_arguments(launch, options);
 }
 
 /* Shells, make, npm and their like are found on PATH, or are scripts. */
@@ -84,20 +95,29 @@ static const char *likely_node(const char *const *argv)
 	return may_start_others(argv[0]) ? "node" : NULL;
 }
 
-/* node 10 and earlier do not start with these options in its variable. */
+/*
+ * node 10 and earlier do not start with these options in its variable. Any node aborts if it cannot write its map, and
+ * prints its log among the program's output if it cannot write that into its current folder.
+ */
 static struct sm_error *set_up_node(struct sm_launch *launch, const char *const *argv)
 {
 	struct sm_runtime_switch on = sm_runtime_switch_of(SM_RUNTIME_NODE);
 	const char *trial[] = { likely_node(argv), "--version", NULL };
 	SM_SCOPED(sm_launch) tried = { 0 };
+	bool can_log = !eaccess(".", W_OK);
 
+	if (eaccess("/tmp", W_OK) || (!can_log && sm_runtime_of(argv[0]) != SM_RUNTIME_NODE))
+		return NULL;
 	sm_vec_each (entry, &launch->environment)
 		SM_TRY(sm_vec_push(&tried.environment, *entry));
 	SM_TRY(set_variable(&tried, on.variable, on.value));
 	if (trial[0] && sm_spawn_quietly(trial, tried.environment.items, NODE_PATIENCE_MS) == NODE_BAD_OPTION)
 		return NULL;
 	launch->switches_on[SM_RUNTIME_NODE] = true;
-	return add_options(launch, on.variable, on.value);
+	if (can_log)
+		return add_options(launch, on.variable, on.value);
+	SM_TRY(add_arguments(launch, on.value));
+	return add_arguments(launch, SM_NODE_WITHOUT_LOG);
 }
 
 struct sm_error *sm_launch_prepare(const char *const *argv, struct sm_launch *launch)
@@ -105,10 +125,10 @@ struct sm_error *sm_launch_prepare(const char *const *argv, struct sm_launch *la
 	for (char **entry = environ; entry && *entry; entry++)
 		SM_TRY(sm_vec_push(&launch->environment, *entry));
 	SM_TRY(sm_vec_push(&launch->environment, NULL));
+	SM_TRY(sm_vec_push(&launch->argv, argv[0]));
 	SM_TRY(set_up_node(launch, argv));
 	SM_TRY(set_up_by_value(launch, SM_RUNTIME_PYTHON, "PYTHON_PERF_JIT_SUPPORT"));
 	SM_TRY(set_up_by_value(launch, SM_RUNTIME_DOTNET, "COMPlus_PerfMapEnabled"));
-	SM_TRY(sm_vec_push(&launch->argv, argv[0]));
 	SM_TRY(set_up_java(launch, argv[0]));
 	while (*argv++)
 		SM_TRY(sm_vec_push(&launch->argv, *argv));

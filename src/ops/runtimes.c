@@ -1,6 +1,7 @@
 #include "ops/runtimes.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -78,6 +79,17 @@ static bool ends_within(const struct sm_jit_process *process, int limit_ms)
 	return !sm_proc_started(process->shown);
 }
 
+/* jcmd wakes a JVM with SIGQUIT, which kills one that has -Xrs, and makes one that refuses jcmd print its threads. */
+static bool welcomes_jcmd(const struct sm_jit_process *process)
+{
+	static const char *const files[] = { "cmdline", "environ" };
+
+	for (size_t i = 0; i < SM_COUNT(files); i++)
+		if (sm_proc_mentions(process->shown, files[i], "+DisableAttachMechanism"))
+			return false;
+	return sm_proc_catches(process->shown, SIGQUIT);
+}
+
 /*
  * A JVM writes its map as it exits, but one that a script started may outlive the script, and a daemon is meant to.
  * The jcmd beside its program is run only if the process is our own user's.
@@ -87,7 +99,8 @@ static void ask_for_map(const struct sm_jit_process *process)
 	char link[32], path[PATH_MAX + sizeof("jcmd")] = "", pid[16];
 	struct stat status;
 
-	if (process->has_ended || ends_within(process, EXIT_PATIENCE_MS) || sm_jit_has_names(process))
+	if (process->has_ended || ends_within(process, EXIT_PATIENCE_MS) || sm_jit_has_names(process) ||
+	    !welcomes_jcmd(process))
 		return;
 	snprintf(link, sizeof(link), "/proc/%d/exe", process->shown);
 	snprintf(pid, sizeof(pid), "%d", process->pid);
@@ -124,6 +137,8 @@ struct sm_error *sm_runtimes_finish(struct sm_runtimes *runtimes, bool has_faile
 			ask_for_map(process);
 		if (sm_jit_has_names(process)) {
 			is_on[runtime] |= runtimes->launch.switches_on[runtime];
+			if (runtimes->launch.switches_on[runtime] && !sm_proc_started(process->shown) && !is_sampled)
+				sm_jit_remove_map(process);
 			continue;
 		}
 		/* A report says the same of generated code, of which Python then has none. */

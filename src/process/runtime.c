@@ -65,7 +65,7 @@ void sm_runtime_put_step(struct sm_buf *out, enum sm_runtime runtime, int pid, b
 	else if (runtime == SM_RUNTIME_JVM)
 		sm_buf_printf(out, "start the program as `java %s` (17 or later), let it exit", on.value);
 	else if (runtime == SM_RUNTIME_NODE)
-		sm_buf_printf(out, "start the program as `node %s`", on.value);
+		sm_buf_printf(out, "start the program as `node %s " SM_NODE_WITHOUT_LOG "`", on.value);
 	else if (runtime == SM_RUNTIME_PYTHON)
 		sm_buf_puts(out, "start the program as `python -X perf`");
 	else

@@ -25,6 +25,9 @@ struct sm_runtime_switch {
 };
 struct sm_runtime_switch sm_runtime_switch_of(enum sm_runtime runtime);
 
+/** Sends the log that comes with node's map to a nameless file. NODE_OPTIONS does not take these. */
+#define SM_NODE_WITHOUT_LOG "--logfile=+ --no-logfile-per-isolate"
+
 /** Appends what gets names for the code of process @pid, as a clause such as "run ...". */
 void sm_runtime_put_step(struct sm_buf *out, enum sm_runtime runtime, int pid, bool is_running);
 

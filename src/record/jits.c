@@ -159,6 +159,15 @@ bool sm_jit_has_names(const struct sm_jit_process *process)
 	return map >= 0 || process->map >= 0 || process->dump_path;
 }
 
+void sm_jit_remove_map(const struct sm_jit_process *process)
+{
+	struct map_path path = map_path(-1, process->pid);
+	SM_AUTO_CLOSE int map = open_map_at(process, path);
+
+	if (map >= 0)
+		unlink(path.text);
+}
+
 /* Under our number for the process, as two containers may use the same. */
 static struct sm_error *store(const struct sm_jit_process *process, int fd, bool is_dump, const char *cache,
 			      enum sm_keeping keeping)

@@ -40,6 +40,9 @@ void sm_jits_watch(struct sm_jits *jits, const struct sm_map *sampled_pids);
 /** Whether the process has written a perf map or a jitdump by now. */
 bool sm_jit_has_names(const struct sm_jit_process *process);
 
+/** Removes the map that the process wrote into our /tmp, if any. */
+void sm_jit_remove_map(const struct sm_jit_process *process);
+
 /** Copies the files of the sampled processes into @cache. */
 struct sm_error *sm_jits_keep(const struct sm_jits *jits, const struct sm_map *sampled_pids, const char *cache,
 			      enum sm_keeping keeping);

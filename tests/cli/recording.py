@@ -47,9 +47,9 @@ def public_folder():
     return folder
 
 
-def run_as_nobody(*arguments, status=0, **options):
+def run_as_nobody(*arguments, status=0, cwd=None, **options):
     folder = public_folder().name
-    result = subprocess.run(["./stackmeter", *map(str, arguments)], cwd=folder, user=65534, group=65534,
+    result = subprocess.run([f"{folder}/stackmeter", *map(str, arguments)], cwd=cwd or folder, user=65534, group=65534,
                             extra_groups=[], env=os.environ | {"HOME": folder, "TMPDIR": folder}, text=True,
                             stdin=subprocess.DEVNULL, capture_output=True, timeout=300, **options)
     assert result.returncode == status, result.stderr

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from harness import STACKMETER, WORKLOADS, run, scratch
 from python_harness import python_json
-from recording import needs_counting, running, share_of
+from recording import needs_counting, needs_nobody, run_as_nobody, running, share_of
 
 pytestmark = needs_counting
 SOURCES = WORKLOADS / "runtimes"
@@ -175,3 +175,40 @@ def test_an_interrupted_jvm_has_names(kill, number):
         finally:
             subprocess.run(["kill", "-KILL", "--", f"-{recorder.pid}"], capture_output=True)
     assert "innerLoop" in run("report", "--format", "folded").stdout
+
+
+@needs_java
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["-Xrs", "-XX:+DisableAttachMechanism", "-Xrs -XX:+DisableAttachMechanism"])
+def test_a_jvm_that_refuses_jcmd_is_left_in_peace(options):
+    java, *rest = spinner("Java")
+    run("record", *SAMPLING, "--", script(f"{java} {options} {shlex.join(rest)} 60 >said 2>&1 & echo $! >pid; sleep 1"))
+    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    assert "thread dump" not in Path("said").read_text()
+
+
+@needs_java
+@pytest.mark.slow
+def test_the_users_variable_wins_when_the_command_is_java():
+    result = run("record", *SAMPLING, "--", "java", "-XX:+PrintFlagsFinal", "-version",
+                 env=os.environ | {"JAVA_TOOL_OPTIONS": "-XX:-PreserveFramePointer"})
+    assert re.search(r"PreserveFramePointer += false", result.stdout)
+
+
+@needs_nobody
+def test_node_prints_no_log_where_it_cannot_write_one():
+    program = ["node", "-e", "function innerLoop(n) { while (n--) Math.sin(n) } innerLoop(3e7); console.log('mine')"]
+
+    def stacks(*command):
+        result = run_as_nobody("run", *SAMPLING, "--format", "folded", "--", *command, cwd="/")
+        assert "mine" in result.stderr and "MemoryChunk" not in result.stderr
+        return result
+
+    assert "innerLoop" in stacks(*program).stdout
+    advice = stacks("env", *program).stderr
+    assert "innerLoop" in stacks("env", *following(advice, program)).stdout
+
+
+def test_the_map_of_a_process_without_samples_is_removed():
+    pid = run("record", "-e", "major-faults:u", "-c", 1000000, "--", "node", "-p", "process.pid").stdout.strip()
+    assert not Path(f"/tmp/perf-{pid}.map").exists()
