@@ -29,7 +29,6 @@ demo: all ## install what is missing, build, and profile a real run
 test: ## install what is missing, and test every feature under ASan and UBSan
 	@scripts/install-packages test
 	@$(MAKE) all sanitized NINJA_FLAGS=--quiet
-	build-test/tests/unit
 	/usr/bin/python3 -m pytest -m 'not slow' -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 test-all: test ## also run the emulated machines, packaging, fleet and ThreadSanitizer

@@ -41,7 +41,9 @@ core = declare_dependency(link_whole: core_library, include_directories: include
 stackmeter = executable('stackmeter', run_command(list_sources, 'cli', check: true).stdout().split(),
                         include_directories: 'cli', dependencies: [core, dependency('ncursesw'), traceevent],
                         install: true,
-                        link_args: cc.get_supported_link_arguments('-Wl,--export-dynamic-symbol=verify_*'))
+                        link_args: cc.get_supported_link_arguments('-Wl,--export-dynamic-symbol=verify_*') +
+                                   # Tests start it thousands of times, and ASan adds 200,000 relocations.
+                                   (get_option('b_sanitize').contains('address') ? ['-no-pie'] : []))
 
 executable('floor', 'bench/floor.c', dependencies: core, build_by_default: false)
 

@@ -125,7 +125,7 @@ def test_when_unwinding_falls_behind_samples_keep_their_weight_and_are_marked(tm
     attach, detach, any_thread = 16, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
     command = [STACKMETER, "record", "-o", tmp_path / "data", *CLOCK, "-F", "4000", "--mmap-pages", "512K", "--",
-               "sh", "-c", f"read go; {compiled('deep_stacks.c', *OMIT)} wide 300000000; echo done"]
+               "sh", "-c", f"read go; {compiled('deep_stacks.c', *OMIT)} wide 900000000; echo done"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                           text=True) as recorder:
         threads = []

@@ -27,6 +27,7 @@ def disagreement(vector):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_agrees_with_perf_on_every_vector():
     vectors = [json.loads(line) for line in (SHARED / "metrics/vectors.jsonl").read_text().splitlines()]
     vectors = [vector for vector in vectors if vector["kind"] != "quirk"]

@@ -27,8 +27,10 @@ def replay(target, turns, files, symfs):
     return int(result.stdout)
 
 
+@pytest.mark.parametrize("one_in", [20, pytest.param(1, marks=pytest.mark.slow)], ids=["briefly", "fully"])
 @pytest.mark.parametrize("target", TURNS)
-def test_cut_and_damaged_inputs(target, seeds):
-    assert replay(target, TURNS[target], sorted((seeds / target).iterdir()), seeds.parent / "symfs") > TURNS[target]
+def test_cut_and_damaged_inputs(target, one_in, seeds):
+    turns = TURNS[target] // one_in
+    assert replay(target, turns, sorted((seeds / target).iterdir()), seeds.parent / "symfs") > turns
     found = sorted((ROOT / "tests/fuzz/found").glob(f"{target}/*"))
     assert replay(target, 0, found, seeds.parent / "symfs") == len(found)

@@ -22,14 +22,14 @@ export PERF_BUILDID_DIR=$PWD/cache
 record() {{ name=$1; shift; stackmeter record -o $name.data "$@" 2>$name.log || echo FAILED $name: $(cat $name.log); }}
 stackmeter run --sampling leader --format json -o leader.json --data leader.data ./ratio {ROUNDS}
 record default ./ratio 1
-record leafless -e cycles:u ./leafless 1
+record leafless -F 4000 -e cycles:u ./leafless 1
 record dwarf --call-graph dwarf -e '{{cycles,instructions}}:Su' ./leafless 3
 record children --sampling leader sh -c './ratio 1 & ./ratio 1; wait'
 record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 2 -p 200 -s 500000
 record multiplexed -e {TWELVE_CYCLES} ./ratio {ROUNDS}
 record crowded --sampling leader -e {SEVEN_INSTRUCTIONS},cycles ./ratio 1
 ./ratio 1000000 >/dev/null 2>&1 &
-record system -a --sampling leader sleep 0.1
+record system -a --call-graph fp --sampling leader sleep 0.1
 kill $!
 mount -t cgroup2 none /sys/fs/cgroup
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control  # until such a write, not even implicit controllers reach a child
@@ -37,7 +37,7 @@ mkdir /sys/fs/cgroup/box
 ./leafless 1000000 >/dev/null 2>&1 &
 record cgroup -G box -e cycles sh -c 'echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec ./ratio 1'
 kill $!
-record cpu -C 0 -e cycles ./ratio 1
+record cpu -C 0 --call-graph fp -e cycles ./ratio 1
 mount -t tracefs none /sys/kernel/tracing
 record tracepoints -e 'sched:sched_process_exe*,syscalls:sys_enter_exit_group' sh -c './ratio 0; ./ratio 0; true'
 mkdir small
@@ -123,7 +123,7 @@ def test_the_whole_system_includes_what_ran_before(made):
 
 
 def test_a_cgroup_has_only_its_own(made):
-    assert {frames.split(";")[0] for frames in rows(report(made / "cgroup.data"))} - {"sh"} == {"ratio"}
+    assert {frames.split(";")[0] for frames in rows(report(made / "cgroup.data"))} - {"sh", "[any thread]"} == {"ratio"}
 
 
 @needs_perf

@@ -176,6 +176,7 @@ def test_sampling_more_often_shows_short_threads():
 
 
 @pytest.mark.parametrize("microseconds, laps, sparse", [(200, 2000, 1), (2000, 200, 5)])
+@pytest.mark.slow
 def test_the_faults_of_a_sparse_phase_are_not_biased(microseconds, laps, sparse):
     def error():
         document = json.loads(run("run", "--format", "json", "--by", "function", "-e", "page-faults",

@@ -12,7 +12,7 @@ FLAG = re.compile(r"(?<![\w%\]<-])(?:--[a-z][\w-]*|-[a-zA-Z](?![\w-]))")
 # A whole command to type, or a flag of another program.
 MEANT_FOR_A_SHELL = re.compile(r"['`](?:stackmeter|perf|java|node|python|ulimit|mount|unshare|zstd) [^'`]*['`]|"
                                r"docker run --cap-add|"
-                               r"--perf-basic-prof|--interpreted-frames|-XX:|perf record -k|Build with -g")
+                               r"--perf-basic-prof|--logfile=.*|--interpreted-frames|-XX:|perf record -k|Build with -g")
 NEVER_AT_THE_API = {
     "src/api/wording.c": "the table itself",
     "src/record/abilities.c": "only doctor prints these",

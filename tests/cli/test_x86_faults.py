@@ -33,7 +33,7 @@ def precisions(path):
 @pytest.fixture(scope="module")
 def skylake(tmp_path_factory):
     return x86_guest.run(tmp_path_factory.mktemp("skylake"), "skylake", "6.12", f"""
-        try default {RECORD} -o default.data ./phases 20000 100
+        try default {RECORD} -o default.data --call-graph fp ./phases 20000 100
         try precise {RECORD} -o precise.data -e cycles:pp,cache-misses:pp,cache-references:P ./phases 20000 200
         try copies {RECORD} -o copies.data --call-graph dwarf -e cycles:pp,instructions:P ./phases 20000 100
         try group {RECORD} -o group.data -e '{{{FIVE}}}:S' true
@@ -67,7 +67,7 @@ def skylake(tmp_path_factory):
 @pytest.fixture(scope="module")
 def alderlake(tmp_path_factory):
     return x86_guest.run(tmp_path_factory.mktemp("alderlake"), "alderlake", "6.12", f"""
-        try default {RECORD} -o default.data taskset -c 0 ./phases 20000 200
+        try default {RECORD} -o default.data --call-graph fp taskset -c 0 ./phases 20000 200
         try vague {RECORD} -o vague.data -e cache-misses:pp taskset -c 0 ./phases 20000 200
         try copies {RECORD} -o copies.data --call-graph dwarf taskset -c 0 ./phases 20000 40
         for core in 0 1; do
