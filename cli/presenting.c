@@ -33,6 +33,8 @@ const struct cli_option cli_output_options[] = {
 	  .parse = parse_top },
 	{ "percent-limit", 0, CLI_DOUBLE, AT(job.opts.min_percent), "PERCENT",
 	  "in a table, hide rows below this share (a tree's default: 1)" },
+	{ "verbose", 'v', CLI_FLAG, AT(is_verbose), NULL,
+	  "give every warning with the first screen, and not only three" },
 	{ "color", 0, CLI_CHOICE, AT(color), "WHEN", "colour the table", cli_color_choices },
 	{ NULL },
 };
@@ -55,6 +57,32 @@ struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool
 	return NULL;
 }
 
+bool cli_shows_first_screen(const struct cli_presenting *presenting)
+{
+	const struct sm_writer *writer = NULL;
+
+	sm_error_free(sm_writer_find(presenting->format, presenting->output, &writer));
+	return writer && !strcmp(writer->name, "table") && !presenting->tui &&
+	       sm_report_is_plain(&presenting->job.opts);
+}
+
+static struct sm_error *write_first_screen(struct cli_presenting *presenting, struct sm_report *report,
+					   const struct sm_writer *writer)
+{
+	enum { SCREEN_LINES = 30, FEWEST_LINES = 16 };
+	struct sm_report_opts *opts = &presenting->job.opts;
+	SM_SCOPED(sm_warnings) brief = { 0 };
+	unsigned lines;
+
+	SM_TRY(cli_brief_warnings(&presenting->held, &report->profile->warnings, opts->width, &brief, &lines));
+	lines += presenting->lines_said;
+	opts->lines = SCREEN_LINES - SM_MIN(lines, SCREEN_LINES - FEWEST_LINES);
+
+	struct sm_error *error = sm_report_write(&presenting->job, report, writer, presenting->output);
+	cli_print_warnings(&brief);
+	return error;
+}
+
 struct sm_error *cli_present(struct cli_presenting *presenting)
 {
 	struct sm_report_job *job = &presenting->job;
@@ -67,13 +95,18 @@ struct sm_error *cli_present(struct cli_presenting *presenting)
 	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
 	SM_TRY(sm_refuse_overwrite(presenting->output, &job->inputs));
 	SM_TRY(sm_writer_find(presenting->format, presenting->output, &writer));
-	SM_TRY_ALLOC(job->opts.title = job->opts.title ?: sm_report_title(&arena, &job->inputs));
+	if (!job->opts.title && !presenting->is_untitled)
+		SM_TRY_ALLOC(job->opts.title = sm_report_title(&arena, &job->inputs));
+	job->opts.overview = cli_shows_first_screen(presenting);
 	job->opts.color = cli_choose_color(presenting->color, presenting->output);
 	job->opts.width = cli_width(presenting->output);
 	job->load.progress = cli_progress;
 	SM_TRY(sm_report_load(job, presenting->tui ? NULL : writer, &profile));
 	cli_progress_end();
 	SM_TRY(sm_report_new(profile, &job->opts, &report));
+	if (report->overview && !presenting->is_verbose)
+		return write_first_screen(presenting, report, writer);
+	cli_held_print(&presenting->held);
 	if (presenting->tui)
 		return cli_browse(job, report);
 	SM_TRY(sm_report_write(job, report, writer, presenting->output));

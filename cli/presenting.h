@@ -1,6 +1,7 @@
 /* The part of `report` that `run` shares: from files to a finished result. */
 #pragma once
 
+#include "brief.h"
 #include "ops/report.h"
 #include "reading.h"
 
@@ -8,7 +9,10 @@ struct cli_presenting {
 	struct sm_report_job job;
 	const char *output, *format;
 	int color; /* auto, always, never */
-	bool tui;
+	bool tui, is_verbose;
+	bool is_untitled;     /* the header names the target, and no file */
+	struct cli_held held; /* said after the report */
+	unsigned lines_said;  /* on the screen already */
 };
 
 /** -o, --format, --top and the like: a table over struct cli_presenting. */
@@ -25,6 +29,8 @@ extern const struct cli_option cli_output_options[];
 
 /** Checks the options before any long work. *@is_machine_stdout: a machine format will go to standard output. */
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout);
+
+bool cli_shows_first_screen(const struct cli_presenting *presenting);
 
 /** Loads `job.inputs` and writes or browses the report. */
 struct sm_error *cli_present(struct cli_presenting *presenting);

@@ -51,7 +51,8 @@ const struct cli_option cli_filter_options[] = {
 	{ NULL },
 };
 
-static const char *const views[] = { "path", "function", "line", "module", "thread", "cpu", "branch", NULL };
+static const char *const views[] = { "path", "function", "line",    "module", "thread",
+				     "cpu",  "branch",	 "process", "comm",   NULL };
 
 static struct sm_error *parse_view(void *field, const char *name)
 {

@@ -20,7 +20,7 @@ static struct sm_error *parse_positive(void *field, const char *value)
 	return number ? NULL : sm_error_new(SM_ERROR_USAGE, "it must be at least 1");
 }
 
-static struct sm_error *parse_frequency(void *field, const char *value)
+struct sm_error *cli_parse_frequency(void *field, const char *value)
 {
 	*(uint64_t *)field = UINT64_MAX;
 	return strcasecmp(value, "max") ? parse_positive(field, value) : NULL;
@@ -44,6 +44,20 @@ struct sm_error *cli_recorded_anyway(void *field, const char *value)
 {
 	(void)field;
 	(void)value;
+	return NULL;
+}
+
+static struct sm_error *with_waiting(void *field, const char *unused)
+{
+	(void)unused;
+	*(enum sm_off_cpu *)field = SM_OFF_CPU_ON;
+	return NULL;
+}
+
+static struct sm_error *without_waiting(void *field, const char *unused)
+{
+	(void)unused;
+	*(enum sm_off_cpu *)field = SM_OFF_CPU_OFF;
 	return NULL;
 }
 
@@ -96,7 +110,7 @@ const struct cli_option cli_recording_options[] = {
 	{ "event", 'e', CLI_REPEATED, FIELD(job.opts.events), "EVENTS",
 	  "events in perf's syntax (default: those for IPC and miss rates)" },
 	{ "freq", 'F', CLI_CUSTOM, FIELD(job.opts.frequency), "HZ",
-	  "samples a second of each event, on average, or max", .parse = parse_frequency },
+	  "samples a second of each event, on average, or max", .parse = cli_parse_frequency },
 	{ "count", 'c', CLI_CUSTOM, FIELD(job.opts.period), "N",
 	  "sample every Nth event instead; this can alias with loops", .parse = parse_positive },
 	{ "sampling", 0, CLI_CHOICE, FIELD(job.opts.sampling), "MODE",
@@ -111,6 +125,10 @@ const struct cli_option cli_recording_options[] = {
 	  "record the last taken branches with each sample", .parse = parse_branches },
 	{ "branch-filter", 'j', CLI_CUSTOM, FIELD(job.opts.branch_filter), "KINDS",
 	  "only such branches, as in any_call,u", .parse = parse_branches },
+	{ "off-cpu", 0, CLI_CUSTOM, FIELD(job.opts.off_cpu), NULL,
+	  "record waiting too, as off-cpu and runqueue (the default without -e)", .parse = with_waiting },
+	{ "no-off-cpu", 0, CLI_CUSTOM, FIELD(job.opts.off_cpu), NULL, "do not record waiting",
+	  .parse = without_waiting },
 	{ "all-user", 0, CLI_FLAG, FIELD(job.opts.user_only), NULL, "leave out the kernel" },
 	{ "mmap-pages", 0, CLI_CUSTOM, FIELD(job.opts), "SIZE[,AUX]", "each CPU's buffer, in pages or as in 8M",
 	  .parse = sm_record_parse_buffers },
@@ -134,7 +152,7 @@ const struct cli_option cli_recording_options[] = {
 };
 
 static struct sm_error *print_notes(const struct cli_recording *recording, const struct sm_warnings *notes,
-				    size_t *printed)
+				    struct sm_warnings *held, size_t *printed)
 {
 	struct sm_warnings *said = recording->said;
 
@@ -144,7 +162,9 @@ static struct sm_error *print_notes(const struct cli_recording *recording, const
 
 		if (said)
 			SM_TRY(sm_warn(said, "%s", text));
-		if (!said || (said->texts.count > known && !recording->is_silent))
+		if (held)
+			SM_TRY(sm_warn(held, "%s", text));
+		else if (!said || (said->texts.count > known && !recording->is_silent))
 			cli_say("warning", "%s", text);
 	}
 	return NULL;
@@ -187,6 +207,7 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, struc
 	SM_SCOPED(cli_signals) signals = { 0 };
 	SM_SCOPED(sm_record_session) session = { 0 };
 	SM_SCOPED(sm_warnings) about_command = { 0 };
+	struct cli_held *held = recording->held;
 	size_t printed = 0;
 
 	SM_TRY(cli_signals_take(&signals));
@@ -194,13 +215,18 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, struc
 	/* After the fork, so that the command keeps its own handling. */
 	if (job->opts.snapshot)
 		sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = ask_for_snapshot, .sa_flags = SA_RESTART }, NULL);
-	SM_TRY(print_notes(recording, &session.notes, &printed));
+	SM_TRY(print_notes(recording, &session.notes, held ? &held->fallbacks : NULL, &printed));
 	if (!recording->quiet && !session.request.program && job->workload.duration == 0)
 		cli_say(NULL, "recording; Ctrl-C stops");
 
 	SM_AUTO(sm_error) *error = sm_record_run(&session, &wants_snapshot, result, &about_command);
-	SM_TRY(print_notes(recording, &session.notes, &printed));
-	cli_print_warnings(&about_command);
+	if (held)
+		SM_TRY(print_notes(recording, &about_command, &held->troubles, &(size_t){ 0 }));
+	SM_TRY(print_notes(recording, &session.notes, held ? &held->troubles : NULL, &printed));
+	if (!held)
+		cli_print_warnings(&about_command);
+	if (recording->lines_said)
+		*recording->lines_said = !!session.runtimes.switched_on.size + !job->opts.is_temporary;
 	SM_TRY(print_setup(recording, &session.runtimes.switched_on));
 	if (!error && !recording->quiet && !job->opts.is_temporary)
 		print_summary(&session.summary, job->path);

@@ -1,6 +1,7 @@
 /* The part of `record` that `run` and `compare` share: its options, signals and messages. */
 #pragma once
 
+#include "brief.h"
 #include "ops/record.h"
 #include "workload.h"
 
@@ -10,10 +11,16 @@ struct cli_recording {
 	bool is_silent; /* notes only go into `said` */
 	/** Optional: keeps the notes of earlier runs, so that each is printed once. */
 	struct sm_warnings *said;
+	/** Optional: takes the notes, which are then not printed. */
+	struct cli_held *held;
+	unsigned *lines_said; /* optional */
 };
 
 /** -e, -F, -c, --call-graph and the like: a table over struct cli_recording. */
 extern const struct cli_option cli_recording_options[];
+
+/** Parses a number or "max" into a uint64_t. */
+struct sm_error *cli_parse_frequency(void *field, const char *value);
 
 /** Parses a flag of perf's that asks for something that every recording has. */
 struct sm_error *cli_recorded_anyway(void *field, const char *value);

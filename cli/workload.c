@@ -9,12 +9,12 @@
 
 const struct cli_option cli_target_options[] = {
 	{ "pid", 'p', CLI_LIST, FIELD(target.pids), "PID,...",
-	  "running processes, with their new threads and children" },
+	  "running processes, by id or by name, with their threads and children" },
 	{ "tid", 't', CLI_LIST, FIELD(target.tids), "TID,...", "running threads" },
 	{ "all-cpus", 'a', CLI_FLAG, FIELD(target.all_cpus), NULL, "the whole system" },
 	{ "cpu", 'C', CLI_TEXT, FIELD(target.cpus), "LIST", "all that runs on these CPUs, such as 0-3,8" },
 	{ "cgroup", 'G', CLI_TEXT, FIELD(target.cgroup), "NAME", "all that runs in this cgroup" },
-	{ "no-inherit", 0, CLI_FLAG, FIELD(target.no_inherit), NULL, "leave out new threads and children" },
+	{ "no-inherit", 0, CLI_FLAG, FIELD(target.no_inherit), NULL, "leave out children, and new threads" },
 	{ "delay", 'D', CLI_UNSIGNED, FIELD(delay_ms), "MS", "start measuring after this many milliseconds" },
 	{ "duration", 0, CLI_DOUBLE, FIELD(duration), "SECONDS", "measure this long, then end the command" },
 	{ 0 },

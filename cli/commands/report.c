@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "presenting.h"
 
 struct arguments {
@@ -26,9 +27,17 @@ static const struct cli_group groups[] = {
 static struct sm_error *run(void *context, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = context;
+	struct sm_report_job *job = &arguments->presenting.job;
+	SM_SCOPED(sm_buf) inputs = { 0 };
 
 	(void)status;
-	SM_TRY(cli_gather_inputs(&arguments->presenting.job.inputs, operands));
+	SM_TRY(cli_gather_inputs(&job->inputs, operands));
+	sm_vec_each (input, &job->inputs) {
+		sm_buf_puts(&inputs, inputs.size ? " " : "");
+		if (job->inputs.count > 1 || strcmp(*input, "perf.data") != 0)
+			sm_text_shell_word(&inputs, *input);
+	}
+	job->opts.again = (struct sm_again){ "report", sm_buf_text(&inputs), true };
 	return cli_present(&arguments->presenting);
 }
 
@@ -36,11 +45,11 @@ const struct cli_command cli_report = {
 	.name = "report",
 	.summary = "show metrics per call path from recordings",
 	.usage = "[OPTIONS] [FILE...]",
-	.description =
-		"Shows the counters and metrics of each call path, with 95% intervals. It reads perf.data, perf script "
-		"text, folded stacks, the stacks of bpftrace, bcc and DTrace, pprof and .mm_profdata, plain or "
-		"compressed, and tells them apart by their content. "
-		"The default is perf.data; - is standard input; several files add up.",
+	.description = "Says on one screen where the time went; with --by and the other views, it shows the counters "
+		       "and metrics of each call path, with 95% intervals. It reads perf.data, perf script "
+		       "text, folded stacks, the stacks of bpftrace, bcc and DTrace, pprof and .mm_profdata, plain or "
+		       "compressed, and tells them apart by their content. "
+		       "The default is perf.data; - is standard input; several files add up.",
 	.examples = "stackmeter report\n"
 		    "stackmeter report --by function --sort ipc\n"
 		    "stackmeter report --callers malloc --fold-kernel\n"

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "presenting.h"
 #include "recording.h"
 #include "scratch.h"
@@ -27,12 +28,47 @@ static struct sm_error *check_writable(const char *path)
 	return !path || (!stat(path, &status) && S_ISFIFO(status.st_mode)) ? NULL : sm_output_open(path, &trial);
 }
 
+static void spell_list(struct sm_buf *out, const char *option, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count && words[i]; i++) {
+		sm_buf_printf(out, "%s%s ", out->size ? " " : "", option);
+		sm_text_shell_word(out, words[i]);
+	}
+}
+
+/* What follows the options of a command that looks at the same thing again. */
+static void spell_again(const struct arguments *arguments, const sm_names *operands, struct sm_buf *out)
+{
+	const struct sm_record_job *job = &arguments->recording.job;
+	const struct sm_target_opts *target = &job->workload.target;
+
+	if (arguments->data) {
+		sm_text_shell_word(out, arguments->data);
+		return;
+	}
+	sm_buf_puts(out, target->all_cpus ? "-a" : "");
+	spell_list(out, "-e", job->opts.events.items, job->opts.events.count);
+	sm_buf_puts(out, job->opts.events.count && job->opts.off_cpu == SM_OFF_CPU_ON ? " --off-cpu" : "");
+	spell_list(out, "-p", target->pids.items, target->pids.count);
+	spell_list(out, "-t", target->tids.items, target->tids.count);
+	spell_list(out, "-C", &target->cpus, 1);
+	spell_list(out, "-G", &target->cgroup, 1);
+	if (job->workload.duration > 0)
+		sm_buf_printf(out, "%s--duration %g", out->size ? " " : "", job->workload.duration);
+	spell_list(out, "--", operands->items, SM_MIN(operands->count, 1));
+	for (size_t i = 1; i < operands->count; i++) {
+		sm_buf_putc(out, ' ');
+		sm_text_shell_word(out, operands->items[i]);
+	}
+}
+
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
 {
 	struct arguments *arguments = untyped;
 	struct cli_presenting *presenting = &arguments->presenting;
 	struct sm_record_job *job = &arguments->recording.job;
 	SM_SCOPED(cli_scratch) scratch = CLI_NO_SCRATCH;
+	SM_SCOPED(sm_buf) again = { 0 };
 	struct sm_workload_result result;
 	bool is_machine_stdout;
 
@@ -50,17 +86,26 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	job->workload.output = is_machine_stdout ? SM_OUTPUT_TO_STDERR : SM_OUTPUT_KEPT;
 	job->opts.is_temporary = !arguments->data;
 	job->opts.is_reported = true;
-	SM_TRY(cli_record_to_file(&arguments->recording, &result));
-	if (!arguments->data)
-		SM_TRY(cli_scratch_disown(&scratch));
+	arguments->recording.held = cli_shows_first_screen(presenting) ? &presenting->held : NULL;
+	arguments->recording.lines_said = &presenting->lines_said;
+
+	struct sm_error *error = cli_record_to_file(&arguments->recording, &result);
+	if (!error && !arguments->data)
+		error = cli_scratch_disown(&scratch);
+	if (error) {
+		cli_held_print(&presenting->held);
+		return error;
+	}
 
 	const char *input = arguments->data ?: scratch.path.data;
 	presenting->job.inputs = (sm_names){ &input, 1 };
-	if (!presenting->job.opts.title)
-		presenting->job.opts.title = operands->count ? operands->items[0] : "stackmeter run";
+	presenting->is_untitled = true;
+	spell_again(arguments, operands, &again);
+	presenting->job.opts.again =
+		(struct sm_again){ arguments->data ? "report" : "run", sm_buf_text(&again), arguments->data };
 	*status = result.status;
-
-	struct sm_error *error = cli_present(presenting);
+	error = cli_present(presenting);
+	cli_held_print(&presenting->held);
 	if (error && !arguments->data && sm_error_errno(error) != EPIPE)
 		cli_scratch_rescue(&scratch);
 	return error;

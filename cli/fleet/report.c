@@ -32,6 +32,7 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 		return sm_error_new(SM_ERROR_USAGE, "--by group needs --group-by");
 	arguments->selection.by = view_names[arguments->view];
 	report->view.by = views[arguments->view];
+	report->view.by_is_chosen = true; /* a first screen is about one run */
 	SM_TRY(cli_present_check(&arguments->presenting, &is_machine_stdout));
 	SM_TRY(cli_fleet_add_up(&arguments->selection, operands, &sums, NULL, status));
 	if (*status)

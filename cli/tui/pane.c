@@ -214,6 +214,7 @@ struct sm_error *cli_pane_new(const struct sm_report *origin, enum cli_pane_kind
 
 	SM_TRY_ALLOC(pane);
 	pane->opts = *origin->opts;
+	pane->opts.overview = false;
 	SM_TRY(choose_view(pane, kind, function));
 	SM_TRY(sm_report_new(origin->profile, &pane->opts, &pane->report));
 	SM_TRY(add_columns(pane, kind == CLI_FUNCTIONS ? SM_SELF : SM_TOTAL));

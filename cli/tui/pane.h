@@ -26,7 +26,8 @@ struct cli_pane {
 	size_t main_columns; /* the first ones, of the main event: self and total, or for callers only total */
 	size_t sort;	     /* a column, or one past the last to sort by name */
 	bool ascending;
-	bool *is_open; /* by row */
+	bool *is_open;	 /* by row */
+	bool was_folded; /* by the user */
 	cli_line_list lines;
 	size_t cursor, top, first_column;
 };

@@ -57,6 +57,16 @@ int cli_screen_key(void)
 	return CLI_KEY((int)key);
 }
 
+int cli_screen_key_within(int milliseconds)
+{
+	timeout(milliseconds);
+
+	int key = cli_screen_key();
+	timeout(-1);
+	/* ncurses fails alike for a timeout and for a terminal that has gone. */
+	return key == CLI_KEY_CLOSED && isatty(STDOUT_FILENO) ? CLI_KEY_NONE : key;
+}
+
 int cli_screen_put(int y, int x, int width, attr_t style, const char *text)
 {
 	SM_SCOPED(sm_buf) fitted = { 0 };

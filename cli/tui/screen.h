@@ -9,7 +9,7 @@
 
 /** Keys that are not characters are negative: CLI_KEY(KEY_UP). */
 #define CLI_KEY(code) (-(code))
-enum { CLI_KEY_CLOSED = -1, CLI_KEY_ESCAPE = 27 };
+enum { CLI_KEY_CLOSED = -1, CLI_KEY_NONE, CLI_KEY_ESCAPE = 27 };
 
 enum cli_ink { CLI_INK_WORSE = 1, CLI_INK_BETTER, CLI_INK_ACCENT };
 
@@ -24,6 +24,9 @@ void cli_screen_clear(struct cli_screen *screen);
 
 /** Waits for a key or a resize. Enter is '\n' and Backspace '\b'. */
 int cli_screen_key(void);
+
+/** The same, or CLI_KEY_NONE after @milliseconds. */
+int cli_screen_key_within(int milliseconds);
 
 /** Writes in at most @width columns, and none past the screen's edge. Returns the column after the text. */
 int cli_screen_put(int y, int x, int width, attr_t style, const char *text);

@@ -4,16 +4,20 @@
 #include <limits.h>
 #include <wchar.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "export/flame/heading.h"
+#include "export/table/overview.h"
 #include "ops/annotate.h"
 #include "terminal.h"
+#include "tui/bookmark.h"
 #include "tui/draw.h"
 #include "tui/pager.h"
 #include "tui/screen.h"
 
 static const char help[] = "Views\n"
 			   "  1 2 3, Tab   tree, functions, callers\n"
+			   "  0  p         in top: the summary; pause or go on\n"
 			   "  c            the callers of this function\n"
 			   "  b            the callers of every function (bottom-up)\n"
 			   "  a            annotate this function: its source and instructions\n"
@@ -44,12 +48,20 @@ struct browser {
 	enum cli_pane_kind kind, previous;
 	struct sm_buf search, message;
 	bool is_typing;
+
+	const struct cli_live *live; /* or NULL. With one, there is no `job`, and `report` is the browser's own. */
+	struct cli_bookmark bookmarks[CLI_PANE_KINDS];
+	bool shows_summary, is_paused, has_ended;
 };
 
 static void browser_clear(struct browser *browser)
 {
-	for (size_t i = 0; i < CLI_PANE_KINDS; i++)
+	for (size_t i = 0; i < CLI_PANE_KINDS; i++) {
 		cli_pane_free(browser->panes[i]);
+		cli_bookmark_clear(&browser->bookmarks[i]);
+	}
+	if (browser->live)
+		sm_report_free(browser->report);
 	sm_buf_clear(&browser->search);
 	sm_buf_clear(&browser->message);
 }
@@ -57,13 +69,19 @@ static void browser_clear(struct browser *browser)
 static void draw_tabs(const struct browser *browser)
 {
 	static const char *const names[] = { " 1 Tree ", " 2 Functions ", " 3 Callers " };
-	const char *function = sm_buf_text(&browser->panes[browser->kind]->function);
+	const char *function = browser->shows_summary ? "" : sm_buf_text(&browser->panes[browser->kind]->function);
 	size_t warnings = browser->report->profile->warnings.texts.count;
 	SM_SCOPED(sm_buf) text = { 0 };
 	int x = 0;
 
+	if (browser->live)
+		x = cli_screen_put(0, x, COLS, browser->shows_summary ? A_REVERSE | A_BOLD : A_NORMAL, " 0 Summary ");
 	for (size_t i = 0; i < CLI_PANE_KINDS; i++)
-		x = cli_screen_put(0, x, COLS, i == browser->kind ? A_REVERSE | A_BOLD : A_NORMAL, names[i]);
+		x = cli_screen_put(0, x, COLS,
+				   i == browser->kind && !browser->shows_summary ? A_REVERSE | A_BOLD : A_NORMAL,
+				   names[i]);
+	if (browser->is_paused || browser->has_ended)
+		x = cli_screen_put(0, x, COLS, A_BOLD, browser->has_ended ? " It has ended." : " Paused (p)");
 	if (warnings) {
 		sm_buf_printf(&text, " %zu warning%s (w)", warnings, warnings == 1 ? "" : "s");
 		x = cli_screen_put(0, x, COLS, A_BOLD | COLOR_PAIR(CLI_INK_WORSE), sm_buf_text(&text));
@@ -74,10 +92,33 @@ static void draw_tabs(const struct browser *browser)
 	cli_screen_put(0, x + 2, COLS, A_DIM, sm_buf_text(&text));
 }
 
-static void draw(struct browser *browser)
+static struct sm_error *draw_summary(const struct browser *browser)
+{
+	struct sm_report report = *browser->report;
+	struct sm_report_opts opts = *report.opts;
+	SM_SCOPED(sm_buf) text = { 0 };
+
+	report.opts = &opts;
+	opts.width = (unsigned)COLS;
+	opts.lines = (unsigned)SM_MAX(LINES - 3, 1);
+	if (report.overview)
+		SM_TRY(sm_overview_write(&report, &text));
+	else
+		sm_buf_puts(&text, "Nothing has run lately.");
+
+	char *rest = text.data;
+	for (int y = 2; rest && y < LINES - 1; y++)
+		cli_screen_put(y, 0, COLS, A_NORMAL, strsep(&rest, "\n"));
+	cli_screen_bar(LINES - 1, A_DIM, "1 tree  2 functions  3 callers  p pause  w warnings  ? help  q quit");
+	return NULL;
+}
+
+static struct sm_error *draw(struct browser *browser)
 {
 	erase();
 	draw_tabs(browser);
+	if (browser->shows_summary)
+		return draw_summary(browser);
 	cli_draw_pane(browser->panes[browser->kind], sm_buf_text(&browser->search));
 	if (browser->is_typing) {
 		cli_screen_bar(LINES - 1, A_BOLD, "Search:");
@@ -86,24 +127,29 @@ static void draw(struct browser *browser)
 		cli_screen_bar(LINES - 1, A_BOLD, sm_buf_text(&browser->message));
 	} else {
 		cli_screen_bar(LINES - 1, A_DIM,
-			       "→← open/close  <> sort  / search  c callers  a annotate  ? help  q quit");
+			       browser->live
+				       ? "→← open/close  <> sort  / search  c callers  p pause  ? help  q quit"
+				       : "→← open/close  <> sort  / search  c callers  a annotate  ? help  q quit");
 	}
 	curs_set(browser->is_typing);
+	return NULL;
 }
 
 /* With @renew, makes the pane anew for @function. */
 static struct sm_error *switch_to(struct browser *browser, enum cli_pane_kind kind, bool renew, const char *function)
 {
 	if (renew || !browser->panes[kind]) {
-		struct cli_pane *pane;
+		SM_AUTO(cli_pane) *pane = NULL;
 
-		SM_TRY(cli_pane_new(browser->report, kind, function, &pane));
+		SM_TRY(renew ? cli_pane_new(browser->report, kind, function, &pane)
+			     : cli_bookmark_open(&browser->bookmarks[kind], browser->report, kind, &pane));
 		cli_pane_free(browser->panes[kind]);
-		browser->panes[kind] = pane;
+		browser->panes[kind] = SM_TAKE(pane);
 	}
 	if (kind != browser->kind)
 		browser->previous = browser->kind;
 	browser->kind = kind;
+	browser->shows_summary = false;
 	return NULL;
 }
 
@@ -208,6 +254,7 @@ static struct sm_error *fold(struct cli_pane *pane, int key)
 	sm_row_id row = cli_pane_row(pane);
 	bool is_open = pane->is_open[row] && cli_pane_has_children(pane, row);
 
+	pane->was_folded = true;
 	if (key == 'e') {
 		cli_pane_open_hot_path(pane, row);
 	} else if (key == 'E') {
@@ -239,10 +286,42 @@ static struct sm_error *reorder(struct cli_pane *pane, int key)
 	return cli_pane_show(pane, pane->report->view->is_tree || key == 'x' ? cli_pane_row(pane) : SM_ALL);
 }
 
+/* The keys that need no pane. */
+static struct sm_error *navigate(struct browser *browser, int key)
+{
+	switch (key) {
+	case '0':
+		browser->shows_summary = browser->live;
+		return NULL;
+	case '1':
+	case '2':
+	case '3':
+		return switch_to(browser, (enum cli_pane_kind)(key - '1'), false, NULL);
+	case '\t':
+		if (browser->live && !browser->shows_summary && browser->kind == CLI_CALLERS)
+			return navigate(browser, '0');
+		return switch_to(browser, browser->shows_summary ? CLI_TREE : (browser->kind + 1) % CLI_PANE_KINDS,
+				 false, NULL);
+	case 'b':
+		return switch_to(browser, CLI_CALLERS, true, NULL);
+	case 'p':
+		browser->is_paused = browser->live && !browser->is_paused;
+		return NULL;
+	case 'w':
+		return show_warnings(browser);
+	case '?':
+		return cli_page("Keys", help);
+	default:
+		return NULL;
+	}
+}
+
 static struct sm_error *press(struct browser *browser, int key)
 {
 	struct cli_pane *pane = browser->panes[browser->kind];
 
+	if (browser->shows_summary)
+		return navigate(browser, key);
 	if (key == CLI_KEY(KEY_LEFT) || key == CLI_KEY(KEY_RIGHT))
 		key = key == CLI_KEY(KEY_LEFT) ? 'h' : 'l';
 	if (cli_screen_move(key, &pane->cursor, pane->lines.count, cli_draw_rows(pane)) || key <= 0 || key > '~')
@@ -254,14 +333,6 @@ static struct sm_error *press(struct browser *browser, int key)
 	if (strchr("<>srx", key))
 		return reorder(pane, key);
 	switch (key) {
-	case '1':
-	case '2':
-	case '3':
-		return switch_to(browser, (enum cli_pane_kind)(key - '1'), false, NULL);
-	case '\t':
-		return switch_to(browser, (browser->kind + 1) % CLI_PANE_KINDS, false, NULL);
-	case 'b':
-		return switch_to(browser, CLI_CALLERS, true, NULL);
 	case CLI_KEY_ESCAPE:
 		sm_buf_truncate(&browser->search, 0);
 		return browser->kind == CLI_CALLERS ? switch_to(browser, browser->previous, false, NULL) : NULL;
@@ -273,13 +344,10 @@ static struct sm_error *press(struct browser *browser, int key)
 	case 'N':
 		return find(browser, key == 'N');
 	case 'a':
-		return show_annotation(browser);
-	case 'w':
-		return show_warnings(browser);
-	case '?':
-		return cli_page("Keys", help);
+		return browser->live ? sm_error_new(SM_ERROR_USAGE, "To annotate, record with 'stackmeter run --tui'.")
+				     : show_annotation(browser);
 	default:
-		return NULL;
+		return navigate(browser, key);
 	}
 }
 
@@ -294,24 +362,62 @@ static struct sm_error *tell(struct browser *browser, const struct sm_error *err
 	return NULL;
 }
 
+static struct sm_error *look_again(struct browser *browser)
+{
+	for (size_t i = 0; i < CLI_PANE_KINDS; i++)
+		SM_TRY(cli_bookmark_take(&browser->bookmarks[i], &browser->panes[i]));
+	sm_report_free(SM_TAKE(browser->report));
+	SM_TRY(browser->live->look(browser->live->context, &browser->report, &browser->has_ended));
+	return browser->shows_summary ? NULL : switch_to(browser, browser->kind, false, NULL);
+}
+
+static int next_key(const struct browser *browser, uint64_t looked_at)
+{
+	if (!browser->live || browser->is_paused || browser->has_ended)
+		return cli_screen_key();
+
+	uint64_t passed_ms = (sm_monotonic_ns() - looked_at) / 1000000;
+	return cli_screen_key_within((int)(browser->live->interval_ms - SM_MIN(passed_ms, browser->live->interval_ms)));
+}
+
+static struct sm_error *follow_keys(struct browser *browser)
+{
+	SM_SCOPED(cli_screen) screen = { 0 };
+	uint64_t looked_at = sm_monotonic_ns();
+
+	SM_TRY(cli_screen_open(&screen, cli_wants_color(NULL)));
+	for (;;) {
+		SM_TRY(draw(browser));
+
+		int key = next_key(browser, looked_at);
+		if (key == CLI_KEY_CLOSED || (key == 'q' && !browser->is_typing))
+			return NULL;
+		if (key == CLI_KEY_NONE && browser->live) {
+			SM_TRY(look_again(browser));
+			looked_at = sm_monotonic_ns();
+			continue;
+		}
+		sm_buf_truncate(&browser->message, 0);
+
+		SM_AUTO(sm_error) *error = browser->is_typing ? type(browser, key) : press(browser, key);
+		if (error)
+			SM_TRY(tell(browser, error));
+	}
+}
+
 struct sm_error *cli_browse(const struct sm_report_job *job, struct sm_report *report)
 {
 	SM_SCOPED(browser) browser = { .job = job, .report = report };
-	SM_SCOPED(cli_screen) screen = { 0 };
 	enum cli_pane_kind start = report->view->is_inverted ? CLI_CALLERS : CLI_TREE;
 
 	SM_TRY(switch_to(&browser, report->view->is_tree ? start : CLI_FUNCTIONS, false, NULL));
-	SM_TRY(cli_screen_open(&screen, cli_wants_color(NULL)));
-	for (;;) {
-		draw(&browser);
+	return follow_keys(&browser);
+}
 
-		int key = cli_screen_key();
-		if (key == CLI_KEY_CLOSED || (key == 'q' && !browser.is_typing))
-			return NULL;
-		sm_buf_truncate(&browser.message, 0);
+struct sm_error *cli_browse_live(const struct cli_live *live)
+{
+	SM_SCOPED(browser) browser = { .live = live, .shows_summary = true };
 
-		SM_AUTO(sm_error) *error = browser.is_typing ? type(&browser, key) : press(&browser, key);
-		if (error)
-			SM_TRY(tell(&browser, error));
-	}
+	SM_TRY(look_again(&browser));
+	return follow_keys(&browser);
 }

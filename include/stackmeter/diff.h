@@ -59,6 +59,9 @@ SM_API struct sm_error *sm_diff_frames(struct sm_diff *diff, size_t row, const c
 SM_API struct sm_error *sm_diff_change(struct sm_diff *diff, size_t row, size_t column, bool total,
 				       const struct sm_diff_change **out);
 
+/** The change in elapsed nanoseconds, until the next call of this or of sm_diff_change(). */
+SM_API const struct sm_diff_change *sm_diff_elapsed(struct sm_diff *diff);
+
 /** Writes what `stackmeter diff --format` does. With a NULL @format, the extension of @path decides. */
 SM_API struct sm_error *sm_diff_write(struct sm_diff *diff, const char *format, const char *path);
 

@@ -23,6 +23,8 @@ enum sm_recording_flag {
 	SM_RECORDING_BUNDLE = 64,	     /**< Copy the binaries beside the recording. */
 	SM_RECORDING_DISCARD_OUTPUT = 128,   /**< The command's standard input and output are /dev/null. */
 	SM_RECORDING_NO_RUNTIME_SETUP = 256, /**< Do not switch on the perf maps of node, Java, .NET and Python. */
+	SM_RECORDING_OFF_CPU = 512,	     /**< Record waiting even though `events` are named. */
+	SM_RECORDING_NO_OFF_CPU = 1024,	     /**< Do not record waiting. */
 };
 
 /** Named after the options of `stackmeter record`, and text is as they take it. */
@@ -36,9 +38,9 @@ struct sm_recording_opts {
 	const char *call_graph;	   /**< "auto[,BYTES]", "fp[,DEPTH]", "dwarf[,BYTES]", "lbr" or "none". */
 	const char *branch_filter; /**< Record branches too, such as "any" or "any_call,u". */
 	const char *mmap_pages;	   /**< Each CPU's buffer, in pages or as in "8M"; after a comma, that of a trace. */
-	const char *pid, *tid;	   /**< What runs already, such as "812,813". A command then only sets how long. */
-	const char *cpu, *cgroup;  /**< All that runs there. */
-	double duration;	   /**< Seconds, after which the command is ended. */
+	const char *pid, *tid;	  /**< What runs already, such as "812,813" or "nginx". A command only sets how long. */
+	const char *cpu, *cgroup; /**< All that runs there. */
+	double duration;	  /**< Seconds, after which the command is ended. */
 	uint32_t delay_ms;
 	uint32_t aux_sample;	    /**< Bytes of a processor trace to put into each sample. */
 	uint32_t compression_level; /**< zstd's. */

@@ -38,6 +38,8 @@ class Profile:
                   event["total"] / 10 ** event["decimals"] if event["decimals"] else event["total"],
                   float(event["scale"]))
             for event in self._notes["events"]]
+        #: The run's wall time in nanoseconds, if the input says.
+        self.elapsed: int | None = self._notes.get("elapsed_ns") or None
         #: What is known of the recorded machine and command: host, kernel, arch, cpu_model and more.
         self.origin: dict[str, Any] = {key: value for key, value in self._notes["origin"].items() if value}
 

@@ -9,7 +9,7 @@ static uint64_t key_of(const struct sm_coverage *coverage, const struct sm_cell 
 
 static unsigned unsampled_flags(const struct sm_profile *profile, const struct sm_cell *cell)
 {
-	if (!sm_cell_is_unsampled(cell) || cell->node == SM_ROOT)
+	if (!sm_cell_is_unsampled(profile, cell) || cell->node == SM_ROOT)
 		return 0;
 	return sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags &
 	       (SM_FRAME_UNSAMPLED | SM_FRAME_KERNEL);

@@ -35,9 +35,9 @@ struct sm_pool_coverage sm_coverage_of(const struct sm_coverage *coverage, const
 uint64_t sm_coverage_missing(const struct sm_coverage *coverage, const struct sm_cell *cell);
 
 /** Whether it holds what a thread counted and never sampled. A row that has such cells lacks nothing. */
-static inline bool sm_cell_is_unsampled(const struct sm_cell *cell)
+static inline bool sm_cell_is_unsampled(const struct sm_profile *profile, const struct sm_cell *cell)
 {
-	return !cell->samples && cell->value;
+	return !cell->samples && cell->value && !profile->events.items[cell->event].waiting;
 }
 
 bool sm_is_unsampled_kernel(const struct sm_profile *profile, const struct sm_cell *cell);

@@ -85,6 +85,17 @@ static uint64_t samples_of(const struct sm_view *view, sm_row_id row, enum sm_sc
 	return own;
 }
 
+/* Waits are timed, so none is 0, and a few may be sure. They count as the samples that would be as sure. */
+static void weigh_waiting(struct input *input, const struct sm_event *event, struct sm_amount amount)
+{
+	double error = sm_wait_error(event, amount) / (double)amount.value;
+
+	if (error > 0)
+		input->samples = (uint64_t)fmin(ceil(1 / (error * error)), UINT32_MAX);
+	else
+		input->weight = SM_WEIGHT_EXACT;
+}
+
 /* Fills `inputs` and `values`, and evaluates. An input with no samples is unknown, not 0. */
 static double evaluate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope,
 		       const struct sm_metric *metric)
@@ -104,6 +115,8 @@ static double evaluate(struct sm_estimator *estimator, sm_row_id row, enum sm_sc
 			input->samples += samples_of(view, row, scope, event, amount.samples);
 			input->weight = event->period_missing ? SM_WEIGHT_SUMMED : event->weight;
 			input->event = index;
+			if (event->waiting && event->weight == SM_WEIGHT_PERIOD)
+				weigh_waiting(input, event, amount);
 		}
 		estimator->values[i] =
 			input->samples || input->value > 0 || input->weight == SM_WEIGHT_EXACT ? input->value : NAN;
@@ -152,7 +165,7 @@ static void fold_blocks(struct sm_estimator *estimator)
 	estimator->has_blocks = true;
 	memset(estimator->blocks, 0, view->profile->events.count * sizeof(*estimator->blocks));
 	memset(estimator->missing, 0, view->profile->events.count * sizeof(*estimator->missing));
-	estimator->is_complete = view->by == SM_BY_THREAD;
+	estimator->is_complete = sm_by_is_of_tasks(view->by) && view->by != SM_BY_CPU;
 	for (const struct sm_span *span = sm_view_leaves(view, estimator->row, estimator->scope, &spare, &count);
 	     count--; span++) {
 		for (struct sm_span places = sm_view_cells(view, *span); places.first < places.end; places.first++) {
@@ -163,7 +176,7 @@ static void fold_blocks(struct sm_estimator *estimator)
 			if (!estimator->coverage.pools.count)
 				continue;
 			estimator->missing[cell->event] += sm_coverage_missing(&estimator->coverage, cell);
-			estimator->is_complete |= sm_cell_is_unsampled(cell);
+			estimator->is_complete |= sm_cell_is_unsampled(view->profile, cell);
 		}
 	}
 }
@@ -285,7 +298,7 @@ static void bound_by_blocks(struct sm_estimator *estimator, const struct sm_metr
 	/* A formula that grows with the row's size also has the error of that size. */
 	double size_variance = degree * degree / (double)SM_MAX(estimator->inputs[reference].samples, 1);
 	double half = is_timed ? t_quantile(estimator, freedom) * sqrt(variance * blocks / (blocks - 1) + size_variance)
-			       : 1.96 * sqrt(untimed_variance);
+			       : SM_NORMAL_95 * sqrt(untimed_variance);
 	estimate->low = is_product ? value * exp(-half / value) : value - half;
 	estimate->high = is_product ? value * exp(half / value) : value + half;
 }
@@ -395,6 +408,14 @@ struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, en
 		estimate.trust = SM_TRUST_FEW;
 	}
 	return estimate;
+}
+
+double sm_wait_error(const struct sm_event *event, struct sm_amount amount)
+{
+	double grain = (double)event->wait_grain, value = sm_event_real(event, amount.value);
+
+	/* Each stack adds at most a grain's error, however long its own wait was. */
+	return sqrt(grain * fmin(value, grain * (double)SM_MAX(amount.samples, 1)));
 }
 
 const char *sm_trust_name(enum sm_trust trust)

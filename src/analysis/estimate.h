@@ -11,6 +11,8 @@ enum sm_trust {
 	SM_TRUST_SMEARED,
 };
 
+/** How many standard errors a 95% interval reaches. */
+#define SM_NORMAL_95 1.96
 /** Below this many samples of an input, a metric is SM_TRUST_FEW. */
 #define SM_FEW_SAMPLES 10
 /** Below this persistence, deltas are charged to the wrong rows. */
@@ -42,6 +44,9 @@ double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum s
 
 /** Costs a pass over the row's cells, which further metrics of the same row and scope share. */
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
+/** The standard error, in nanoseconds, of some stacks' @amount of an event of waiting. */
+double sm_wait_error(const struct sm_event *event, struct sm_amount amount);
 
 /** "ok", "few", "smeared", or NULL. */
 const char *sm_trust_name(enum sm_trust trust);

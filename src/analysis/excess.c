@@ -19,10 +19,10 @@ static double input_of(const struct sm_view *view, sm_row_id row, enum sm_scope 
 
 static bool is_surely_worse(struct sm_estimate estimate, double typical, bool higher_is_better)
 {
-	if (estimate.trust == SM_TRUST_SMEARED)
+	if (estimate.trust == SM_TRUST_SMEARED || estimate.trust == SM_TRUST_FEW)
 		return false;
 	if (isnan(estimate.low))
-		return estimate.trust != SM_TRUST_FEW && !isnan(estimate.value);
+		return !isnan(estimate.value);
 	return higher_is_better ? estimate.high < typical : estimate.low > typical;
 }
 

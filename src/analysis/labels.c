@@ -63,7 +63,7 @@ static struct sm_error *label_frame(struct labeller *labeller, const struct sm_f
 	const char *module = sm_profile_string(profile, frame->module);
 	enum sm_by by = labeller->view->by;
 
-	if (by == SM_BY_MODULE && !(frame->flags & SM_FRAME_UNSAMPLED))
+	if (by == SM_BY_MODULE && !(frame->flags & (SM_FRAME_UNSAMPLED | SM_FRAME_WAIT)))
 		sm_buf_puts(labeller->name, *module ? sm_basename(module) : NOTHING);
 	else if (by == SM_BY_LINE && frame->file && frame->line)
 		sm_buf_printf(labeller->name, "%s:%u", sm_profile_string(profile, frame->file), frame->line);
@@ -113,7 +113,8 @@ static struct sm_error *label_tasks(struct labeller *labeller, uint32_t *of_task
 	}
 	for (uint32_t id = 0; id < sm_intern_count(&profile->tasks); id++) {
 		const struct sm_task *task = sm_profile_task(profile, id);
-		bool merges = labeller->opts->merge_threads || labeller->opts->rename;
+		bool merges =
+			labeller->opts->merge_threads || labeller->opts->rename || labeller->view->by == SM_BY_COMM;
 
 		if (labeller->view->by == SM_BY_CPU) {
 			sm_buf_printf(labeller->name, task->cpu < 0 ? NOTHING : "%d", task->cpu);
@@ -124,6 +125,42 @@ static struct sm_error *label_tasks(struct labeller *labeller, uint32_t *of_task
 				sm_buf_printf(labeller->name, " (%d)", task->tid);
 		}
 		SM_TRY(add_label(labeller, "", SM_FRAME_THREAD, &of_task[id]));
+	}
+	return NULL;
+}
+
+/* Where the input lists no processes, one is named after its first thread, or else after any. */
+static struct sm_error *label_processes(struct labeller *labeller, uint32_t *of_task)
+{
+	const struct sm_profile *profile = labeller->view->profile;
+	SM_SCOPED(sm_map) names = { 0 };
+
+	for (uint32_t id = 0; id < sm_intern_count(&profile->tasks); id++) {
+		const struct sm_task *task = sm_profile_task(profile, id);
+
+		if (task->pid == task->tid || !sm_map_get(&names, (uint32_t)task->pid, 0))
+			SM_TRY(sm_map_put(&names, (uint32_t)task->pid, task->name));
+	}
+	for (uint32_t id = 0; id < sm_intern_count(&profile->tasks); id++) {
+		const struct sm_task *task = sm_profile_task(profile, id);
+		const struct sm_process *listed = sm_task_process(profile, task);
+		struct sm_process unlisted = {
+			task->pid, task->pid < 0 ? task->name : (sm_string_id)sm_map_get(&names, (uint32_t)task->pid, 0)
+		};
+
+		sm_process_name(profile, listed ?: &unlisted, labeller->name);
+		SM_TRY(add_label(labeller, "", SM_FRAME_THREAD, &of_task[id]));
+		labeller->view->labels.items[of_task[id]].process = listed;
+	}
+	return NULL;
+}
+
+static struct sm_error *label_groups(struct labeller *labeller, const sm_names *names, uint32_t **of_group)
+{
+	SM_TRY_ALLOC(*of_group = calloc(names->count, sizeof(**of_group)));
+	for (size_t i = 0; i < names->count; i++) {
+		sm_buf_puts(labeller->name, names->items[i]);
+		SM_TRY(add_label(labeller, "", 0, &(*of_group)[i]));
 	}
 	return NULL;
 }
@@ -139,7 +176,7 @@ static void renumber(uint32_t *ids, size_t count, const uint32_t *rank)
 		ids[i] = ids[i] == SM_NONE ? SM_NONE : rank[ids[i]];
 }
 
-static struct sm_error *sort_labels(struct sm_view *view, struct sm_labelling *labelling)
+static struct sm_error *sort_labels(struct sm_view *view, size_t groups, struct sm_labelling *labelling)
 {
 	SM_AUTO_FREE uint32_t *rank = calloc(view->labels.count, sizeof(*rank));
 
@@ -152,6 +189,7 @@ static struct sm_error *sort_labels(struct sm_view *view, struct sm_labelling *l
 	}
 	renumber(labelling->of_frame, sm_intern_count(&view->profile->frames), rank);
 	renumber(labelling->of_task, sm_intern_count(&view->profile->tasks), rank);
+	renumber(labelling->of_group, groups, rank);
 	renumber(&labelling->of_nothing, 1, rank);
 	return NULL;
 }
@@ -163,7 +201,6 @@ struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_op
 	SM_SCOPED(sm_mixed_builds) mixed = { 0 };
 	struct labeller labeller = { view, opts, &name, &mixed };
 	const struct sm_profile *profile = view->profile;
-	bool by_task = view->by == SM_BY_THREAD || view->by == SM_BY_CPU;
 	uint32_t of_all;
 
 	SM_TRY(sm_mixed_builds_find(&mixed, profile));
@@ -172,17 +209,20 @@ struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_op
 	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));
 	SM_TRY_ALLOC(labelling->of_frame = calloc(sm_intern_count(&profile->frames) + 1, sizeof(uint32_t)));
 	memset(labelling->of_frame, 0xff, sm_intern_count(&profile->frames) * sizeof(uint32_t)); /* SM_NONE */
-	if (by_task) {
+	if (opts->groups) {
+		SM_TRY(label_groups(&labeller, &opts->groups->names, &labelling->of_group));
+	} else if (sm_by_is_of_tasks(view->by)) {
 		SM_TRY_ALLOC(labelling->of_task = calloc(sm_intern_count(&profile->tasks) + 1, sizeof(uint32_t)));
-		SM_TRY(label_tasks(&labeller, labelling->of_task));
+		SM_TRY((view->by == SM_BY_PROCESS ? label_processes : label_tasks)(&labeller, labelling->of_task));
 	} else {
 		SM_TRY(label_frames(&labeller, labelling));
 	}
-	return sort_labels(view, labelling);
+	return sort_labels(view, opts->groups ? opts->groups->names.count : 0, labelling);
 }
 
 void sm_labelling_clear(struct sm_labelling *labelling)
 {
 	free(labelling->of_frame);
 	free(labelling->of_task);
+	free(labelling->of_group);
 }

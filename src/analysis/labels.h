@@ -5,7 +5,8 @@
 
 struct sm_labelling {
 	uint32_t *of_frame;  /* SM_NONE for a frame that the view passes over */
-	uint32_t *of_task;   /* NULL unless rows are threads or CPUs */
+	uint32_t *of_task;   /* NULL unless rows are threads, processes or CPUs */
+	uint32_t *of_group;  /* NULL unless the options have groups */
 	uint32_t of_nothing; /* for a stack with no frame left */
 };
 

@@ -123,6 +123,8 @@ struct sm_error *sm_matcher_find(struct sm_matcher *matcher, const char *name, c
 	size_t found = 0;
 
 	SM_TRY(spell_events(matcher));
+	if (!strcmp(name, SM_PERFS_OFF_CPU_NAME) && sm_profile_find_event(matcher->profile, name) == SM_NONE)
+		name = SM_OFF_CPU_NAME;
 	for (uint32_t i = 0; i < matcher->spellings.count; i++) {
 		if (is_stored_name(name, name_of(matcher, i)) && (!pmu || !matcher->spellings.items[i].on_core)) {
 			events[0] = i;

@@ -27,9 +27,9 @@ static struct sm_error *find_operand(void *context, const char *name, const char
 	size_t count = 0;
 
 	if (!strcasecmp(name, "duration_time")) {
-		if (!state->profile->duration_ns)
+		if (!sm_profile_duration(state->profile))
 			return sm_error_new(SM_ERROR_NOT_FOUND, "the input has no times to give duration_time");
-		*operand = (struct sm_operand){ SM_NONE, (double)state->profile->duration_ns / 1e9, 1 };
+		*operand = (struct sm_operand){ SM_NONE, (double)sm_profile_duration(state->profile) / 1e9, 1 };
 		return NULL;
 	}
 	SM_TRY(sm_matcher_find(&state->matcher, name, pmu, found, &count));
@@ -345,7 +345,8 @@ struct sm_error *sm_metrics_bind(struct sm_profile *profile, const struct sm_met
 			    .context = &state,
 			    .warnings = &profile->warnings },
 	};
-	SM_TRY(choose(&state, opts));
+	if (!opts->no_defaults || opts->definitions.count || opts->selected.count)
+		SM_TRY(choose(&state, opts));
 	sm_vec_each (formula, &state.formulas) {
 		struct sm_metric metric = { 0 };
 		SM_AUTO(sm_error) *error = make_metric(&state, formula, &metric);

@@ -37,6 +37,7 @@ struct sm_metric_opts {
 	sm_names definitions; /* NAME=FORMULA */
 	sm_names selected;    /* metrics or groups */
 	sm_names paths;	      /* vendor files or directories */
+	bool no_defaults;     /* with no `definitions` or `selected`, there are no metrics */
 };
 
 struct sm_metrics {

@@ -144,6 +144,9 @@ static struct sm_error *place_whole(struct reshaper *reshaper, sm_node_id node, 
 static struct sm_error *place(struct reshaper *reshaper, sm_node_id node, sm_node_id *placed)
 {
 	*placed = SM_ROOT;
+	if (reshaper->opts->groups)
+		return sm_tree_child(reshaper->out->own_tree, SM_ROOT,
+				     reshaper->labelling->of_group[reshaper->opts->groups->of_node[node]], placed);
 	if (reshaper->copies)
 		SM_TRY(place_upright(reshaper, node, placed));
 	else if (!reshaper->out->of_task)

@@ -9,12 +9,33 @@
 #include "base/buf.h"
 #include "model/profile.h"
 
-enum sm_by { SM_BY_PATH, SM_BY_FUNCTION, SM_BY_LINE, SM_BY_MODULE, SM_BY_THREAD, SM_BY_CPU, SM_BY_BRANCH };
+enum sm_by {
+	SM_BY_PATH,
+	SM_BY_FUNCTION,
+	SM_BY_LINE,
+	SM_BY_MODULE,
+	SM_BY_THREAD,
+	SM_BY_CPU,
+	SM_BY_BRANCH,
+	SM_BY_PROCESS,
+	SM_BY_COMM
+};
 enum sm_scope { SM_SELF, SM_TOTAL };
 
 typedef uint32_t sm_row_id;
 /** Row 0 of every view stands for everything that the view holds. It has no name and is not printed as a row. */
 #define SM_ALL ((sm_row_id)0)
+
+static inline bool sm_by_is_of_tasks(enum sm_by by)
+{
+	return by == SM_BY_THREAD || by == SM_BY_CPU || by == SM_BY_PROCESS || by == SM_BY_COMM;
+}
+
+/** Rows that the caller has made up. */
+struct sm_groups {
+	sm_names names;
+	uint8_t *of_node; /* a place in `names` */
+};
 
 /** Patterns are POSIX extended regular expressions, or exact names. Everything is borrowed. */
 struct sm_view_opts {
@@ -31,6 +52,8 @@ struct sm_view_opts {
 	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
 	/** By path, unless 0: a large tree gets rows for just this many of each event's heaviest stacks. */
 	size_t heaviest;
+	const struct sm_groups
+		*groups; /* optional, by function and with no patterns: these take the place of functions */
 	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
 	void *rename_context;
@@ -49,8 +72,9 @@ static inline bool sm_view_removes_frames(const struct sm_view_opts *opts)
 /** What a row is called. The labels of one view have distinct names and are sorted by them. */
 struct sm_label {
 	const char *name;
-	const char *module; /* "" if unknown, or if there are several */
-	uint64_t flags;	    /* the sm_frame_flag bits that all its frames have */
+	const char *module;		  /* "" if unknown, or if there are several */
+	uint64_t flags;			  /* the sm_frame_flag bits that all its frames have */
+	const struct sm_process *process; /* by process, if the input lists it */
 };
 
 struct sm_row {

@@ -50,7 +50,7 @@ static struct sm_error *take_options(struct sm_diff *diff, const struct sm_diff_
 static struct sm_diff_change describe(const struct sm_diff *diff, size_t column, const struct sm_change *change)
 {
 	return (struct sm_diff_change){
-		.name = diff->compared->comparison->columns.items[column].name,
+		.name = sm_comparison_column(diff->compared->comparison, (uint32_t)column)->name,
 		.base_mean = change->mean[SM_BASE],
 		.new_mean = change->mean[SM_NEW],
 		.change = change->change,
@@ -145,6 +145,14 @@ struct sm_error *sm_diff_change(struct sm_diff *diff, size_t row, size_t column,
 		describe(diff, column, &sm_comparison_row(comparison, id, total || !row ? SM_TOTAL : SM_SELF)[column]);
 	*out = &diff->change;
 	return NULL;
+}
+
+const struct sm_diff_change *sm_diff_elapsed(struct sm_diff *diff)
+{
+	struct sm_change change = sm_comparison_elapsed(diff->compared->comparison);
+
+	diff->change = describe(diff, SM_ELAPSED_COLUMN, &change);
+	return &diff->change;
 }
 
 struct sm_error *sm_diff_write(struct sm_diff *diff, const char *format, const char *path)

@@ -64,6 +64,9 @@ static struct sm_error *take_sampling(const struct sm_recording_opts *given, str
 		.period = given->period,
 		.aux_sample_size = given->aux_sample,
 		.zstd_level = (int)given->compression_level,
+		.off_cpu = given->flags & SM_RECORDING_NO_OFF_CPU ? SM_OFF_CPU_OFF
+			   : given->flags & SM_RECORDING_OFF_CPU  ? SM_OFF_CPU_ON
+								  : SM_OFF_CPU_DEFAULT,
 		.user_only = given->flags & SM_RECORDING_ALL_USER,
 		.snapshot = given->flags & SM_RECORDING_SNAPSHOT,
 		.snapshot_at_end = given->flags & SM_RECORDING_SNAPSHOT,
@@ -83,7 +86,7 @@ static struct sm_error *take_sampling(const struct sm_recording_opts *given, str
 static struct sm_error *take_options(struct sm_arena *arena, const struct sm_recording_opts *opts,
 				     struct sm_record_job *job)
 {
-	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_NO_RUNTIME_SETUP));
+	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_NO_OFF_CPU));
 	job->no_runtime_setup = opts->flags & SM_RECORDING_NO_RUNTIME_SETUP;
 	job->workload = (struct sm_workload_opts){
 		.output = opts->flags & SM_RECORDING_DISCARD_OUTPUT ? SM_OUTPUT_DISCARDED : SM_OUTPUT_KEPT,

@@ -90,6 +90,8 @@ struct sm_error *sm_sum_divide(struct sm_sum *sum, uint64_t count)
 	sm_vec_each (cell, &profile->cells)
 		cell->value = (uint64_t)(((unsigned __int128)cell->value * FACTOR + count / 2) / count);
 	profile->duration_ns /= count;
+	profile->elapsed_ns /= count;
+	profile->cpu_time.total_ns /= count;
 	return sm_profile_finish(profile);
 }
 

@@ -25,6 +25,7 @@ static const char *const namesakes[] = {
 	"--kallsyms",
 	"--kcore",
 	"--mmap-pages",
+	"--off-cpu",
 	"--only",
 	"--pid",
 	"--sampling",

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 
 struct job {
 	struct sm_error *(*work)(void *context, unsigned worker);
@@ -49,4 +50,16 @@ struct sm_error *sm_parallel(unsigned workers, struct sm_error *(*work)(void *co
 			error = jobs[i].error;
 	}
 	return error;
+}
+
+int sm_thread_start(pthread_t *thread, void *(*run_thread)(void *), void *context)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int failure = pthread_create(thread, NULL, run_thread, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return failure;
 }

@@ -55,27 +55,77 @@ int sm_proc_inner_id(int shown)
 	return ids.count ? ids.at[ids.count - 1] : 0;
 }
 
-uint64_t sm_proc_started(int shown)
-{
-	enum { STATE = 3, THREADS = 20, START_TIME = 22 }; /* fields, as proc(5) numbers them */
-	SM_SCOPED(sm_buf) text = { 0 };
-	const char *fields[START_TIME + 1] = { 0 };
-	struct timespec since_boot;
-	char path[32];
+/* Fields of a stat file, as proc(5) numbers them. */
+enum {
+	STATE = 3,
+	PARENT = 4,
+	USER_TIME = 14,
+	KERNEL_TIME,
+	CHILDREN_USER_TIME,
+	CHILDREN_KERNEL_TIME,
+	THREADS = 20,
+	START_TIME = 22
+};
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", shown);
+struct stat_line {
+	char state; /* 0 if it has gone */
+	uint64_t fields[START_TIME + 1];
+};
+
+/* Of the thread alone, or of its process. */
+static struct stat_line read_stat(int shown, bool of_thread)
+{
+	SM_SCOPED(sm_buf) text = { 0 };
+	struct stat_line line = { 0 };
+	char path[48];
+
+	snprintf(path, sizeof(path), of_thread ? "/proc/%1$d/task/%1$d/stat" : "/proc/%d/stat", shown);
 	sm_error_free(sm_file_read(path, &text));
 
 	char *rest = strrchr(sm_buf_text(&text), ')');
-	for (int field = STATE - 1; field <= START_TIME; field++)
-		fields[field] = strsep(&rest, " ");
-	if (!fields[START_TIME] || (*fields[STATE] == 'Z' && !strcmp(fields[THREADS], "1")))
+	if (!rest || strlen(rest) < strlen(") S "))
+		return line;
+	line.state = rest[2];
+	rest += strlen(") S");
+	for (int field = STATE + 1; field <= START_TIME; field++)
+		line.fields[field] = strtoull(rest, &rest, 10);
+	return line;
+}
+
+static uint64_t ticks_in_ns(uint64_t ticks)
+{
+	return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t sm_proc_started(int shown)
+{
+	struct stat_line line = read_stat(shown, false);
+	struct timespec since_boot;
+
+	if (!line.state || (line.state == 'Z' && line.fields[THREADS] == 1))
 		return 0;
 
 	uint64_t now = sm_wall_time_ns();
 	clock_gettime(CLOCK_BOOTTIME, &since_boot);
-	return now - sm_timespec_ns(since_boot) +
-	       strtoull(fields[START_TIME], NULL, 10) * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+	return now - sm_timespec_ns(since_boot) + ticks_in_ns(line.fields[START_TIME]);
+}
+
+int sm_proc_state(int shown)
+{
+	return read_stat(shown, true).state;
+}
+
+int sm_proc_parent(int shown)
+{
+	return (int)read_stat(shown, true).fields[PARENT];
+}
+
+struct sm_proc_times sm_proc_times(int shown)
+{
+	struct stat_line line = read_stat(shown, false);
+
+	return (struct sm_proc_times){ ticks_in_ns(line.fields[USER_TIME] + line.fields[CHILDREN_USER_TIME]),
+				       ticks_in_ns(line.fields[KERNEL_TIME] + line.fields[CHILDREN_KERNEL_TIME]) };
 }
 
 bool sm_proc_is_descendant(int shown)
@@ -83,7 +133,7 @@ bool sm_proc_is_descendant(int shown)
 	int self = read_ids("/proc/self/status", "\nTgid:").at[0];
 
 	while (shown && shown != self)
-		shown = read_status(shown, "\nPPid:", 0);
+		shown = sm_proc_parent(shown);
 	return shown;
 }
 

@@ -28,6 +28,19 @@ int sm_proc_inner_id(int shown);
 /** When it started, in nanoseconds since 1970 and up to 10 ms early; 0 if it has ended. */
 uint64_t sm_proc_started(int shown);
 
+/** A thread's letter as ps shows it, such as 'R' or 'D'; 0 if it has gone. */
+int sm_proc_state(int shown);
+
+/** As /proc shows it; 0 if unknown. */
+int sm_proc_parent(int shown);
+
+struct sm_proc_times {
+	uint64_t user_ns, kernel_ns;
+};
+
+/** The CPU time of a process, and of the children that it has waited for. */
+struct sm_proc_times sm_proc_times(int shown);
+
 /** Whether it is a child of this process, or a child's child and so on. */
 bool sm_proc_is_descendant(int shown);
 

@@ -167,6 +167,22 @@ void sm_text_quantity(struct sm_buf *out, double value, const char *unit)
 	sm_buf_printf(out, "%.*f%s", whole ? 0 : (size < 99.95) + (size < 9.995), value, *suffix);
 }
 
+void sm_text_shell_word(struct sm_buf *out, const char *text)
+{
+	bool is_plain = *text;
+
+	for (const char *at = text; *at; at++)
+		is_plain &=
+			(*at >= 'a' && *at <= 'z') || (*at >= 'A' && *at <= 'Z') || strchr("0123456789_-+=.,/:@%", *at);
+	sm_buf_puts(out, is_plain ? "" : "'");
+	for (; *text; text++) {
+		if (*text == '\'')
+			sm_buf_puts(out, "'\\'");
+		sm_buf_putc(out, *text);
+	}
+	sm_buf_puts(out, is_plain ? "" : "'");
+}
+
 void sm_text_csv_cell(struct sm_buf *out, const char *text)
 {
 	SM_SCOPED(sm_buf) printable = { 0 };

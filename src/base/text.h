@@ -27,6 +27,9 @@ void sm_text_quantity(struct sm_buf *out, double value, const char *unit);
 /** Appends one CSV cell: quoted where needed, printable, and never a spreadsheet formula. */
 void sm_text_csv_cell(struct sm_buf *out, const char *text);
 
+/** Appends @text as one word for a shell, quoted where needed. */
+void sm_text_shell_word(struct sm_buf *out, const char *text);
+
 /** Appends "; did you mean a or b?" if some of @candidates are close to @name. */
 void sm_text_suggest(struct sm_buf *out, const char *name, const char *const *candidates, size_t count);
 

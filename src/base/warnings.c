@@ -28,4 +28,5 @@ void sm_warnings_clear(struct sm_warnings *warnings)
 	sm_vec_each (text, &warnings->texts)
 		free(*text);
 	sm_vec_clear(&warnings->texts);
+	warnings->asides = 0;
 }

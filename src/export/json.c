@@ -64,9 +64,57 @@ static void write_metrics(struct sm_json *json, struct sm_report *report)
 	sm_json_end_array(json);
 }
 
+static void write_if_known(struct sm_json *json, const char *key, uint64_t value)
+{
+	if (value)
+		sm_json_unsigned(json, key, value);
+	else
+		sm_json_string(json, key, NULL);
+}
+
+/* A whole thread's waiting is exact, whatever is known of its stacks. */
+static void write_wait_intervals(struct sm_json *json, const struct sm_report *report, sm_row_id row,
+				 enum sm_scope scope)
+{
+	bool is_exact =
+		sm_by_is_of_tasks(report->view->by) || (scope == SM_TOTAL && !report->view->is_inverted &&
+							sm_view_label(report->view, row)->flags & SM_FRAME_THREAD);
+
+	sm_vec_each (index, &report->events) {
+		const struct sm_event *event = &report->profile->events.items[*index];
+		struct sm_amount amount = sm_view_amount(report->view, row, scope, *index);
+		double value = sm_event_real(event, amount.value),
+		       reach = is_exact ? 0 : SM_NORMAL_95 * sm_wait_error(event, amount);
+
+		if (event->waiting != SM_BLOCKED)
+			continue;
+		sm_json_begin_object(json, "intervals");
+		sm_json_begin_object(json, event->name);
+		sm_json_double(json, "low", round(fmax(value - reach, 0)));
+		sm_json_double(json, "high", round(value + reach));
+		sm_json_end_object(json);
+		sm_json_end_object(json);
+		break;
+	}
+}
+
+static void write_process(struct sm_json *json, const struct sm_profile *profile, const struct sm_process *process)
+{
+	sm_json_begin_object(json, "process");
+	sm_json_signed(json, "pid", process->pid);
+	sm_json_string(json, "name", process->name ? sm_profile_string(profile, process->name) : NULL);
+	sm_json_string(json, "command", process->command ? sm_profile_string(profile, process->command) : NULL);
+	write_if_known(json, "start", process->start);
+	write_if_known(json, "end", process->end);
+	sm_json_double(json, "lifetime", sm_process_lifetime(process));
+	sm_json_end_object(json);
+}
+
 void sm_json_report_head(struct sm_json *json, struct sm_report *report)
 {
 	sm_json_unsigned(json, "schema", SCHEMA);
+	write_if_known(json, "elapsed", report->profile->elapsed_ns);
+	sm_json_string(json, "target", report->profile->origin.target);
 	write_events(json, report);
 	write_metrics(json, report);
 	sm_json_strings(json, "warnings", &report->profile->warnings.texts);
@@ -87,6 +135,7 @@ void sm_json_report_scope(struct sm_json *json, const char *key, struct sm_repor
 	sm_vec_each (event, &report->events)
 		sm_json_unsigned(json, events[*event].name, sm_view_amount(report->view, row, scope, *event).samples);
 	sm_json_end_object(json);
+	write_wait_intervals(json, report, row, scope);
 	sm_json_begin_object(json, "metrics");
 	for (uint32_t i = 0; i < report->metrics->list.count; i++) {
 		sm_json_begin_object(json, report->metrics->list.items[i].name);
@@ -116,6 +165,8 @@ static void write_row(struct sm_json *json, struct sm_report *report, const sm_r
 	sm_json_end_array(json);
 	if (*label->module)
 		sm_json_string(json, "module", label->module);
+	if (label->process)
+		write_process(json, report->profile, label->process);
 	sm_json_report_scope(json, "self", report, row, SM_SELF);
 	sm_json_report_scope(json, "total", report, row, SM_TOTAL);
 	if (extra) {

@@ -38,9 +38,10 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 /* perf's --sort says what a row is, with a list of keys. */
 static const char *view_meant_by(const char *keys)
 {
-	static const char *const perfs[][2] = { { "sym", "function" }, { "symbol", "function" }, { "comm", "thread" },
-						{ "pid", "thread" },   { "tid", "thread" },	 { "dso", "module" },
-						{ "srcline", "line" } };
+	static const char *const perfs[][2] = {
+		{ "sym", "function" }, { "symbol", "function" }, { "pid", "process" },
+		{ "tid", "thread" },   { "dso", "module" },	 { "srcline", "line" }
+	};
 	const char *comma = strrchr(keys, ','), *key = comma ? comma + 1 : keys;
 
 	for (size_t i = 0; i < SM_COUNT(perfs); i++)
@@ -105,6 +106,26 @@ static struct sm_error *make_view(void *context, unsigned is_functions)
 	return sm_view_new(report->profile, &opts, is_functions ? &report->functions : &report->view);
 }
 
+static struct sm_error *make_overview(struct sm_report *report)
+{
+	SM_TRY(sm_overview_new(report->profile, report->main_event, &report->overview));
+	return sm_view_new(
+		report->profile,
+		&(struct sm_view_opts){ SM_BY_FUNCTION, .self_only = true, .groups = &report->overview->groups },
+		&report->view);
+}
+
+/* The default metrics are all of time on a CPU, and say nothing beside waiting alone. */
+static struct sm_error *bind_metrics(struct sm_report *report)
+{
+	struct sm_metric_opts opts = report->opts->metrics;
+
+	opts.no_defaults = report->opts->show.count && !report->opts->sort;
+	sm_vec_each (event, &report->events)
+		opts.no_defaults &= !!report->profile->events.items[*event].waiting;
+	return sm_metrics_bind(report->profile, &opts, &report->metrics);
+}
+
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out)
 {
 	SM_AUTO(sm_report) *report = calloc(1, sizeof(*report));
@@ -113,10 +134,14 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 	SM_TRY_ALLOC(report && matches);
 	report->opts = opts;
 	report->profile = profile;
-	SM_TRY(sm_metrics_bind(profile, &opts->metrics, &report->metrics));
 	SM_TRY(choose_events(report, matches));
+	SM_TRY(bind_metrics(report));
 	SM_TRY(choose_order(report, matches));
-	SM_TRY(sm_parallel(1 + sm_view_wants_only_heavy(profile, &opts->view), make_view, report));
+	/* The labels of a self-profile are all the user's own, and have columns that no first screen has. */
+	if (opts->overview && !profile->extra.columns.count && profile->cells.count)
+		SM_TRY(make_overview(report));
+	else
+		SM_TRY(sm_parallel(1 + sm_view_wants_only_heavy(profile, &opts->view), make_view, report));
 	if (profile->cells.count && !report->view->cells.count)
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
 	else if (profile->cells.count && report->view->hides_all)
@@ -179,6 +204,59 @@ struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_lis
 	return NULL;
 }
 
+/* What a metric that is no ratio, such as a top-down one, is taken to be a share of, if it was recorded. */
+static struct sm_error *find_cost_event(const struct sm_report *report, uint32_t *event)
+{
+	static const char *const names[] = { "slots", "cycles", "cpu-clock", "task-clock" };
+	SM_AUTO_FREE uint32_t *matches = calloc(report->profile->events.count + 1, sizeof(*matches));
+	size_t count;
+
+	SM_TRY_ALLOC(matches);
+	for (size_t i = SM_COUNT(names); i--;) {
+		SM_AUTO(sm_error) *absent = sm_match_events(report->profile, names[i], matches, &count);
+
+		if (!absent && report->profile->events.items[matches[0]].samples)
+			*event = matches[0];
+	}
+	return NULL;
+}
+
+struct sm_error *sm_report_excesses(const struct sm_report *report, size_t top, uint32_t *metric,
+				    struct sm_excesses *excesses)
+{
+	uint32_t cost_event = report->main_event;
+
+	*metric = report->sort_metric != SM_NONE ? report->sort_metric : 0;
+	if (!report->metrics->list.count)
+		return NULL;
+	/* Of metrics with thresholds, such as the top-down ones, the bottleneck is the one to explain. */
+	for (uint32_t i = (uint32_t)report->metrics->list.count; report->sort_metric == SM_NONE && i--;)
+		if (sm_estimate_flagged(report->estimator, SM_ALL, SM_TOTAL, i) == 1 &&
+		    report->metrics->list.items[i].better != SM_BETTER_HIGHER)
+			*metric = i;
+	SM_TRY(find_cost_event(report, &cost_event));
+	return sm_excesses_find(report->view, report->metrics, report->estimator, *metric, cost_event, top, excesses);
+}
+
+void sm_report_subject(const struct sm_report *report, struct sm_buf *out)
+{
+	const char *title = report->opts->title, *target = report->profile->origin.target;
+
+	if (title && target)
+		sm_buf_printf(out, "%s: %s", title, target);
+	else
+		sm_buf_puts(out, title ?: target ?: "profile");
+}
+
+void sm_report_duration(const struct sm_profile *profile, const char *before, struct sm_buf *out)
+{
+	if (!sm_profile_duration(profile))
+		return;
+	sm_buf_puts(out, before);
+	sm_text_quantity(out, (double)sm_profile_duration(profile), "ns");
+	sm_buf_puts(out, profile->elapsed_ns ? " elapsed" : " of samples");
+}
+
 void sm_report_free(struct sm_report *report)
 {
 	if (!report)
@@ -187,6 +265,7 @@ void sm_report_free(struct sm_report *report)
 	sm_metrics_free(report->metrics);
 	sm_view_free(report->view);
 	sm_view_free(report->functions);
+	sm_overview_free(report->overview);
 	sm_vec_clear(&report->events);
 	free(report);
 }

@@ -1,10 +1,18 @@
 /* What a writer is given, and the list of writers. */
 #pragma once
 
-#include "analysis/estimate.h"
+#include "analysis/excess.h"
+#include "analysis/overview/overview.h"
 #include "analysis/ranking.h"
 #include "base/output.h"
 #include "export/timeline.h"
+
+/** The words of a command that gives the same report, for those that a first screen suggests. */
+struct sm_again {
+	const char *command;  /* such as "report"; NULL for no suggestions */
+	const char *operands; /* for a shell */
+	bool is_kept;	      /* they name a recording */
+};
 
 /** How to present a profile. Zero means the default. Everything is borrowed. */
 struct sm_report_opts {
@@ -20,6 +28,9 @@ struct sm_report_opts {
 	bool color;
 	unsigned width; /* of the terminal */
 	const char *title;
+	bool overview;	/* table: the first screen in place of rows, if the profile suits one */
+	unsigned lines; /* that it may fill */
+	struct sm_again again;
 	/* A profile holds only sums, so a timeline asks for the intervals again. */
 	struct sm_error *(*walk_timeline)(const void *source, const struct sm_timeline_visitor *visitor);
 	const void *timeline_source;
@@ -31,6 +42,7 @@ struct sm_report {
 	struct sm_view *view;
 	struct sm_view
 		*functions; /* their self values, if `view` holds only the heaviest paths of a large tree; else NULL */
+	struct sm_overview *overview; /* or NULL. With one, `view` has its groups. */
 	struct sm_metrics *metrics;
 	struct sm_estimator *estimator;
 	SM_VEC(uint32_t) events; /* those to show: all, unless --show picked some */
@@ -71,6 +83,16 @@ struct sm_ranked sm_report_rank(struct sm_report *report, sm_row_id row);
 
 /** Sets @rows to the first @top rows (0: all) in the order asked for. */
 struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_list *rows);
+
+/** The @top rows that would gain most in the metric that matters most, which *@metric is set to. */
+struct sm_error *sm_report_excesses(const struct sm_report *report, size_t top, uint32_t *metric,
+				    struct sm_excesses *excesses);
+
+/** Appends what was measured: the title, and the target where that says more. */
+void sm_report_subject(const struct sm_report *report, struct sm_buf *out);
+
+/** Appends the elapsed time, or else the span of the samples, in words, after @before; if either is known. */
+void sm_report_duration(const struct sm_profile *profile, const char *before, struct sm_buf *out);
 
 /** The values of profile->extra for a row, or NULL: they hold for whole functions of an unfiltered profile. */
 const int64_t *sm_report_extra(const struct sm_report *report, sm_row_id row);

@@ -197,7 +197,7 @@ static struct sm_error *push_line(struct importer *importer, struct sm_frame fra
 	const SmPprof__Function *function = sm_pprof_function(&importer->message, line->function);
 	const char *name = text_of(importer, function->name ?: function->linkage_name);
 
-	frame.flags |= function->frame_flags & (SM_FRAME_GROUP * 2 - 1);
+	frame.flags |= function->frame_flags & (SM_FRAME_WAIT * 2 - 1);
 	if (frame.flags & SM_FRAME_UNKNOWN)
 		SM_TRY(intern(importer, build, &frame.build));
 	if (frame.flags & SM_FRAME_INLINED && importer->reading->opts->no_inline)

@@ -208,7 +208,10 @@ static struct sm_error *warn_of_unresolved(const struct census *census, const st
 		sm_buf_puts(&text, " of no known file.");
 	advise_on_names(census->profile, worst, &text);
 	SM_TRY(sm_buf_check(&text));
-	return sm_warn(warnings, "%s", text.data);
+	SM_TRY(sm_warn(warnings, "%s", text.data));
+	if (census->unresolved < WORTH_A_REBUILD * census->all)
+		sm_warnings_set_aside(warnings);
+	return NULL;
 }
 
 static bool is_at_limit(const struct census *census, struct shape shape)
@@ -245,6 +248,8 @@ static void count_stacks(struct census *census, const struct shape *shapes)
 		enum verdict verdict = judge(census, shape);
 		double amount = amount_of(census, cell);
 
+		if (census->profile->events.items[cell->event].waiting)
+			continue;
 		census->runaway +=
 			is_at_limit(census, shape) && !(shape.traits & STARTS_IN_CODE) ? (double)cell->samples : 0;
 		census->deepest = SM_MAX(census->deepest, shape.depth);
@@ -343,19 +348,34 @@ static struct sm_error *check_stacks(struct sm_profile *profile, uint32_t event)
 	return NULL;
 }
 
-static struct sm_error *check_event(struct sm_profile *profile, const struct sm_event *event, bool is_filtered)
+static struct sm_error *check_totals(struct sm_profile *profile)
 {
-	double counted = (double)event->counted.value, sampled = (double)event->total;
-	/* Up to a period for each thread and CPU is never sampled, which is no fault. */
-	double unsampled = event->samples ? 2 * sampled / (double)event->samples : 1;
+	enum { FEW_EVENTS = 10000 };
+	SM_SCOPED(sm_buf) text = { 0 };
+	bool matters = false;
 
-	if (event->has_counted && event->samples && !is_filtered &&
-	    fabs(sampled - counted) > SM_MAX(SM_NEGLIGIBLE_UNSAMPLED * counted, unsampled))
-		SM_TRY(sm_warn(&profile->warnings,
-			       "The samples of %s add up to %" PRIu64 ", but %" PRIu64 " were counted (%+.0f%%). "
-			       "Its ratios may be off by as much. Sample more often, or for longer.",
-			       event->name, event->total, event->counted.value,
-			       100 * (sampled - counted) / SM_MAX(counted, 1)));
+	sm_vec_each (event, &profile->events) {
+		double counted = (double)event->counted.value, sampled = (double)event->total;
+		/* Up to a period for each thread and CPU is never sampled, which is no fault. */
+		double unsampled = event->samples ? 2 * sampled / (double)event->samples : 1;
+
+		if (!event->has_counted || !event->samples ||
+		    fabs(sampled - counted) <= SM_MAX(SM_NEGLIGIBLE_UNSAMPLED * counted, unsampled))
+			continue;
+		matters |= event == profile->events.items || counted > FEW_EVENTS;
+		sm_buf_printf(&text,
+			      text.size ? "; those of %s to %" PRIu64 ", of %" PRIu64 " (%+.0f%%)"
+					: "The samples of %s add up to %" PRIu64 ", but %" PRIu64
+					  " were counted (%+.0f%%)",
+			      event->name, event->total, event->counted.value,
+			      100 * (sampled - counted) / SM_MAX(counted, 1));
+	}
+	if (!text.size)
+		return NULL;
+	SM_TRY(sm_warn(&profile->warnings, "%s. Ratios may be off by as much. Sample more often, or for longer.",
+		       text.data));
+	if (!matters)
+		sm_warnings_set_aside(&profile->warnings);
 	return NULL;
 }
 
@@ -404,10 +424,11 @@ struct sm_error *sm_quality_check(struct sm_profile *profile, const struct sm_lo
 
 	sm_vec_each (event, &profile->events) {
 		has_samples |= sm_event_occurred(event);
-		if (leading == SM_NONE && event->samples && event->weight <= SM_WEIGHT_DELTA)
+		if (leading == SM_NONE && event->samples && event->weight <= SM_WEIGHT_DELTA && !event->waiting)
 			leading = (uint32_t)(event - profile->events.items);
-		SM_TRY(check_event(profile, event, filtered_out));
 	}
+	if (!filtered_out)
+		SM_TRY(check_totals(profile));
 	SM_TRY(check_multiplexing(profile));
 	if (!filtered_out)
 		SM_TRY(sm_silence_warn(profile->events.items, profile->events.count, &profile->warnings));

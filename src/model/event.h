@@ -1,7 +1,7 @@
 /* One column of a profile. */
 #pragma once
 
-#include "base/scope.h"
+#include "model/wait.h"
 
 #define SM_MAX_EVENTS 4096
 
@@ -40,6 +40,9 @@ struct sm_event {
 	bool by_frequency;
 	bool follows_phases;   /* the kernel fitted each period to the time just before it, which biases ratios */
 	uint64_t first_period; /* the one that threads started with, where that was fixed and is known; else 0 */
+
+	enum sm_waiting waiting; /* set by sm_profile_add_event(), from the name and the unit */
+	uint64_t wait_grain;	 /* the time that one sampled stack stands for; 0 if each wait has its own */
 
 	double scale; /* enabled over running time; 1 unless the counter was multiplexed */
 	bool has_counted;

@@ -44,8 +44,13 @@ static struct sm_error *merge_names(struct sm_profile *into, const struct sm_pro
 		struct sm_task task = *sm_profile_task(from, id);
 
 		task.name = to->strings[task.name];
+		task.process += task.process ? (uint32_t)into->processes.count : 0;
 		SM_TRY(sm_profile_add_task(into, task, &to->tasks[id]));
 	}
+	sm_vec_each (process, &from->processes)
+		SM_TRY(sm_vec_push(&into->processes,
+				   (struct sm_process){ process->pid, to->strings[process->name],
+							to->strings[process->command], process->start, process->end }));
 	for (sm_node_id id = 1; id < from->tree->count; id++)
 		SM_TRY(sm_tree_child(into->tree, to->nodes[sm_tree_parent(from->tree, id)],
 				     to->frames[sm_tree_frame(from->tree, id)], &to->nodes[id]));
@@ -87,6 +92,7 @@ static struct sm_error *add_to_event(struct sm_profile *into, uint32_t index, co
 	if (sum->weight != part->weight && part->samples)
 		sum->weight = sum->weight >= SM_WEIGHT_SUMMED || part->weight >= SM_WEIGHT_SUMMED ? SM_WEIGHT_SUMMED
 												  : SM_WEIGHT_DELTA;
+	sum->wait_grain = SM_MAX(sum->wait_grain, part->wait_grain);
 	sum->period_missing |= part->period_missing;
 	sum->follows_phases |= part->follows_phases;
 	sum->has_counted &= part->has_counted;
@@ -190,9 +196,10 @@ static struct sm_error *merge_cells(struct sm_profile *into, const struct sm_pro
 static struct sm_error *merge_origin(struct sm_profile *into, const struct sm_profile *from, bool is_first)
 {
 	struct sm_origin *sum = &into->origin, part = from->origin;
-	const char **sum_texts[] = { &sum->hostname, &sum->kernel,    &sum->arch,
-				     &sum->cpuid,    &sum->cpu_model, &sum->command };
-	const char *part_texts[] = { part.hostname, part.kernel, part.arch, part.cpuid, part.cpu_model, part.command };
+	const char **sum_texts[] = { &sum->hostname,  &sum->kernel,  &sum->arch,  &sum->cpuid,
+				     &sum->cpu_model, &sum->command, &sum->target };
+	const char *part_texts[] = { part.hostname,  part.kernel,  part.arch,  part.cpuid,
+				     part.cpu_model, part.command, part.target };
 	uint32_t *sum_numbers[] = {
 		&sum->cpus, &sum->cpus_online, &sum->cores, &sum->dies, &sum->packages, &sum->slots
 	};
@@ -220,6 +227,20 @@ static struct sm_error *merge_origin(struct sm_profile *into, const struct sm_pr
 	return NULL;
 }
 
+/* A sum of which a part is unknown is unknown. */
+static void merge_times(struct sm_profile *into, const struct sm_profile *from, bool is_first)
+{
+	struct sm_cpu_time *sum = &into->cpu_time, part = from->cpu_time;
+
+	into->elapsed_ns = from->elapsed_ns && (is_first || into->elapsed_ns) ? into->elapsed_ns + from->elapsed_ns : 0;
+	if (part.total_ns && (is_first || sum->total_ns))
+		*sum = (struct sm_cpu_time){ sum->total_ns + part.total_ns, sum->user_ns + part.user_ns,
+					     sum->kernel_ns + part.kernel_ns };
+	else
+		*sum = (struct sm_cpu_time){ 0 };
+	into->is_filtered |= from->is_filtered;
+}
+
 struct sm_error *sm_profile_merge_table(struct sm_profile *profile, struct sm_table *into, const struct sm_table *from)
 {
 	SM_TRY(sm_table_merge(into, from));
@@ -243,6 +264,7 @@ struct sm_error *sm_profile_merge(struct sm_profile *into, const struct sm_profi
 
 	SM_TRY_ALLOC(to.strings && to.frames && to.tasks && to.nodes && to.events && to.factors && to.groups);
 	SM_TRY(merge_origin(into, from, !index));
+	merge_times(into, from, !index);
 	SM_TRY(merge_names(into, from, name, &to));
 	SM_TRY(merge_events(into, from, &to));
 	SM_TRY(merge_cells(into, from, &to, count));

@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include <math.h>
+
 #include "base/file.h"
 
 struct sm_error *sm_profile_new(struct sm_profile **out)
@@ -86,6 +88,10 @@ struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_even
 		event.unit = unit_of(&event);
 	if (event.scale == 0)
 		event.scale = 1;
+	event.waiting = strcmp(event.unit, "ns") != 0		? SM_NOT_WAITING
+			: !strcmp(event.name, SM_OFF_CPU_NAME)	? SM_BLOCKED
+			: !strcmp(event.name, SM_RUNQUEUE_NAME) ? SM_READY
+								: SM_NOT_WAITING;
 	SM_TRY(sm_profile_keep(profile, &event.name));
 	SM_TRY(sm_profile_keep(profile, &event.unit));
 	*index = (uint32_t)profile->events.count;
@@ -159,6 +165,20 @@ struct sm_error *sm_profile_finish(struct sm_profile *profile)
 	return NULL;
 }
 
+double sm_process_lifetime(const struct sm_process *process)
+{
+	return process->start && process->end >= process->start ? (double)(process->end - process->start) : NAN;
+}
+
+void sm_process_name(const struct sm_profile *profile, const struct sm_process *process, struct sm_buf *out)
+{
+	sm_string_id name = process->command ?: process->name;
+
+	sm_buf_puts(out, name ? sm_profile_string(profile, name) : "[unknown]");
+	if (process->pid >= 0)
+		sm_buf_printf(out, " (%d)", process->pid);
+}
+
 void sm_profile_free(struct sm_profile *profile)
 {
 	if (!profile)
@@ -170,6 +190,7 @@ void sm_profile_free(struct sm_profile *profile)
 	sm_tree_free(profile->tree);
 	sm_vec_clear(&profile->cells);
 	sm_vec_clear(&profile->transitions);
+	sm_vec_clear(&profile->processes);
 	sm_table_clear(&profile->extra);
 	sm_table_clear(&profile->artifacts);
 	sm_warnings_clear(&profile->warnings);

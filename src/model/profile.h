@@ -30,6 +30,7 @@ enum sm_frame_flag {
 	SM_FRAME_UNSAMPLED = 64, /* stands for what its thread counted beyond its samples; its cells have no samples */
 	SM_FRAME_BY_ADDRESS = 128, /* with SM_FRAME_UNKNOWN: a whole function, named by its start as "module+0x1a2b0" */
 	SM_FRAME_GROUP = 256,	   /* above the threads, it names a part of a sum, such as a fleet's host */
+	SM_FRAME_WAIT = 512,	   /* no code: it says what was waited for, or that the stack of a wait is unknown */
 };
 
 #define SM_CUT_FRAME_NAME "[truncated]"
@@ -55,11 +56,26 @@ struct sm_task {
 	int32_t cpu; /* only when the profile was loaded by CPU */
 	sm_string_id name;
 	uint32_t is_starting; /* the same thread as its first samples show it, each of which follows an unseen period */
+	uint32_t process;     /* its place in `processes`, counted from 1; or 0 */
+};
+
+/** What is unknown is 0. */
+struct sm_process {
+	int32_t pid;
+	sm_string_id name, command;
+	uint64_t start, end; /* on the recording's clock; unknown where it began before the recording, or outlived it */
+};
+
+/** Of all that was recorded, before any filter. What is unknown is 0. */
+struct sm_cpu_time {
+	uint64_t total_ns;
+	uint64_t user_ns, kernel_ns; /* counted by ticks, so only their ratio is of use */
 };
 
 /** The machine and command that were recorded. What is unknown is NULL or 0. */
 struct sm_origin {
 	const char *hostname, *kernel, *arch, *cpuid, *cpu_model, *command;
+	const char *target; /* the command that was measured, or the processes that were attached to */
 	uint32_t cpus, cpus_online, cores, dies, packages, slots;
 	uint64_t tsc_hz;
 	uint64_t wall_time_ns; /* since 1970, near the start */
@@ -76,13 +92,18 @@ struct sm_profile {
 	struct sm_tree *tree;
 	SM_VEC(struct sm_cell) cells;
 	SM_VEC(struct sm_transition) transitions;
+	SM_VEC(struct sm_process) processes;
 
 	uint32_t slices;	   /* every cell's slice is below this; 0 if the input has no time */
 	uint32_t slices_per_block; /* at least 1, and such that there are at most SM_MAX_BLOCKS blocks */
 	uint64_t start_time;	   /* of slice 0, on the recording's clock */
 	uint64_t slice_ns;	   /* 0 if slices are not one stretch of time, as with several files */
 	uint64_t duration_ns;	   /* from the first sample to the last; 0 if unknown */
+	uint64_t elapsed_ns;	   /* the run's wall time; 0 if unknown */
+	uint64_t run_start;	   /* likewise, on the recording's clock */
+	struct sm_cpu_time cpu_time;
 
+	bool is_filtered;	   /* by process, thread, CPU or time */
 	bool has_call_paths;	   /* false if only the sampled address was recorded */
 	bool paths_are_traced;	   /* or unwound while recording: they owe nothing to frame pointers or a depth limit */
 	bool was_checked;	   /* its warnings were stored with it */
@@ -150,6 +171,24 @@ static inline const struct sm_task *sm_profile_task(const struct sm_profile *pro
 {
 	return sm_intern_get(&profile->tasks, id);
 }
+
+/** The elapsed time, else the span of the samples, else 0. */
+static inline uint64_t sm_profile_duration(const struct sm_profile *profile)
+{
+	return profile->elapsed_ns ?: profile->duration_ns;
+}
+
+/** NULL if the input does not list the task's process. */
+static inline const struct sm_process *sm_task_process(const struct sm_profile *profile, const struct sm_task *task)
+{
+	return task->process ? &profile->processes.items[task->process - 1] : NULL;
+}
+
+/** Nanoseconds, or NaN if the recording did not see it start or end. */
+double sm_process_lifetime(const struct sm_process *process);
+
+/** Appends its command line, or for want of that its name, and then its id. */
+void sm_process_name(const struct sm_profile *profile, const struct sm_process *process, struct sm_buf *out);
 
 void sm_profile_free(struct sm_profile *profile);
 SM_DEFINE_AUTO(sm_profile)

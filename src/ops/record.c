@@ -65,15 +65,50 @@ struct sm_error *sm_record_open(const struct sm_record_job *job, struct sm_super
 						       .opts = &job->opts,
 						       .has_metrics = wanted.definitions.count || wanted.selected.count,
 						       .program = workload.argv ? workload.argv[0] : NULL,
-						       .notes = &session->notes };
+						       .notes = &session->notes,
+						       .listener = job->listener };
 	if (session->request.has_metrics)
 		SM_TRY(sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events));
 	if (!job->no_runtime_setup)
 		SM_TRY(set_up_runtimes(&workload, &session->runtimes.launch));
 	SM_TRY(sm_workload_new(&workload, supervisor, &session->workload));
 	session->request.target = sm_workload_target(session->workload);
+	sm_target_describe(&job->workload, session->request.target, &session->target);
+	SM_TRY(sm_buf_check(&session->target));
+	if (session->request.target->closed_processes)
+		SM_TRY(sm_warn(&session->notes,
+			       "%zu of the processes are not yours to record, and are left out; sudo avoids that",
+			       session->request.target->closed_processes));
 	SM_TRY(sm_recorder_new(&session->request, job->path, &session->recorder));
 	return sm_runtimes_begin(&session->runtimes, &session->request, sm_recorder_binaries(session->recorder));
+}
+
+static struct sm_error *enable(struct sm_record_session *session)
+{
+	SM_TRY(sm_recorder_enable(session->recorder));
+	session->times_before = sm_target_times(session->request.target);
+	return NULL;
+}
+
+static uint64_t nanoseconds_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+static struct sm_run_facts facts_of(const struct sm_record_session *session)
+{
+	const struct sm_workload_result *result = sm_workload_result(session->workload);
+	struct sm_proc_times before = session->times_before, now = sm_target_times(session->request.target);
+
+	if (result->ended_by_itself && session->request.target->kind == SM_TARGET_COMMAND)
+		now = (struct sm_proc_times){ nanoseconds_of(result->usage.ru_utime),
+					      nanoseconds_of(result->usage.ru_stime) };
+	return (struct sm_run_facts){ result->enabled_at,
+				      result->elapsed_ns ? result->enabled_at + result->elapsed_ns : sm_monotonic_ns(),
+				      now.user_ns - SM_MIN(now.user_ns, before.user_ns),
+				      now.kernel_ns - SM_MIN(now.kernel_ns, before.kernel_ns),
+				      result->ended_by_itself,
+				      sm_buf_text(&session->target) };
 }
 
 /* Lets the command start; if it cannot, an earlier recording stays as it is. */
@@ -81,7 +116,7 @@ static struct sm_error *begin(struct sm_record_session *session, enum sm_wake *w
 {
 	SM_TRY(sm_workload_wait(session->workload, 0, wake));
 	if (*wake == SM_WAKE_ENABLE) {
-		sm_recorder_enable(session->recorder);
+		SM_TRY(enable(session));
 		SM_TRY(sm_workload_wait(session->workload, 0, wake));
 	}
 	return sm_recorder_publish(session->recorder);
@@ -92,7 +127,7 @@ static struct sm_error *follow(struct sm_record_session *session, volatile sig_a
 {
 	while (wake != SM_WAKE_DONE) {
 		if (wake == SM_WAKE_ENABLE)
-			sm_recorder_enable(session->recorder);
+			SM_TRY(enable(session));
 		SM_TRY(sm_recorder_work(session->recorder, sm_workload_fd(session->workload)));
 		SM_TRY(sm_runtimes_watch(&session->runtimes));
 		if (*wants_snapshot) {
@@ -112,7 +147,8 @@ struct sm_error *sm_record_run(struct sm_record_session *session, volatile sig_a
 	SM_TRY(begin(session, &wake));
 
 	SM_AUTO(sm_error) *stopped = follow(session, wants_snapshot, wake);
-	SM_AUTO(sm_error) *unfinished = sm_recorder_finish(session->recorder, &session->summary);
+	struct sm_run_facts facts = facts_of(session);
+	SM_AUTO(sm_error) *unfinished = sm_recorder_finish(session->recorder, &facts, &session->summary);
 	size_t living = session->summary.living_processes;
 	SM_TRY(sm_workload_finish(session->workload, result, about_command));
 	if (stopped || unfinished)
@@ -136,6 +172,7 @@ void sm_record_session_clear(struct sm_record_session *session)
 	sm_workload_free(session->workload);
 	sm_runtimes_clear(&session->runtimes);
 	sm_vec_clear(&session->request.metric_events);
+	sm_buf_clear(&session->target);
 	sm_warnings_clear(&session->notes);
 	sm_host_free(session->host);
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/metrics.h"
 #include "ops/runtimes.h"
-#include "ops/workload.h"
+#include "ops/target_facts.h"
 #include "record/recorder.h"
 
 enum { SM_HIGHEST_ZSTD_LEVEL = 22 };
@@ -25,6 +25,7 @@ struct sm_record_job {
 	struct sm_workload_opts workload;
 	struct sm_metric_opts metrics; /* what these need is recorded too */
 	bool no_runtime_setup;	       /* start the command as it is */
+	struct sm_record_listener listener;
 };
 
 struct sm_record_session {
@@ -33,7 +34,9 @@ struct sm_record_session {
 	struct sm_workload *workload;
 	struct sm_recorder *recorder;
 	struct sm_runtimes runtimes;
-	struct sm_warnings notes; /* fallbacks, and what was lost */
+	struct sm_buf target;		   /* in words */
+	struct sm_proc_times times_before; /* of the target, when the events were enabled */
+	struct sm_warnings notes;	   /* fallbacks, and what was lost */
 	struct sm_record_summary summary;
 };
 

@@ -17,6 +17,15 @@ struct sm_error *sm_report_check(const struct sm_report_opts *opts)
 	return NULL;
 }
 
+bool sm_report_is_plain(const struct sm_report_opts *opts)
+{
+	const struct sm_view_opts *view = &opts->view;
+
+	return !view->by_is_chosen && view->by == SM_BY_PATH && !view->focus.count && !view->ignore.count &&
+	       !view->callers && !view->bottom_up && !sm_view_removes_frames(view) && !opts->show.count &&
+	       !opts->sort && !opts->sort_by_total && !opts->has_top && !opts->tree && opts->min_percent == 0;
+}
+
 struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_writer *writer, struct sm_profile **out)
 {
 	struct sm_report_opts *opts = &job->opts;
@@ -28,6 +37,8 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (writer && !strcmp(writer->name, "table") && !opts->has_top && !opts->sort && !opts->sort_by_total &&
 	    !opts->tree)
 		opts->view.heaviest = HEAVIEST_FOR_A_SCREEN;
+	opts->overview &= opts->view.by == SM_BY_PATH;
+	job->load.exact_totals |= opts->overview;
 	return sm_load(job->inputs.items, job->inputs.count, &job->load, out);
 }
 

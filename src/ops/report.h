@@ -14,6 +14,9 @@ struct sm_report_job {
 /** Refuses options that contradict each other. */
 struct sm_error *sm_report_check(const struct sm_report_opts *opts);
 
+/** Whether no option asks for particular rows, so that a table may be the first screen. */
+bool sm_report_is_plain(const struct sm_report_opts *opts);
+
 /** Picks the default view, and loads what it and @writer need. NULL stands for a browser, which may show any row. */
 struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_writer *writer, struct sm_profile **out);
 

@@ -25,7 +25,7 @@ struct sm_workload {
 	int pidfd, timer, either;
 	bool must_poll; /* for the end of the target */
 	bool started, enabled, done, ended_by_us;
-	uint64_t started_at, enabled_at;
+	uint64_t started_at;
 	int stop_signal; /* one that the command has not had itself, or 0 */
 	struct sm_workload_result result;
 };
@@ -122,6 +122,11 @@ const struct sm_target *sm_workload_target(const struct sm_workload *workload)
 	return workload->target;
 }
 
+const struct sm_workload_result *sm_workload_result(const struct sm_workload *workload)
+{
+	return &workload->result;
+}
+
 int sm_workload_fd(const struct sm_workload *workload)
 {
 	return workload->either;
@@ -135,7 +140,7 @@ static struct sm_error *start(struct sm_workload *workload)
 	workload->started_at = sm_monotonic_ns();
 	if (workload->target->enable_on_exec) {
 		workload->enabled = true;
-		workload->enabled_at = workload->started_at;
+		workload->result.enabled_at = workload->started_at;
 	}
 	if (workload->child && send(workload->gate, "", 1, MSG_NOSIGNAL) == 1 &&
 	    TEMP_FAILURE_RETRY(read(workload->gate, &errnum, sizeof(errnum))) == sizeof(errnum))
@@ -206,7 +211,7 @@ static enum sm_wake look(struct sm_workload *workload)
 	bool told_to_stop = take_news(workload);
 	uint64_t now = sm_monotonic_ns();
 	uint64_t next = !workload->enabled	? workload->started_at + workload->delay_ns
-			: workload->duration_ns ? workload->enabled_at + workload->duration_ns
+			: workload->duration_ns ? workload->result.enabled_at + workload->duration_ns
 						: UINT64_MAX;
 
 	if (workload->done)
@@ -214,12 +219,12 @@ static enum sm_wake look(struct sm_workload *workload)
 	if (told_to_stop || has_ended(workload) || (workload->enabled && now >= next)) {
 		workload->done = true;
 		workload->result.ended_by_itself = workload->program && !workload->child && !told_to_stop;
-		workload->result.elapsed_ns = workload->enabled ? now - workload->enabled_at : 0;
+		workload->result.elapsed_ns = workload->enabled ? now - workload->result.enabled_at : 0;
 		return SM_WAKE_DONE;
 	}
 	if (now >= next) {
 		workload->enabled = true;
-		workload->enabled_at = now;
+		workload->result.enabled_at = now;
 		return SM_WAKE_ENABLE;
 	}
 	if (workload->must_poll)
@@ -244,7 +249,7 @@ struct sm_error *sm_workload_wait(struct sm_workload *workload, int timeout_ms, 
 
 	if (!workload->enabled && !workload->target->enable_on_exec && !workload->delay_ns) {
 		workload->enabled = true;
-		workload->enabled_at = sm_monotonic_ns();
+		workload->result.enabled_at = sm_monotonic_ns();
 		*wake = SM_WAKE_ENABLE;
 	} else {
 		if (!workload->started)

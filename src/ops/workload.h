@@ -61,9 +61,13 @@ struct sm_workload_result {
 	int signal;	  /* that killed the command, or 0 */
 	bool interrupted; /* the supervisor asked to stop, so start no further run */
 	bool ended_by_itself; /* the command's end is what ended the measurement */
-	uint64_t elapsed_ns;  /* from enabling to SM_WAKE_DONE */
+	uint64_t enabled_at;  /* by sm_monotonic_ns(), or 0 */
+	uint64_t elapsed_ns;  /* from then to SM_WAKE_DONE */
 	struct rusage usage;  /* of the command */
 };
+
+/** What is known so far. `usage` is there once the command has ended. */
+const struct sm_workload_result *sm_workload_result(const struct sm_workload *workload);
 
 /** After SM_WAKE_DONE: tells a command that still runs to end, and waits for it. */
 struct sm_error *sm_workload_finish(struct sm_workload *workload, struct sm_workload_result *result,

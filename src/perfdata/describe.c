@@ -1,6 +1,7 @@
 #include "perfdata/describe.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/intern.h"
 #include "perfdata/tracing.h"
@@ -191,6 +192,31 @@ static void add_counter_name(struct sm_buf *name, const struct perf_event_attr *
 		sm_buf_printf(name, "type%u/config=0x%" PRIx64 "/", attr->type, config);
 }
 
+/* simpleperf keeps pairs of strings, and under one key a line of "NAME,TYPE,CONFIG" for each event. */
+static bool add_simpleperfs_name(struct sm_buf *name, const struct sm_perf_file *file,
+				 const struct perf_event_attr *attr)
+{
+	static const char key[] = "event_type_info";
+	struct sm_cursor info = file->features[SM_FEATURE_SIMPLEPERF_META_INFO];
+	const char *lines = info.at ? memmem(info.at, sm_cursor_left(&info), key, sizeof(key)) : NULL;
+	char ending[48];
+
+	if (!lines)
+		return false;
+	lines += sizeof(key);
+
+	const char *end = lines + strnlen(lines, (size_t)((const char *)info.end - lines));
+	size_t length = (size_t)snprintf(ending, sizeof(ending), ",%u,%" PRIu64, attr->type, (uint64_t)attr->config);
+	for (const char *line = lines, *next; line < end; line = next + (next < end)) {
+		next = memchr(line, '\n', (size_t)(end - line)) ?: end;
+		if ((size_t)(next - line) > length && !memcmp(next - length, ending, length)) {
+			sm_buf_add(name, line, (size_t)(next - line) - length);
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct sm_error *make_up_name(struct sm_perf_file *file, struct sm_perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -199,7 +225,7 @@ static struct sm_error *make_up_name(struct sm_perf_file *file, struct sm_perf_e
 
 	if (event->tracepoint)
 		sm_buf_printf(&name, "%s:%s", event->tracepoint->system, event->tracepoint->name);
-	else
+	else if (attr->type != PERF_TYPE_TRACEPOINT || !add_simpleperfs_name(&name, file, attr))
 		add_counter_name(&name, attr);
 	if (*mode || attr->precise_ip)
 		sm_buf_printf(&name, ":%s%.*s", mode, (int)attr->precise_ip, "ppp");

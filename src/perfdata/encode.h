@@ -21,6 +21,12 @@ static inline void sm_perf_patch(const uint8_t *at, uint64_t word)
 	memcpy((uint8_t *)at, &word, sizeof(word));
 }
 
+static inline void sm_perf_patch_misc(const struct sm_perf_record *record, unsigned misc)
+{
+	memcpy((uint8_t *)record->start + offsetof(struct perf_event_header, misc), &(uint16_t){ (uint16_t)misc },
+	       sizeof(uint16_t));
+}
+
 /** A feature's string: a 32-bit length, then padded text. */
 void sm_perf_put_string(struct sm_buf *out, const char *text);
 

@@ -54,6 +54,7 @@ enum sm_perf_feature {
 	SM_FEATURE_CLOCK_DATA = 29,
 	SM_FEATURE_HYBRID_TOPOLOGY = 30,
 	SM_FEATURE_PMU_CAPS = 31,
+	SM_FEATURE_SIMPLEPERF_META_INFO = 129,
 	SM_FEATURE_COUNT = 256,
 };
 
@@ -82,6 +83,10 @@ enum sm_perf_feature {
  */
 #define SM_UNSAMPLED_ID (-2)
 
+/** Likewise for the records of notes.h. */
+#define SM_RUN_NOTE_ID (-3)
+#define SM_COMMAND_NOTE_ID (-4)
+
 /**
  * The top bits of `sig_data` in an event that we recorded; the kernel uses that field only with `sigtrap`. The event's
  * samples weigh what they stand for, even where it has `freq`. The other bits are the period that threads started with.
@@ -95,6 +100,16 @@ enum sm_perf_feature {
 /** Likewise, in four bits from here: why the recorder could not unwind the whole stack, as an enum sm_unwind_end. */
 #define SM_MISC_UNWIND_END_SHIFT 7
 #define SM_MISC_UNWIND_END (15 << SM_MISC_UNWIND_END_SHIFT)
+
+/**
+ * Our events of waiting are context-switches with an enum sm_waiting in `config1`. A sample's time is the end of the
+ * wait, and its period the length. These four bits of its `misc` are an enum sm_wait_cause.
+ */
+#define SM_MISC_WAIT_CAUSE_SHIFT 3
+#define SM_MISC_WAIT_CAUSE (15 << SM_MISC_WAIT_CAUSE_SHIFT)
+
+/** From this time on, the samples of `perf record --off-cpu` are sums over the whole recording. */
+#define SM_OFF_CPU_SUMS_TIME (~0ULL << 32)
 
 static inline bool sm_perf_is_own_event(const struct perf_event_attr *attr)
 {

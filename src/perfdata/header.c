@@ -41,12 +41,37 @@ uint32_t sm_perf_event_of_sample(const struct sm_perf_header *header, const stru
 	return (uint32_t)sm_map_get(&header->event_of_id, id, id ? SM_NONE : 0);
 }
 
+/* From perf 6.16 a BPF program writes them, so the sample's own fields are those of whichever thread was running. */
+static bool take_wait_from_payload(struct sm_perf_sample *sample)
+{
+	struct sm_cursor cur = sample->raw;
+
+	sample->stamp.pid = (int32_t)sm_cursor_u32(&cur);
+	sample->stamp.tid = (int32_t)sm_cursor_u32(&cur);
+	sample->period = sm_cursor_u64(&cur);
+
+	uint64_t count = sm_cursor_u64(&cur);
+	const uint8_t *chain = sm_cursor_take_array(&cur, count, 8);
+	sample->callchain = (struct sm_words){ chain, chain ? count : 0, cur.swap };
+	sample->ip = sample->callchain.count > 1 ? sm_word(&sample->callchain, 1) : 0;
+	sample->misc = PERF_RECORD_MISC_USER;
+	sample->fields |= PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+	sample->regs.count = 0;
+	return !cur.failed;
+}
+
 bool sm_perf_sample(const struct sm_perf_header *header, const struct sm_perf_record *record,
 		    struct sm_perf_sample *sample)
 {
 	sample->event = sm_perf_event_of_sample(header, record);
-	return sample->event != SM_NONE &&
-	       sm_perf_decode_sample(&header->events.items[sample->event].attr, record, sample);
+	if (sample->event == SM_NONE)
+		return false;
+
+	const struct sm_perf_event *event = &header->events.items[sample->event];
+	if (!sm_perf_decode_sample(&event->attr, record, sample))
+		return false;
+	return !(sample->fields & PERF_SAMPLE_RAW) || !sm_perf_is_perfs_off_cpu(event) ||
+	       take_wait_from_payload(sample);
 }
 
 /* Trailers may differ in length, but all keep the id equally far from their end. */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/vec.h"
 #include "model/tracepoint.h"
+#include "model/wait.h"
 #include "perfdata/record.h"
 
 struct sm_perf_event {
@@ -38,6 +39,24 @@ struct sm_error *sm_perf_add_event(struct sm_perf_header *header, const struct p
 static inline uint32_t sm_perf_event_of_id(const struct sm_perf_header *header, uint64_t id)
 {
 	return (uint32_t)sm_map_get(&header->event_of_id, id, UINT32_MAX);
+}
+
+static inline bool sm_perf_is_perfs_off_cpu(const struct sm_perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->name && !strcmp(event->name, SM_PERFS_OFF_CPU_NAME);
+}
+
+/** Whether the samples of @event are waits, and of which kind. */
+static inline enum sm_waiting sm_perf_waiting(const struct sm_perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type != PERF_TYPE_SOFTWARE)
+		return SM_NOT_WAITING;
+	if (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES && attr->config1 <= SM_READY && sm_perf_is_own_event(attr))
+		return (enum sm_waiting)attr->config1;
+	return sm_perf_is_perfs_off_cpu(event) ? SM_BLOCKED : SM_NOT_WAITING;
 }
 
 /** The event that wrote a sample, or SM_NONE. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "model/wait.h"
 #include "perfdata/record.h"
 
 /** PERF_RECORD_MMAP or PERF_RECORD_MMAP2. Only the latter identifies the file, by build id or else by inode. */
@@ -39,3 +40,17 @@ bool sm_perf_decode_mmap(const struct sm_perf_record *record, struct sm_perf_mma
 bool sm_perf_decode_comm(const struct sm_perf_record *record, struct sm_perf_comm *comm);
 bool sm_perf_decode_task(const struct sm_perf_record *record, struct sm_perf_task *task);
 bool sm_perf_decode_ksymbol(const struct sm_perf_record *record, struct sm_perf_ksymbol *symbol);
+
+/** Its thread is in the trailer. */
+static inline bool sm_perf_is_switch(const struct sm_perf_record *record)
+{
+	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+/** What its thread does from then on. */
+static inline enum sm_waiting sm_perf_switch_kind(const struct sm_perf_record *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return SM_NOT_WAITING;
+	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SM_READY : SM_BLOCKED;
+}

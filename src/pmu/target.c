@@ -4,7 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/proc.h"
 
 static struct sm_error *parse_id(const char *text, const char *what, int *id)
@@ -42,14 +45,104 @@ struct sm_error *sm_target_add_process(struct sm_target *target, int pid)
 	return NULL;
 }
 
-static struct sm_error *add_named_threads(const struct sm_target_opts *opts, struct sm_target *target)
+/* By the name that the kernel keeps, which has 15 bytes, or by the first word of its command line. */
+static bool is_called(const struct sm_kernel *kernel, int shown, const char *name)
+{
+	enum { LONGEST_KEPT = 15 };
+	SM_SCOPED(sm_buf) text = { 0 };
+
+	if (sm_kernel_text(kernel, &text, "/proc/%d/comm", shown) && text.size == strnlen(name, LONGEST_KEPT) &&
+	    !strncmp(sm_buf_text(&text), name, LONGEST_KEPT))
+		return true;
+	return sm_kernel_text(kernel, &text, "/proc/%d/cmdline", shown) && *name &&
+	       !strcmp(sm_basename(sm_buf_text(&text)), name);
+}
+
+/* The kernel asks the same of whoever opens events for it. */
+static bool may_attach(int shown)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", shown);
+	return readlink(path, (char[1]){ 0 }, 1) >= 0 || (errno != EACCES && errno != EPERM);
+}
+
+/* It may have ended since it was listed. */
+static struct sm_error *add_if_possible(struct sm_target *target, struct sm_proc_entry process)
+{
+	if (!may_attach(process.shown)) {
+		target->closed_processes++;
+		return NULL;
+	}
+
+	struct sm_error *error = sm_proc_started(process.shown) ? sm_target_add_process(target, process.id) : NULL;
+	if (error && sm_error_kind(error) != SM_ERROR_NOT_FOUND)
+		return error;
+	sm_error_free(error);
+	return NULL;
+}
+
+static struct sm_error *add_by_name(const struct sm_kernel *kernel, struct sm_target *target, const char *name)
+{
+	SM_AUTO_FREE sm_proc_entries processes = { 0 };
+	struct sm_proc_entry closed = { 0 };
+	size_t found = 0;
+
+	SM_TRY(sm_proc_processes(&processes));
+	sm_vec_each (process, &processes) {
+		if (process->id == getpid() || !is_called(kernel, process->shown, name) ||
+		    !sm_proc_started(process->shown))
+			continue;
+		found += may_attach(process->shown);
+		closed = *process;
+		SM_TRY(add_if_possible(target, *process));
+	}
+	if (!closed.id)
+		return sm_error_new(SM_ERROR_NOT_FOUND, "'%s' is not a process id, and no process has that name", name);
+	return found ? NULL
+		     : sm_target_add_process(target, closed.id); /* so that opening it explains what is lacking */
+}
+
+/* Not this process and those that it starts, which a target such as the user's shell has among its own. */
+static struct sm_error *add_descendants(struct sm_target *target)
+{
+	SM_AUTO_FREE sm_proc_entries processes = { 0 };
+	SM_SCOPED(sm_map) parents = { 0 };
+	SM_SCOPED(sm_map) named = { 0 };
+	int self = sm_proc_id(getpid());
+
+	sm_vec_each (thread, &target->threads)
+		SM_TRY(sm_map_put(&named, (uint32_t)thread->shown_pid, true));
+	SM_TRY(sm_proc_processes(&processes));
+	sm_vec_each (process, &processes)
+		SM_TRY(sm_map_put(&parents, (uint32_t)process->shown, (uint32_t)sm_proc_parent(process->shown)));
+	sm_vec_each (process, &processes) {
+		uint64_t at = (uint32_t)process->shown;
+		size_t steps = 0; /* an id that was used again may make a circle */
+
+		while (at && at != (uint32_t)self && !sm_map_get(&named, at, false) && steps++ < processes.count)
+			at = sm_map_get(&parents, at, 0);
+		if (steps && at != (uint32_t)self && sm_map_get(&named, at, false))
+			SM_TRY(add_if_possible(target, *process));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_named_threads(const struct sm_kernel *kernel, const struct sm_target_opts *opts,
+					  struct sm_target *target)
 {
 	int id = 0;
 
 	sm_vec_each (text, &opts->pids) {
+		if ((*text)[strspn(*text, "-0123456789")]) {
+			SM_TRY(add_by_name(kernel, target, *text));
+			continue;
+		}
 		SM_TRY(parse_id(*text, "process", &id));
 		SM_TRY(sm_target_add_process(target, id));
 	}
+	if (target->inherit)
+		SM_TRY(add_descendants(target));
 	sm_vec_each (text, &opts->tids) {
 		SM_TRY(parse_id(*text, "thread", &id));
 		SM_TRY(sm_proc_check());
@@ -132,7 +225,7 @@ struct sm_error *sm_target_new(const struct sm_kernel *kernel, const struct sm_t
 		target->kind = SM_TARGET_THREADS;
 		target->whole_processes = opts->pids.count;
 		target->inherit = !opts->no_inherit && target->whole_processes;
-		SM_TRY(add_named_threads(opts, target));
+		SM_TRY(add_named_threads(kernel, opts, target));
 	} else if (opts->all_cpus || opts->cpus || opts->cgroup) {
 		target->kind = SM_TARGET_CPUS;
 		target->cpus_matter = true;

@@ -5,7 +5,7 @@
 
 /** As the user gave them; everything is borrowed. */
 struct sm_target_opts {
-	sm_names pids, tids;
+	sm_names pids, tids; /* a pid may be a name */
 	const char *cpus;
 	const char *cgroup; /* a path, or a name below the cgroup file system's root */
 	bool all_cpus;
@@ -36,6 +36,7 @@ struct sm_target {
 	bool enable_on_exec;  /* else enable by ioctl */
 	bool whole_processes; /* SM_TARGET_THREADS: processes were named, not threads */
 	unsigned long open_flags;
+	size_t closed_processes; /* children, or those of a name, that are left out as they are not ours to read */
 };
 
 /** @command is the process that waits to exec, or 0. It is the target unless @opts name another. */

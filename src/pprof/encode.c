@@ -376,7 +376,7 @@ static void emit_header(struct encoder *encoder, uint32_t default_event)
 	part.n_comments = comments.count;
 	part.comments = comments.items;
 	part.wall_time_ns = (int64_t)profile->origin.wall_time_ns;
-	part.duration_ns = (int64_t)profile->duration_ns;
+	part.duration_ns = (int64_t)sm_profile_duration(profile);
 	if (default_event < profile->events.count)
 		part.default_column = string(encoder, profile->events.items[default_event].name);
 	emit(encoder, &part);

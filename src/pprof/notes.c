@@ -43,6 +43,7 @@ static const struct member event_members[] = {
 	MEMBER(sm_event, "exclude_kernel", FLAG, exclude_kernel),
 	MEMBER(sm_event, "precise", WHOLE, precise),
 	MEMBER(sm_event, "follows_phases", FLAG, follows_phases),
+	MEMBER(sm_event, "wait_grain", WHOLE, wait_grain),
 	MEMBER(sm_event, "scale", REAL, scale),
 	MEMBER(sm_event, "has_counted", FLAG, has_counted),
 	MEMBER(sm_event, "counted", WHOLE, counted.value),
@@ -60,6 +61,7 @@ static const struct member origin_members[] = {
 	MEMBER(sm_origin, "cpuid", TEXT, cpuid),
 	MEMBER(sm_origin, "cpu_model", TEXT, cpu_model),
 	MEMBER(sm_origin, "command", TEXT, command),
+	MEMBER(sm_origin, "target", TEXT, target),
 	MEMBER(sm_origin, "cpus", WHOLE, cpus),
 	MEMBER(sm_origin, "cpus_online", WHOLE, cpus_online),
 	MEMBER(sm_origin, "cores", WHOLE, cores),
@@ -75,9 +77,10 @@ static const struct member origin_members[] = {
 
 /* Stored slices are blocks. */
 struct span {
-	uint64_t version, start_time, block_ns, duration_ns;
+	uint64_t version, start_time, block_ns, duration_ns, elapsed_ns;
+	struct sm_cpu_time cpu_time;
 	uint32_t blocks;
-	bool has_call_paths;
+	bool has_call_paths, is_filtered;
 };
 
 static const struct member span_members[] = {
@@ -86,6 +89,11 @@ static const struct member span_members[] = {
 	MEMBER(span, "start_time", WHOLE, start_time),
 	MEMBER(span, "block_ns", WHOLE, block_ns),
 	MEMBER(span, "duration_ns", WHOLE, duration_ns),
+	MEMBER(span, "elapsed_ns", WHOLE, elapsed_ns),
+	MEMBER(span, "cpu_ns", WHOLE, cpu_time.total_ns),
+	MEMBER(span, "user_ns", WHOLE, cpu_time.user_ns),
+	MEMBER(span, "kernel_ns", WHOLE, cpu_time.kernel_ns),
+	MEMBER(span, "is_filtered", FLAG, is_filtered),
 	MEMBER(span, "has_call_paths", FLAG, has_call_paths),
 	{ 0 },
 };
@@ -138,6 +146,9 @@ void sm_pprof_write_notes(const struct sm_profile *profile, struct sm_buf *out)
 		.start_time = profile->start_time,
 		.block_ns = profile->slice_ns * profile->slices_per_block,
 		.duration_ns = profile->duration_ns,
+		.elapsed_ns = profile->elapsed_ns,
+		.cpu_time = profile->cpu_time,
+		.is_filtered = profile->is_filtered,
 		.has_call_paths = profile->has_call_paths,
 	};
 
@@ -280,6 +291,9 @@ static struct sm_error *read_notes(struct json_object *notes, struct sm_profile 
 	profile->start_time = span.start_time;
 	profile->slice_ns = span.block_ns;
 	profile->duration_ns = span.duration_ns;
+	profile->elapsed_ns = span.elapsed_ns;
+	profile->cpu_time = span.cpu_time;
+	profile->is_filtered = span.is_filtered;
 	profile->has_call_paths = span.has_call_paths;
 	SM_TRY(read_members(profile, origin_members, json_object_object_get(notes, "origin"), &profile->origin));
 	SM_TRY(read_events(profile, notes));

@@ -121,6 +121,14 @@ const char *sm_machine_thread_name(const struct sm_machine *machine, int32_t tid
 	return state_at(machine, THREAD, tid, time)->name;
 }
 
+const char *sm_machine_thread(const struct sm_machine *machine, int32_t tid, uint64_t time, uint64_t *birth)
+{
+	const struct state *state = state_at(machine, THREAD, tid, time);
+
+	*birth = state->birth;
+	return state->name;
+}
+
 int32_t sm_machine_pid(const struct sm_machine *machine, int32_t tid, uint64_t time)
 {
 	return state_at(machine, THREAD, tid, time)->pid;

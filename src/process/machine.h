@@ -33,6 +33,9 @@ const struct sm_space *sm_machine_space(const struct sm_machine *machine, int32_
 /** NULL if unknown. The same pointer means the same name. */
 const char *sm_machine_thread_name(const struct sm_machine *machine, int32_t tid, uint64_t time);
 
+/** The same, and sm_machine_birth() in one lookup. */
+const char *sm_machine_thread(const struct sm_machine *machine, int32_t tid, uint64_t time, uint64_t *birth);
+
 /** The process of a thread, or -1. */
 int32_t sm_machine_pid(const struct sm_machine *machine, int32_t tid, uint64_t time);
 

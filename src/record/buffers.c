@@ -88,6 +88,23 @@ struct sm_error *sm_buffers_map(const struct sm_record_request *request, const s
 		       size >> 10, advice);
 }
 
+struct sm_error *sm_buffers_for_switches(const struct sm_record_request *request, struct sm_event_spec owner,
+					 struct sm_record_plan *plan, sm_rings *rings)
+{
+	enum { LARGEST = 4 << 20, SMALLEST = 256 << 10, IN_ALL = 64 << 20, FEWEST_COPIES = 32 };
+	const struct sm_kernel *kernel = request->pmus->kernel;
+	size_t size = LARGEST;
+
+	SM_TRY(sm_buffers_open(request, owner, false, rings));
+	while (size >= SMALLEST &&
+	       ((size > SMALLEST && size * rings->count > IN_ALL) || map_rings(kernel, rings, size)))
+		size /= 2;
+	if (size < SMALLEST)
+		sm_buffers_close(kernel, rings);
+	plan->switch_stacks.sample_stack_user = (uint32_t)SM_MIN(size / FEWEST_COPIES, SM_LARGEST_STACK_COPY);
+	return NULL;
+}
+
 void sm_buffers_close(const struct sm_kernel *kernel, sm_rings *rings)
 {
 	sm_vec_each (ring, rings) {

@@ -14,4 +14,8 @@ struct sm_error *sm_buffers_open(const struct sm_record_request *request, struct
 struct sm_error *sm_buffers_map(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				sm_rings *rings, sm_rings *birth_rings);
 
+/** Opens and maps rings for the plan's `switch_stacks`, and fits those to them. There are none if memory is short. */
+struct sm_error *sm_buffers_for_switches(const struct sm_record_request *request, struct sm_event_spec owner,
+					 struct sm_record_plan *plan, sm_rings *rings);
+
 void sm_buffers_close(const struct sm_kernel *kernel, sm_rings *rings);

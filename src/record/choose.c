@@ -4,6 +4,8 @@
 #include "pmu/access.h"
 #include "record/plan_steps.h"
 
+enum { IPC_EVENTS = 2 }; /* which come first of the defaults */
+
 static struct sm_error *restrict_from(const struct sm_record_plan *plan, struct sm_event_list *list, size_t first)
 {
 	for (size_t i = first; plan->user_only && i < list->specs.count; i++)
@@ -36,8 +38,6 @@ static void remove_event(struct sm_event_list *list, size_t index)
  */
 static struct sm_error *pin_ipc(const struct sm_pmus *pmus, struct sm_event_list *list)
 {
-	enum { IPC_EVENTS = 2 }; /* they come first */
-
 	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++) {
 		SM_AUTO_FREE SM_VEC(struct sm_event_spec) own = { 0 };
 		size_t pinned = 0;
@@ -60,8 +60,14 @@ static struct sm_error *add_defaults(const struct sm_record_request *request, st
 	static const char *const hardware[] = { "cycles",	 "instructions",     "branches",
 						"branch-misses", "cache-references", "cache-misses" };
 	struct sm_event_list *list = &plan->events;
+	size_t count = request->pmus->core_count ? SM_COUNT(hardware) : 0;
 
-	for (size_t i = 0; request->pmus->core_count && i < SM_COUNT(hardware); i++)
+	/* A live view has no totals to turn cycles into time with, or to correct shared counters by. */
+	if (request->opts->is_light) {
+		SM_TRY(sm_plan_add_generic(request, plan, "cpu-clock", list));
+		count = SM_MIN(count, IPC_EVENTS);
+	}
+	for (size_t i = 0; i < count; i++)
 		SM_TRY(sm_plan_add_generic(request, plan, hardware[i], list));
 	for (size_t i = list->specs.count; i--;)
 		if (sm_event_probe(request->pmus, &list->specs.items[i]))

@@ -12,7 +12,9 @@ enum {
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
 	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which cost more */
-	USUAL_PRECISION = 2,	  /* 3 would confine events to one counter on Intel */
+	LIGHT_FREQUENCY = 600,	  /* what all events and CPUs of a live view divide */
+	LOWEST_LIGHT = 11,
+	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
 };
 
 static struct sm_error *set_branches(const struct sm_record_request *request, struct sm_event_spec *spec)
@@ -34,11 +36,20 @@ static uint64_t share_of_samples(const struct sm_event_spec *spec)
 	return spec->attr.type == PERF_TYPE_SOFTWARE && !sm_event_is_clock(&spec->attr) ? CHEAP_SHARE : 1;
 }
 
+static size_t most_busy_cpus(const struct sm_target *target)
+{
+	return target->kind == SM_TARGET_CPUS ? target->cpus.count
+					      : SM_MAX(SM_MIN(target->threads.count, target->cpus.count), 2);
+}
+
 static uint64_t default_frequency(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				  const struct sm_event_spec *spec)
 {
 	uint64_t shares = 0;
 
+	if (request->opts->is_light)
+		return SM_MAX(LIGHT_FREQUENCY / most_busy_cpus(request->target) / plan->events.specs.count,
+			      LOWEST_LIGHT);
 	if (plan->stacks.kind == SM_CALL_GRAPH_DWARF ||
 	    (plan->stacks.kind == SM_CALL_GRAPH_AUTO && share_of_samples(spec) == 1))
 		return LOWEST_DEFAULT;
@@ -245,6 +256,18 @@ static struct sm_error *check_branches(const struct sm_record_request *request, 
 			    opts->branch_filter ? "" : "; use --call-graph auto");
 }
 
+static uint64_t clock_offset(const struct sm_kernel *kernel)
+{
+	SM_SCOPED(sm_buf) text = { 0 };
+	char *rest;
+
+	sm_kernel_text(kernel, &text, "/proc/self/timens_offsets");
+
+	const char *line = strstr(sm_buf_text(&text), "monotonic");
+	int64_t seconds = line ? strtoll(line + strlen("monotonic"), &rest, 10) : 0;
+	return line ? (uint64_t)seconds * 1000000000 + strtoull(rest, NULL, 10) : 0;
+}
+
 struct sm_error *sm_plan_configure(const struct sm_record_request *request, struct sm_record_plan *plan, bool is_traced)
 {
 	const struct sm_kernel *kernel = request->pmus->kernel;
@@ -258,6 +281,8 @@ struct sm_error *sm_plan_configure(const struct sm_record_request *request, stru
 	SM_TRY(sm_plan_choose_stacks(request, plan, is_traced));
 	sm_vec_each (spec, &plan->events.specs)
 		SM_TRY(configure_event(request, plan, spec));
+	SM_TRY(sm_plan_set_waiting(request, plan, is_traced));
+	plan->clock_offset = clock_offset(kernel);
 	plan->fault_event = SM_NONE;
 	if (!is_traced)
 		fix_fault_period(plan);

@@ -18,13 +18,13 @@ static void describe_helpers(struct sm_evlist *evlist)
 	const struct sm_record_plan *plan = evlist->plan;
 	const struct sm_target *target = evlist->request->target;
 	struct sm_event_spec *helpers = evlist->helpers;
-	bool uses_hardware = false;
+	bool needs_time = plan->waits;
 
 	sm_vec_each (spec, &plan->events.specs)
-		uses_hardware |= sm_event_is_on_core(spec);
+		needs_time |= sm_event_is_on_core(spec);
 	for (enum sm_helper helper = 0; helper < SM_HELPER_COUNT; helper++) {
 		bool is_needed =
-			helper == SM_HELPER_TRACKING || plan->attaches || (helper == SM_HELPER_TIME && uses_hardware);
+			helper == SM_HELPER_TRACKING || plan->attaches || (helper == SM_HELPER_TIME && needs_time);
 
 		helpers[helper] = (struct sm_event_spec){ .name = is_needed ? "events" : NULL,
 							  .leader = (uint32_t)sm_helper_event(evlist, helper),
@@ -43,6 +43,11 @@ static void describe_helpers(struct sm_evlist *evlist)
 		plan->fault_event == SM_NONE ? NULL : plan->events.specs.items[plan->fault_event].name;
 	helpers[SM_HELPER_EARLY_FAULTS].attr = plan->early_faults;
 	helpers[SM_HELPER_TRACKING].attr = plan->tracking;
+	helpers[SM_HELPER_SWITCHES].name = plan->waits ? "context switches" : NULL;
+	helpers[SM_HELPER_SWITCHES].attr.context_switch = helpers[SM_HELPER_SWITCHES].attr.sample_id_all = 1;
+	helpers[SM_HELPER_SWITCHES].attr.sample_type = SM_RECORD_STAMP;
+	helpers[SM_HELPER_SWITCH_STACKS].name = evlist->switch_rings.count ? "context-switches" : NULL;
+	helpers[SM_HELPER_SWITCH_STACKS].attr = plan->switch_stacks;
 	helpers[SM_HELPER_ATTACHED_TIME].attr.inherit = 0;
 	helpers[SM_HELPER_BIRTHS].attr.task = 1;
 	helpers[SM_HELPER_BIRTHS].attr.enable_on_exec = 0;
@@ -64,10 +69,12 @@ static bool runs_on(const struct sm_event_spec *spec, int cpu)
 static int redirect_event_fd(const struct sm_evlist *evlist, const struct sm_event_fd *event_fd)
 {
 	const struct sm_event_spec *spec = sm_evlist_spec(evlist, event_fd->event);
-	bool is_birth = spec == &evlist->helpers[SM_HELPER_BIRTHS];
-	const struct sm_ring *ring = &(is_birth ? &evlist->birth_rings : &evlist->rings)->items[event_fd->ring];
+	const sm_rings *rings = spec == &evlist->helpers[SM_HELPER_BIRTHS]	    ? &evlist->birth_rings
+				: spec == &evlist->helpers[SM_HELPER_SWITCH_STACKS] ? &evlist->switch_rings
+										    : &evlist->rings;
+	const struct sm_ring *ring = &rings->items[event_fd->ring];
 
-	if (!ring->page || (!spec->attr.sample_period && !spec->attr.task))
+	if (!ring->page || (!spec->attr.sample_period && !spec->attr.task && !spec->attr.context_switch))
 		return 0;
 	return evlist->kernel->ioctl(event_fd->fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd);
 }
@@ -202,6 +209,9 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, struct 
 	if (!plan->tracing) {
 		SM_TRY(sm_buffers_map(evlist->request, evlist->plan, &evlist->rings, &evlist->birth_rings));
 		sm_plan_fit_copies(request, plan, evlist->rings.items[0].size);
+		if (plan->switch_stacks.sample_period)
+			SM_TRY(sm_buffers_for_switches(request, evlist->helpers[SM_HELPER_TIME], plan,
+						       &evlist->switch_rings));
 		describe_helpers(evlist); /* again, as one is the twin of a planned event */
 	}
 	SM_TRY(sm_vec_resize(&evlist->counted, sm_helper_event(evlist, SM_HELPER_COUNT) * evlist->rings.count));
@@ -222,6 +232,7 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, struct 
 	}
 	sm_evlist_switch_helper(evlist, SM_HELPER_BIRTHS, true);
 	evlist->enabled = target->enable_on_exec;
+	evlist->enabled_at = evlist->enabled ? 0 : UINT64_MAX;
 	if (!opened)
 		return sm_error_new(SM_ERROR_NOT_FOUND, "the process ended before recording began");
 	return plan->tracing ? map_through_trace(evlist) : NULL;
@@ -230,6 +241,7 @@ struct sm_error *sm_evlist_open(const struct sm_record_request *request, struct 
 void sm_evlist_switch(struct sm_evlist *evlist, bool on)
 {
 	evlist->enabled = on;
+	evlist->enabled_at = on ? sm_plan_now(evlist->plan) : evlist->enabled_at;
 	sm_vec_each (event_fd, &evlist->list)
 		if (!sm_evlist_spec(evlist, event_fd->event)->attr.task)
 			switch_event_fd(evlist, event_fd, on);
@@ -393,6 +405,7 @@ void sm_evlist_clear(struct sm_evlist *evlist)
 		sm_kernel_close(evlist->kernel, &event_fd->fd);
 	sm_buffers_close(evlist->kernel, &evlist->rings);
 	sm_buffers_close(evlist->kernel, &evlist->birth_rings);
+	sm_buffers_close(evlist->kernel, &evlist->switch_rings);
 	sm_vec_clear(&evlist->list);
 	sm_vec_clear(&evlist->counted);
 	sm_map_clear(&evlist->by_id);

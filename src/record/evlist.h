@@ -12,10 +12,12 @@
 /** Events that the recorder opens for its own use. They are numbered after the plan's. */
 enum sm_helper {
 	SM_HELPER_EARLY_FAULTS, /* samples page faults in frequency mode while there have been few */
+	SM_HELPER_SWITCHES,	/* reports when threads leave and enter CPUs */
 	SM_HELPER_TRACKING,
 	SM_HELPER_TIME,		 /* how long the target ran on a CPU, to tell multiplexing from running elsewhere */
 	SM_HELPER_ATTACHED_TIME, /* the same for just the threads that were attached to */
 	SM_HELPER_BIRTHS,	 /* reports new threads at once, into rings of its own */
+	SM_HELPER_SWITCH_STACKS, /* copies the stack of a thread that leaves a CPU, likewise */
 	SM_HELPER_COUNT,
 };
 
@@ -42,13 +44,14 @@ struct sm_evlist {
 	const struct sm_record_plan *plan;
 	const struct sm_kernel *kernel;
 	struct sm_event_spec helpers[SM_HELPER_COUNT]; /* one with no name is not needed */
-	sm_rings rings, birth_rings;		       /* by the target's CPUs */
+	sm_rings rings, birth_rings, switch_rings;     /* by the target's CPUs */
 	SM_VEC(struct sm_event_fd) list;
 	SM_VEC(struct sm_counted) counted; /* by event and ring: what closed descriptors had counted */
 	struct sm_map by_id;		   /* places in `list`, counted from 1 */
 	struct sm_map attached;		   /* tid: the range in `list` of descriptors that do not inherit */
 	struct sm_ledger ledger;	   /* empty if whole CPUs are recorded */
 	bool enabled;
+	uint64_t enabled_at; /* by the records' clock; 0 at the command's exec, and UINT64_MAX until it is */
 	bool has_many_faults;
 	uint64_t early_faults_end; /* when SM_HELPER_EARLY_FAULTS was stopped; 0 until then */
 	uint64_t random;

@@ -165,6 +165,7 @@ static struct sm_error *describe_process(const struct sm_existing *existing, str
 				       "the memory maps of some processes are not yours to read, so their functions "
 				       "will have no names; sudo avoids that"));
 	}
+	SM_TRY(sm_commands_note(existing->commands, process.id, 0, false));
 	SM_TRY(sm_maps_parse(&maps));
 	/* Readers treat the assemblies of .NET apart, once they know that they are its. */
 	sm_vec_each (entry, &maps.entries)
@@ -215,4 +216,24 @@ struct sm_error *sm_existing_describe(const struct sm_existing *existing)
 		described = thread->pid;
 	}
 	return NULL;
+}
+
+struct sm_error *sm_existing_waits(const struct sm_evlist *evlist, struct sm_buf *records)
+{
+	uint64_t id = sm_evlist_id(evlist, sm_helper_event(evlist, SM_HELPER_SWITCHES));
+
+	sm_vec_each (account, &evlist->ledger.accounts) {
+		int state = account->ended_in_round ? 0 : sm_proc_state(sm_proc_id(account->tid));
+
+		if (!state || !strchr("SDTt", state))
+			continue;
+
+		/* If it has run since, the kernel's own record of its leaving comes later and replaces this one. */
+		size_t start = sm_perf_begin_record(records, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT);
+		sm_perf_put_trailer(
+			records, &evlist->plan->tracking,
+			&(struct sm_perf_stamp){ account->pid, account->tid, 0, evlist->enabled_at, id, id });
+		sm_perf_end_record(records, start);
+	}
+	return sm_buf_check(records);
 }

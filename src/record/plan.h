@@ -8,6 +8,12 @@
 #include "pmu/target.h"
 #include "record/options.h"
 
+/** Gets all that goes into the file but its totals, as whole records. */
+struct sm_record_listener {
+	struct sm_error *(*take)(void *context, const void *records, size_t size);
+	void *context;
+};
+
 /** Everything is borrowed, and must outlive what is made from it. */
 struct sm_record_request {
 	const struct sm_pmus *pmus;
@@ -16,8 +22,9 @@ struct sm_record_request {
 	sm_names metric_events; /* what metrics need besides `opts->events` */
 	bool has_metrics;	/* some were asked for, so no event may stand in for another */
 	const struct sm_target *target;
-	const char *program;	   /* that SM_TARGET_COMMAND will run; may be NULL */
-	struct sm_warnings *notes; /* gets each fallback, and what was lost */
+	const char *program;		    /* that SM_TARGET_COMMAND will run; may be NULL */
+	struct sm_warnings *notes;	    /* gets each fallback, and what was lost */
+	struct sm_record_listener listener; /* optional */
 };
 
 /** The fields that tell a record's event, thread, time and CPU. Samples and all other records have them. */
@@ -39,11 +46,20 @@ struct sm_record_plan {
 	bool attaches; /* new threads cannot inherit a group that is read, so the recorder opens it for each */
 	struct sm_stack_opts stacks; /* as asked for, or what stands in for a default that would not work */
 	bool copies_stacks;
-	bool unwinds;		/* some of those copies are unwound while recording */
-	unsigned ring_lasts_ms; /* with such copies, roughly; else 0 */
+	bool unwinds;			      /* some of those copies are unwound while recording */
+	unsigned ring_lasts_ms;		      /* with such copies, roughly; else 0 */
+	bool waits;			      /* time off the CPU is recorded too */
+	struct perf_event_attr switch_stacks; /* then copies a stack at each switch, if it has a period */
+	uint64_t clock_offset;		      /* of our time namespace, which the kernel's records do not have */
 	enum sm_tracing tracing;
 	uint64_t most_samples; /* the kernel's limit on samples a second */
 };
+
+/** By the clock of the records. */
+static inline uint64_t sm_plan_now(const struct sm_record_plan *plan)
+{
+	return sm_monotonic_ns() - plan->clock_offset;
+}
 
 /** Ends a record that the recorder wrote itself, of the event @id. Its time of 0 puts it before the kernel's. */
 static inline void sm_record_end(const struct sm_record_plan *plan, struct sm_buf *out, size_t start, uint64_t id,

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "perfdata/encode.h"
+#include "perfdata/notes.h"
 #include "perfdata/sideband.h"
 #include "record/aux.h"
+#include "record/declare.h"
 #include "record/existing.h"
 #include "record/exits.h"
 #include "record/features.h"
@@ -15,10 +17,12 @@
 #include "record/steering.h"
 #include "record/totals.h"
 #include "record/unwinding.h"
-#include "stream/chain_sink.h"
+#include "record/wait_samples.h"
+#include "record/wait_stacks.h"
 
 enum {
 	LONGEST_WAIT_MS = 100,
+	RECORD_TAKES_NS = 2000000, /* at most, from its time until it is in a ring */
 	NEGLIGIBLE_ONE_IN = 1000,
 	BACKLOG_IN_RINGS = 8, /* the memory that samples may take while they wait to be unwound */
 };
@@ -34,73 +38,17 @@ struct sm_recorder {
 	struct sm_kcore_folder folder;
 	struct sm_binaries binaries;
 	struct sm_rewriter rewriter;
-	struct sm_perf_header header;	/* of the records between the rewriter and unwinding */
+	struct sm_perf_header header; /* of the records between the rewriter and unwinding */
+	struct sm_perf_header stored;
 	struct sm_unwinding *unwinding; /* NULL if the plan has none */
+	struct sm_wait_stacks wait_stacks;
+	struct sm_wait_samples wait_samples;
+	struct sm_commands commands;
 	struct sm_perf_writer *writer;
 	bool has_open_round;
-	struct sm_buf records;
-	SM_VEC(struct pollfd) polled; /* the caller's descriptor, then the rings */
+	struct sm_buf records, paired;
+	SM_VEC(struct pollfd) polled; /* the caller's descriptor, the rings, and with waiting the timer */
 };
-
-/* The tracking event is stored as part of the first one, so that readers list no dummy among the events. */
-static struct perf_event_attr stored_attr(const struct sm_record_plan *plan, size_t event)
-{
-	const struct sm_event_spec *spec = &plan->events.specs.items[event];
-	const struct perf_event_attr *tracking = &plan->tracking;
-	struct perf_event_attr attr = spec->attr;
-
-	attr.sig_data = SM_OWN_EVENT_MARK | (attr.freq ? 0 : SM_MIN(attr.sample_period, SM_OWN_EVENT_PERIOD));
-	if (spec->steered_frequency) { /* as it was asked for, and as the periods of its samples vary */
-		attr.freq = 1;
-		attr.sample_freq = spec->steered_frequency;
-	}
-	if (event == plan->fault_event)
-		attr.sample_type = plan->early_faults.sample_type;
-	if (spec->sample_read) {
-		attr.inherit = 0; /* as its readings are no longer one series for each thread */
-		sm_vec_each (member, &plan->events.specs) {
-			if (member->leader != spec->leader || member->only_read)
-				continue;
-			/* perf prints a member's share of a sample by the member's own description. */
-			attr.sample_type = member->attr.sample_type;
-			attr.branch_sample_type = member->attr.branch_sample_type;
-			attr.sample_regs_user = member->attr.sample_regs_user;
-			attr.sample_stack_user = member->attr.sample_stack_user;
-			attr.exclude_callchain_user = member->attr.exclude_callchain_user;
-		}
-	}
-	if (!event) {
-		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-		attr.mmap_data = tracking->mmap_data;
-		attr.context_switch = tracking->context_switch;
-		attr.ksymbol = tracking->ksymbol;
-		attr.build_id = tracking->build_id;
-	}
-	return attr;
-}
-
-static struct sm_error *declare_events(struct sm_recorder *recorder)
-{
-	const struct sm_evlist *evlist = &recorder->evlist;
-	SM_AUTO_FREE SM_VEC(uint64_t) ids = { 0 };
-
-	for (size_t event = 0; event < recorder->plan.events.specs.count; event++) {
-		struct perf_event_attr attr = stored_attr(&recorder->plan, event);
-
-		ids.count = 0;
-		sm_vec_each (event_fd, &evlist->list)
-			if (event_fd->event == event ||
-			    (!event && event_fd->event == sm_helper_event(evlist, SM_HELPER_TRACKING)))
-				SM_TRY(sm_vec_push(&ids, event_fd->id));
-		SM_TRY(sm_perf_add_event(&recorder->header, &attr, NULL, &(uint32_t){ 0 }));
-		sm_vec_each (id, &ids)
-			SM_TRY(sm_map_put(&recorder->header.event_of_id, *id, event));
-		attr = sm_chain_sink_attr(attr);
-		SM_TRY(sm_perf_writer_add_event(recorder->writer, &attr, sm_evlist_spec(evlist, event)->name, ids.items,
-						ids.count));
-	}
-	return NULL;
-}
 
 static uint64_t tracking_id(const struct sm_evlist *evlist)
 {
@@ -114,10 +62,27 @@ static struct sm_error *add_mark(struct sm_recorder *recorder, enum sm_perf_reco
 	return sm_perf_writer_add(recorder->writer, &mark, sizeof(mark));
 }
 
+static struct sm_error *write_out(struct sm_recorder *recorder, const struct sm_buf *records)
+{
+	const struct sm_record_listener *listener = &recorder->request->listener;
+
+	if (listener->take && records->size)
+		SM_TRY(listener->take(listener->context, records->data, records->size));
+	recorder->has_open_round |= records->size > 0;
+	return sm_perf_writer_add(recorder->writer, records->data, records->size);
+}
+
 static struct sm_error *write_records(struct sm_recorder *recorder)
 {
-	recorder->has_open_round |= recorder->records.size > 0;
-	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
+	return write_out(recorder, &recorder->records);
+}
+
+static struct sm_error *write_commands(struct sm_recorder *recorder, bool is_last)
+{
+	sm_buf_truncate(&recorder->records, 0);
+	SM_TRY(sm_commands_put(&recorder->commands, recorder->evlist.kernel, &recorder->plan,
+			       tracking_id(&recorder->evlist), is_last, &recorder->records));
+	return write_records(recorder);
 }
 
 /* Sends `records` on their way to the file. */
@@ -130,14 +95,23 @@ static struct sm_error *pass_on(struct sm_recorder *recorder)
 static struct sm_error *write_unwound(struct sm_recorder *recorder, uint64_t complete_until, bool waits)
 {
 	const sm_rings *rings = &recorder->evlist.rings;
+	uint64_t finished_until;
 
 	if (!recorder->unwinding)
 		return NULL;
 	sm_unwinding_advance(recorder->unwinding, complete_until);
-	SM_TRY(sm_unwinding_collect(recorder->unwinding, waits, &recorder->records));
+	SM_TRY(sm_unwinding_collect(recorder->unwinding, waits, &recorder->records, &finished_until));
 	recorder->rewriter.drops_copies =
 		sm_unwinding_backlog(recorder->unwinding) > BACKLOG_IN_RINGS * rings->count * rings->items[0].size;
-	return write_records(recorder);
+	if (!recorder->plan.waits)
+		return write_records(recorder);
+	sm_buf_truncate(&recorder->paired, 0);
+	SM_TRY(sm_wait_samples_take(&recorder->wait_samples,
+				    sm_cursor_of(recorder->records.data, recorder->records.size, false), finished_until,
+				    &recorder->paired));
+	if (recorder->wait_samples.end)
+		SM_TRY(sm_wait_samples_finish(&recorder->wait_samples, &recorder->paired));
+	return write_out(recorder, &recorder->paired);
 }
 
 static struct sm_error *start_unwinding(struct sm_recorder *recorder)
@@ -158,7 +132,11 @@ static struct sm_error *watch_rings(struct sm_recorder *recorder)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
 	sm_vec_each (counter, &recorder->exits.counters)
 		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = counter->ring.fd, .events = POLLIN }));
-	return NULL;
+	if (!recorder->plan.waits)
+		return NULL;
+	sm_vec_each (ring, &recorder->evlist.switch_rings)
+		SM_TRY(sm_vec_push(&recorder->polled, (struct pollfd){ .fd = ring->fd, .events = POLLIN }));
+	return sm_vec_push(&recorder->polled, (struct pollfd){ .fd = recorder->wait_stacks.timer, .events = POLLIN });
 }
 
 struct sm_error *sm_recorder_new(const struct sm_record_request *request, const char *path, struct sm_recorder **out)
@@ -182,8 +160,14 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	SM_TRY(sm_evlist_open(request, &recorder->plan, &recorder->evlist));
 	SM_TRY(sm_exits_open(request, &recorder->plan, &recorder->exits));
 	recorder->rewriter = sm_rewriter_of(&recorder->evlist, &recorder->binaries, recorder->writer);
+	recorder->rewriter.commands = &recorder->commands;
+	if (recorder->plan.waits) {
+		SM_TRY(sm_wait_stacks_open(&recorder->wait_stacks, &recorder->evlist));
+		sm_wait_samples_init(&recorder->wait_samples, &recorder->evlist);
+		recorder->rewriter.blocked = &recorder->wait_stacks.blocked;
+	}
 	SM_TRY(watch_rings(recorder));
-	SM_TRY(declare_events(recorder));
+	SM_TRY(sm_declare_events(&recorder->evlist, &recorder->header, &recorder->stored, recorder->writer));
 	SM_TRY(sm_aux_open(&recorder->evlist, recorder->writer, &recorder->aux));
 	if (recorder->plan.unwinds)
 		SM_TRY(start_unwinding(recorder));
@@ -193,9 +177,10 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 		sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, true);
 	SM_TRY(sm_existing_describe(&(struct sm_existing){ request, &recorder->plan, recorder->writer,
 							   &recorder->binaries, tracking_id(&recorder->evlist),
-							   &recorder->records }));
+							   &recorder->records, &recorder->commands }));
 	SM_TRY(pass_on(recorder));
 	SM_TRY(write_unwound(recorder, 0, true));
+	SM_TRY(write_commands(recorder, true));
 	recorder->has_open_round = false;
 	SM_TRY(add_mark(recorder, SM_RECORD_FINISHED_INIT));
 	SM_TRY(sm_perf_writer_flush(recorder->writer));
@@ -203,11 +188,17 @@ struct sm_error *sm_recorder_new(const struct sm_record_request *request, const 
 	return NULL;
 }
 
-void sm_recorder_enable(struct sm_recorder *recorder)
+struct sm_error *sm_recorder_enable(struct sm_recorder *recorder)
 {
 	sm_exits_skip_past(&recorder->exits, &recorder->evlist.ledger);
 	sm_exits_switch(&recorder->exits, true);
 	sm_evlist_switch(&recorder->evlist, true);
+	if (!recorder->plan.waits)
+		return NULL;
+	sm_buf_truncate(&recorder->records, 0);
+	SM_TRY(sm_existing_waits(&recorder->evlist, &recorder->records));
+	SM_TRY(sm_rewrite_records(&recorder->rewriter, &recorder->records));
+	return pass_on(recorder);
 }
 
 struct sm_error *sm_recorder_publish(struct sm_recorder *recorder)
@@ -252,9 +243,22 @@ static struct sm_error *empty_rings(struct sm_recorder *recorder)
 	return NULL;
 }
 
+/* The rings must have just been emptied, so that it is known who is blocked. */
+static struct sm_error *get_wait_stacks(struct sm_recorder *recorder, bool is_last)
+{
+	if (!recorder->plan.waits)
+		return NULL;
+	sm_vec_each (ring, &recorder->evlist.switch_rings) {
+		SM_TRY(sm_wait_stacks_take(&recorder->wait_stacks, &recorder->rewriter, ring, &recorder->records));
+		SM_TRY(pass_on(recorder));
+	}
+	SM_TRY(sm_wait_stacks_look(&recorder->wait_stacks, &recorder->rewriter, is_last, &recorder->records));
+	return pass_on(recorder);
+}
+
 static struct sm_error *drain(struct sm_recorder *recorder, bool is_last)
 {
-	uint64_t read_at = sm_monotonic_ns();
+	uint64_t read_at = sm_monotonic_ns(), began = sm_plan_now(&recorder->plan);
 
 	recorder->evlist.ledger.round++;
 	sm_vec_each (ring, &recorder->evlist.birth_rings)
@@ -262,9 +266,13 @@ static struct sm_error *drain(struct sm_recorder *recorder, bool is_last)
 	SM_TRY(empty_rings(recorder));
 
 	/* A mapping that one of those samples needs may have come into a ring just after that was read. */
-	uint64_t complete_until = is_last ? UINT64_MAX : recorder->rewriter.latest_time;
+	uint64_t complete_until = is_last		 ? UINT64_MAX
+				  : recorder->plan.waits ? began - RECORD_TAKES_NS
+							 : recorder->rewriter.latest_time;
 	if (recorder->unwinding)
 		SM_TRY(empty_rings(recorder));
+	SM_TRY(write_commands(recorder, is_last));
+	SM_TRY(get_wait_stacks(recorder, false));
 	SM_TRY(write_unwound(recorder, complete_until, is_last));
 	sm_jits_watch(&recorder->binaries.jits, &recorder->binaries.sampled_pids);
 	SM_TRY(sm_steer(&recorder->steering, &recorder->evlist, read_at));
@@ -281,16 +289,25 @@ struct sm_error *sm_recorder_work(struct sm_recorder *recorder, int wake_fd)
 	/* The kernel wakes us when a ring is half full, which leaves little time if it holds few samples. */
 	unsigned longest = recorder->plan.ring_lasts_ms ? SM_MIN(recorder->plan.ring_lasts_ms / 4 + 1, LONGEST_WAIT_MS)
 							: LONGEST_WAIT_MS;
+	int patience = sm_steering_patience(&recorder->steering, &recorder->evlist,
+					    sm_binaries_patience(&recorder->binaries, (int)longest));
+	uint64_t deadline = sm_monotonic_ns() + (uint64_t)patience * 1000000;
 
 	recorder->polled.items[0].fd = wake_fd;
+	for (;;) {
+		int result = recorder->evlist.kernel->poll(recorder->polled.items, recorder->polled.count, patience);
+		uint64_t now = sm_monotonic_ns();
 
-	int result = recorder->evlist.kernel->poll(
-		recorder->polled.items, recorder->polled.count,
-		sm_steering_patience(&recorder->steering, &recorder->evlist,
-				     sm_binaries_patience(&recorder->binaries, (int)longest)));
-	if (result < 0 && result != -EINTR)
-		return sm_error_system(-result, "cannot wait for samples");
-	return drain(recorder, false);
+		if (result < 0 && result != -EINTR)
+			return sm_error_system(-result, "cannot wait for samples");
+		if (!recorder->plan.waits || result != 1 || !sm_vec_last(&recorder->polled).revents || now >= deadline)
+			return drain(recorder, false);
+
+		/* It is only time for a look, which comes too often to do all the rest. */
+		SM_TRY(empty_rings(recorder));
+		SM_TRY(get_wait_stacks(recorder, false));
+		patience = (int)((deadline - now) / 1000000) + 1;
+	}
 }
 
 static bool discards_matter(const struct sm_recorder *recorder)
@@ -328,13 +345,43 @@ static void put_last_loss(struct sm_recorder *recorder)
 	sm_record_end(evlist->plan, &recorder->records, start, id, (struct sm_thread_id){ -1, -1 });
 }
 
-static struct sm_error *write_totals(struct sm_recorder *recorder)
+/* The record of a command's end has a truer time than we, who may have been busy. */
+static uint64_t end_of_run(const struct sm_recorder *recorder, const struct sm_run_facts *run)
+{
+	const struct sm_ledger *ledger = &recorder->evlist.ledger;
+	uint64_t end = 0;
+
+	sm_vec_each (account, &ledger->accounts)
+		if (run->ended_by_itself && recorder->request->target->kind == SM_TARGET_COMMAND &&
+		    account->pid == ledger->accounts.items[0].pid && account->ended_in_round)
+			end = SM_MAX(end, account->last_time);
+	return end && recorder->plan.tracking.use_clockid ? end : run->end - recorder->plan.clock_offset;
+}
+
+static void put_run(struct sm_recorder *recorder, const struct sm_run_facts *run, uint64_t end)
+{
+	const struct sm_evlist *evlist = &recorder->evlist;
+	struct sm_run_note note = { run->start ? run->start - recorder->plan.clock_offset : 0,
+				    end,
+				    .user_ns = run->user_ns,
+				    .kernel_ns = run->kernel_ns,
+				    .wait_grain = sm_recorder_wait_grain(recorder),
+				    .target = run->target };
+
+	if (recorder->request->target->kind != SM_TARGET_CPUS && !recorder->request->target->cpus_matter)
+		note.cpu_ns = sm_evlist_total(evlist, sm_helper_event(evlist, SM_HELPER_TIME)).running;
+	sm_record_end(&recorder->plan, &recorder->records, sm_perf_begin_run_note(&recorder->records, &note),
+		      tracking_id(evlist), (struct sm_thread_id){ -1, -1 });
+}
+
+static struct sm_error *write_totals(struct sm_recorder *recorder, const struct sm_run_facts *run, uint64_t end)
 {
 	SM_TRY(sm_evlist_settle(&recorder->evlist));
 	sm_exits_settle(&recorder->exits, &recorder->evlist.ledger);
 	sm_buf_truncate(&recorder->records, 0);
 	SM_TRY(sm_totals_put(&recorder->evlist, &recorder->records));
 	put_last_loss(recorder);
+	put_run(recorder, run, end);
 	SM_TRY(sm_buf_check(&recorder->records));
 	return sm_perf_writer_add(recorder->writer, recorder->records.data, recorder->records.size);
 }
@@ -361,8 +408,9 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 	if (recorder->rewriter.lost)
 		SM_TRY(sm_warn(notes,
 			       "%" PRIu64
-			       " records were lost to full buffers; lower -F, or raise --mmap-pages above %zu",
-			       recorder->rewriter.lost, recorder->evlist.rings.items[0].size / (size_t)getpagesize()));
+			       " records were lost to full buffers%s; lower -F, or raise --mmap-pages above %zu",
+			       recorder->rewriter.lost, recorder->plan.waits ? ", so waiting may be off too" : "",
+			       recorder->evlist.rings.items[0].size / (size_t)getpagesize()));
 	if (recorder->plan.tracing == SM_TRACE_ALL && recorder->rewriter.traces_cut)
 		SM_TRY(sm_warn(notes,
 			       "trace was lost to full buffers %" PRIu64 " times; raise --mmap-pages ,SIZE above %zuK",
@@ -383,21 +431,32 @@ static struct sm_error *note_gaps(const struct sm_recorder *recorder)
 			       recorder->rewriter.throttles));
 	if (recorder->unwinding)
 		SM_TRY(sm_unwinding_warn(recorder->unwinding, notes));
+	if (recorder->plan.waits)
+		SM_TRY(sm_wait_stacks_warn(&recorder->wait_stacks, notes));
 	SM_TRY(sm_steering_warn(&recorder->steering, &recorder->evlist));
 	return recorder->request->opts->is_reported ? NULL : sm_totals_warn(&recorder->evlist, notes);
 }
 
-struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_record_summary *summary)
+struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, const struct sm_run_facts *run,
+				    struct sm_record_summary *summary)
 {
+	/* Threads that are still blocked can be read only while their switches are recorded. */
+	SM_AUTO(sm_error) *error =
+		recorder->plan.waits ? empty_rings(recorder) ?: get_wait_stacks(recorder, true) : NULL;
+
 	sm_evlist_switch(&recorder->evlist, false);
 	sm_exits_switch(&recorder->exits, false);
 	sm_evlist_switch_helper(&recorder->evlist, SM_HELPER_TRACKING, false);
 
-	SM_AUTO(sm_error) *error = drain(recorder, true);
+	error = error ?: empty_rings(recorder);
+
+	uint64_t end = end_of_run(recorder, run);
+	recorder->wait_samples.end = end;
+	error = error ?: drain(recorder, true);
 	if (!error && recorder->request->opts->snapshot_at_end)
 		error = sm_aux_snapshot(&recorder->aux);
 	if (!error)
-		error = write_totals(recorder);
+		error = write_totals(recorder, run, end);
 
 	struct sm_error *unwritten = sm_perf_writer_finish(recorder->writer);
 	if (unwritten && !sm_perf_writer_is_stream(recorder->writer))
@@ -415,7 +474,22 @@ struct sm_error *sm_recorder_finish(struct sm_recorder *recorder, struct sm_reco
 				recorder->request->notes);
 }
 
-const struct sm_binaries *sm_recorder_binaries(const struct sm_recorder *recorder)
+const struct sm_perf_header *sm_recorder_header(const struct sm_recorder *recorder)
+{
+	return &recorder->stored;
+}
+
+uint64_t sm_recorder_now(const struct sm_recorder *recorder)
+{
+	return sm_plan_now(&recorder->plan);
+}
+
+uint64_t sm_recorder_wait_grain(const struct sm_recorder *recorder)
+{
+	return sm_waits_grain(&recorder->wait_samples.waits);
+}
+
+struct sm_binaries *sm_recorder_binaries(struct sm_recorder *recorder)
 {
 	return &recorder->binaries;
 }
@@ -432,6 +506,10 @@ void sm_recorder_free(struct sm_recorder *recorder)
 		return;
 	sm_unwinding_free(recorder->unwinding);
 	sm_perf_header_clear(&recorder->header);
+	sm_perf_header_clear(&recorder->stored);
+	sm_wait_stacks_clear(&recorder->wait_stacks);
+	sm_wait_samples_clear(&recorder->wait_samples);
+	sm_commands_clear(&recorder->commands);
 	sm_aux_clear(&recorder->aux);
 	sm_exits_clear(&recorder->exits);
 	sm_steering_clear(&recorder->steering);
@@ -442,6 +520,7 @@ void sm_recorder_free(struct sm_recorder *recorder)
 	sm_perf_writer_free(recorder->writer);
 	sm_kcore_folder_clear(&recorder->folder);
 	sm_buf_clear(&recorder->records);
+	sm_buf_clear(&recorder->paired);
 	sm_vec_clear(&recorder->polled);
 	free(recorder);
 }

@@ -58,6 +58,23 @@ static struct sm_error *rewrite_sample(struct sm_rewriter *rewriter, const struc
 	return NULL;
 }
 
+static uint64_t time_of(const struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	struct sm_perf_stamp stamp;
+
+	sm_perf_decode_trailer(&rewriter->evlist->plan->tracking, record, &stamp);
+	return stamp.time;
+}
+
+static struct sm_error *note_name(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
+{
+	struct sm_perf_comm comm;
+
+	return sm_perf_decode_comm(record, &comm) && comm.is_exec
+		       ? sm_commands_note(rewriter->commands, comm.pid, time_of(rewriter, record), false)
+		       : NULL;
+}
+
 static struct sm_error *note_task(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
 {
 	const struct sm_event_fd *event_fd =
@@ -66,9 +83,17 @@ static struct sm_error *note_task(struct sm_rewriter *rewriter, const struct sm_
 	struct sm_perf_task task;
 	uint32_t account;
 
+	if (!sm_perf_decode_task(record, &task))
+		return NULL;
+	if (record->type == PERF_RECORD_EXIT && rewriter->blocked)
+		SM_TRY(sm_blocked_note_exit(rewriter->blocked, task.tid));
 	/* The target's threads report a new one even if it does not inherit their events. */
-	if (!event_fd || !ledger->accounts.count || !sm_perf_decode_task(record, &task) ||
-	    (record->type == PERF_RECORD_FORK && !rewriter->evlist->plan->tracking.inherit))
+	if (record->type == PERF_RECORD_FORK && !rewriter->evlist->plan->tracking.inherit &&
+	    rewriter->evlist->request->target->kind != SM_TARGET_CPUS)
+		return NULL;
+	if (record->type == PERF_RECORD_FORK && task.pid == task.tid)
+		SM_TRY(sm_commands_note(rewriter->commands, task.pid, time_of(rewriter, record), true));
+	if (!event_fd || !ledger->accounts.count)
 		return NULL;
 	SM_TRY(sm_ledger_account(ledger, (struct sm_thread_id){ task.pid, task.tid }, event_fd->tid, task.time,
 				 &account));
@@ -80,12 +105,10 @@ static struct sm_error *note_task(struct sm_rewriter *rewriter, const struct sm_
 /* The time of day at which the kernel wrote a record, or 0 if it is on a clock that we cannot read. */
 static uint64_t wall_time_of(const struct sm_rewriter *rewriter, const struct sm_perf_record *record)
 {
-	const struct perf_event_attr *tracking = &rewriter->evlist->plan->tracking;
-	struct sm_perf_stamp stamp = { 0 };
-	uint64_t now = sm_monotonic_ns();
+	const struct sm_record_plan *plan = rewriter->evlist->plan;
+	uint64_t now = sm_plan_now(plan), time = time_of(rewriter, record);
 
-	sm_perf_decode_trailer(tracking, record, &stamp);
-	return tracking->use_clockid && stamp.time ? sm_wall_time_ns() - (now - SM_MIN(stamp.time, now)) : 0;
+	return plan->tracking.use_clockid && time ? sm_wall_time_ns() - (now - SM_MIN(time, now)) : 0;
 }
 
 static struct sm_error *note_mapping(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
@@ -120,11 +143,18 @@ static void rename_id(const struct sm_rewriter *rewriter, const uint8_t *at)
 static struct sm_error *rewrite_other(struct sm_rewriter *rewriter, const struct sm_perf_record *record)
 {
 	const uint8_t *body = record->body.at;
+	struct sm_perf_stamp stamp;
 
+	if (rewriter->blocked && sm_perf_is_switch(record)) {
+		sm_perf_decode_trailer(&rewriter->evlist->plan->tracking, record, &stamp);
+		return sm_blocked_note_switch(rewriter->blocked, &stamp, sm_perf_switch_kind(record));
+	}
 	rename_id(rewriter, record->body.end - sizeof(uint64_t));
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		return note_mapping(rewriter, record);
+	case PERF_RECORD_COMM:
+		return note_name(rewriter, record);
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return note_task(rewriter, record);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "record/binaries.h"
+#include "record/blocked.h"
+#include "record/commands.h"
 #include "record/weighing.h"
 
 struct sm_rewriter {
@@ -9,6 +11,8 @@ struct sm_rewriter {
 	struct sm_binaries *binaries;
 	struct sm_perf_writer *writer;
 	struct sm_weigher weigher;
+	struct sm_commands *commands;
+	struct sm_blocked *blocked; /* NULL unless waiting is recorded */
 	uint64_t samples, lost, throttles;
 	uint64_t discarded;   /* samples for which there was room */
 	uint64_t latest_time; /* of any sample */

@@ -120,6 +120,11 @@ size_t sm_stack_copy_of_thread(const struct sm_perf_sample *sample)
 		       : copy.size;
 }
 
+size_t sm_stack_copy_below_descriptor(const void *bytes, size_t size, uint64_t address, int32_t tid)
+{
+	return below_thread_descriptor(&(struct copy){ bytes, size, sizeof(uint64_t), address }, tid);
+}
+
 size_t sm_stack_copy_used(const struct sm_perf_sample *sample)
 {
 	bool is_x86 = sample->regs.count == X86_REGISTERS;

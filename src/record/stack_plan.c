@@ -126,6 +126,49 @@ struct sm_error *sm_plan_set_stacks(const struct sm_record_request *request, str
 	return NULL;
 }
 
+struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, struct sm_record_plan *plan,
+				     bool is_traced)
+{
+	const struct sm_record_opts *opts = request->opts;
+	uint64_t registers = registers_of(request->pmus->kernel).for_unwinding;
+	struct perf_event_attr switches = plan->tracking;
+	SM_AUTO_FREE sm_cpus online = { 0 };
+
+	SM_TRY(sm_cpus_online(request->pmus->kernel, &online));
+	switches.context_switch = 1;
+	if (opts->off_cpu == SM_OFF_CPU_OFF || (!opts->off_cpu && opts->events.count))
+		return NULL;
+
+	const char *obstacle = is_traced ? "it does not go with a processor trace"
+			       : request->target->cpus.count < online.count
+				       ? "a thread that moves to another CPU would seem to wait; record all CPUs"
+			       : sm_attr_probe(request->pmus->kernel, switches) ? "this kernel does not report switches"
+										: NULL;
+	if (obstacle)
+		return opts->off_cpu ? sm_error_new(SM_ERROR_UNSUPPORTED, "--off-cpu: %s", obstacle) : NULL;
+	plan->waits = plan->unwinds = true;
+	if (plan->user_only || opts->is_light || !registers || plan->stacks.kind == SM_CALL_GRAPH_NONE)
+		return NULL;
+	plan->switch_stacks = (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+		.sample_period = 1,
+		.sample_type = SM_RECORD_STAMP | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER,
+		.read_format = plan->tracking.read_format,
+		.disabled = 1,
+		.enable_on_exec = request->target->enable_on_exec,
+		.inherit = request->target->inherit,
+		.sample_id_all = 1,
+		.use_clockid = plan->tracking.use_clockid,
+		.clockid = plan->tracking.clockid,
+		.sample_regs_user = registers,
+		.sample_stack_user = SM_LARGEST_STACK_COPY,
+	};
+	return NULL;
+}
+
 static bool has_fitted_copies(const struct sm_record_plan *plan, const struct sm_event_spec *spec)
 {
 	return spec->attr.sample_stack_user && plan->stacks.kind == SM_CALL_GRAPH_AUTO && !plan->stacks.size &&

@@ -10,6 +10,10 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 struct sm_error *sm_plan_set_stacks(const struct sm_record_request *request, struct sm_record_plan *plan,
 				    struct sm_event_spec *spec);
 
+/** Sets `waits` and `switch_stacks`. */
+struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, struct sm_record_plan *plan,
+				     bool is_traced);
+
 /** The least room that @spec's samples need for their stack copies. */
 uint32_t sm_plan_least_copy(const struct sm_record_plan *plan, const struct sm_event_spec *spec);
 

@@ -1,7 +1,6 @@
 #include "record/unwinding.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #include "base/parallel.h"
 #include "stream/chain_sink.h"
@@ -41,6 +40,7 @@ struct sm_unwinding {
 	size_t waiting; /* bytes in `arrived` and `queued` */
 	bool has_work, is_working, is_ending;
 	struct sm_buf finished;
+	uint64_t finished_until;
 	struct sm_error *error;
 };
 
@@ -99,6 +99,7 @@ static void hand_over(struct sm_unwinding *unwinding, uint64_t complete_until)
 		}
 	}
 	unwinding->queued.count = kept;
+	unwinding->finished_until = complete_until;
 }
 
 /* Call it with the lock, which it gives up while it works. */
@@ -141,16 +142,10 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* Signals are for the caller's threads. */
 static struct sm_error *start_thread(struct sm_unwinding *unwinding)
 {
-	sigset_t all, before;
+	int failure = sm_thread_start(&unwinding->thread, run, unwinding);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int failure = pthread_create(&unwinding->thread, NULL, run, unwinding);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	unwinding->has_thread = !failure;
 	return failure ? sm_error_system(failure, "cannot start a thread to unwind stacks; try --call-graph fp") : NULL;
 }
@@ -198,8 +193,10 @@ void sm_unwinding_advance(struct sm_unwinding *unwinding, uint64_t complete_unti
 {
 	SM_LOCK(&unwinding->lock);
 
-	if (!unwinding->waiting)
+	if (!unwinding->waiting) {
+		unwinding->finished_until = complete_until;
 		return;
+	}
 	unwinding->complete_until = complete_until;
 	unwinding->has_work = true;
 	pthread_cond_broadcast(&unwinding->changed);
@@ -212,7 +209,8 @@ size_t sm_unwinding_backlog(struct sm_unwinding *unwinding)
 	return unwinding->waiting;
 }
 
-struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records)
+struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records,
+				      uint64_t *until)
 {
 	struct sm_buf spare = *records;
 	SM_LOCK(&unwinding->lock);
@@ -222,6 +220,7 @@ struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits
 	sm_buf_truncate(&spare, 0);
 	*records = unwinding->finished;
 	unwinding->finished = spare;
+	*until = unwinding->finished_until;
 	SM_TRY(sm_buf_check(records));
 	return sm_error_prefix(SM_TAKE(unwinding->error), "cannot unwind stacks");
 }

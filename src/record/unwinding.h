@@ -22,8 +22,12 @@ void sm_unwinding_advance(struct sm_unwinding *unwinding, uint64_t complete_unti
 /** The bytes of records that are not finished. */
 size_t sm_unwinding_backlog(struct sm_unwinding *unwinding);
 
-/** Replaces @records by those that are finished, in time order. With @waits, these are all that were complete. */
-struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records);
+/**
+ * Replaces @records by those that are finished, in time order. With @waits, these are all that were complete. None that
+ * is still to come is earlier than *@until.
+ */
+struct sm_error *sm_unwinding_collect(struct sm_unwinding *unwinding, bool waits, struct sm_buf *records,
+				      uint64_t *until);
 
 /** Says if it could not keep up. Call it after the last sm_unwinding_collect(). */
 struct sm_error *sm_unwinding_warn(const struct sm_unwinding *unwinding, struct sm_warnings *notes);

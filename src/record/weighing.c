@@ -101,8 +101,7 @@ static struct sm_error *weigh_period(struct sm_weigher *weigher, const struct sm
 	*owed = later_half + 1;
 	store_period(record, sample, weight.value);
 	if (weight.is_first && weigher->evlist->ledger.accounts.count)
-		memcpy((uint8_t *)record->start + offsetof(struct perf_event_header, misc),
-		       &(uint16_t){ record->misc | SM_MISC_FIRST_SAMPLE }, sizeof(uint16_t));
+		sm_perf_patch_misc(record, record->misc | SM_MISC_FIRST_SAMPLE);
 	return enter_weight(weigher, event_fd, &sample->stamp, weight);
 }
 

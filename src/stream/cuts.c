@@ -68,6 +68,7 @@ static const char *most_at_fault(const struct sm_map *by_module)
 
 struct sm_error *sm_cuts_warn(const struct sm_cuts *cuts, struct sm_warnings *warnings)
 {
+	enum { FEW_STACKS = 20, NOTABLE_PERCENT = 5 };
 	uint64_t stacks = 0;
 
 	for (size_t end = 0; end < SM_UNWIND_END_COUNT; end++)
@@ -85,6 +86,8 @@ struct sm_error *sm_cuts_warn(const struct sm_cuts *cuts, struct sm_warnings *wa
 			       ": %s%s%s.",
 			       count, stacks, names_module && cuts->by_module[end].count > 1 ? "above all, " : "",
 			       names_module ? most_at_fault(&cuts->by_module[end]) : "", advice[end]));
+		if (count < FEW_STACKS || 100 * count < NOTABLE_PERCENT * stacks)
+			sm_warnings_set_aside(warnings);
 	}
 	return NULL;
 }

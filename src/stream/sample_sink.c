@@ -122,8 +122,6 @@ static struct sm_error *describe_hit(struct sm_sample_sink *sink, const struct s
 static void describe(struct sm_sample *sample, const struct sm_perf_sample *raw, const char *thread_name)
 {
 	sample->thread_name = thread_name;
-	sample->pid = raw->stamp.pid;
-	sample->tid = raw->stamp.tid;
 	sample->cpu = raw->stamp.cpu;
 	sample->has_time = raw->fields & PERF_SAMPLE_TIME;
 	sample->has_period = raw->period || raw->fields & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
@@ -145,6 +143,8 @@ struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample 
 		return NULL;
 	SM_TRY(sm_cuts_add(&sink->cuts, taken->cut));
 	describe(sample, raw, sm_profile_string(opts->profile, taken->owner.task.name));
+	sample->pid = taken->owner.task.pid;
+	sample->tid = taken->owner.task.tid;
 	SM_TRY(name_stack(sink, taken));
 	sink->branches.count = 0;
 	if (raw->branches.count)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "object/mapped_path.h"
-#include "perfdata/sideband.h"
+#include "stream/processes.h"
 
 enum { DRIFT_ONE_IN = 1000 }; /* twice what NTP may slew the time of day by */
 
@@ -112,17 +112,19 @@ static struct sm_error *apply_fork(struct sm_stream *stream, const struct sm_per
 				.parent_tid = task.parent_tid,
 				.copies_maps = !(record->misc & PERF_RECORD_MISC_FORK_EXEC) };
 
-	if (fork.copies_maps && time)
+	if (fork.copies_maps && time) {
 		SM_TRY(sm_map_put(&stream->started, (uint32_t)fork.tid, true));
+		SM_TRY(sm_processes_fork(stream, &task, time));
+	}
 	return sm_machine_fork(stream->machine, time, fork);
 }
 
 bool sm_is_sideband(uint32_t record_type)
 {
 	return record_type == PERF_RECORD_MMAP || record_type == PERF_RECORD_MMAP2 || record_type == PERF_RECORD_COMM ||
-	       record_type == PERF_RECORD_FORK || record_type == PERF_RECORD_KSYMBOL ||
-	       record_type == PERF_RECORD_LOST || record_type == PERF_RECORD_LOST_SAMPLES ||
-	       record_type == PERF_RECORD_THROTTLE;
+	       record_type == PERF_RECORD_FORK || record_type == PERF_RECORD_EXIT ||
+	       record_type == PERF_RECORD_KSYMBOL || record_type == PERF_RECORD_LOST ||
+	       record_type == PERF_RECORD_LOST_SAMPLES || record_type == PERF_RECORD_THROTTLE;
 }
 
 struct sm_error *sm_sideband_apply(struct sm_stream *stream, const struct sm_perf_record *record, uint64_t time,
@@ -138,14 +140,17 @@ struct sm_error *sm_sideband_apply(struct sm_stream *stream, const struct sm_per
 	    sm_perf_decode_mmap(record, &mmap))
 		return apply_map(stream, record, mmap, time);
 	if (record->type == PERF_RECORD_COMM && sm_perf_decode_comm(record, &comm))
-		return sm_machine_name(stream->machine, time, comm.pid, comm.tid, comm.name, comm.is_exec);
+		return sm_processes_name(stream, &comm, time)
+			       ?: sm_machine_name(stream->machine, time, comm.pid, comm.tid, comm.name, comm.is_exec);
 	if (record->type == PERF_RECORD_FORK && sm_perf_decode_task(record, &task))
 		return apply_fork(stream, record, task, time);
 	if (record->type == PERF_RECORD_KSYMBOL && sm_perf_decode_ksymbol(record, &symbol))
 		return symbol.is_removed ? NULL
 					 : sm_symbolizer_add_kernel_symbol(stream->symbolizer, symbol.address,
 									   symbol.size, symbol.name);
-	if (record->type == PERF_RECORD_LOST) {
+	if (record->type == PERF_RECORD_EXIT && sm_perf_decode_task(record, &task)) {
+		sm_processes_exit(stream, &task, time);
+	} else if (record->type == PERF_RECORD_LOST) {
 		sm_cursor_u64(&body); /* the event's id */
 		stream->losses.lost_records += sm_cursor_u64(&body);
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {

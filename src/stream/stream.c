@@ -76,6 +76,8 @@ void sm_stream_free(struct sm_stream *stream)
 	sm_intern_clear(&stream->binaries);
 	sm_vec_clear(&stream->build_ids);
 	sm_map_clear(&stream->started);
+	sm_map_clear(&stream->processes.latest);
+	sm_vec_clear(&stream->processes.facts);
 	sm_map_clear(&stream->deferred);
 	sm_vec_clear(&stream->queue);
 	free(stream);

@@ -38,6 +38,19 @@ struct sm_losses {
 	uint64_t unreadable, first_unreadable; /* how many records, and the lowest position of one */
 };
 
+/** What processes.h keeps besides the profile's list, in the same order. */
+struct sm_process_facts {
+	uint32_t previous; /* the process that had its pid before, counted from 1; or 0 */
+	uint64_t born, program_since;
+};
+
+struct sm_process_index {
+	struct sm_map latest; /* by pid, counted from 1 */
+	SM_VEC(struct sm_process_facts) facts;
+	uint32_t command; /* the one that seems to be the recorded command, likewise */
+	bool has_seen_exec;
+};
+
 struct sm_stream {
 	struct sm_stream_opts opts;
 	pthread_mutex_t lock; /* for workers that add to the profile's strings, frames and tasks, or to `losses` */
@@ -49,6 +62,7 @@ struct sm_stream {
 	SM_VEC(struct sm_build_id) build_ids;
 	struct sm_build_id kernel_build_id;
 	struct sm_map started; /* the ids of threads that started during the recording */
+	struct sm_process_index processes;
 	struct sm_losses losses;
 	sm_heap queue;
 	uint64_t latest; /* time of any record that was queued */
@@ -56,9 +70,10 @@ struct sm_stream {
 
 	/* The source may set these. */
 	struct sm_dating dating;
-	struct sm_map deferred; /* the records of deferred call chains, by sm_hash_pair(cookie, tid) */
-	bool knows_sideband;	/* all side-band records were applied in a pass of their own, and count no more */
-	bool is_traced;		/* samples come from a processor trace, and so have many different addresses */
+	struct sm_map deferred;	   /* the records of deferred call chains, by sm_hash_pair(cookie, tid) */
+	bool knows_sideband;	   /* all side-band records were applied in a pass of their own, and count no more */
+	bool is_traced;		   /* samples come from a processor trace, and so have many different addresses */
+	bool names_earlier_stacks; /* than the filter's times, as a wait that began there may reach into them */
 };
 
 /** Where a source sends its samples. @time is from sm_stream_time(). */

@@ -97,6 +97,44 @@ static struct sm_error *add_weights(struct sm_tree_sink *sink, const struct sm_p
 							       (uint16_t)weights->leader, periods });
 }
 
+struct sm_error *sm_tree_sink_add_wait(struct sm_tree_sink *sink, struct sm_cell cell, enum sm_wait_cause cause,
+				       uint64_t end)
+{
+	enum { MOST_PIECES = 2 * SM_MAX_BLOCKS * SM_FINE_SLICES, USUAL_PIECE_NS = 2000000 };
+	const struct sm_filter *filter = &sink->stream->opts.filter;
+	uint64_t start = end - SM_MIN(end, cell.value);
+
+	cell.samples = 1;
+	SM_TRY(sm_wait_path(&sink->wait_paths, sink->stream, cause, &cell.node));
+	if (end >= SM_OFF_CPU_SUMS_TIME || end <= cell.value)
+		return filter->by_time ? NULL : sm_tally_add(&sink->tally, cell);
+	if (filter->by_time) {
+		start = SM_MAX(start, filter->from_time);
+		end = SM_MIN(end, filter->to_time);
+	}
+
+	/* It lies in each slice of time that it lasted through, and is a sample in the first. */
+	uint64_t piece = sink->opts.duration / MOST_PIECES ?: USUAL_PIECE_NS;
+	piece = SM_MAX(piece, cell.value / MOST_PIECES);
+	for (; start < end; start += cell.value, cell.samples = 0) {
+		cell.value = SM_MIN(piece, end - start);
+		SM_TRY(sm_tally_add_at(&sink->tally, cell, start + cell.value / 2));
+	}
+	return NULL;
+}
+
+static struct sm_error *add_wait_sample(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
+					enum sm_waiting kind, struct sm_cell cell)
+{
+	enum sm_wait_cause cause = (raw->misc & SM_MISC_WAIT_CAUSE) >> SM_MISC_WAIT_CAUSE_SHIFT;
+
+	cell.event = sink->opts.columns[raw->event];
+	cell.value = raw->period;
+	if (!raw->ip)
+		cell.node = sink->nodes.items[0];
+	return sm_tree_sink_add_wait(sink, cell, kind == SM_READY ? SM_WAIT_CPU : cause, raw->stamp.time);
+}
+
 static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sample *raw, uint64_t time, bool counts)
 {
 	const struct sm_stream_sample *sample;
@@ -104,14 +142,15 @@ static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sam
 
 	SM_TRY(sm_worker_take(sink->worker, raw, time, &sample));
 	SM_TRY(find_root(sink, &sample->owner, &cell));
-	if (sample->is_kept)
+	if (sample->has_stack)
 		SM_TRY(descend(sink, sample, &cell.node));
-	else
-		cell = (struct sm_cell){ SM_ROOT };
+	sink->latest = sample->has_stack ? cell : (struct sm_cell){ SM_ROOT };
+	cell = sample->is_kept ? cell : (struct sm_cell){ SM_ROOT };
 	if (counts && sample->is_kept) {
 		SM_TRY(sm_cuts_add(&sink->cuts, sample->cut));
-		SM_TRY(sm_error_prefix(add_weights(sink, raw, &sample->weights, cell), "%s",
-				       sink->stream->opts.header->name));
+		SM_TRY(sm_error_prefix(sample->waiting ? add_wait_sample(sink, raw, sample->waiting, cell)
+						       : add_weights(sink, raw, &sample->weights, cell),
+				       "%s", sink->stream->opts.header->name));
 	} else if (counts) {
 		sink->filtered_out += sample->weights.list.count;
 	}
@@ -161,5 +200,6 @@ void sm_tree_sink_clear(struct sm_tree_sink *sink)
 	sm_cuts_clear(&sink->cuts);
 	sm_vec_clear(&sink->roots);
 	sm_vec_clear(&sink->nodes);
+	sm_wait_paths_clear(&sink->wait_paths);
 	sm_tally_clear(&sink->tally);
 }

@@ -3,11 +3,13 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
+#include "stream/processes.h"
 
 struct owner_key {
 	const char *name;
 	int32_t pid, tid;
 	int32_t cpu, is_starting;
+	uint64_t birth;
 };
 
 /* What the machine says of a thread at a time. A trace gives long runs of samples in which neither changes. */
@@ -16,6 +18,7 @@ struct thread_state {
 	uint64_t time;
 	const struct sm_space *spaces[2]; /* the user's, and at SM_ADDRESS_KERNEL the kernel's; NULL at first */
 	const char *name;
+	uint64_t birth;
 };
 
 struct sm_worker {
@@ -60,7 +63,7 @@ static void find_thread(struct sm_worker *worker, const struct sm_perf_stamp *st
 	*thread = (struct thread_state){ stamp->pid, stamp->tid, time };
 	thread->spaces[0] = sm_machine_space(machine, stamp->pid, time);
 	thread->spaces[SM_ADDRESS_KERNEL] = sm_machine_space(machine, SM_KERNEL_PID, time);
-	thread->name = sm_machine_thread_name(machine, stamp->tid, time);
+	thread->name = sm_machine_thread(machine, stamp->tid, time, &thread->birth);
 }
 
 static struct sm_error *add_owner(struct sm_worker *worker, const struct owner_key *key)
@@ -74,7 +77,8 @@ static struct sm_error *add_owner(struct sm_worker *worker, const struct owner_k
 	struct sm_owner owner = {
 		.number = (uint32_t)worker->owners.count,
 		.is_kept = sm_filter_keeps(&opts->filter, key->pid, key->tid, key->cpu, name),
-		.task = { key->pid, key->tid, opts->by_cpu ? key->cpu : -1, .is_starting = key->is_starting },
+		.task = { key->pid, key->tid, opts->by_cpu ? key->cpu : -1, .is_starting = key->is_starting,
+			  .process = sm_process_at(worker->stream, key->pid, worker->thread.time) },
 	};
 	if (owner.is_kept) {
 		SM_LOCK(&worker->stream->lock);
@@ -91,8 +95,9 @@ struct sm_error *sm_worker_owner(struct sm_worker *worker, const struct sm_perf_
 
 	find_thread(worker, stamp, time);
 
-	struct owner_key key = { worker->thread.name, stamp->pid, stamp->tid,
-				 opts->by_cpu || opts->filter.cpus.count ? stamp->cpu : -1, is_starting };
+	struct owner_key key = { worker->thread.name, stamp->pid,
+				 stamp->tid,	      opts->by_cpu || opts->filter.cpus.count ? stamp->cpu : -1,
+				 is_starting,	      worker->thread.birth };
 	if (worker->last_owner == SM_NONE || memcmp(&key, &worker->last_key, sizeof(key)) != 0) {
 		SM_TRY(sm_intern(&worker->owner_keys, &key, sizeof(key), &worker->last_owner));
 		worker->last_key = key;
@@ -196,19 +201,40 @@ static struct sm_error *name_stack(struct sm_worker *worker, const struct sm_per
 	return name_unshared(worker);
 }
 
+/* perf 6.16 and later write the two ids of a wait in either order. */
+static struct sm_perf_stamp stamp_of_wait(const struct sm_stream *stream, struct sm_perf_stamp stamp, uint64_t time)
+{
+	if (sm_machine_pid(stream->machine, stamp.pid, time) != stamp.tid)
+		return stamp;
+	return (struct sm_perf_stamp){ stamp.tid, stamp.pid, stamp.cpu, stamp.time };
+}
+
+static bool is_in_time(const struct sm_filter *filter, const struct sm_perf_sample *raw, bool is_wait)
+{
+	uint64_t end = raw->stamp.time, start = is_wait ? end - SM_MIN(end, raw->period) : end;
+
+	return !filter->by_time || (end >= filter->from_time && start <= filter->to_time);
+}
+
 struct sm_error *sm_worker_take(struct sm_worker *worker, const struct sm_perf_sample *raw, uint64_t time,
 				const struct sm_stream_sample **out)
 {
 	const struct sm_stream *stream = worker->stream;
+	const struct sm_perf_event *event = &stream->opts.header->events.items[raw->event];
 	struct sm_stream_sample *sample = &worker->sample;
-	bool is_starting = raw->misc & SM_MISC_FIRST_SAMPLE &&
-			   sm_perf_is_own_event(&stream->opts.header->events.items[raw->event].attr);
+	bool is_starting = raw->misc & SM_MISC_FIRST_SAMPLE && sm_perf_is_own_event(&event->attr);
 
 	*out = sample;
+	sample->waiting = sm_perf_waiting(event);
+
+	struct sm_perf_stamp stamp = sample->waiting ? stamp_of_wait(stream, raw->stamp, time) : raw->stamp;
 	SM_TRY(sm_weigh(&sample->weights, stream, raw, time));
-	SM_TRY(sm_worker_owner(worker, &raw->stamp, time, is_starting, &sample->owner));
-	sample->is_kept = sample->owner.is_kept && sm_filter_keeps_time(&stream->opts.filter, raw->stamp.time);
-	return sample->is_kept && worker->wants_stacks ? name_stack(worker, raw) : NULL;
+	SM_TRY(sm_worker_owner(worker, &stamp, time, is_starting, &sample->owner));
+	sample->is_kept = sample->owner.is_kept && is_in_time(&stream->opts.filter, raw, sample->waiting);
+	sample->has_stack =
+		worker->wants_stacks && (sample->is_kept || (sample->owner.is_kept && stream->names_earlier_stacks &&
+							     raw->stamp.time < stream->opts.filter.from_time));
+	return sample->has_stack ? name_stack(worker, raw) : NULL;
 }
 
 struct sm_error *sm_worker_resolve(struct sm_worker *worker, uint64_t address, const struct sm_resolved **out)

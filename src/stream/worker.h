@@ -21,7 +21,9 @@ struct sm_named_address {
 struct sm_stream_sample {
 	struct sm_weights weights;
 	struct sm_owner owner;
-	bool is_kept; /* by the filter; if not, the rest is that of an earlier sample */
+	enum sm_waiting waiting;
+	bool is_kept;	/* by the filter */
+	bool has_stack; /* if not, the rest is that of an earlier sample */
 	struct sm_stack *stack;
 	struct sm_named_address *addresses; /* those of `stack`, but root first */
 	SM_VEC(sm_frame_id) frames;	    /* root first; SM_CUT_FRAME_NAME is the root of a stack that was cut */

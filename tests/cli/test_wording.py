@@ -17,6 +17,7 @@ NEVER_AT_THE_API = {
     "src/api/wording.c": "the table itself",
     "src/record/abilities.c": "only doctor prints these",
     "src/export/table/table.c": "part of a written report",
+    "src/export/table/overview.c": "part of a written report",
     "src/export/table/sheet.c": "part of a written report",
     "src/export/annotation/table.c": "part of a written report",
 }

@@ -144,7 +144,8 @@ static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 static struct sm_error *prepare_tests(struct sm_comparison *comparison, unsigned parts, size_t most_inputs)
 {
 	const struct sm_runs *runs = comparison->runs;
-	size_t columns = comparison->columns.count + (runs->extra.columns.count || runs->artifacts.columns.count);
+	size_t columns = comparison->columns.count + comparison->has_elapsed +
+			 (runs->extra.columns.count || runs->artifacts.columns.count);
 
 	SM_TRY(sm_run_sums_init(&comparison->sums, runs, most_inputs));
 	SM_TRY_ALLOC(comparison->total_sizes = calloc(runs->profile->events.count, sizeof(*comparison->total_sizes)));
@@ -171,6 +172,9 @@ struct sm_error *sm_comparison_new(struct sm_runs *runs, const struct sm_compari
 
 	SM_TRY_ALLOC(comparison);
 	comparison->runs = runs;
+	comparison->has_elapsed = true;
+	sm_vec_each (run, &runs->list)
+		comparison->has_elapsed &= run->elapsed_ns > 0;
 	SM_TRY(sm_metrics_bind(runs->profile, &opts->metrics, &comparison->metrics));
 	SM_TRY(add_events(comparison, &opts->show));
 	comparison->event_columns = comparison->columns.count;
@@ -260,6 +264,22 @@ struct sm_change sm_comparison_chosen(struct sm_comparison *comparison, const st
 	sm_run_sums_gather(&comparison->sums, view, leaves, count);
 	return sm_run_sums_test(&comparison->sums, &comparison->columns.items[column],
 				comparison->column_level * PART_FOR_PROGRAM);
+}
+
+const struct sm_column *sm_comparison_column(const struct sm_comparison *comparison, uint32_t column)
+{
+	static const struct sm_column elapsed = { SM_ELAPSED_NAME, "ns", .event = SM_NONE, .better = SM_BETTER_LOWER };
+
+	return column == SM_ELAPSED_COLUMN ? &elapsed : &comparison->columns.items[column];
+}
+
+struct sm_change sm_comparison_elapsed(struct sm_comparison *comparison)
+{
+	if (!comparison->has_elapsed)
+		return sm_change_untested(NAN, NAN, NAN);
+	for (size_t i = 0; i < comparison->runs->list.count; i++)
+		comparison->sums.values[i] = (double)comparison->runs->list.items[i].elapsed_ns;
+	return sm_run_sums_test_values(&comparison->sums, false, comparison->column_level);
 }
 
 /* All the cells of both tables share the allowance of one column. */

@@ -14,12 +14,17 @@ struct sm_comparison_opts {
 /** The kinds of test, each of which has its part of the allowance for false verdicts. */
 enum sm_test_part { SM_PART_PROGRAM, SM_PART_SELF, SM_PART_TOTAL };
 
+/** Elapsed time is a column of the whole program alone, and so is not among `columns`. */
+#define SM_ELAPSED_COLUMN (SM_NONE - 1)
+#define SM_ELAPSED_NAME "duration_time"
+
 struct sm_comparison {
 	struct sm_runs *runs;
 	struct sm_view *view; /* has every row of either side; its amounts are sums over all runs */
 	struct sm_metrics *metrics;
 	SM_VEC(struct sm_column) columns; /* events first */
 	size_t event_columns;
+	bool has_elapsed; /* every run knows it */
 
 	struct sm_run_sums sums;
 	double column_level; /* the chance of a false verdict that one column is allowed */
@@ -51,6 +56,12 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison);
 /** The change of a row that the user named beforehand. Being no pick among many, it is tested like the program. */
 struct sm_change sm_comparison_chosen(struct sm_comparison *comparison, const struct sm_view *view, sm_row_id row,
 				      uint32_t column);
+
+/** @column may be SM_ELAPSED_COLUMN. */
+const struct sm_column *sm_comparison_column(const struct sm_comparison *comparison, uint32_t column);
+
+/** NaN unless the comparison `has_elapsed`. */
+struct sm_change sm_comparison_elapsed(struct sm_comparison *comparison);
 
 /** The change in one column of the profiles' `extra`, or of their `artifacts`. A missing row counts 0. */
 struct sm_change sm_comparison_extra(struct sm_comparison *comparison, const char *row, size_t column);

@@ -65,13 +65,31 @@ static struct sm_error *find_function(const struct sm_view *view, const char *fu
 			    sm_buf_text(&hint));
 }
 
+static struct sm_error *measure_elapsed(struct sm_gate *gate, struct sm_comparison *comparison)
+{
+	if (gate->function)
+		return sm_error_new(SM_ERROR_USAGE, "only the whole program has an elapsed time; for a function, set "
+						    "limits on its time and on " SM_OFF_CPU_NAME);
+	sm_vec_each (run, &comparison->runs->list)
+		if (!run->elapsed_ns)
+			return sm_error_new(SM_ERROR_NOT_FOUND,
+					    "%s does not say how long it ran; 'stackmeter record' stores that",
+					    run->name);
+	gate->column = SM_ELAPSED_COLUMN;
+	gate->change = sm_comparison_elapsed(comparison);
+	return NULL;
+}
+
 static struct sm_error *measure(struct sm_gate *gate, struct sm_comparison *comparison, const struct sm_view_opts *view)
 {
 	struct sm_view_opts by_function = *view;
 	SM_AUTO(sm_view) *functions = NULL;
 	sm_row_id row = SM_ALL;
 
-	SM_TRY(sm_comparison_find(comparison, gate->name, &gate->column));
+	SM_AUTO(sm_error) *unknown = sm_comparison_find(comparison, gate->name, &gate->column);
+	if (unknown && (!strcasecmp(gate->name, SM_ELAPSED_NAME) || !strcasecmp(gate->name, "elapsed")))
+		return measure_elapsed(gate, comparison);
+	SM_TRY(SM_TAKE(unknown));
 	if (gate->function) {
 		by_function.by = SM_BY_FUNCTION;
 		by_function.callers = NULL;
@@ -110,7 +128,7 @@ static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_compa
 {
 	const struct sm_change *change = &gate->change;
 
-	if (!comparison->view->cells.count)
+	if (!comparison->view->cells.count && gate->column != SM_ELAPSED_COLUMN)
 		return (struct doubt){ "neither side has a sample left", "check the filters" };
 	if (isnan(change->change))
 		return (struct doubt){ "a side has no value",
@@ -123,7 +141,7 @@ static struct doubt find_doubt(const struct sm_gate *gate, const struct sm_compa
 	if (isnan(change->level))
 		return (struct doubt){ "the noise between runs is unknown",
 				       "give at least two runs a side, each with a value" };
-	if (may_be_past_limit(gate, &comparison->columns.items[gate->column]))
+	if (may_be_past_limit(gate, sm_comparison_column(comparison, gate->column)))
 		return (struct doubt){ "the 95% interval of the change reaches past the limit",
 				       "give more runs or longer ones, or widen the limit" };
 	return (struct doubt){ 0 };

@@ -17,7 +17,7 @@ struct sm_gate {
 	bool is_relative;
 
 	/* Set by sm_gate_check(). */
-	uint32_t column;
+	uint32_t column; /* for sm_comparison_column() */
 	struct sm_change change;
 	enum sm_gate_outcome outcome;
 	const char *reason, *remedy; /* clauses for the user if it is inconclusive, else NULL */

@@ -52,7 +52,7 @@ static void gather_gap(struct sm_run_sums *sums, const struct sm_cell *cell)
 	double factor = run->factors.items[cell->event] / sums->runs->count[run->side];
 
 	gap->row_missing[run->side] += factor * (double)sm_coverage_missing(&sums->coverage, cell);
-	if (sm_cell_is_unsampled(cell)) {
+	if (sm_cell_is_unsampled(sums->runs->profile, cell)) {
 		gap->row_unsampled[run->side] += (double)cell->value * run->factors.items[cell->event];
 		sums->is_complete = true;
 	}
@@ -112,6 +112,12 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 		value[side] = fmax(value[side] - sums->gaps[event].row_unsampled[side], 0);
 
 	double all = samples[SM_BASE] + samples[SM_NEW], period = all > 0 ? (value[SM_BASE] + value[SM_NEW]) / all : 0;
+	if (runs->profile->events.items[event].waiting) {
+		/* A stack stands for a grain at most; the rest of a wait was timed. */
+		period = fmin(period, (double)runs->profile->events.items[event].wait_grain);
+		blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
+		return blur;
+	}
 	blur.least_variance = period * period * fmin(all / (double)runs->list.count, FLOOR_SAMPLES);
 	for (int side = SM_BASE; side <= SM_NEW && weight == SM_WEIGHT_PERIOD && all > 0; side++)
 		blur.sampling_variance[side] =
@@ -189,7 +195,8 @@ static void sum_inputs(struct sm_run_sums *sums, const struct sm_metric *metric)
 			struct blur blur = blur_of_event(sums, input->events[event]);
 
 			into->is_sampled |=
-				sums->runs->profile->events.items[input->events[event]].weight == SM_WEIGHT_PERIOD;
+				sums->runs->profile->events.items[input->events[event]].weight == SM_WEIGHT_PERIOD &&
+				!sums->runs->profile->events.items[input->events[event]].waiting;
 			into->blur.least_variance += blur.least_variance;
 			into->blur.sampling_variance[SM_BASE] += blur.sampling_variance[SM_BASE];
 			into->blur.sampling_variance[SM_NEW] += blur.sampling_variance[SM_NEW];

@@ -86,6 +86,7 @@ static struct sm_error *copy_tasks(struct copy *copy)
 		struct sm_task task = *sm_profile_task(copy->from, id);
 
 		task.pid = task.tid = -1;
+		task.process = 0;
 		SM_TRY(copy_string(copy, &task.name));
 		SM_TRY(sm_profile_add_task(copy->runs->profile, task, &copy->tasks[id]));
 	}
@@ -222,6 +223,7 @@ static struct sm_error *copy_numbers(struct copy *copy)
 		unequal->lacks_unsampled |= !sm_profile_has_string(copy->from, SM_UNSAMPLED_NAME);
 		unequal->lacks_kernel_time |= !sm_profile_has_string(copy->from, SM_UNSAMPLED_KERNEL_NAME);
 	}
+	run->elapsed_ns = copy->from->elapsed_ns;
 	run->leads_with_other_event = copy->columns[0] != 0;
 	SM_TRY(sm_profile_merge_table(runs->profile, &run->extra, &copy->from->extra));
 	SM_TRY(sm_profile_merge_table(runs->profile, &runs->extra, &copy->from->extra));

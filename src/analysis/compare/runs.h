@@ -12,6 +12,7 @@ struct sm_run {
 	enum sm_side side;
 	bool is_absent;		/* stands for a crate that this run did not build */
 	SM_VEC(double) factors; /* by event: from a stored value to one corrected for multiplexing; 0 if absent */
+	uint64_t elapsed_ns;	/* 0 if unknown */
 	struct sm_table extra, artifacts;
 	bool leads_with_other_event; /* so the counters in `extra` are not those of the first run */
 };

@@ -12,8 +12,8 @@ struct pair {
 struct sm_error *sm_settings_adopt(struct sm_profile *merged, const struct sm_profile *first)
 {
 	struct sm_origin *origin = &merged->origin;
-	const char **texts[] = { &origin->hostname, &origin->kernel,	&origin->arch,
-				 &origin->cpuid,    &origin->cpu_model, &origin->command };
+	const char **texts[] = { &origin->hostname,  &origin->kernel,  &origin->arch,  &origin->cpuid,
+				 &origin->cpu_model, &origin->command, &origin->target };
 
 	*origin = first->origin;
 	for (size_t i = 0; i < SM_COUNT(texts); i++)
@@ -118,6 +118,7 @@ static struct sm_error *check_event(const struct pair *pair, struct sm_event *ou
 {
 	if (strcmp(unit_of(ours), unit_of(theirs)) != 0)
 		return refuse(pair, ours, theirs);
+	ours->wait_grain = SM_MAX(ours->wait_grain, theirs->wait_grain);
 	if (same_settings(ours, theirs))
 		return NULL;
 	if (ours->weight == SM_WEIGHT_EXACT)

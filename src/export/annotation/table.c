@@ -182,6 +182,8 @@ static void write_title(struct listing *listing)
 	}
 	sm_buf_printf(&listing->text, " · %s · %.1f%% of %s", sm_basename(body->module), share,
 		      report->profile->events.items[report->main_event].name);
+	if (report->profile->elapsed_ns)
+		sm_report_duration(report->profile, " · ", &listing->text);
 	sm_write_wrapped(report, SM_BOLD, &listing->text, listing->out);
 }
 

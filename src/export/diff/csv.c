@@ -101,6 +101,8 @@ static struct sm_error *write_comparison(struct sheet *sheet, struct sm_comparis
 	sheet->crate = crate;
 	sm_buf_truncate(&sheet->frames, 0);
 	write_scope(sheet, SM_ALL, SM_TOTAL);
+	if (comparison->has_elapsed)
+		write_line(sheet, "total", SM_ELAPSED_NAME, sm_comparison_elapsed(comparison));
 	for (uint32_t row = 0; row < sm_intern_count(&artifacts->rows); row++) {
 		const char *name = sm_intern_get(&artifacts->rows, row);
 

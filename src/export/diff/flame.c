@@ -35,6 +35,14 @@ static struct picture picture_of(const struct sm_compared *diff)
 	sm_buf_printf(&picture.title, "%s → %s", diff->titles[SM_BASE], diff->titles[SM_NEW]);
 	sm_buf_printf(&picture.runs, "%u base run%s against %u new; values are means per run", runs[SM_BASE],
 		      runs[SM_BASE] == 1 ? "" : "s", runs[SM_NEW]);
+	if (diff->comparison->has_elapsed) {
+		struct sm_change elapsed = sm_comparison_elapsed(diff->comparison);
+
+		for (enum sm_side side = SM_BASE; side <= SM_NEW; side++) {
+			sm_buf_puts(&picture.runs, side == SM_BASE ? " · elapsed " : " → ");
+			sm_text_quantity(&picture.runs, elapsed.mean[side], "ns");
+		}
+	}
 	sm_vec_each (gate, &diff->gates)
 		sm_buf_printf(&picture.runs, " · %s: %s", gate->text, sm_gate_outcome_name(gate->outcome));
 	return picture;

@@ -39,26 +39,29 @@ static void begin_entry(struct sm_json *json, const char *key, const char *name)
 	sm_json_string(json, key, name);
 }
 
+static void write_column(struct sm_json *json, const struct sm_column *column, struct sm_change change)
+{
+	unsigned needed = change.verdict == SM_UNCLEAR ? sm_change_runs_needed(&change) : 0;
+
+	begin_entry(json, "name", column->name);
+	sm_json_string(json, column->metric ? "expr" : "unit", column->metric ? column->metric->expr : column->unit);
+	write_change(json, &change);
+	if (needed)
+		sm_json_unsigned(json, "runs_needed", needed);
+	sm_json_end_object(json);
+}
+
 static void write_columns(struct sm_json *json, struct sm_comparison *comparison, bool metrics)
 {
 	const struct sm_change *changes = sm_comparison_row(comparison, SM_ALL, SM_TOTAL);
 
 	sm_json_begin_array(json, metrics ? "metrics" : "events");
-	for (size_t i = 0; i < comparison->columns.count; i++) {
-		const struct sm_column *column = &comparison->columns.items[i];
-
-		if (metrics != (column->metric != NULL))
-			continue;
-
-		unsigned needed = changes[i].verdict == SM_UNCLEAR ? sm_change_runs_needed(&changes[i]) : 0;
-		begin_entry(json, "name", column->name);
-		sm_json_string(json, column->metric ? "expr" : "unit",
-			       column->metric ? column->metric->expr : column->unit);
-		write_change(json, &changes[i]);
-		if (needed)
-			sm_json_unsigned(json, "runs_needed", needed);
-		sm_json_end_object(json);
-	}
+	for (size_t i = 0; i < comparison->columns.count; i++)
+		if (metrics == (comparison->columns.items[i].metric != NULL))
+			write_column(json, &comparison->columns.items[i], changes[i]);
+	if (!metrics && comparison->has_elapsed)
+		write_column(json, sm_comparison_column(comparison, SM_ELAPSED_COLUMN),
+			     sm_comparison_elapsed(comparison));
 	sm_json_end_array(json);
 }
 

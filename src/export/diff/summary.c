@@ -18,6 +18,7 @@ struct summary {
 	struct sm_comparison *comparison;
 	struct sm_page page;
 	SM_VEC(struct sm_change) program; /* by column */
+	struct sm_change elapsed;
 	SM_VEC(struct sm_places) places;
 	struct sm_buf text;
 };
@@ -56,6 +57,11 @@ static void write_program(struct summary *summary)
 	sm_page_heading(page, "Whole program%s", summary->diff->runs->list.count > 2 ? ", mean per run" : "");
 	sm_page_column(page, "", SM_PAGE_NAME);
 	sm_cells_change_columns(page);
+	if (summary->comparison->has_elapsed) {
+		sm_buf_puts(sm_page_cell(page, SM_PLAIN), "elapsed");
+		sm_cells_change(page, sm_comparison_column(summary->comparison, SM_ELAPSED_COLUMN), &summary->elapsed,
+				NULL);
+	}
 	for (size_t i = 0; i < summary->program.count; i++) {
 		const struct sm_column *column = &summary->comparison->columns.items[i];
 
@@ -156,7 +162,7 @@ static bool has_changed(const struct summary *summary, size_t column)
 static const char *brief(struct summary *summary, uint32_t column, const struct sm_change *change)
 {
 	sm_buf_truncate(&summary->text, 0);
-	sm_cells_brief(&summary->text, &summary->comparison->columns.items[column], change);
+	sm_cells_brief(&summary->text, sm_comparison_column(summary->comparison, column), change);
 	return sm_buf_text(&summary->text);
 }
 
@@ -197,7 +203,7 @@ static void write_gate(struct summary *summary, const struct sm_gate *gate)
 		sm_buf_printf(&measured, "the change is %s", brief(summary, gate->column, change));
 		if (!isnan(change->level) && !change->is_partial) {
 			sm_buf_puts(&measured, " (");
-			sm_cells_interval(&measured, &summary->comparison->columns.items[gate->column], change);
+			sm_cells_interval(&measured, sm_comparison_column(summary->comparison, gate->column), change);
 			sm_buf_putc(&measured, ')');
 		}
 		sm_buf_puts(&measured, ", but ");
@@ -209,7 +215,7 @@ static void write_gate(struct summary *summary, const struct sm_gate *gate)
 static void write_conclusion(struct summary *summary)
 {
 	struct sm_compared *diff = summary->diff;
-	bool any_changed = false, all_exact = true;
+	bool any_changed = summary->elapsed.verdict != SM_UNCLEAR, all_exact = true;
 
 	for (size_t i = 0; i < summary->program.count; i++) {
 		any_changed |= has_changed(summary, i);
@@ -243,6 +249,7 @@ static struct sm_error *rank(struct summary *summary)
 	SM_TRY(sm_vec_resize(&summary->program, columns));
 	memcpy(summary->program.items, sm_comparison_row(summary->comparison, SM_ALL, SM_TOTAL),
 	       columns * sizeof(struct sm_change));
+	summary->elapsed = sm_comparison_elapsed(summary->comparison);
 	SM_TRY(sm_vec_resize(&summary->places, columns));
 	return sm_find_places(summary->comparison, opts->has_top ? opts->top : DEFAULT_ROWS, summary->places.items);
 }

@@ -4,7 +4,7 @@
 
 const char *sm_heading_title(const struct sm_report *report)
 {
-	return report->opts->title ?: "Profile";
+	return report->opts->title ?: report->profile->origin.target ?: "Profile";
 }
 
 void sm_heading_origin(const struct sm_profile *profile, struct sm_buf *out)
@@ -12,10 +12,9 @@ void sm_heading_origin(const struct sm_profile *profile, struct sm_buf *out)
 	const struct sm_origin *origin = &profile->origin;
 
 	sm_buf_puts(out, profile->format ?: "profile");
-	if (profile->duration_ns) {
-		sm_buf_puts(out, " · ");
-		sm_text_quantity(out, (double)profile->duration_ns, "ns");
-	}
+	if (origin->target)
+		sm_buf_printf(out, " of %.80s", origin->target);
+	sm_report_duration(profile, " · ", out);
 	if (origin->cpu_model ?: origin->arch)
 		sm_buf_printf(out, " · %s", origin->cpu_model ?: origin->arch);
 	if (origin->kernel)

@@ -92,7 +92,7 @@ static void pack_literals(struct sm_json *json, const struct sm_profile *profile
 	pack_if_known(json, "#num_dies", origin->dies);
 	pack_if_known(json, "#num_packages", origin->packages);
 	pack_if_known(json, "#slots", origin->slots);
-	pack_if_known(json, "duration_time", (double)profile->duration_ns / 1e9);
+	pack_if_known(json, "duration_time", (double)sm_profile_duration(profile) / 1e9);
 	sm_json_double(json, "#has_pmem", NAN);
 	sm_json_double(json, "#core_wide", origin->system_wide);
 	sm_json_double(json, "#target_cpu", origin->system_wide);

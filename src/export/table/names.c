@@ -2,11 +2,10 @@
 
 #include <stdio.h>
 
+#include "analysis/overview/roles.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "export/table/grid.h"
-
-#define CALLED_BY " ← "
 
 enum { ARROW_WIDTH = 3, CALLER_WIDTH = 32, LANDMARK_WIDTH = 24, NEIGHBOURS = 64, NARROWEST = 16 };
 
@@ -15,11 +14,9 @@ static sm_row_id parent_of(const struct sm_view *view, sm_row_id row)
 	return view->rows.items[row].parent;
 }
 
-/* Drops the middle of the directories in a name, such as a script's path, before the name itself has to suffer. */
-static void add_name(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+static void fit_path_in_name(struct sm_buf *out, const char *name, const char *directories, size_t width)
 {
-	const char *name = sm_view_label(view, row)->name, *last_slash = strrchr(name, '/');
-	const char *directories = view->by == SM_BY_LINE ? name : strstr(name, " /");
+	const char *last_slash = strrchr(name, '/');
 	SM_SCOPED(sm_buf) shorter = { 0 };
 
 	if (directories && last_slash > directories && sm_text_width(name) > width) {
@@ -30,6 +27,58 @@ static void add_name(struct sm_buf *out, const struct sm_view *view, sm_row_id r
 		name = sm_buf_text(&shorter);
 	}
 	sm_text_fit_symbol(out, name, width);
+}
+
+void sm_fit_function(struct sm_buf *out, const char *name, size_t width)
+{
+	const char *in_python = sm_starts_with(name, "py::") ? strstr(name, ":/") : NULL;
+
+	fit_path_in_name(out, name, in_python ?: strstr(name, " /"), width);
+}
+
+static bool looks_like_file(const char *word)
+{
+	const char *dot = strrchr(sm_basename(word), '.');
+
+	return *word != '-' && dot && dot != sm_basename(word) && !sm_starts_with(word, "/tmp/cc");
+}
+
+void sm_fit_command(struct sm_buf *out, const char *command, size_t width)
+{
+	SM_AUTO_FREE char *words = strdup(command);
+	SM_SCOPED(sm_buf) files = { 0 };
+	const char *id = strrchr(command, ' ');
+	char *rest = words;
+
+	if (!words || sm_text_width(command) <= width || !id) {
+		sm_text_fit(out, command, width);
+		return;
+	}
+
+	const char *program = sm_basename(strsep(&rest, " "));
+	sm_buf_printf(&files, "%s …", program);
+
+	size_t without = files.size;
+	for (const char *word; (word = strsep(&rest, " "));)
+		if (looks_like_file(word) && !strstr(sm_buf_text(&files), sm_basename(word)))
+			sm_buf_printf(&files, " %s", sm_basename(word));
+
+	bool has_files = files.size > without;
+	sm_buf_puts(&files, id);
+	command += program - words;
+	sm_text_fit(out, has_files && sm_text_width(command) > width ? sm_buf_text(&files) : command, width);
+}
+
+static void add_name(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+{
+	const char *name = sm_view_label(view, row)->name;
+
+	if (view->by == SM_BY_PROCESS)
+		sm_fit_command(out, name, width);
+	else if (view->by == SM_BY_LINE)
+		fit_path_in_name(out, name, name, width);
+	else
+		sm_fit_function(out, name, width);
 }
 
 size_t sm_count_repeats(const struct sm_view *view, sm_row_id row, sm_row_id *next)
@@ -65,7 +114,7 @@ static sm_row_id add_callers(struct sm_buf *out, const struct sm_view *view, sm_
 		size_t start = out->size;
 		sm_row_id next = row;
 
-		sm_buf_puts(out, CALLED_BY);
+		sm_buf_puts(out, SM_CALLED_BY);
 
 		size_t count = add_repeated(out, view, &next, CALLER_WIDTH);
 		size_t width = sm_text_width(sm_buf_text(out) + (out->failed ? 0 : start));
@@ -82,13 +131,10 @@ static sm_row_id add_callers(struct sm_buf *out, const struct sm_view *view, sm_
 
 static bool is_plumbing(const struct sm_view *view, sm_row_id row)
 {
-	static const char *const libraries[] = { "std::", "__gnu_cxx::", "core::", "alloc::" };
 	const struct sm_label *label = sm_view_label(view, row);
 
-	for (size_t i = 0; i < SM_COUNT(libraries); i++)
-		if (sm_starts_with(label->name + (*label->name == '<'), libraries[i]))
-			return true;
-	return label->flags & (SM_FRAME_KERNEL | SM_FRAME_INLINED | SM_FRAME_UNKNOWN);
+	return sm_is_library_function(label->module, label->name) ||
+	       label->flags & (SM_FRAME_KERNEL | SM_FRAME_INLINED | SM_FRAME_UNKNOWN | SM_FRAME_WAIT);
 }
 
 /* If the first @shown callers of @row end in plumbing, the program's own function that called it; else the root. */
@@ -107,6 +153,7 @@ static sm_row_id own_caller_or_root(const struct sm_view *view, sm_row_id row, s
 static sm_row_id landmark_of(const struct sm_view *view, const sm_row_list *rows, size_t index, size_t shown)
 {
 	sm_row_id landmark = own_caller_or_root(view, rows->items[index], shown);
+	bool hides_program = parent_of(view, landmark);
 	size_t nearest = SIZE_MAX;
 
 	for (size_t i = index - SM_MIN(index, NEIGHBOURS); i < SM_MIN(rows->count, index + NEIGHBOURS); i++) {
@@ -118,6 +165,9 @@ static sm_row_id landmark_of(const struct sm_view *view, const sm_row_list *rows
 			own = parent_of(view, own);
 			other = parent_of(view, other);
 		}
+		/* Within the kernel or a library, a parting says less than the program's own function does. */
+		while (own && hides_program && is_plumbing(view, own))
+			own = parent_of(view, own);
 		if (same > shown && own && same < nearest) {
 			nearest = same;
 			landmark = own;
@@ -147,7 +197,7 @@ static void write_path(const struct sm_view *view, const sm_row_list *rows, size
 			sm_row_id next = add_callers(&text, view, caller,
 						     room - SM_MIN(room, LANDMARK_WIDTH + 2 * ARROW_WIDTH + 1), &shown);
 			sm_row_id landmark = landmark_of(view, rows, index, repeats - 1 + shown);
-			sm_buf_puts(&text, landmark == next ? CALLED_BY : CALLED_BY "…" CALLED_BY);
+			sm_buf_puts(&text, landmark == next ? SM_CALLED_BY : SM_CALLED_BY "…" SM_CALLED_BY);
 			add_name(&text, view, landmark,
 				 SM_MIN(LANDMARK_WIDTH, room - 2 * ARROW_WIDTH - 3) -
 					 (parent_of(view, landmark) ? 2 : 0));

@@ -47,11 +47,18 @@ static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *
 	SM_TRY(sm_grid_add_column(grid, is_optional));
 	sm_vec_each (row, &sheet->rows) {
 		struct sm_amount amount = sm_view_amount(sheet->report->view, *row, sheet->scope, index);
-		bool is_known = !sm_amount_is_empty(amount) || event->weight == SM_WEIGHT_DELTA ||
+		bool is_known = !sm_amount_is_empty(amount) || event->weight == SM_WEIGHT_DELTA || event->waiting ||
 				event->weight == SM_WEIGHT_EXACT;
 
 		sm_text_quantity(&grid->text, is_known ? sm_event_real(event, amount.value) : NAN, event->unit);
-		if (is_sampled && amount.samples) {
+
+		double reach = event->waiting ? SM_NORMAL_95 * sm_wait_error(event, amount) /
+							sm_event_real(event, amount.value)
+					      : 0;
+		if (reach >= 0.005 && !sm_by_is_of_tasks(sheet->report->view->by)) {
+			sm_buf_printf(&grid->note, reach < 9.995 ? "±%.0f%%" : "wide", 100 * reach);
+			sheet->notes->has_interval = true;
+		} else if (is_sampled && amount.samples && !event->waiting) {
 			sm_buf_putc(&grid->note, '(');
 			sm_text_quantity(&grid->note, (double)amount.samples, "");
 			sm_buf_putc(&grid->note, ')');
@@ -62,7 +69,7 @@ static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *
 	return NULL;
 }
 
-static void describe_doubt(struct sm_buf *note, struct sm_estimate estimate, struct sm_sheet_notes *notes)
+void sm_describe_doubt(struct sm_buf *note, struct sm_estimate estimate, struct sm_sheet_notes *notes)
 {
 	double reach = SM_MAX(estimate.high - estimate.value, estimate.value - estimate.low) / fabs(estimate.value);
 
@@ -90,7 +97,8 @@ static enum sm_style style_of(const struct sm_metric *metric, struct sm_estimate
 	return (estimate.low > typical) == (metric->better == SM_BETTER_HIGHER) ? SM_GOOD : SM_BAD;
 }
 
-static struct sm_error *add_metric(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index, bool is_optional)
+struct sm_error *sm_sheet_add_metric(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index,
+				     bool is_optional)
 {
 	const struct sm_report *report = sheet->report;
 	const struct sm_metric *metric = &report->metrics->list.items[index];
@@ -107,7 +115,7 @@ static struct sm_error *add_metric(const struct sm_sheet *sheet, struct sm_grid 
 		sm_buf_puts(&grid->text, is_bound ? "<" : "");
 		sm_format_metric(&grid->text, metric, is_bound ? estimate.high : estimate.value);
 		if (is_bound || !isnan(estimate.value))
-			describe_doubt(&grid->note, estimate, sheet->notes);
+			sm_describe_doubt(&grid->note, estimate, sheet->notes);
 		SM_TRY(sm_grid_add_cell(grid, style_of(metric, estimate, typical)));
 	}
 	return NULL;
@@ -139,6 +147,29 @@ static struct sm_error *add_extra(const struct sm_sheet *sheet, struct sm_grid *
 	return NULL;
 }
 
+static struct sm_error *add_lifetimes(const struct sm_sheet *sheet, struct sm_grid *grid)
+{
+	const struct sm_profile *profile = sheet->report->profile;
+
+	for (int is_lifetime = !profile->run_start; is_lifetime < 2; is_lifetime++) {
+		sm_buf_puts(&grid->text, is_lifetime ? "lived" : "started");
+		SM_TRY(sm_grid_add_column(grid, !is_lifetime));
+		sm_vec_each (row, &sheet->rows) {
+			const struct sm_process *process = sm_view_label(sheet->report->view, *row)->process;
+
+			sm_text_quantity(&grid->text,
+					 !process      ? NAN
+					 : is_lifetime ? sm_process_lifetime(process)
+					 : process->start
+						 ? (double)(process->start - SM_MIN(process->start, profile->run_start))
+						 : NAN,
+					 "ns");
+			SM_TRY(sm_grid_add_cell(grid, SM_PLAIN));
+		}
+	}
+	return NULL;
+}
+
 static struct sm_error *add_excess_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
 {
 	const struct sm_event *event = &sheet->report->profile->events.items[sheet->excess->event];
@@ -153,7 +184,7 @@ static struct sm_error *add_excess_columns(const struct sm_sheet *sheet, struct 
 		sm_buf_printf(&grid->note, "%.1f%%", 100 * excess->amount / all);
 		SM_TRY(sm_grid_add_cell(grid, SM_BOLD));
 	}
-	return add_metric(sheet, grid, sheet->metric, false);
+	return sm_sheet_add_metric(sheet, grid, sheet->metric, false);
 }
 
 /* What the user asked for by name stays; of the rest, columns further right give way to the names first. */
@@ -172,10 +203,17 @@ struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_gr
 	if (has_callees)
 		SM_TRY(add_share(sheet, grid, sheet->scope == SM_SELF ? SM_TOTAL : SM_SELF, true));
 	SM_TRY(add_event(sheet, grid, report->main_event, false));
-	for (uint32_t i = 0; i < report->metrics->list.count; i++)
-		SM_TRY(add_metric(sheet, grid, i, i && !chose_metrics && i != report->sort_metric));
+	if (report->view->by == SM_BY_PROCESS && report->profile->processes.count)
+		SM_TRY(add_lifetimes(sheet, grid));
 	sm_vec_each (event, &report->events)
-		if (*event != report->main_event &&
+		if (*event != report->main_event && report->profile->events.items[*event].waiting == SM_BLOCKED)
+			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
+	for (uint32_t i = 0; i < report->metrics->list.count; i++)
+		SM_TRY(sm_sheet_add_metric(sheet, grid, i,
+					   (i || report->view->by == SM_BY_PROCESS) && !chose_metrics &&
+						   i != report->sort_metric));
+	sm_vec_each (event, &report->events)
+		if (*event != report->main_event && report->profile->events.items[*event].waiting != SM_BLOCKED &&
 		    (opts->show.count || sm_event_occurred(&report->profile->events.items[*event])))
 			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
 	for (size_t i = 0; i < report->profile->extra.columns.count; i++)
@@ -265,6 +303,24 @@ void sm_write_wrapped(const struct sm_report *report, enum sm_style style, struc
 	}
 	out->failed |= text->failed || part.failed;
 	sm_buf_truncate(text, 0);
+}
+
+void sm_write_title(const struct sm_report *report, struct sm_buf *out)
+{
+	const struct sm_profile *profile = report->profile;
+	size_t width = sm_report_width(report);
+	SM_SCOPED(sm_buf) subject = { 0 };
+	SM_SCOPED(sm_buf) line = { 0 };
+
+	sm_report_subject(report, &subject);
+	sm_text_fit(&line, sm_buf_text(&subject), width / 2);
+	sm_report_duration(profile, " · ", &line);
+	if (profile->origin.cpu_model) {
+		sm_buf_puts(&line, " · ");
+		sm_text_fit(&line, profile->origin.cpu_model,
+			    SM_MAX(width - SM_MIN(width, sm_text_width(sm_buf_text(&line))), width / 4));
+	}
+	sm_write_wrapped(report, SM_BOLD, &line, out);
 }
 
 void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_notes *notes, struct sm_buf *out)

@@ -27,6 +27,16 @@ struct sm_error *sm_sheet_write(const struct sm_sheet *sheet, struct sm_output *
 /** Only fills @grid with the sheet's numbers. */
 struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_grid *grid);
 
+/** Only adds one metric's column. */
+struct sm_error *sm_sheet_add_metric(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index,
+				     bool is_optional);
+
+/** Appends an interval such as "±3%", or why there is none. */
+void sm_describe_doubt(struct sm_buf *note, struct sm_estimate estimate, struct sm_sheet_notes *notes);
+
+/** Appends a table's first line: what was measured, for how long, and on which CPU. */
+void sm_write_title(const struct sm_report *report, struct sm_buf *out);
+
 void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_notes *notes, struct sm_buf *out);
 
 /** Appends @text as lines that are wrapped at spaces, and empties it. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "export/table/drawing.h"
 #include "export/table/grid.h"
+#include "export/table/overview.h"
 #include "export/table/sheet.h"
 
 enum { TOP_PATHS = 8, FEWEST_ROWS = 5, TOP_FLAT = 25, TOP_FUNCTIONS = 5, TOP_EXCESS = 3, WIDEST_TOTAL_NAME = 40 };
@@ -37,23 +38,6 @@ static void write_heading(struct table *table)
 	write_line(table, SM_BOLD);
 }
 
-static void write_title(struct table *table)
-{
-	const struct sm_report_opts *opts = table->report->opts;
-	const struct sm_profile *profile = table->report->profile;
-
-	sm_text_fit(&table->line, opts->title ? opts->title : "profile", sm_report_width(table->report) / 2);
-	if (profile->duration_ns) {
-		sm_buf_puts(&table->line, " · ");
-		sm_text_quantity(&table->line, (double)profile->duration_ns, "ns");
-	}
-	if (profile->origin.cpu_model) {
-		sm_buf_puts(&table->line, " · ");
-		sm_text_fit(&table->line, profile->origin.cpu_model, sm_report_width(table->report) / 3);
-	}
-	write_line(table, SM_BOLD);
-}
-
 static void begin_total(struct table *table, const char *name, size_t name_width, const char *value)
 {
 	struct sm_buf *line = &table->line;
@@ -71,8 +55,9 @@ static void write_event_total(struct table *table, uint32_t index, size_t name_w
 	SM_SCOPED(sm_buf) value = { 0 };
 
 	sm_text_quantity(&value,
-			 !sm_amount_is_empty(all) || event->weight != SM_WEIGHT_PERIOD ? sm_event_real(event, all.value)
-										       : NAN,
+			 !sm_amount_is_empty(all) || event->weight != SM_WEIGHT_PERIOD || event->waiting
+				 ? sm_event_real(event, all.value)
+				 : NAN,
 			 event->unit);
 	begin_total(table, event->name, name_width, sm_buf_text(&value));
 	if (strcmp(event->unit, "ns") != 0 && strcmp(event->unit, "count") != 0)
@@ -134,7 +119,7 @@ static void write_totals(struct table *table)
 	sm_vec_each (metric, &report->metrics->list)
 		name_width = SM_MAX(name_width, strlen(metric->name));
 	name_width = SM_MIN(name_width, SM_MIN(WIDEST_TOTAL_NAME, sm_report_width(report) / 2));
-	write_title(table);
+	sm_write_title(report, &table->output->buf);
 	sm_vec_each (event, &report->events)
 		write_event_total(table, *event, name_width);
 	for (uint32_t i = 0; i < report->metrics->list.count; i++)
@@ -166,9 +151,8 @@ static struct sm_error *write_tree(struct table *table)
 /* *@covered is the share of the main event that the rows hold themselves. */
 static struct sm_error *write_rows(struct table *table, struct sm_report *report, size_t top, double *covered)
 {
-	static const char *const plurals[] = {
-		"Paths", "Functions", "Lines", "Modules", "Threads", "CPUs", "Branches"
-	};
+	static const char *const plurals[] = { "Paths", "Functions", "Lines",	  "Modules", "Threads",
+					       "CPUs",	"Branches",  "Processes", "Commands" };
 	enum sm_scope scope = sm_report_scope(report);
 	SM_AUTO_FREE sm_row_list rows = { 0 };
 	double all = (double)sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event).value, sum = 0;
@@ -198,40 +182,13 @@ static struct sm_error *write_rows(struct table *table, struct sm_report *report
 	return sm_sheet_write(&(struct sm_sheet){ report, rows, scope, .notes = &table->notes }, table->output);
 }
 
-/* What a metric that is no ratio, such as a top-down one, is taken to be a share of, if it was recorded. */
-static struct sm_error *find_cost_event(const struct sm_report *report, uint32_t *event)
-{
-	static const char *const names[] = { "slots", "cycles", "cpu-clock", "task-clock" };
-	SM_AUTO_FREE uint32_t *matches = calloc(report->profile->events.count + 1, sizeof(*matches));
-	size_t count;
-
-	SM_TRY_ALLOC(matches);
-	for (size_t i = SM_COUNT(names); i--;) {
-		SM_AUTO(sm_error) *absent = sm_match_events(report->profile, names[i], matches, &count);
-
-		if (!absent && report->profile->events.items[matches[0]].samples)
-			*event = matches[0];
-	}
-	return NULL;
-}
-
 static struct sm_error *write_excess(struct table *table, struct sm_report *report)
 {
-	uint32_t metric = report->sort_metric != SM_NONE ? report->sort_metric : 0;
-	uint32_t cost_event = report->main_event;
 	SM_SCOPED(sm_excesses) excesses = { 0 };
 	SM_AUTO_FREE sm_row_list rows = { 0 };
+	uint32_t metric;
 
-	/* Of metrics with thresholds, such as the top-down ones, the bottleneck is the one to explain. */
-	for (uint32_t i = (uint32_t)report->metrics->list.count; report->sort_metric == SM_NONE && i--;)
-		if (sm_estimate_flagged(report->estimator, SM_ALL, SM_TOTAL, i) == 1 &&
-		    report->metrics->list.items[i].better != SM_BETTER_HIGHER)
-			metric = i;
-	if (!report->metrics->list.count)
-		return NULL;
-	SM_TRY(find_cost_event(report, &cost_event));
-	SM_TRY(sm_excesses_find(report->view, report->metrics, report->estimator, metric, cost_event, TOP_EXCESS,
-				&excesses));
+	SM_TRY(sm_report_excesses(report, TOP_EXCESS, &metric, &excesses));
 	if (!excesses.rows.count)
 		return NULL;
 	sm_vec_each (excess, &excesses.rows)
@@ -304,6 +261,8 @@ static struct sm_error *write_table(struct sm_report *report, struct sm_output *
 {
 	SM_SCOPED(table) table = { .report = report, .output = output };
 
+	if (report->overview)
+		return sm_overview_write(report, &output->buf);
 	write_totals(&table);
 	if (report->view->rows.count > 1)
 		SM_TRY(write_lists(&table));

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "import/perf/order.h"
 #include "import/perf/preload.h"
+#include "import/perf/switches.h"
 #include "import/perf/unsampled.h"
 #include "perfdata/window.h"
 
@@ -68,7 +69,8 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 {
 	struct sm_reading *reading = session->reading;
 	struct sm_tree_sink_opts opts = { session->columns.items, sm_trace_exact_event(session->trace),
-					  reading->opts->timeline };
+					  reading->opts->timeline,
+					  session->run.end - SM_MIN(session->run.end, session->run.start) };
 	SM_SCOPED(build) build = { .session = session };
 	bool in_order = session->trace || session->needs_order;
 	size_t threads = sm_load_threads(reading->opts);
@@ -77,7 +79,9 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	SM_TRY(sm_preload(session));
 	for (size_t i = 0; i < count; i++)
 		SM_TRY(sm_tree_sink_init(&build.sinks[i], session->stream, opts));
-	if (in_order)
+	if (sm_session_has_switches(session) && !session->trace)
+		SM_TRY(sm_switches_build(session, build.sinks));
+	else if (in_order)
 		SM_TRY(sm_session_in_order(session, (struct sm_sink){ sm_tree_sink_take, build.sinks }, NULL));
 	else
 		SM_TRY(sm_parallel((unsigned)count, take_chunks, &build));

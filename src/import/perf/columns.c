@@ -2,12 +2,18 @@
 
 #include "pmu/events.h"
 
-static struct sm_event column_of(const struct sm_perf_event *event, const struct sm_event_facts *facts)
+struct sm_event sm_column_of(const struct sm_perf_event *event, const struct sm_event_facts *facts)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
+	if (sm_perf_is_perfs_off_cpu(event)) /* most of its samples are sums that a BPF program made */
+		return (struct sm_event){ SM_OFF_CPU_NAME, "ns", SM_WEIGHT_SUMMED };
+	if (sm_perf_waiting(event))
+		return (struct sm_event){ sm_perf_waiting(event) == SM_READY ? SM_RUNQUEUE_NAME : SM_OFF_CPU_NAME,
+					  "ns" };
 	return (struct sm_event){
 		.name = event->name,
+		.unit = attr->freq && !(attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)) ? "count" : NULL,
 		.weight = facts->was_read ? SM_WEIGHT_DELTA : SM_WEIGHT_PERIOD,
 		.group = (uint16_t)facts->leader,
 		.period_missing = attr->freq && !(attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)),
@@ -98,11 +104,11 @@ struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf
 			continue;
 		}
 		if (index == SM_NONE) {
-			struct sm_event column = column_of(event, &facts);
+			struct sm_event column = sm_column_of(event, &facts);
 
 			if (i == sm_trace_exact_event(session->trace))
 				column.weight = SM_WEIGHT_EXACT;
-			column.unit = column.period_missing ? "count" : NULL;
+			column.wait_grain = sm_perf_waiting(event) == SM_BLOCKED ? session->run.wait_grain : 0;
 			SM_TRY(sm_error_prefix(sm_profile_add_event(profile, column, &index), "%s",
 					       session->file->header.name));
 			SM_TRY(sm_vec_resize(&copies, profile->events.count));
@@ -116,7 +122,7 @@ struct sm_error *sm_columns_add(struct sm_session *session, const struct sm_perf
 		column->counted.running += facts.counted.running;
 		if (!synthesized)
 			SM_TRY(coverage_of(session, counters, i, &coverage));
-		if (counts_the_same(column, &event->attr)) {
+		if (column->waiting || counts_the_same(column, &event->attr)) {
 			copies.items[index].coverage += coverage;
 			copies.items[index].count++;
 		}

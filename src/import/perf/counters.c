@@ -60,6 +60,8 @@ struct sm_error *sm_perf_counters_note_total(struct sm_perf_counters *counters, 
 	struct sm_perf_sample read = { 0 };
 
 	int32_t pid = (int32_t)sm_cursor_u32(&cur), tid = (int32_t)sm_cursor_u32(&cur);
+	if (pid == tid && (pid == SM_RUN_NOTE_ID || pid == SM_COMMAND_NOTE_ID))
+		return sm_vec_push(&session->notes, record->start);
 	if (pid != tid || (pid != SM_COUNTED_TOTAL_ID && pid != SM_UNSAMPLED_ID))
 		return NULL;
 	sm_perf_stamp(&file->header, record, &read.stamp);

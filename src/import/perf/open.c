@@ -5,18 +5,23 @@
 
 #include "base/text.h"
 #include "import/perf/columns.h"
+#include "import/perf/elapsed.h"
 #include "import/perf/origin.h"
 #include "import/perf/scan.h"
+#include "import/perf/switches.h"
 
 static struct sm_error *check_fields(struct sm_session *session)
 {
 	uint64_t sampled = UINT64_MAX, anywhere = 0;
 
 	sm_vec_each (event, &session->file->header.events) {
-		session->reading->profile->paths_are_traced |= sm_perf_was_unwound(&event->attr);
+		uint64_t in_payload = sm_perf_is_perfs_off_cpu(event) ? PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN : 0;
+
+		session->reading->profile->paths_are_traced |=
+			sm_perf_was_unwound(&event->attr) && !sm_perf_waiting(event);
 		if (sm_perf_is_counter(event)) {
-			sampled &= event->attr.sample_type;
-			anywhere |= event->attr.sample_type;
+			sampled &= event->attr.sample_type | in_payload;
+			anywhere |= event->attr.sample_type | in_payload;
 		}
 	}
 	session->reading->profile->has_call_paths = anywhere & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
@@ -139,11 +144,13 @@ struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, st
 	session->reading = reading;
 	session->needs_order = for_script || reading->opts->by_branch;
 	SM_TRY(sm_perf_open(reading->input, &reading->profile->warnings, &session->file));
+	session->needs_order |= sm_session_has_switches(session);
 	SM_TRY(sm_origin_read(session->file, reading->profile));
 	SM_TRY(check_fields(session));
 	SM_TRY(check_ids(session));
 	SM_TRY(new_stream(session));
 	SM_TRY(sm_scan(session, &counters));
+	SM_TRY(sm_elapsed_read_notes(session));
 	SM_TRY(check_new_threads(session, &counters));
 	SM_TRY(check_precise_copies(session));
 	SM_TRY(open_trace(session, for_script));
@@ -179,6 +186,7 @@ struct sm_error *sm_session_finish(struct sm_session *session)
 	const struct sm_load_opts *opts = session->reading->opts;
 	struct sm_warnings *warnings = &session->reading->profile->warnings;
 
+	sm_elapsed_settle(session);
 	if (opts->visit_symbolizer)
 		SM_TRY(opts->visit_symbolizer(opts->symbolizer_context, session->stream->symbolizer,
 					      session->reading->profile));
@@ -197,5 +205,6 @@ void sm_session_free(struct sm_session *session)
 	sm_vec_clear(&session->seeds);
 	sm_vec_clear(&session->columns);
 	sm_vec_clear(&session->remainders);
+	sm_vec_clear(&session->notes);
 	free(session);
 }

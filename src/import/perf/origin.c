@@ -113,7 +113,8 @@ struct sm_error *sm_origin_read(const struct sm_perf_file *file, struct sm_profi
 		SM_TRY(sm_profile_keep(profile, texts[i].text));
 	}
 	sm_vec_each (event, &file->header.events)
-		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !event->attr.exclude_callchain_user)
+		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !event->attr.exclude_callchain_user &&
+		    !sm_perf_waiting(event))
 			origin->max_stack =
 				event->attr.sample_max_stack ? event->attr.sample_max_stack : USUAL_MAX_STACK;
 	sm_vec_each (event, &file->header.events)
@@ -157,7 +158,7 @@ struct sm_dating sm_dating_of(const struct sm_perf_file *file, const struct sm_i
 		sm_cursor_u64(&span); /* the first sample's time */
 
 		uint64_t last_sample = sm_cursor_u64(&span);
-		last_time = SM_MAX(last_time, last_sample);
+		last_time = SM_MAX(last_time, last_sample < SM_OFF_CPU_SUMS_TIME ? last_sample : 0);
 	}
 
 	/* The `data` of an unfinished directory was last written at the start, and says nothing of the end. */

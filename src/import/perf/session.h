@@ -4,6 +4,7 @@
 
 #include "import/reader.h"
 #include "perfdata/file.h"
+#include "perfdata/notes.h"
 #include "pt/trace.h"
 #include "stream/stream.h"
 
@@ -42,6 +43,8 @@ struct sm_session {
 	bool needs_order; /* chunks cannot be taken alone: samples are wanted in order, or a counter's are not */
 	SM_VEC(uint32_t) columns; /* the profile's event for each of the file's, or SM_NONE */
 	SM_VEC(struct sm_remainder) remainders;
+	SM_VEC(const uint8_t *) notes; /* the records of perfdata/notes.h */
+	struct sm_run_note run;	       /* with no `target`, only the life of what seems to be the command */
 };
 
 static inline uint64_t sm_chunk_position(const struct sm_chunk *chunk, const uint8_t *record)

@@ -4,6 +4,7 @@
 #define FEW_THREADS 16
 #define FEW_PERIODS 4
 /* What many threads do first may be all of some function, and yet a small part of the program. */
+#define SHOWN_BY_ITS_ROW 0.1
 #define NOTICEABLE 0.002
 
 enum { PIECES = 32, SHORTEST_PIECE_NS = 10000000 };
@@ -203,7 +204,8 @@ static struct sm_error *warn(const struct adder *adder)
 	size_t threads;
 	SM_SCOPED(sm_buf) shares = { 0 };
 	SM_SCOPED(sm_buf) text = { 0 };
-	bool starts_matter = false;
+	bool starts_matter = false, threads_explain = false;
+	double largest = 0;
 
 	SM_TRY(count_sampled_threads(adder->profile, &threads));
 	for (size_t column = 0; column < adder->profile->events.count; column++)
@@ -215,14 +217,18 @@ static struct sm_error *warn(const struct adder *adder)
 
 		starts_matter |= threads > FEW_THREADS && (double)balance->before_first > NOTICEABLE * whole;
 		if (missing > SM_NEGLIGIBLE_UNSAMPLED * whole &&
-		    missing * (double)balance->samples > FEW_PERIODS * (double)balance->sampled)
+		    missing * (double)balance->samples > FEW_PERIODS * (double)balance->sampled) {
 			sm_buf_printf(&shares, "%s%.0f%% of %s", shares.size ? ", " : "", 100 * missing / whole,
 				      adder->profile->events.items[column].name);
+			largest = SM_MAX(largest, missing / whole);
+			threads_explain |= missing * (double)balance->samples <
+					   FEW_PERIODS * (double)threads * (double)balance->sampled;
+		}
 	}
 	if (shares.size)
 		sm_buf_printf(&text, "%s was counted and not sampled, and is shown as " SM_UNSAMPLED_NAME ". ",
 			      shares.data);
-	if (starts_matter || (shares.size && threads > 1 && !losses->lost_records && !losses->throttles))
+	if (starts_matter || (threads_explain && threads > 1 && !losses->lost_records && !losses->throttles))
 		sm_buf_printf(
 			&text,
 			"Each of %zu threads runs for a whole period before its first sample, so short threads, and "
@@ -230,7 +236,12 @@ static struct sm_error *warn(const struct adder *adder)
 			threads);
 	else if (shares.size)
 		sm_buf_puts(&text, "Other rows may be too low by as much.");
-	return text.size ? sm_warn(&adder->profile->warnings, "%s", text.data) : NULL;
+	if (!text.size)
+		return NULL;
+	SM_TRY(sm_warn(&adder->profile->warnings, "%s", text.data));
+	if (largest < SHOWN_BY_ITS_ROW)
+		sm_warnings_set_aside(&adder->profile->warnings);
+	return NULL;
 }
 
 struct sm_error *sm_unsampled_add(struct sm_session *session, struct sm_tree_sink *sinks, size_t count)

@@ -1,0 +1,34 @@
+/* Where a program's time went, in a few rows: what the first screen says. */
+#pragma once
+
+#include "analysis/overview/places.h"
+
+/** A process, and its part of the leading event. */
+struct sm_busy_process {
+	uint32_t process; /* as in sm_task */
+	double amount;
+};
+
+/** Amounts on a CPU are nanoseconds if `is_time`, and else in the unit of `event`. Waiting is always nanoseconds. */
+struct sm_overview {
+	uint32_t event; /* that leads on a CPU, or SM_NONE */
+	bool is_time;
+	bool has_waiting, has_ready;
+	bool knows_kernel;
+	double user, kernel;
+	double unplaced_kernel;					/* the part of `kernel` that has no cells */
+	double ready, blocked, blocked_on[SM_WAIT_CAUSE_COUNT]; /* less what idle threads waited */
+	double idle;
+	size_t threads, idle_threads;
+
+	sm_hot_places running, waiting;		  /* largest first */
+	SM_VEC(struct sm_busy_process) processes; /* likewise */
+	struct sm_groups groups; /* one for each of `running`, named as its function, and one for the rest */
+	sm_names group_names;
+};
+
+/** @main_event leads, unless it is one of waiting. */
+struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_overview **out);
+
+void sm_overview_free(struct sm_overview *overview);
+SM_DEFINE_AUTO(sm_overview)
