@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 # A sample's fields
-IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD, BRANCH_STACK, REGS_USER, STACK_USER, IDENTIFIER, AUX_DATA = (
-    1 << bit for bit in (0, 1, 2, 4, 5, 7, 8, 11, 12, 13, 16, 20))
+IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD, RAW, BRANCH_STACK, REGS_USER, STACK_USER, IDENTIFIER, AUX_DATA = (
+    1 << bit for bit in (0, 1, 2, 4, 5, 7, 8, 10, 11, 12, 13, 16, 20))
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 # The places of an event's flags
@@ -28,13 +28,14 @@ MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, AUX, ITRACE_START, SWITCH, SWITCH_C
     1, 2, 3, 4, 7, 9, 10, 11, 12, 14, 15, 17, 20)
 ATTR, ROUND, ID_INDEX, AUXTRACE_INFO, AUXTRACE, TIME_CONV, FEATURE, COMPRESSED = 64, 68, 69, 70, 71, 79, 80, 81
 # A record's `misc`
-KERNEL, USER, IS_EXEC, IS_SWITCH_OUT, HAS_BUILD_ID = 1, 2, 1 << 13, 1 << 13, 1 << 14
+KERNEL, USER, IS_EXEC, IS_SWITCH_OUT, HAS_BUILD_ID, IS_PREEMPTED = 1, 2, 1 << 13, 1 << 13, 1 << 14, 1 << 14
 # Features
 HOST, RELEASE, ARCH, CPU_COUNTS, CPUID, EVENT_NAMES, PMU_NAMES, AUXTRACE_INDEX = 3, 4, 6, 7, 9, 12, 16, 18
 
 MAGIC, HEADER_SIZE = int.from_bytes(b"PERFILE2", "little"), 104
 ENCODINGS = {"cycles": (0, 0), "instructions": (0, 1), "cache-misses": (0, 3), "branch-misses": (0, 5),
-             "cpu-clock": (1, 0), "page-faults": (1, 2), "dummy": (1, 9)}
+             "cpu-clock": (1, 0), "page-faults": (1, 2), "context-switches": (1, 3), "dummy": (1, 9),
+             "offcpu-time": (1, 10)}
 
 Text = str | bytes | Path
 
@@ -105,13 +106,16 @@ class Writer:
 
     def sample_tail(self, event: int, chain: Sequence[int] = (), totals: Sequence[tuple[int, int]] = (),
                     times: Sequence[int] = (0, 0), branches: Sequence[Sequence[int]] = (),
-                    registers: Sequence[int] = (), copy: bytes = b"", aux: bytes = b"") -> bytes:
+                    registers: Sequence[int] = (), copy: bytes = b"", aux: bytes = b"", raw: bytes = b"") -> bytes:
         """The fields of varying size, which many samples can share. `totals` has each counter's value and id."""
         fields, tail = self.events[event].fields, b""
         if fields & READ:
             tail += self.words([len(totals), *times, *itertools.chain(*totals)])
         if fields & CALLCHAIN:
             tail += self.words([len(chain), *chain])
+        if fields & RAW:
+            raw += bytes(-(len(raw) + 4) % 8)
+            tail += self.pack("I", len(raw)) + raw
         if fields & BRANCH_STACK:
             tail += self.words([len(branches), *(word for branch in branches for word in (*branch, 0))])
         if fields & REGS_USER:
@@ -153,8 +157,8 @@ class Writer:
     def lost(self, who: SampleId, count: int) -> bytes:
         return self.side_band(who, LOST, self.words([who.id, count]))
 
-    def switch(self, who: SampleId, is_out: bool = False) -> bytes:
-        return self.side_band(who, SWITCH, b"", IS_SWITCH_OUT * is_out)
+    def switch(self, who: SampleId, is_out: bool = False, is_preempted: bool = False) -> bytes:
+        return self.side_band(who, SWITCH, b"", IS_SWITCH_OUT * is_out | IS_PREEMPTED * is_preempted)
 
     def switch_cpu_wide(self, who: SampleId, other_pid: int, other_tid: int, is_out: bool = False) -> bytes:
         return self.side_band(who, SWITCH_CPU_WIDE, self.pack("ii", other_pid, other_tid), IS_SWITCH_OUT * is_out)

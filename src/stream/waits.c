@@ -1,6 +1,6 @@
 #include "stream/waits.h"
 
-enum { CLASSES = 12, SHORTEST_CLASS_BITS = 12 }; /* of lengths: up to 4 µs, then each four times as long */
+enum { BUCKETS = 12, SHORTEST_BUCKET_BITS = 12 }; /* of lengths: up to 4 µs, then each four times as long */
 
 #define STACK_STANDS_FOR_NS 5000000000ULL /* after which it says nothing of a thread's new waits */
 #define READY_HELD_NS 20000000
@@ -8,8 +8,7 @@ enum { CLASSES = 12, SHORTEST_CLASS_BITS = 12 }; /* of lengths: up to 4 µs, the
 enum state { RUNNING, WAITING, STARTING, ENDED };
 
 /* Waits of one length that had no stack, and the latest that had one. */
-struct class
-{
+struct bucket {
 	uint64_t owed, owed_since, owed_until;
 	struct sm_buf stack;
 	uint64_t stack_time;
@@ -24,7 +23,7 @@ struct sm_waiter {
 	uint64_t handed_until;
 	struct sm_buf stack;  /* of this wait or, while it runs, of the next; empty if none */
 	uint64_t stack_until; /* how long the wait must last for that to be true */
-	struct class ready, blocked[CLASSES];
+	struct bucket ready, blocked[BUCKETS];
 };
 
 static struct sm_waiter *find(const struct sm_waits *waits, int32_t tid)
@@ -47,7 +46,7 @@ static struct sm_error *find_or_add(struct sm_waits *waits, const struct sm_perf
 
 static void waiter_free(struct sm_waiter *thread)
 {
-	for (size_t i = 0; i < CLASSES; i++)
+	for (size_t i = 0; i < BUCKETS; i++)
 		sm_buf_clear(&thread->blocked[i].stack);
 	sm_buf_clear(&thread->stack);
 	free(thread);
@@ -63,50 +62,50 @@ static struct sm_error *hand_on(struct sm_waits *waits, const struct sm_waiter *
 }
 
 /* The variance of a weight that stands for @owed besides itself is about their product. */
-static void note_estimate(struct sm_waits *waits, struct class *class, uint64_t weight, uint64_t owed)
+static void note_estimate(struct sm_waits *waits, struct bucket *bucket, uint64_t weight, uint64_t owed)
 {
-	class->has_estimate |= owed > 0;
-	class->exact += weight;
-	if (class->has_estimate) {
-		waits->estimated += (double)class->exact;
-		class->exact = 0;
+	bucket->has_estimate |= owed > 0;
+	bucket->exact += weight;
+	if (bucket->has_estimate) {
+		waits->estimated += (double)bucket->exact;
+		bucket->exact = 0;
 	}
 	waits->estimated_squares += (double)weight * (double)owed;
 }
 
-static struct sm_error *pay(struct sm_waits *waits, struct sm_waiter *thread, struct class *class, uint64_t time)
+static struct sm_error *pay(struct sm_waits *waits, struct sm_waiter *thread, struct bucket *bucket, uint64_t time)
 {
-	bool has_stack = class->stack.size && class->stack_time + STACK_STANDS_FOR_NS > class->owed_until;
-	uint64_t owed = class->owed;
+	bool has_stack = bucket->stack.size && bucket->stack_time + STACK_STANDS_FOR_NS > bucket->owed_until;
+	uint64_t owed = bucket->owed;
 
-	class->owed = 0;
+	bucket->owed = 0;
 	if (has_stack)
-		note_estimate(waits, class, owed, owed);
-	return hand_on(waits, thread, class == &thread->ready ? SM_READY : SM_BLOCKED, time ?: class->owed_until, owed,
-		       has_stack ? &class->stack : NULL);
+		note_estimate(waits, bucket, owed, owed);
+	return hand_on(waits, thread, bucket == &thread->ready ? SM_READY : SM_BLOCKED, time ?: bucket->owed_until,
+		       owed, has_stack ? &bucket->stack : NULL);
 }
 
 /* Pays what has been owed since before @limit, at @time; with 0, at the end of the last wait. */
 static struct sm_error *pay_older(struct sm_waits *waits, struct sm_waiter *thread, uint64_t limit, uint64_t time)
 {
-	for (struct class *class = thread->blocked; class < thread->blocked + CLASSES; class ++)
-		if (class->owed && class->owed_since <= limit)
-			SM_TRY(pay(waits, thread, class, time));
+	for (struct bucket *bucket = thread->blocked; bucket < thread->blocked + BUCKETS; bucket++)
+		if (bucket->owed && bucket->owed_since <= limit)
+			SM_TRY(pay(waits, thread, bucket, time));
 	return thread->ready.owed ? pay(waits, thread, &thread->ready, time) : NULL;
 }
 
-static void owe(struct class *class, uint64_t length, uint64_t time)
+static void owe(struct bucket *bucket, uint64_t length, uint64_t time)
 {
-	class->owed_since = class->owed ? class->owed_since : time;
-	class->owed_until = time;
-	class->owed += length;
+	bucket->owed_since = bucket->owed ? bucket->owed_since : time;
+	bucket->owed_until = time;
+	bucket->owed += length;
 }
 
-static struct class *class_of(struct sm_waiter *thread, uint64_t length)
+static struct bucket *bucket_of(struct sm_waiter *thread, uint64_t length)
 {
 	int bits = 64 - __builtin_clzll(length | 1);
 
-	return &thread->blocked[SM_MIN(SM_MAX(bits - SHORTEST_CLASS_BITS + 1, 0) / 2, CLASSES - 1)];
+	return &thread->blocked[SM_MIN(SM_MAX(bits - SHORTEST_BUCKET_BITS + 1, 0) / 2, BUCKETS - 1)];
 }
 
 static struct sm_error *end_wait(struct sm_waits *waits, struct sm_waiter *thread, uint64_t time)
@@ -123,20 +122,20 @@ static struct sm_error *end_wait(struct sm_waits *waits, struct sm_waiter *threa
 								       : NULL;
 	}
 
-	struct class *class = class_of(thread, time - SM_MIN(time, thread->stamp.time));
+	struct bucket *bucket = bucket_of(thread, time - SM_MIN(time, thread->stamp.time));
 	if (!has_stack) {
-		owe(class, length, time);
+		owe(bucket, length, time);
 		return NULL;
 	}
 
-	struct sm_buf spare = class->stack;
-	class->stack = thread->stack;
-	class->stack_time = time;
+	struct sm_buf spare = bucket->stack;
+	bucket->stack = thread->stack;
+	bucket->stack_time = time;
 	thread->stack = spare;
-	length += class->owed;
-	note_estimate(waits, class, length, class->owed);
-	class->owed = 0;
-	return hand_on(waits, thread, SM_BLOCKED, time, length, &class->stack);
+	length += bucket->owed;
+	note_estimate(waits, bucket, length, bucket->owed);
+	bucket->owed = 0;
+	return hand_on(waits, thread, SM_BLOCKED, time, length, &bucket->stack);
 }
 
 struct sm_error *sm_waits_enter(struct sm_waits *waits, int32_t tid, uint64_t time)
@@ -225,7 +224,7 @@ struct sm_error *sm_waits_change(struct sm_waits *waits, const struct sm_perf_st
 	SM_TRY(find_or_add(waits, stamp, &thread));
 	SM_TRY(pay_older(waits, thread, UINT64_MAX,
 			 stamp->time - 1)); /* while the stacks' addresses mean what they did */
-	for (size_t i = 0; i < CLASSES; i++)
+	for (size_t i = 0; i < BUCKETS; i++)
 		sm_buf_clear(&thread->blocked[i].stack);
 	sm_buf_clear(&thread->stack);
 	thread->state = change == SM_THREAD_STARTS ? STARTING : change == SM_THREAD_ENDS ? ENDED : RUNNING;

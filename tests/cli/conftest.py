@@ -1,9 +1,12 @@
 import os
 from pathlib import Path
 
+import pytest
+
 import guest
 import x86_guest
 from harness import scratch
+from terminal import Terminal
 
 # Tests neither read nor fill the user's build-id cache and settings. Downloads stay cached.
 os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -23,3 +26,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.name in SLOW_FILES or any(mark in emulators for mark in item.iter_markers("skipif")):
             item.add_marker("slow")
+
+
+@pytest.fixture
+def terminal(tmp_path_factory):
+    started = Terminal(tmp_path_factory.mktemp("tui"))
+    yield started
+    started.close()

@@ -47,6 +47,11 @@ def public_folder():
     return folder
 
 
+def made_public(program):
+    """A copy that anyone may run."""
+    return Path(shutil.copy(program, public_folder().name))
+
+
 def run_as_nobody(*arguments, status=0, cwd=None, **options):
     folder = public_folder().name
     result = subprocess.run([f"{folder}/stackmeter", *map(str, arguments)], cwd=cwd or folder, user=65534, group=65534,

@@ -1,53 +1,15 @@
 """The terminal browser, through tmux."""
 
 import re
-import shlex
-import shutil
 import subprocess
-import time
 import unicodedata
 
 import pytest
 from harness import STACKMETER, compiled, report, rows, run
 from pictures import write_shop
+from terminal import needs_tmux
 
-pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
-
-
-class Terminal:
-    def __init__(self, folder):
-        self.socket = folder / "tmux"
-
-    def tmux(self, *arguments):
-        return subprocess.run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *map(str, arguments)], check=True,
-                              capture_output=True, encoding="utf-8").stdout
-
-    def start(self, *arguments, before=""):
-        command = shlex.join(map(str, [STACKMETER, "report", "--tui", *arguments]))
-        self.tmux("new-session", "-d", "-x", 110, "-y", 30, "sh", "-c", f"{before}{command}; echo status $?; read line")
-        return self.expect("1 Tree.*q quit")
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def expect(self, pattern):
-        """Waits until the screen matches."""
-        deadline = time.monotonic() + 30
-        while not re.search(pattern, screen := self.tmux("capture-pane", "-p"), re.S):
-            assert time.monotonic() < deadline, f"{pattern} is not in\n{screen}"
-            time.sleep(0.03)
-        return screen
-
-    def quit(self):
-        self.press("q")
-        self.expect("status 0")
-
-
-@pytest.fixture
-def terminal(tmp_path_factory):
-    started = Terminal(tmp_path_factory.mktemp("tui"))
-    yield started
-    subprocess.run(["tmux", "-S", started.socket, "kill-server"], capture_output=True)
+pytestmark = needs_tmux
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@
 
 import struct
 
-from perf_data import CALLCHAIN, EVENT_NAMES, KERNEL, USUAL, Recording, padded
+from perf_data import CALLCHAIN, EVENT_NAMES, KERNEL, RAW, USUAL, Recording, padded
 
-RAW, FEATURE, RECORD, ID = 1 << 10, 1, 66, 300
+FEATURE, RECORD, ID = 1, 66, 300
 FUNCTION, TEXT = 0xffffffff81000100, 0xffffffff82000000
 FIELDS = [("unsigned short common_type", 0, 2, 0), ("unsigned char common_flags", 2, 1, 0),
           ("unsigned char common_preempt_count", 3, 1, 0), ("int common_pid", 4, 4, 1), ("char comm[8]", 8, 8, 0),
@@ -44,9 +44,8 @@ def recorded(hits, data, order="<", is_piped=False):
     recording.name("app")
     recording.map("[kernel.kallsyms]_text", FUNCTION - 256, 4096, offset=FUNCTION - 256, pid=-1)
     for time, raw in enumerate(hits, 1):
-        raw += bytes(-(len(raw) + 4) % 8)
         recording.records.append(
-            writer.sample(0, 100, FUNCTION, 7, 7, time, 0, 1, writer.pack("I", len(raw)) + raw, KERNEL))
+            writer.sample(0, 100, FUNCTION, 7, 7, time, 0, 1, writer.sample_tail(0, raw=raw), KERNEL))
     if is_piped:
         return (writer.pipe_header() + writer.record(RECORD, writer.pack("I4x", len(padded(data)))) + padded(data)
                 + b"".join(recording.records))
