@@ -32,7 +32,7 @@ static inline bool sm_by_is_of_tasks(enum sm_by by)
 }
 
 /** Rows that the caller has made up. */
-struct sm_groups {
+struct sm_node_groups {
 	sm_names names;
 	uint8_t *of_node; /* a place in `names` */
 };
@@ -52,8 +52,8 @@ struct sm_view_opts {
 	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
 	/** By path, unless 0: a large tree gets rows for just this many of each event's heaviest stacks. */
 	size_t heaviest;
-	const struct sm_groups
-		*groups; /* optional, by function and with no patterns: these take the place of functions */
+	/** Optional, by function and with no patterns: these take the place of functions. */
+	const struct sm_node_groups *groups;
 	/** Optional: appends the name to use for a frame. Frames that get equal names merge. */
 	void (*rename)(void *context, const char *name, uint64_t flags, struct sm_buf *out);
 	void *rename_context;

@@ -34,3 +34,8 @@ enum sm_wait_cause sm_wait_cause_of_frame(const char *name)
 			return cause;
 	return SM_WAIT_OTHER;
 }
+
+bool sm_is_waiting_name(const char *name)
+{
+	return !strcasecmp(name, SM_OFF_CPU_NAME) || !strcasecmp(name, SM_RUNQUEUE_NAME);
+}

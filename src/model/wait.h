@@ -8,6 +8,9 @@
 #define SM_PERFS_OFF_CPU_NAME "offcpu-time" /* which is read as ours */
 #define SM_UNKNOWN_STACK_NAME "[unknown stack]"
 
+/** Whether @name is that of one of the two events, in any case. */
+bool sm_is_waiting_name(const char *name);
+
 /** Recordings store these numbers. */
 enum sm_waiting { SM_NOT_WAITING, SM_BLOCKED, SM_READY };
 

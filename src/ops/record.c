@@ -68,7 +68,8 @@ struct sm_error *sm_record_open(const struct sm_record_job *job, struct sm_super
 						       .notes = &session->notes,
 						       .listener = job->listener };
 	if (session->request.has_metrics)
-		SM_TRY(sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events));
+		SM_TRY(sm_plan_recording(session->host, &wanted, &session->notes, &session->request.metric_events,
+					 &session->request.metrics_need_waiting));
 	if (!job->no_runtime_setup)
 		SM_TRY(set_up_runtimes(&workload, &session->runtimes.launch));
 	SM_TRY(sm_workload_new(&workload, supervisor, &session->workload));

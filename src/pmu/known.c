@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "model/wait.h"
 
 static bool is_event_property(const char *file)
 {
@@ -77,6 +78,8 @@ struct sm_error *sm_unknown_event(const struct sm_pmus *pmus, const char *name)
 	SM_AUTO_FREE sm_names names = { 0 };
 	SM_SCOPED(sm_buf) hint = { 0 };
 
+	if (sm_is_waiting_name(name))
+		return sm_error_new(SM_ERROR_NOT_FOUND, "%s is no counter; a recording has it with --off-cpu", name);
 	SM_TRY(sm_events_known(pmus, false, &known));
 	sm_vec_each (event, &known.list)
 		SM_TRY(sm_vec_push(&names, event->name));

@@ -149,7 +149,7 @@ static enum sm_wait_cause cause_of(const struct sm_blocked *blocked, const struc
 	return joined && sm_blocked_is_thread_of(blocked, joined, thread->pid) ? SM_WAIT_CHILD : cause;
 }
 
-static void put_sample(const struct sm_blocked *blocked, const struct sm_look *look, struct sm_perf_sample sample,
+static void put_sample(const struct sm_blocked *blocked, const struct sm_stack_look *look, struct sm_perf_sample sample,
 		       uint64_t sp, struct sm_buf *out)
 {
 	size_t start = sm_perf_begin_record(out, PERF_RECORD_SAMPLE, sample.misc);
@@ -207,7 +207,7 @@ static int read_call(struct sm_syscall_file *file, struct sm_syscall *call)
  * A copy is true if one wait lasted all through it. For waits too short for that, it is taken to be true if the thread
  * is blocked at the same place before and after.
  */
-static void look_at(struct sm_blocked *blocked, const struct sm_look *look, struct sm_watched *thread,
+static void look_at(struct sm_blocked *blocked, const struct sm_stack_look *look, struct sm_watched *thread,
 		    struct sm_buf *records)
 {
 	struct sm_syscall_file *file = open_file(blocked, thread);
@@ -240,7 +240,7 @@ static void look_at(struct sm_blocked *blocked, const struct sm_look *look, stru
 		call.sp, records);
 }
 
-struct sm_error *sm_blocked_look(struct sm_blocked *blocked, struct sm_look *look, struct sm_buf *records)
+struct sm_error *sm_blocked_look(struct sm_blocked *blocked, struct sm_stack_look *look, struct sm_buf *records)
 {
 	while (blocked->next < blocked->queue.count && look->most) {
 		struct sm_watched *thread = find(blocked, blocked->queue.items[blocked->next++]);

@@ -41,7 +41,7 @@ bool sm_blocked_is_thread_of(const struct sm_blocked *blocked, int32_t tid, int3
 /** What describes the samples that sm_blocked_look() makes. Their period is how long a wait must last to be theirs. */
 struct perf_event_attr sm_blocked_attr(const struct sm_record_plan *plan);
 
-struct sm_look {
+struct sm_stack_look {
 	const struct sm_record_plan *plan;
 	struct sm_map *sampled_pids;
 	uint64_t id; /* for the samples */
@@ -50,6 +50,6 @@ struct sm_look {
 };
 
 /** Appends a sample for each thread in turn that needs one. */
-struct sm_error *sm_blocked_look(struct sm_blocked *blocked, struct sm_look *look, struct sm_buf *records);
+struct sm_error *sm_blocked_look(struct sm_blocked *blocked, struct sm_stack_look *look, struct sm_buf *records);
 
 void sm_blocked_clear(struct sm_blocked *blocked);

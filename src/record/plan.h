@@ -20,7 +20,8 @@ struct sm_record_request {
 	const struct sm_event_resolver *resolver; /* may be NULL */
 	const struct sm_record_opts *opts;
 	sm_names metric_events; /* what metrics need besides `opts->events` */
-	bool has_metrics;	/* some were asked for, so no event may stand in for another */
+	bool metrics_need_waiting;
+	bool has_metrics; /* some were asked for, so no event may stand in for another */
 	const struct sm_target *target;
 	const char *program;		    /* that SM_TARGET_COMMAND will run; may be NULL */
 	struct sm_warnings *notes;	    /* gets each fallback, and what was lost */

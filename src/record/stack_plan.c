@@ -132,12 +132,16 @@ struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, st
 	const struct sm_record_opts *opts = request->opts;
 	uint64_t registers = registers_of(request->pmus->kernel).for_unwinding;
 	struct perf_event_attr switches = plan->tracking;
+	bool is_needed = opts->off_cpu == SM_OFF_CPU_ON || request->metrics_need_waiting;
 	SM_AUTO_FREE sm_cpus online = { 0 };
 
-	SM_TRY(sm_cpus_online(request->pmus->kernel, &online));
-	switches.context_switch = 1;
-	if (opts->off_cpu == SM_OFF_CPU_OFF || (!opts->off_cpu && opts->events.count))
+	if (opts->off_cpu == SM_OFF_CPU_OFF && is_needed)
+		return sm_error_new(SM_ERROR_USAGE, "a metric needs waiting, and recording that is switched off");
+	if (opts->off_cpu == SM_OFF_CPU_OFF || (!is_needed && opts->events.count))
 		return NULL;
+	if (request->target->cpus_matter)
+		SM_TRY(sm_cpus_online(request->pmus->kernel, &online));
+	switches.context_switch = 1;
 
 	const char *obstacle = is_traced ? "it does not go with a processor trace"
 			       : request->target->cpus.count < online.count
@@ -145,7 +149,7 @@ struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, st
 			       : sm_attr_probe(request->pmus->kernel, switches) ? "this kernel does not report switches"
 										: NULL;
 	if (obstacle)
-		return opts->off_cpu ? sm_error_new(SM_ERROR_UNSUPPORTED, "--off-cpu: %s", obstacle) : NULL;
+		return is_needed ? sm_error_new(SM_ERROR_UNSUPPORTED, "--off-cpu: %s", obstacle) : NULL;
 	plan->waits = plan->unwinds = true;
 	if (plan->user_only || opts->is_light || !registers || plan->stacks.kind == SM_CALL_GRAPH_NONE)
 		return NULL;

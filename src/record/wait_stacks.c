@@ -156,8 +156,8 @@ struct sm_error *sm_wait_stacks_look(struct sm_wait_stacks *stacks, struct sm_re
 	steer_copies(stacks, now);
 
 	size_t allowed = is_last ? LOOKS_AT_THE_END : rewriter->drops_copies ? 0 : (size_t)stacks->looks;
-	struct sm_look look = { evlist->plan, &rewriter->binaries->sampled_pids, SM_LOOK_ID, allowed,
-				is_last ? UINT64_MAX : now + LOOKING_NS };
+	struct sm_stack_look look = { evlist->plan, &rewriter->binaries->sampled_pids, SM_LOOK_ID, allowed,
+				      is_last ? UINT64_MAX : now + LOOKING_NS };
 	SM_TRY(sm_blocked_look(&stacks->blocked, &look, records));
 	stacks->looks -= is_last ? 0 : (double)(allowed - look.most);
 	set_timer(stacks, pace, now);

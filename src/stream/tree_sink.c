@@ -104,7 +104,6 @@ struct sm_error *sm_tree_sink_add_wait(struct sm_tree_sink *sink, struct sm_cell
 	const struct sm_filter *filter = &sink->stream->opts.filter;
 	uint64_t start = end - SM_MIN(end, cell.value);
 
-	cell.samples = 1;
 	SM_TRY(sm_wait_path(&sink->wait_paths, sink->stream, cause, &cell.node));
 	if (end >= SM_OFF_CPU_SUMS_TIME || end <= cell.value)
 		return filter->by_time ? NULL : sm_tally_add(&sink->tally, cell);
@@ -130,6 +129,7 @@ static struct sm_error *add_wait_sample(struct sm_tree_sink *sink, const struct 
 
 	cell.event = sink->opts.columns[raw->event];
 	cell.value = raw->period;
+	cell.samples = 1;
 	if (!raw->ip)
 		cell.node = sink->nodes.items[0];
 	return sm_tree_sink_add_wait(sink, cell, kind == SM_READY ? SM_WAIT_CPU : cause, raw->stamp.time);

@@ -20,7 +20,7 @@ from pathlib import Path
 from harness import ROOT, scratch
 
 CYCLES, INSTRUCTIONS, CACHE_REFERENCES, CACHE_MISSES, BRANCHES, BRANCH_MISSES = ((0, config) for config in range(6))
-CPU_CLOCK, TASK_CLOCK, PAGE_FAULTS, DUMMY = (1, 0), (1, 1), (1, 2), (1, 9)
+CPU_CLOCK, TASK_CLOCK, PAGE_FAULTS, SWITCHES, DUMMY = (1, 0), (1, 1), (1, 2), (1, 3), (1, 9)
 CORE_TYPE, ATOM_TYPE, ARM_TYPE = 4, 10, 8
 
 FLAGS = ("disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap comm freq "
@@ -200,7 +200,7 @@ class Machine:
         """The distinct groups that were opened, each a list of events with its leader first; without helpers."""
         groups = {}
         for call in self.opens(probes):
-            if not call.errno and call.event != DUMMY and "inherit_stat" not in call.flags:
+            if not call.errno and call.event not in (DUMMY, SWITCHES) and "inherit_stat" not in call.flags:
                 groups.setdefault(call.leader, []).append(call.event)
         return [list(group) for group in dict.fromkeys(map(tuple, groups.values()))]
 

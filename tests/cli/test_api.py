@@ -84,7 +84,8 @@ def test_every_filter_and_view_gives_the_command_s_report(tmp_path):
     """, data)
 
     def command(*flags):
-        return report(data, *flags), run("report", data, *flags, env=os.environ | {"COLUMNS": "120"}).stdout
+        return report(data, *flags), run("report", data, "--by", "path", *flags,
+                                         env=os.environ | {"COLUMNS": "120"}).stdout
     seen = [command()]
     for (flags, _, _), (document, table, listed) in zip(REPORTS, got, strict=True):
         expected = command(*flags.split())
@@ -110,7 +111,7 @@ def test_every_flag_of_report_has_an_argument():
     functions = stackmeter.load, stackmeter.Profile.rows, stackmeter.Rows.write
     print(json.dumps([name for function in functions for name in inspect.signature(function).parameters]))
     """)
-    assert {renamed.get(flag, flag) for flag in flags} - set(arguments) == {"tui"}
+    assert {renamed.get(flag, flag) for flag in flags} - set(arguments) == {"tui", "verbose"}
 
 
 def test_bad_arguments_are_refused(tmp_path):

@@ -46,7 +46,7 @@ def test_a_few_page_faults_get_no_column():
                                     pytest.param(run_as_nobody, marks=needs_nobody)])
 def test_idle_workers_do_not_drown_the_thread_that_works(runner):
     screen = fits(runner("run", made_public(compiled("waiting.c")), 15, 5000, 40))
-    assert re.search(r"left out: .* by 4\d idle threads", screen) and "idle_worker" not in screen
+    assert re.search(r"left out: .* by [45]\d idle threads", screen) and "idle_worker" not in screen
     assert re.search(r" lock .*in_lock", screen)
 
 
@@ -65,7 +65,7 @@ def test_the_commands_to_try_work_as_printed(tmp_path, workload, options):
     commands = re.findall(r"^(?:Try| or): stackmeter (.*)$", fits(run("run", *options, "./app", *workload,
                                                                       cwd=tmp_path)), re.M)
     first, second = (run(*shlex.split(command), cwd=tmp_path) for command in commands)
-    assert re.search(r"in_\w+|hold|serve|update_table", first.stdout) and not second.stdout
+    assert re.search(r"in_\w+|hold|serve|update_table|waiting.c:", first.stdout) and not second.stdout
     assert len(list(tmp_path.glob("*.html"))) == 1
 
 

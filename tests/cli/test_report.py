@@ -91,7 +91,7 @@ def test_an_event_that_some_files_lack_is_warned_of(tmp_path):
 
 
 def test_a_share_is_priced_in_cycles_whatever_event_comes_first():
-    table = run("report", "-", "--columns", "stalls,ops,cycles", "-m", "bound=stalls / (stalls + ops)",
+    table = run("report", "-", "--columns", "stalls,ops,cycles", "-m", "bound=stalls / (stalls + ops)", "--by", "path",
                 input="main;slow 90 10 1000\nmain;fast 10 90 1000\n").stdout
     gains = table.split("Most to gain")[1]
     assert "excess cycles" in " ".join(gains.split()) and "400" in gains
@@ -199,30 +199,31 @@ def test_time_spent_unsampled_in_the_kernel_smears_the_next_path(tmp_path):
 
 def test_the_table_ranks_by_excess_cost_and_not_by_the_worst_ratio():
     text = "main;tiny 100 1\nmain;big 5000 2500\nmain;good 4900 17499\n"
-    table = run("report", "-", "--columns", "cycles,instructions", input=text).stdout
+    table = run("report", "-", "--columns", "cycles,instructions", "--by", "path", input=text).stdout
     gains = table.split("typical ipc of 2.00")[1]
     assert gains.index("3750") < gains.index("big") < gains.index("tiny") and "good" not in gains
 
 
-def test_the_default_screen_of_a_large_tree_shows_what_the_full_view_does(tmp_path):
+def test_the_paths_of_a_large_tree_are_those_of_the_full_view(tmp_path):
     chance, recording = random.Random(6), Recording("cycles", "instructions")
     for time in range(1, 6000):
         stack = chance.choices("abcdefgh", k=2 if time % 5 == 0 else 20)
         recording.sample(";".join(stack), event=time % 2, period=chance.randrange(1000), time=time)
     path = recording.save(tmp_path / "perf.data")
-    default, full = (run("report", path, *options).stdout.split("\n\n") for options in ([], ["--top", 5]))
+    default, full = (run("report", path, *options).stdout.split("\n\n") for options in (["--by", "path"], ["--top", 5]))
     assert default[:2] == full[:2] and "Functions by self" in default[2]
 
 
 @pytest.mark.parametrize("width", [40, 60, 100])
-@pytest.mark.parametrize("options", [[], ["--tree"], ["--by", "function"], ["--callers", "leaf"]])
+@pytest.mark.parametrize("options", [[], ["--by", "path"], ["--tree"], ["--by", "function"], ["--callers", "leaf"]])
 def test_deep_long_names_fit_the_width(width, options):
     name = "std::vector<std::map<std::string, std::pair<int, 字字字>>>::push_back"
     lines = [";".join(f"{name}{i % (2 + fork)}" for i in range(90)) + f";leaf{fork} 50 20" for fork in range(12)]
     table = run("report", "-", "--columns", "cycles,instructions", *options, input="\n".join(lines),
                 env={**os.environ, "COLUMNS": str(width)}).stdout
     assert max(len(line) + line.count("字") for line in table.splitlines()) <= width
-    assert "push_back" in table and (options or width < 100 or len(table.splitlines()) < 45)
+    assert ("push_back" if options else "leaf0") in table
+    assert options != ["--by", "path"] or width < 100 or len(table.splitlines()) < 45
 
 
 def test_names_stay_text(tmp_path):
@@ -267,7 +268,7 @@ def test_mistakes_in_usage_get_a_hint(tmp_path):
 
 def test_a_path_through_a_library_shows_the_programs_own_caller():
     text = "app;main;find_user;" + ";".join(f"std::__detail::helper{i}" for i in range(20)) + " 5\n"
-    assert "… ← find_user …" in run("report", "-", input=text).stdout
+    assert "… ← find_user …" in run("report", "-", "--by", "path", input=text).stdout
 
 
 @pytest.mark.parametrize("stack, path", [
@@ -277,7 +278,7 @@ def test_a_path_through_a_library_shows_the_programs_own_caller():
     ("app;find_user;" + "".join(f"std::helper{i};" for i in range(20)) + "std::f;" * 29 + "std::f", "… ← find_user …"),
 ])
 def test_a_repeated_frame_is_named_once(stack, path):
-    assert path in run("report", "-", input=f"{stack} 5\n").stdout
+    assert path in run("report", "-", "--by", "path", input=f"{stack} 5\n").stdout
 
 
 @pytest.mark.parametrize("key, view", [("sym", "function"), ("comm,dso", "module"), ("cpu", "cpu")])

@@ -191,7 +191,8 @@ def test_the_corpus_adds_up_to_its_reports():
         checked = 0
         for path in sys.argv[1:]:
             try:
-                wanted = {event.name: event.total for event in stackmeter.load(path, itrace=False).events}
+                wanted = {event.name: event.total for event in stackmeter.load(path, itrace=False).events
+                          if event.samples}
             except ValueError:
                 continue
             totals, times = collections.Counter(), []

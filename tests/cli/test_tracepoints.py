@@ -45,7 +45,7 @@ def test_fields_read_as_perf_prints_them(name):
 def test_simpleperf_keeps_its_tracing_data_among_the_records():
     events = report(SHARED / "hardware/offcpu/simpleperf-tracing-data.data")["events"]
     assert "sched:sched_switch" in [event["name"] for event in events]
-    assert sum(event["samples"] for event in events) == 45
+    assert sum(event["samples"] for event in events if event["name"] not in ("off-cpu", "runqueue")) == 45
 
 
 def test_many_hits_keep_their_own_fields():

@@ -1,11 +1,11 @@
 """The terminal browser, through tmux."""
 
 import re
-import subprocess
+import shlex
 import unicodedata
 
 import pytest
-from harness import STACKMETER, compiled, report, rows, run
+from harness import compiled, report, rows, run
 from pictures import write_shop
 from terminal import needs_tmux
 

@@ -56,7 +56,7 @@ def test_filters_take_their_part(short):
 
 
 def test_an_event_with_no_samples_in_a_filter_is_still_shown(short):
-    assert "by self cpu-clock" in run("report", short[0], "--comm", "brief").stdout
+    assert "by self cpu-clock" in run("report", short[0], "--comm", "brief", "--by", "path").stdout
 
 
 def test_filters_that_cannot_divide_a_remainder_say_so(short):

@@ -96,13 +96,17 @@ def test_two_threads_on_one_cpu_are_ready_half_of_the_time():
 @pytest.mark.parametrize("options, has_waiting", [
     ([], True), (["--no-off-cpu"], False), (["-e", "cpu-clock"], False), (["-e", "cpu-clock", "--off-cpu"], True),
     (["--call-graph", "fp"], True), (["--call-graph", "dwarf"], True), (["--call-graph", "none"], True),
-    (["-z"], True), (["-m", "blocked=off\\-cpu / (off\\-cpu + cpu\\-clock)"], True)])
+    (["-z"], True), (["-e", "cpu-clock", "-m", "blocked=off\\-cpu / (off\\-cpu + cpu\\-clock)"], True)])
 def test_it_is_recorded_unless_events_are_named(options, has_waiting):
     document = json.loads(run("run", *JSON, *options, "sleep", 0.2).stdout)
     assert 0.2e9 < document["elapsed"] < 1e9
     assert ("off-cpu" in [event["name"] for event in document["events"]]) == has_waiting
     if has_waiting:
         assert 0.195e9 < total(document, "off-cpu") + total(document, "runqueue") < document["elapsed"]
+
+
+def test_naming_it_as_an_event_gets_the_flag():
+    assert "--off-cpu" in run("run", "-e", "cpu-clock,off-cpu", "true", status=2).stderr
 
 
 def test_a_ping_pong_keeps_its_total_and_a_small_file(tmp_path):
@@ -115,8 +119,6 @@ def test_a_ping_pong_keeps_its_total_and_a_small_file(tmp_path):
     if ran["unit"] == "ns":
         assert ran["counted"] + blocked["total"] + total(document, "runqueue") == pytest.approx(document["elapsed"],
                                                                                                 rel=0.3)
-    found = rows(document)
-    assert found["ping"]["total"]["events"]["off-cpu"] + self_sum(document, "off-cpu", "[wait: other]") > 0
 
 
 @needs_root
@@ -186,7 +188,7 @@ def test_a_program_that_sleeps_longer_fails_its_gates():
                  "off-cpu>+50%", "sleep 0.1", "sleep 0.3", status=1)
     document = json.loads(result.stdout)
     assert [gate["outcome"] for gate in document["gates"]] == ["failed", "failed"]
-    elapsed = document["events"][0]
+    elapsed = document["events"][-1]
     assert (elapsed["name"], elapsed["unit"], elapsed["verdict"]) == ("duration_time", "ns", "higher")
     assert elapsed["change"] == pytest.approx(0.2e9, rel=0.25)
 

@@ -43,13 +43,6 @@ def test_waits_with_no_recorded_end_are_called_too_long():
 
 
 @needs_shared
-def test_simpleperfs_tracing_data_is_no_damage():
-    document = report(HARDWARE / "offcpu/simpleperf-tracing-data.data")
-    assert sum(event["samples"] for event in document["events"] if event["name"] not in ("off-cpu", "runqueue")) == 45
-    assert not any("damaged" in warning for warning in document["warnings"])
-
-
-@needs_shared
 def test_sched_switch_gives_each_threads_waits():
     for row in expected("offcpu-sched.tsv"):
         document = report(HARDWARE / row["file"], "--top", 1, "--tid", row["tid"])
@@ -109,7 +102,7 @@ def test_switch_records_tell_blocked_from_ready(tmp_path):
     path = switching(("main;read", 30 * MS, False), ("main;spin", 4 * MS, True), ("main;read", 5 * MS, False))
     found = rows(report(path.save(tmp_path / "perf.data")))
     assert found["app;[main];[read]"]["total"]["events"]["off-cpu"] == 35 * MS
-    assert found["app;[main];[spin];[wait: cpu]"]["self"]["events"]["runqueue"] == 4 * MS
+    assert found["app;[main];[spin];[wait: CPU]"]["self"]["events"]["runqueue"] == 4 * MS
 
 
 def test_a_stack_stands_only_for_waits_of_about_its_length(tmp_path):

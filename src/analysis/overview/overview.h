@@ -23,7 +23,7 @@ struct sm_overview {
 
 	sm_hot_places running, waiting;		  /* largest first */
 	SM_VEC(struct sm_busy_process) processes; /* likewise */
-	struct sm_groups groups; /* one for each of `running`, named as its function, and one for the rest */
+	struct sm_node_groups groups; /* one for each of `running`, named as its function, and one for the rest */
 	sm_names group_names;
 };
 

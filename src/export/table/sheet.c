@@ -206,7 +206,8 @@ struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_gr
 	if (report->view->by == SM_BY_PROCESS && report->profile->processes.count)
 		SM_TRY(add_lifetimes(sheet, grid));
 	sm_vec_each (event, &report->events)
-		if (*event != report->main_event && report->profile->events.items[*event].waiting == SM_BLOCKED)
+		if (*event != report->main_event && report->profile->events.items[*event].waiting == SM_BLOCKED &&
+		    (opts->show.count || sm_event_occurred(&report->profile->events.items[*event])))
 			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
 	for (uint32_t i = 0; i < report->metrics->list.count; i++)
 		SM_TRY(sm_sheet_add_metric(sheet, grid, i,

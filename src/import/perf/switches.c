@@ -16,7 +16,7 @@ struct switches {
 	struct sm_tree_sink *sink;
 	struct sm_waits waits;
 	uint32_t first_column; /* SM_NONE until there is a wait */
-	bool has_other_samples;
+	bool samples_switches, has_other_samples;
 	struct sm_map announced; /* by tid: sched_switch has begun the wait that a switch record will tell of too */
 	uint64_t left, ended_by_sample;
 };
@@ -77,6 +77,7 @@ static struct sm_error *take_wait(void *context, const struct sm_wait *wait)
 		return NULL;
 	cell.event = switches->first_column + (wait->kind == SM_READY);
 	cell.value = wait->length;
+	cell.samples = switches->samples_switches;
 	return sm_tree_sink_add_wait(switches->sink, cell, wait->kind == SM_READY ? SM_WAIT_CPU : SM_WAIT_OTHER,
 				     wait->stamp.time);
 }
@@ -170,7 +171,7 @@ static struct sm_error *warn(const struct switches *switches)
 		return NULL;
 	return sm_warn(warnings,
 		       "%" PRIu64 " of %" PRIu64 " waits have no record of their end, so %s. "
-		       "Record with 'stackmeter record', or add --switch-events.",
+		       "Record with 'stackmeter record', or with 'perf record --switch-events'.",
 		       switches->ended_by_sample, switches->left,
 		       switches->has_other_samples ? "each lasts until its thread's next sample, and is too long"
 						   : "they are left out of " SM_OFF_CPU_NAME);
@@ -180,9 +181,11 @@ struct sm_error *sm_switches_build(struct sm_session *session, struct sm_tree_si
 {
 	SM_SCOPED(switches) switches = { session, sink, sm_waits_into(take_wait, &switches), SM_NONE };
 
-	sm_vec_each (event, &session->file->header.events)
+	sm_vec_each (event, &session->file->header.events) {
+		switches.samples_switches |= is_sched_switch(event) || is_context_switches(event);
 		switches.has_other_samples |= sm_perf_is_counter(event) && event->attr.type != PERF_TYPE_TRACEPOINT &&
 					      !is_context_switches(event);
+	}
 	session->stream->names_earlier_stacks = true;
 	SM_TRY(sm_session_in_order(session, (struct sm_sink){ take_sample, &switches }, take_record));
 	SM_TRY(sm_waits_finish(&switches.waits, 0));

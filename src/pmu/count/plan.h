@@ -38,7 +38,8 @@ SM_DEFINE_AUTO(sm_plan)
 
 /**
  * Appends what a recording needs for the metrics of @opts, in perf's syntax: single events, and "{slots,...}" where
- * only a group will do. Events that sample on their own are preferred. The texts last as long as @host.
+ * only a group will do. Events that sample on their own are preferred. The texts last as long as @host. Waiting is no
+ * event to open, so *@needs_waiting says if a formula has it.
  */
 struct sm_error *sm_plan_recording(struct sm_host *host, const struct sm_plan_opts *opts, struct sm_warnings *warnings,
-				   sm_names *texts);
+				   sm_names *texts, bool *needs_waiting);

@@ -1,13 +1,15 @@
 /* The events that a recording needs for some metrics. */
+#include "model/wait.h"
 #include "pmu/count/groups.h"
 #include "pmu/count/plan.h"
 
 struct choice {
-	struct sm_pool pool;
+	struct sm_pool pool; /* first, so that the binder's context is this too */
 	struct sm_groups groups;
 	sm_formulas formulas;
 	SM_VEC(bool) taken; /* by event: it is recorded already */
 	sm_names *texts;
+	bool needs_waiting;
 };
 
 static void choice_clear(struct choice *choice)
@@ -16,6 +18,18 @@ static void choice_clear(struct choice *choice)
 	sm_pool_clear(&choice->pool);
 	sm_vec_clear(&choice->formulas);
 	sm_vec_clear(&choice->taken);
+}
+
+static struct sm_error *find_event_or_waiting(void *context, const char *name, const char *pmu,
+					      struct sm_operand *operand)
+{
+	struct choice *choice = context;
+
+	if (!sm_is_waiting_name(name))
+		return sm_pool_find(&choice->pool, name, pmu, operand);
+	choice->needs_waiting = true;
+	*operand = (struct sm_operand){ SM_NONE, .constant = 1, .sources = 1 };
+	return NULL;
 }
 
 /* The instances of an uncore event share one text. */
@@ -69,16 +83,18 @@ static struct sm_error *add_lone_events(struct choice *choice, bool only_times)
 }
 
 struct sm_error *sm_plan_recording(struct sm_host *host, const struct sm_plan_opts *opts, struct sm_warnings *warnings,
-				   sm_names *texts)
+				   sm_names *texts, bool *needs_waiting)
 {
 	SM_SCOPED(choice) choice = { .groups.pool = &choice.pool, .texts = texts };
 	struct sm_pool *pool = &choice.pool;
 
 	sm_pool_init(pool, host, opts, warnings);
 	pool->binder.sampling = true;
+	pool->binder.find = find_event_or_waiting;
 	sm_vec_each (text, &opts->events)
 		SM_TRY(sm_pool_ask(pool, *text, false));
 	SM_TRY(sm_formulas_select(&pool->binder, &opts->definitions, &opts->selected, &choice.formulas));
+	*needs_waiting = choice.needs_waiting;
 
 	/* A report needs each event once, so the topdown-* events share one group and all others sample alone. */
 	sm_vec_each (formula, &choice.formulas)

@@ -1,0 +1,108 @@
+"""What the recording of waiting adds to a recording of time on a CPU, and what `top` costs."""
+
+import contextlib
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import ROOT, STACKMETER, Command, Row
+
+ROUNDS = 15
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
+AS_USER = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"] * (os.geteuid() == 0)
+
+
+def output_of(command: Command, folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+@contextlib.contextmanager
+def server(command: Command, folder: Path) -> Iterator[int]:
+    """The pid of a server, which listens on no network."""
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            time.sleep(1)
+            yield process.pid
+        finally:
+            process.terminate()
+
+
+def recorders(folder: Path, as_user: bool, *target: str) -> list[Command]:
+    """Nothing, our recorder without waiting, and its defaults."""
+    record = [*AS_USER * as_user, "env", f"HOME={folder}", str(folder / "stackmeter"), "record", "-N", "-o",
+              f"{as_user}.data", *target]
+    return [[], [*record, "--no-off-cpu", "--"], [*record, "--"]]
+
+
+def cost(name: str, fronts: list[Command], load: Command, rate: str, folder: Path, target: float) -> Row:
+    """`rate` finds the load's own figure, in work a second. Ratios are taken within a round, as the machine drifts."""
+    def measured(front: Command) -> float:
+        return float(re.findall(rate, output_of([*front, *load], folder))[-1])
+
+    rounds = [[measured(front) for front in fronts] for _ in range(ROUNDS)]
+    added = [without / waits - 1 for _, without, waits in rounds]
+    error = 1.25 * statistics.stdev(added) / ROUNDS**0.5  # of a median
+    whole = statistics.median(alone / waits - 1 for alone, _, waits in rounds)
+    return Row(f"what waiting adds to {name}", f"{statistics.median(added):+.1%} ± {2 * error:.1%}",
+               "--no-off-cpu", "", f"{target:+.0%}", statistics.median(added) < target, f"{whole:+.1%} over no recorder")
+
+
+def costs(name: str, pid: int, load: Command, rate: str, folder: Path) -> Iterator[Row]:
+    for as_user in {False, bool(AS_USER)}:
+        yield cost(name + ", unprivileged" * as_user, recorders(folder, as_user, "-p", str(pid)), load, rate, folder,
+                   0.03)
+
+
+def top_cost(name: str, pid: int, load: Command, folder: Path) -> Row:
+    with server(load, folder):
+        result = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", STACKMETER, "top", "-p", str(pid), "-n", "15"],
+                                capture_output=True, text=True, check=True)
+    elapsed, user, kernel, peak = map(float, result.stderr.split()[-4:])
+    share = (user + kernel) / elapsed
+    return Row(f"top on {name}", f"{share:.1%} of a core, {peak / 1024:.0f} MB", "", "", "3%", share < 0.03)
+
+
+def redis(folder: Path) -> Iterator[Row]:
+    load = ["redis-benchmark", "-s", "redis.sock", "-q", "-t", "set", "-n"]
+    with server([*AS_USER, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""], folder) as pid:
+        yield from costs("Redis", pid, [*load, "200000"], r"([\d.]+) requests per second", folder)
+        yield top_cost("Redis", pid, [*load, "1000000000"], folder)
+
+
+def postgres(folder: Path) -> Iterator[Row]:
+    output_of([*AS_USER, POSTGRES / "initdb", "-N", "db"], folder)
+    bench: Command = [*AS_USER, POSTGRES / "pgbench", "-h", folder, "postgres"]
+    with server([*AS_USER, POSTGRES / "postgres", "-D", "db", "-h", "", "-k", folder], folder) as pid:
+        output_of([*bench, "-i", "-s", "4"], folder)
+        yield from costs("pgbench", pid, [*bench, "-n", "-c", "4", "-t", "1000"], r"tps = ([\d.]+)", folder)
+        yield top_cost("pgbench", pid, [*bench, "-n", "-c", "4", "-T", "60"], folder)
+
+
+def ping_pong(folder: Path) -> Iterator[Row]:
+    count = 200_000
+    output_of(["cc", "-O2", "-pthread", ROOT / "tests/workloads/waiting.c", "-o", "waiting"], folder)
+    timed = f"s=$(date +%s%N); taskset -c 0 ./waiting pingpong {count}; echo $(({count}000000000 / ($(date +%s%N) - s)))"
+    yield cost("a pipe ping-pong on one CPU", recorders(folder, False), ["sh", "-c", timed], r"\d+", folder, 0.5)
+    size = (folder / "False.data").stat().st_size
+    output_of(["perf", "record", "-o", "perf.data", "-g", "-e", "context-switches", "-c", "1", "--switch-events", "--",
+               "sh", "-c", timed], folder)
+    theirs = (folder / "perf.data").stat().st_size
+    yield Row("  its file", f"{size / 1e6:.1f} MB", f"perf, each switch {theirs / 1e6:.1f} MB", f"{size / theirs:.3f}",
+              "1/10", 10 * size < theirs)
+
+
+def rows() -> Iterator[Row]:
+    folder = Path(tempfile.mkdtemp(dir="/var/tmp"))  # on a disk, and open to the unprivileged user
+    folder.chmod(0o777)
+    try:
+        shutil.copy(STACKMETER, folder)
+        for part in (redis, postgres, ping_pong):
+            yield from part(folder)
+    finally:
+        shutil.rmtree(folder)
