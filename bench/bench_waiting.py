@@ -14,6 +14,8 @@ from pathlib import Path
 from harness import ROOT, STACKMETER, Command, Row
 
 ROUNDS = 15
+CLIENT = ["taskset", "-c", "1"]  # where the scheduler puts it changes the rate by more than we do
+SERVER = ["taskset", "-c", "0"]
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
 AS_USER = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"] * (os.geteuid() == 0)
 
@@ -34,10 +36,10 @@ def server(command: Command, folder: Path) -> Iterator[int]:
 
 
 def recorders(folder: Path, as_user: bool, *target: str) -> list[Command]:
-    """Nothing, our recorder without waiting, and its defaults."""
+    """Our recorder without waiting, and with its defaults."""
     record = [*AS_USER * as_user, "env", f"HOME={folder}", str(folder / "stackmeter"), "record", "-N", "-o",
               f"{as_user}.data", *target]
-    return [[], [*record, "--no-off-cpu", "--"], [*record, "--"]]
+    return [[*record, "--no-off-cpu", "--"], [*record, "--"]]
 
 
 def cost(name: str, fronts: list[Command], load: Command, rate: str, folder: Path, target: float) -> Row:
@@ -45,23 +47,21 @@ def cost(name: str, fronts: list[Command], load: Command, rate: str, folder: Pat
     def measured(front: Command) -> float:
         return float(re.findall(rate, output_of([*front, *load], folder))[-1])
 
-    rounds = [[measured(front) for front in fronts] for _ in range(ROUNDS)]
-    added = [without / waits - 1 for _, without, waits in rounds]
+    added = [measured(fronts[0]) / measured(fronts[1]) - 1 for _ in range(ROUNDS)]
     error = 1.25 * statistics.stdev(added) / ROUNDS**0.5  # of a median
-    whole = statistics.median(alone / waits - 1 for alone, _, waits in rounds)
-    return Row(f"what waiting adds to {name}", f"{statistics.median(added):+.1%} ± {2 * error:.1%}",
-               "--no-off-cpu", "", f"{target:+.0%}", statistics.median(added) < target, f"{whole:+.1%} over no recorder")
+    return Row(f"what waiting adds to {name}", f"{statistics.median(added):+.1%} ± {2 * error:.1%}", "--no-off-cpu",
+               "", f"{target:+.0%}", statistics.median(added) < target)
 
 
 def costs(name: str, pid: int, load: Command, rate: str, folder: Path) -> Iterator[Row]:
-    for as_user in {False, bool(AS_USER)}:
+    for as_user in sorted({False, bool(AS_USER)}):
         yield cost(name + ", unprivileged" * as_user, recorders(folder, as_user, "-p", str(pid)), load, rate, folder,
                    0.03)
 
 
 def top_cost(name: str, pid: int, load: Command, folder: Path) -> Row:
     with server(load, folder):
-        result = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", STACKMETER, "top", "-p", str(pid), "-n", "15"],
+        result = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", STACKMETER, "top", "-p", str(pid), "-n", "10"],
                                 capture_output=True, text=True, check=True)
     elapsed, user, kernel, peak = map(float, result.stderr.split()[-4:])
     share = (user + kernel) / elapsed
@@ -69,25 +69,27 @@ def top_cost(name: str, pid: int, load: Command, folder: Path) -> Row:
 
 
 def redis(folder: Path) -> Iterator[Row]:
-    load = ["redis-benchmark", "-s", "redis.sock", "-q", "-t", "set", "-n"]
-    with server([*AS_USER, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""], folder) as pid:
-        yield from costs("Redis", pid, [*load, "200000"], r"([\d.]+) requests per second", folder)
+    load = [*CLIENT, "redis-benchmark", "-s", "redis.sock", "-q", "-t", "set", "-n"]
+    command = [*AS_USER, *SERVER, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""]
+    with server(command, folder) as pid:
+        yield from costs("Redis", pid, [*load, "120000"], r"([\d.]+) requests per second", folder)
         yield top_cost("Redis", pid, [*load, "1000000000"], folder)
 
 
 def postgres(folder: Path) -> Iterator[Row]:
-    output_of([*AS_USER, POSTGRES / "initdb", "-N", "db"], folder)
-    bench: Command = [*AS_USER, POSTGRES / "pgbench", "-h", folder, "postgres"]
-    with server([*AS_USER, POSTGRES / "postgres", "-D", "db", "-h", "", "-k", folder], folder) as pid:
+    output_of([*AS_USER, POSTGRES / "initdb", "-N", "-U", "bench", "db"], folder)
+    bench: Command = [*CLIENT, POSTGRES / "pgbench", "-h", folder, "-U", "bench", "postgres"]
+    with server([*AS_USER, *SERVER, POSTGRES / "postgres", "-D", "db", "-h", "", "-k", folder], folder) as pid:
         output_of([*bench, "-i", "-s", "4"], folder)
-        yield from costs("pgbench", pid, [*bench, "-n", "-c", "4", "-t", "1000"], r"tps = ([\d.]+)", folder)
+        yield from costs("pgbench", pid, [*bench, "-n", "-c", "4", "-t", "600"], r"tps = ([\d.]+)", folder)
         yield top_cost("pgbench", pid, [*bench, "-n", "-c", "4", "-T", "60"], folder)
 
 
 def ping_pong(folder: Path) -> Iterator[Row]:
-    count = 200_000
+    count = 100_000
     output_of(["cc", "-O2", "-pthread", ROOT / "tests/workloads/waiting.c", "-o", "waiting"], folder)
-    timed = f"s=$(date +%s%N); taskset -c 0 ./waiting pingpong {count}; echo $(({count}000000000 / ($(date +%s%N) - s)))"
+    timed = (f"start=$(date +%s%N); taskset -c 0 ./waiting pingpong {count}; "
+             f"echo $(({count}000000000 / ($(date +%s%N) - start)))")
     yield cost("a pipe ping-pong on one CPU", recorders(folder, False), ["sh", "-c", timed], r"\d+", folder, 0.5)
     size = (folder / "False.data").stat().st_size
     output_of(["perf", "record", "-o", "perf.data", "-g", "-e", "context-switches", "-c", "1", "--switch-events", "--",

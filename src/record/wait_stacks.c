@@ -10,13 +10,14 @@
 /* A copy at a switch takes the thread a few microseconds, and a look takes us some twenty. */
 enum {
 	COPIES_A_SECOND = 4000,
+	COPIES_WHILE_BUSY = 1000, /* when our own work takes a CPU from the program */
 	COPIES_AT_ONCE = 1000,
 	LOOKS_AT_ONCE = 256,
 	LOOKS_AT_THE_END = 8192,
 	QUIET_FOR_EACH_TICK = 100, /* the longer no thread blocks, the rarer we wake */
 	LONGEST_TICK_NS = 20000000,
 	LOOKING_NS = 1000000, /* in one go, while the rings wait */
-	LOAD_EVERY_NS = 10000000,
+	LOAD_EVERY_NS = 40000000,
 };
 
 struct pace {
@@ -72,6 +73,16 @@ struct sm_error *sm_wait_stacks_take(struct sm_wait_stacks *stacks, struct sm_re
 	return NULL;
 }
 
+static bool are_cpus_busy(const struct sm_wait_stacks *stacks)
+{
+	return stacks->busy_cpus > (double)stacks->evlist->rings.count - 0.9;
+}
+
+static unsigned copies_a_second(const struct sm_wait_stacks *stacks)
+{
+	return are_cpus_busy(stacks) ? COPIES_WHILE_BUSY : COPIES_A_SECOND;
+}
+
 /* Copies stop when switches come too fast, and start again after a second with less than half as many. */
 static void steer_copies(struct sm_wait_stacks *stacks, uint64_t now)
 {
@@ -82,7 +93,7 @@ static void steer_copies(struct sm_wait_stacks *stacks, uint64_t now)
 		stacks->copies -= (double)(departures - stacks->counted_departures);
 		stacks->copies_at_switches = stacks->copies > 0;
 	} else if (stacks->evlist->switch_rings.count && (double)(now - stacks->stopped_at) >= SECOND) {
-		stacks->copies_at_switches = departures - stacks->departures_at_stop < COPIES_A_SECOND / 2;
+		stacks->copies_at_switches = departures - stacks->departures_at_stop < copies_a_second(stacks) / 2;
 		stacks->copies = COPIES_AT_ONCE;
 	} else {
 		return;
@@ -95,7 +106,7 @@ static void steer_copies(struct sm_wait_stacks *stacks, uint64_t now)
 
 static void read_load(struct sm_wait_stacks *stacks, uint64_t now)
 {
-	enum { SMOOTHING = 8 };
+	enum { SMOOTHING = 4 };
 	SM_SCOPED(sm_buf) text = { 0 };
 
 	if (now - stacks->load_read_at < LOAD_EVERY_NS ||
@@ -117,8 +128,9 @@ static struct pace pace_of(const struct sm_wait_stacks *stacks, uint64_t now)
 
 	if (stacks->evlist->request->opts->is_light)
 		return (struct pace){ LONGEST_TICK_NS, 200 };
-	if (stacks->busy_cpus > (double)stacks->evlist->rings.count - 0.9)
-		return (struct pace){ SPARING_TICK_NS, 400 };
+	if (are_cpus_busy(stacks))
+		return (struct pace){ now - stacks->began < (uint64_t)SECOND ? SPARING_TICK_NS : 2 * SPARING_TICK_NS,
+				      400 };
 	return (struct pace){ tick, 4 * SECOND / (double)tick };
 }
 
@@ -145,14 +157,13 @@ struct sm_error *sm_wait_stacks_look(struct sm_wait_stacks *stacks, struct sm_re
 		return NULL;
 	if (!stacks->began)
 		stacks->began = stacks->refilled_at = now;
-	if (!stacks->copies_at_switches)
-		read_load(stacks, now);
+	read_load(stacks, now);
 
 	struct pace pace = pace_of(stacks, now);
 	double passed = (double)(now - stacks->refilled_at) / SECOND;
 	stacks->refilled_at = now;
 	stacks->looks = SM_MIN(stacks->looks + passed * pace.looks_a_second, LOOKS_AT_ONCE);
-	stacks->copies = SM_MIN(stacks->copies + passed * COPIES_A_SECOND, COPIES_AT_ONCE);
+	stacks->copies = SM_MIN(stacks->copies + passed * copies_a_second(stacks), COPIES_AT_ONCE);
 	steer_copies(stacks, now);
 
 	size_t allowed = is_last ? LOOKS_AT_THE_END : rewriter->drops_copies ? 0 : (size_t)stacks->looks;

@@ -87,6 +87,11 @@ def test_a_flat_profile_is_summed_up_into_callers(tmp_path):
     assert re.search(r"70.0%.*execute \+ small callees", first) and re.search("30.0%.*plan", second)
 
 
+def test_stacks_with_no_function_of_the_users_are_summed_up_too(tmp_path):
+    text = "".join(f"_dl_start;_dl_step{number} 3\nmain;step{number} 1\n" for number in range(300))
+    assert re.search(r"75.0%.*_dl_start \+ small callees", places(of_stacks(tmp_path, text), "share")[0])
+
+
 def test_any_view_or_order_gives_the_table(tmp_path):
     for options in (["--by", "path"], ["--top", 3], ["--sort", "samples"], ["--tree"]):
         assert "called from" not in of_stacks(tmp_path, "main;work 10\n", *options)

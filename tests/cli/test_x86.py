@@ -1,5 +1,6 @@
 """Six CPUs under Linux's own Intel and AMD drivers, with the NMI watchdog on. phases.c has the truth."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -29,6 +30,7 @@ def script(cpu):
                   f"try {who}-leader as_{who} {RUN} --sampling leader {phases} 50000 400"]
         if cpu in SLOTS:
             lines.append(f"try {who}-topdown as_{who} {RUN} -M TopdownL1 {phases} 100000 1200 {SLOTS[cpu] - core}")
+    lines.append("try screen as_user stackmeter run taskset -c 0 ./phases 20000 1000")
     return "\n".join([*lines, "try verify as_user stackmeter doctor --verify --format json"])
 
 
@@ -58,6 +60,12 @@ def estimate(report, function, metric):
 def sampled(report):
     return {event["name"].removeprefix("cpu_core/").removeprefix("cpu_atom/").split("/")[0].split(":")[0]
             for event in report["events"] if event["samples"] > 20}
+
+
+def test_the_first_screen_names_the_function_with_the_bad_ipc(made):
+    screen, said = outcome(made, "screen")
+    assert len(screen.splitlines()) + len(said.splitlines()) <= 30 and len(said.splitlines()) <= 3
+    assert re.search(r"called from\n.*% .*ms +0\.2\d+ .* chase", screen) and "Most to gain: chase" in screen, screen
 
 
 @pytest.mark.parametrize("who", USERS)

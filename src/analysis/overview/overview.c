@@ -219,7 +219,8 @@ static struct sm_error *group_nodes(const struct maker *maker, const bool *is_ch
 			group = group != GROUP ? group : state & HAS_OWN ? state & GROUP : 0;
 			state = (state & ~GROUP) | group | HAS_OWN | (role == SM_ROLE_SCRIPT ? HAS_SCRIPT : 0);
 		} else if (role && !(state & HAS_OWN) && (role != SM_ROLE_KERNEL || !(state & HAS_USER))) {
-			state = (group != GROUP ? group : 0) | (role != SM_ROLE_KERNEL ? HAS_USER : 0);
+			group = group != GROUP ? group : role == SM_ROLE_KERNEL || state & HAS_USER ? state & GROUP : 0;
+			state = group | (role != SM_ROLE_KERNEL ? HAS_USER : 0);
 		}
 		states[id] = (uint8_t)state;
 	}

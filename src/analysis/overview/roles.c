@@ -127,10 +127,20 @@ static bool says_why_in_kernel(const char *name)
 	return strstr(name, "_sys_") || strstr(name, "page_fault") || strstr(name, "mem_abort");
 }
 
+static struct sm_error *add_all_of_role(const struct sm_profile *profile, const uint8_t *roles, sm_node_id node,
+					enum sm_role role, struct sm_own_stack *stack)
+{
+	for (; node; node = sm_tree_parent(profile->tree, node))
+		if (roles[sm_tree_frame(profile->tree, node)] == role)
+			SM_TRY(add_once(stack, sm_profile_frame(profile, sm_tree_frame(profile->tree, node))->name));
+	return NULL;
+}
+
 struct sm_error *sm_own_stack_of(const struct sm_profile *profile, const uint8_t *roles, sm_node_id node,
 				 struct sm_own_stack *stack)
 {
-	sm_string_id innermost[SM_ROLE_SCRIPT + 1] = { 0 }, in_kernel = 0, called = 0;
+	sm_string_id in_kernel = 0, called = 0;
+	sm_node_id leaf = node;
 	size_t scripts_above = 0;
 
 	for (sm_node_id at = node; at; at = sm_tree_parent(profile->tree, at))
@@ -153,7 +163,6 @@ struct sm_error *sm_own_stack_of(const struct sm_profile *profile, const uint8_t
 		if (stack->functions.count)
 			continue;
 		role = role == SM_ROLE_NATIVE ? SM_ROLE_LIBRARY : role;
-		innermost[role] = innermost[role] ?: frame->name;
 		if (role == SM_ROLE_KERNEL && says_why_in_kernel(sm_profile_string(profile, frame->name)))
 			in_kernel = frame->name;
 		/* Between a script and its work lies the interpreter. Native code knows the function that it called. */
@@ -165,7 +174,6 @@ struct sm_error *sm_own_stack_of(const struct sm_profile *profile, const uint8_t
 		stack->via = called ?: in_kernel;
 		return NULL;
 	}
-
-	sm_string_id stand_in = innermost[SM_ROLE_LIBRARY] ?: innermost[SM_ROLE_KERNEL];
-	return stand_in ? sm_vec_push(&stack->functions, stand_in) : NULL;
+	SM_TRY(add_all_of_role(profile, roles, leaf, SM_ROLE_LIBRARY, stack));
+	return stack->functions.count ? NULL : add_all_of_role(profile, roles, leaf, SM_ROLE_KERNEL, stack);
 }
