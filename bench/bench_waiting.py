@@ -59,13 +59,22 @@ def costs(name: str, pid: int, load: Command, rate: str, folder: Path) -> Iterat
                    0.03)
 
 
-def top_cost(name: str, pid: int, load: Command, folder: Path) -> Row:
-    with server(load, folder):
-        result = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", STACKMETER, "top", "-p", str(pid), "-n", "10"],
-                                capture_output=True, text=True, check=True)
+def own_cost(folder: Path, *arguments: str | int) -> tuple[float, float]:
+    """The share of a core that stackmeter itself takes, and its peak MB."""
+    result = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", STACKMETER, *map(str, arguments)], cwd=folder,
+                            capture_output=True, text=True, check=True)
     elapsed, user, kernel, peak = map(float, result.stderr.split()[-4:])
-    share = (user + kernel) / elapsed
-    return Row(f"top on {name}", f"{share:.1%} of a core, {peak / 1024:.0f} MB", "", "", "3%", share < 0.03)
+    return (user + kernel) / elapsed, peak / 1024
+
+
+def own_costs(name: str, pid: int, endless_load: Command, folder: Path) -> Iterator[Row]:
+    """These vary far less than a server's rate does."""
+    record = ("record", "-N", "-o", "own.data", "-p", pid, "--duration", 6)
+    with server(endless_load, folder):
+        added = own_cost(folder, *record)[0] - own_cost(folder, *record, "--no-off-cpu")[0]
+        share, peak = own_cost(folder, "top", "-p", pid, "-n", 10)
+    yield Row("  and to the recorder's own time", f"{added:+.1%} of a core", "--no-off-cpu", "", "", True)
+    yield Row(f"top on {name}", f"{share:.1%} of a core, {peak:.0f} MB", "", "", "3%", share < 0.03)
 
 
 def redis(folder: Path) -> Iterator[Row]:
@@ -73,7 +82,7 @@ def redis(folder: Path) -> Iterator[Row]:
     command = [*AS_USER, *SERVER, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""]
     with server(command, folder) as pid:
         yield from costs("Redis", pid, [*load, "120000"], r"([\d.]+) requests per second", folder)
-        yield top_cost("Redis", pid, [*load, "1000000000"], folder)
+        yield from own_costs("Redis", pid, [*load, "1000000000"], folder)
 
 
 def postgres(folder: Path) -> Iterator[Row]:
@@ -82,7 +91,7 @@ def postgres(folder: Path) -> Iterator[Row]:
     with server([*AS_USER, *SERVER, POSTGRES / "postgres", "-D", "db", "-h", "", "-k", folder], folder) as pid:
         output_of([*bench, "-i", "-s", "4"], folder)
         yield from costs("pgbench", pid, [*bench, "-n", "-c", "4", "-t", "600"], r"tps = ([\d.]+)", folder)
-        yield top_cost("pgbench", pid, [*bench, "-n", "-c", "4", "-T", "60"], folder)
+        yield from own_costs("pgbench", pid, [*bench, "-n", "-c", "4", "-T", "100"], folder)
 
 
 def ping_pong(folder: Path) -> Iterator[Row]:

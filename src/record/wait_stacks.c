@@ -127,7 +127,7 @@ static struct pace pace_of(const struct sm_wait_stacks *stacks, uint64_t now)
 	uint64_t tick = SM_MIN(SM_MAX((now - stacks->began) / TICKS_BEFORE_SLOWING, EAGER_TICK_NS), SPARING_TICK_NS);
 
 	if (stacks->evlist->request->opts->is_light)
-		return (struct pace){ LONGEST_TICK_NS, 200 };
+		return (struct pace){ LONGEST_TICK_NS, 100 };
 	if (are_cpus_busy(stacks))
 		return (struct pace){ now - stacks->began < (uint64_t)SECOND ? SPARING_TICK_NS : 2 * SPARING_TICK_NS,
 				      400 };

@@ -17,6 +17,7 @@ struct sm_inspector {
 	struct sm_rules *rules;
 	struct sm_deducer deducer;
 	struct sm_map deduction_of; /* in files, by module and place, for all processes */
+	struct sm_map leads_to;	    /* likewise, by a function and a place: whether it may come there */
 	const struct sm_rule *small_frames[2][2];
 	struct {
 		struct question question;
@@ -188,7 +189,7 @@ static struct sm_error *inspect(struct sm_inspector *inspector, const struct cod
 struct sm_error *sm_inspect(struct sm_inspector *inspector, struct sm_moment moment, struct sm_pc pc,
 			    struct sm_inspection *inspection)
 {
-	__auto_type line = &inspector->places[sm_hash_u64(key_of(pc)) % LINES];
+	__auto_type line = &inspector->places[sm_hash_pair((uintptr_t)moment.space, key_of(pc)) % LINES];
 	struct code code;
 
 	if (!is_answered(&line->question, moment, pc, 0)) {
@@ -201,6 +202,17 @@ struct sm_error *sm_inspect(struct sm_inspector *inspector, struct sm_moment mom
 }
 
 /* Whether a call of @target may, by jumps alone, have come to @callee. */
+static bool may_lead_to(struct sm_inspector *inspector, const struct code *code, uint64_t target, struct sm_pc callee)
+{
+	struct sm_paths paths = sm_explore_from_start(inspector->deducer.explorer, &code->text, target, callee);
+	uint64_t place = callee.address - callee.is_return;
+	/* A computed jump within a frame is a switch, or a runtime's way into generated code. */
+	bool may_be_a_case = paths.jump && (!sm_text_holds(&code->text, place) ||
+					    (!code->text.function && place - target < LARGEST_FUNCTION));
+
+	return paths.found || paths.has_tail_call || paths.gave_up || may_be_a_case;
+}
+
 static struct sm_error *judge_target(struct sm_inspector *inspector, struct sm_moment moment, uint64_t target,
 				     struct sm_pc callee, struct question *asked, enum sm_return *verdict)
 {
@@ -212,12 +224,15 @@ static struct sm_error *judge_target(struct sm_inspector *inspector, struct sm_m
 	if (!code.text.bytes || code.text.is_plt || (code.text.function <= place && place < code.text.function_end))
 		return NULL;
 
-	struct sm_paths paths = sm_explore_from_start(inspector->deducer.explorer, &code.text, target, callee);
-	/* A computed jump within a frame is a switch, or a runtime's way into generated code. */
-	bool may_be_a_case = paths.jump && (!sm_text_holds(&code.text, place) ||
-					    (!code.text.function && place - target < LARGEST_FUNCTION));
-	if (!paths.found && !paths.has_tail_call && !paths.gave_up && !may_be_a_case)
-		*verdict = SM_RETURN_OTHER_CALL;
+	uint64_t key = sm_hash_pair(sm_hash_pair((uintptr_t)code.mapping->module, target - code.mapping->bias),
+				    key_of(callee) - 2 * code.mapping->bias);
+	uint64_t leads = sm_map_get(&inspector->leads_to, key, UINT64_MAX);
+	if (leads == UINT64_MAX) {
+		leads = may_lead_to(inspector, &code, target, callee);
+		if (code.binary)
+			SM_TRY(sm_map_put(&inspector->leads_to, key, leads));
+	}
+	*verdict = leads ? SM_RETURN_FITS : SM_RETURN_OTHER_CALL;
 	return NULL;
 }
 
@@ -257,7 +272,7 @@ static struct sm_error *judge(struct sm_inspector *inspector, struct sm_moment m
 struct sm_error *sm_inspect_return(struct sm_inspector *inspector, struct sm_moment moment, uint64_t address,
 				   struct sm_pc callee, enum sm_return *verdict)
 {
-	__auto_type line = &inspector->returns[sm_hash_pair(address, key_of(callee)) % LINES];
+	__auto_type line = &inspector->returns[sm_hash_pair(address ^ (uintptr_t)moment.space, key_of(callee)) % LINES];
 
 	if (!is_answered(&line->question, moment, callee, address)) {
 		SM_TRY(judge(inspector, moment, address, callee, &line->question, &line->answer));
@@ -296,5 +311,6 @@ void sm_inspector_free(struct sm_inspector *inspector)
 	sm_decoder_free(inspector->deducer.decoder);
 	sm_rule_store_clear(&inspector->deducer.store);
 	sm_map_clear(&inspector->deduction_of);
+	sm_map_clear(&inspector->leads_to);
 	free(inspector);
 }
