@@ -18,6 +18,7 @@ struct parser {
 	struct sm_buf shorts;
 	char *arguments;
 	sm_names operands;
+	cli_typed_options typed;
 	struct sm_arena arena;
 	bool wants_help;
 };
@@ -188,6 +189,7 @@ static struct sm_error *parse(struct parser *parser, int argc, char **argv)
 		} else {
 			SM_TRY(sm_error_prefix(store(parser, bound, optarg ? optarg : ""), "--%s",
 					       bound->option->name));
+			SM_TRY(sm_vec_push(&parser->typed, (struct cli_typed_option){ bound->option, optarg }));
 			plain = bound->option->kind == CLI_GREEDY ? field_of(parser, bound) : &parser->operands;
 		}
 	}
@@ -208,6 +210,7 @@ static void parser_clear(struct parser *parser)
 	sm_vec_clear(&parser->options);
 	sm_vec_clear(&parser->longs);
 	sm_vec_clear(&parser->operands);
+	sm_vec_clear(&parser->typed);
 	sm_buf_clear(&parser->shorts);
 	sm_arena_clear(&parser->arena);
 }
@@ -221,5 +224,7 @@ struct sm_error *cli_dispatch(const struct cli_command *command, int argc, char 
 		command->init(parser.arguments);
 	SM_TRY(cli_list_options(command, &parser.options));
 	SM_TRY(parse(&parser, argc, argv));
+	if (command->take_typed)
+		command->take_typed(parser.arguments, parser.typed);
 	return parser.wants_help ? cli_print_help(command) : command->run(parser.arguments, &parser.operands, status);
 }

@@ -40,6 +40,12 @@ struct cli_group {
 	size_t offset;
 };
 
+struct cli_typed_option {
+	const struct cli_option *option;
+	const char *value; /* or NULL */
+};
+typedef SM_VEC(struct cli_typed_option) cli_typed_options;
+
 struct cli_command {
 	const char *name;	 /* as it is typed: "report", "fleet diff", or "" for the program itself */
 	const char *summary;	 /* one line */
@@ -51,6 +57,8 @@ struct cli_command {
 	size_t arguments_size;
 	bool takes_workload; /* options end at the first plain argument */
 	bool takes_formula;  /* an argument that starts with a minus sign is plain, unless it is an option */
+	/** Optional: gets the options as they were typed, before `run`, and for as long. */
+	void (*take_typed)(void *arguments, cli_typed_options typed);
 	/** Optional: sets defaults in the zeroed arguments. */
 	void (*init)(void *arguments);
 	/**

@@ -39,6 +39,33 @@ const struct cli_option cli_output_options[] = {
 	{ NULL },
 };
 
+static bool is_among(const struct cli_option *option, const struct cli_option *table)
+{
+	while (table->name && table != option)
+		table++;
+	return table->name;
+}
+
+void cli_spell_typed(const struct cli_presenting *presenting, bool records, struct sm_buf *out)
+{
+	sm_vec_each (typed, &presenting->typed) {
+		const struct cli_option *option = typed->option;
+
+		if (records ? is_among(option, cli_output_options)
+			    : !is_among(option, cli_load_options) && !is_among(option, cli_filter_options) &&
+				      !is_among(option, cli_metric_options))
+			continue;
+		/* `run` gives some of a filter's letters to its target. */
+		if (option->letter && !option->optional && !is_among(option, cli_filter_options))
+			sm_buf_printf(out, "-%c%s", option->letter, typed->value ? " " : "");
+		else
+			sm_buf_printf(out, "--%s%s", option->name, !typed->value ? "" : option->optional ? "=" : " ");
+		if (typed->value)
+			sm_text_shell_word(out, typed->value);
+		sm_buf_putc(out, ' ');
+	}
+}
+
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout)
 {
 	const struct sm_writer *writer;

@@ -13,7 +13,11 @@ struct cli_presenting {
 	bool is_untitled;     /* the header names the target, and no file */
 	struct cli_held held; /* said after the report */
 	unsigned lines_said;  /* on the screen already */
+	cli_typed_options typed;
 };
+
+/** Appends, for a shell, the typed options that another look needs; unless it @records, only those for reading. */
+void cli_spell_typed(const struct cli_presenting *presenting, bool records, struct sm_buf *out);
 
 /** -o, --format, --top and the like: a table over struct cli_presenting. */
 extern const struct cli_option cli_output_options[];

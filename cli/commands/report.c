@@ -32,13 +32,19 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 
 	(void)status;
 	SM_TRY(cli_gather_inputs(&job->inputs, operands));
+	cli_spell_typed(&arguments->presenting, false, &inputs);
 	sm_vec_each (input, &job->inputs) {
-		sm_buf_puts(&inputs, inputs.size ? " " : "");
+		sm_buf_puts(&inputs, input > job->inputs.items ? " " : "");
 		if (job->inputs.count > 1 || strcmp(*input, "perf.data") != 0)
 			sm_text_shell_word(&inputs, *input);
 	}
 	job->opts.again = (struct sm_again){ "report", sm_buf_text(&inputs), true };
 	return cli_present(&arguments->presenting);
+}
+
+static void take_typed(void *arguments, cli_typed_options typed)
+{
+	((struct arguments *)arguments)->presenting.typed = typed;
 }
 
 const struct cli_command cli_report = {
@@ -57,5 +63,6 @@ const struct cli_command cli_report = {
 		    "stackmeter report --columns cycles,instructions cycles.folded instructions.folded",
 	.groups = groups,
 	.arguments_size = sizeof(struct arguments),
+	.take_typed = take_typed,
 	.run = run,
 };

@@ -28,38 +28,29 @@ static struct sm_error *check_writable(const char *path)
 	return !path || (!stat(path, &status) && S_ISFIFO(status.st_mode)) ? NULL : sm_output_open(path, &trial);
 }
 
-static void spell_list(struct sm_buf *out, const char *option, const char *const *words, size_t count)
-{
-	for (size_t i = 0; i < count && words[i]; i++) {
-		sm_buf_printf(out, "%s%s ", out->size ? " " : "", option);
-		sm_text_shell_word(out, words[i]);
-	}
-}
-
 /* What follows the options of a command that looks at the same thing again. */
 static void spell_again(const struct arguments *arguments, const sm_names *operands, struct sm_buf *out)
 {
-	const struct sm_record_job *job = &arguments->recording.job;
-	const struct sm_target_opts *target = &job->workload.target;
-
+	cli_spell_typed(&arguments->presenting, !arguments->data, out);
 	if (arguments->data) {
 		sm_text_shell_word(out, arguments->data);
 		return;
 	}
-	sm_buf_puts(out, target->all_cpus ? "-a" : "");
-	spell_list(out, "-e", job->opts.events.items, job->opts.events.count);
-	sm_buf_puts(out, job->opts.events.count && job->opts.off_cpu == SM_OFF_CPU_ON ? " --off-cpu" : "");
-	spell_list(out, "-p", target->pids.items, target->pids.count);
-	spell_list(out, "-t", target->tids.items, target->tids.count);
-	spell_list(out, "-C", &target->cpus, 1);
-	spell_list(out, "-G", &target->cgroup, 1);
-	if (job->workload.duration > 0)
-		sm_buf_printf(out, "%s--duration %g", out->size ? " " : "", job->workload.duration);
-	spell_list(out, "--", operands->items, SM_MIN(operands->count, 1));
-	for (size_t i = 1; i < operands->count; i++) {
-		sm_buf_putc(out, ' ');
-		sm_text_shell_word(out, operands->items[i]);
+	sm_vec_each (word, operands) {
+		sm_buf_puts(out, word == operands->items ? "-- " : " ");
+		sm_text_shell_word(out, *word);
 	}
+}
+
+/* Such a command finds nothing to do the second time. */
+static bool is_build(const sm_names *operands)
+{
+	static const char *const tools[] = { "make", "ninja", "cmake", "meson", "cargo", "bazel", "mvn", "gradle" };
+
+	for (size_t i = 0; operands->count && i < SM_COUNT(tools); i++)
+		if (!strcmp(sm_basename(operands->items[0]), tools[i]))
+			return true;
+	return false;
 }
 
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
@@ -101,14 +92,19 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	presenting->job.inputs = (sm_names){ &input, 1 };
 	presenting->is_untitled = true;
 	spell_again(arguments, operands, &again);
-	presenting->job.opts.again =
-		(struct sm_again){ arguments->data ? "report" : "run", sm_buf_text(&again), arguments->data };
+	presenting->job.opts.again = (struct sm_again){ arguments->data ? "report" : "run", sm_buf_text(&again),
+							arguments->data, !arguments->data && is_build(operands) };
 	*status = result.status;
 	error = cli_present(presenting);
 	cli_held_print(&presenting->held);
 	if (error && !arguments->data && sm_error_errno(error) != EPIPE)
 		cli_scratch_rescue(&scratch);
 	return error;
+}
+
+static void take_typed(void *arguments, cli_typed_options typed)
+{
+	((struct arguments *)arguments)->presenting.typed = typed;
 }
 
 const struct cli_command cli_run = {
@@ -131,5 +127,6 @@ const struct cli_command cli_run = {
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),
 	.takes_workload = true,
+	.take_typed = take_typed,
 	.run = run,
 };

@@ -4,6 +4,7 @@
 
 #include "analysis/coverage.h"
 #include "analysis/smear.h"
+#include "analysis/wait_error.h"
 #include "base/stats.h"
 
 enum { T_STEPS = 64 }; /* for each degree of freedom */
@@ -21,6 +22,7 @@ struct sm_estimator {
 	const struct sm_metrics *metrics;
 	struct sm_smear smear;
 	struct sm_coverage coverage;
+	struct sm_wait_error wait_error;
 	struct input *inputs;
 	double *values;
 
@@ -54,6 +56,7 @@ struct sm_error *sm_estimator_new(const struct sm_view *view, const struct sm_me
 	SM_TRY_ALLOC(estimator->blocks = calloc(view->profile->events.count + 1, sizeof(*estimator->blocks)));
 	SM_TRY_ALLOC(estimator->missing = calloc(view->profile->events.count + 1, sizeof(*estimator->missing)));
 	SM_TRY(sm_coverage_init(&estimator->coverage, view->profile, SM_POOL_BY_THREAD_NAME));
+	SM_TRY(sm_wait_error_init(&estimator->wait_error, view->profile));
 	SM_TRY(sm_smear_init(&estimator->smear, view));
 	for (int n = 0; n < SM_FEW_SAMPLES; n++) {
 		estimator->poisson_low[n] = n ? sm_gamma_quantile(0.025, n) : 0;
@@ -86,10 +89,8 @@ static uint64_t samples_of(const struct sm_view *view, sm_row_id row, enum sm_sc
 }
 
 /* Waits are timed, so none is 0, and a few may be sure. They count as the samples that would be as sure. */
-static void weigh_waiting(struct input *input, const struct sm_event *event, struct sm_amount amount)
+static void weigh_waiting(struct input *input, double error)
 {
-	double error = sm_wait_error(event, amount) / (double)amount.value;
-
 	if (error > 0)
 		input->samples = (uint64_t)fmin(ceil(1 / (error * error)), UINT32_MAX);
 	else
@@ -116,7 +117,8 @@ static double evaluate(struct sm_estimator *estimator, sm_row_id row, enum sm_sc
 			input->weight = event->period_missing ? SM_WEIGHT_SUMMED : event->weight;
 			input->event = index;
 			if (event->waiting && event->weight == SM_WEIGHT_PERIOD)
-				weigh_waiting(input, event, amount);
+				weigh_waiting(input, sm_estimate_wait_error(estimator, row, scope, index) /
+							     (double)SM_MAX(amount.value, 1));
 		}
 		estimator->values[i] =
 			input->samples || input->value > 0 || input->weight == SM_WEIGHT_EXACT ? input->value : NAN;
@@ -410,12 +412,9 @@ struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, en
 	return estimate;
 }
 
-double sm_wait_error(const struct sm_event *event, struct sm_amount amount)
+double sm_estimate_wait_error(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t event)
 {
-	double grain = (double)event->wait_grain, value = sm_event_real(event, amount.value);
-
-	/* Each stack adds at most a grain's error, however long its own wait was. */
-	return sqrt(grain * fmin(value, grain * (double)SM_MAX(amount.samples, 1)));
+	return sm_wait_error_of_row(&estimator->wait_error, estimator->view, row, scope, event);
 }
 
 const char *sm_trust_name(enum sm_trust trust)
@@ -430,6 +429,7 @@ void sm_estimator_free(struct sm_estimator *estimator)
 	if (!estimator)
 		return;
 	sm_smear_clear(&estimator->smear);
+	sm_wait_error_clear(&estimator->wait_error);
 	free(estimator->inputs);
 	free(estimator->values);
 	free(estimator->blocks);

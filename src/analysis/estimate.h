@@ -46,7 +46,7 @@ double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum s
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
 
 /** The standard error, in nanoseconds, of some stacks' @amount of an event of waiting. */
-double sm_wait_error(const struct sm_event *event, struct sm_amount amount);
+double sm_estimate_wait_error(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t event);
 
 /** "ok", "few", "smeared", or NULL. */
 const char *sm_trust_name(enum sm_trust trust);

@@ -48,6 +48,9 @@ static bool passes_over(const struct sm_view *view, const struct sm_view_opts *o
 		return opts->merge_threads || !view->is_tree;
 	if (frame->flags & SM_FRAME_CUT)
 		return view->by == SM_BY_MODULE || view->by == SM_BY_LINE;
+	if (frame->flags & SM_FRAME_WAIT && !view->is_tree) /* a list has no room for both the cause and the caller */
+		return opts->fold_kernel &&
+		       strcmp(sm_profile_string(view->profile, frame->name), SM_UNKNOWN_STACK_NAME) != 0;
 	return opts->fold_kernel && frame->flags & SM_FRAME_KERNEL;
 }
 

@@ -28,7 +28,8 @@ static struct sm_error *find_operand(void *context, const char *name, const char
 
 	if (!strcasecmp(name, "duration_time")) {
 		if (!sm_profile_duration(state->profile))
-			return sm_error_new(SM_ERROR_NOT_FOUND, "the input has no times to give duration_time");
+			return sm_error_new(SM_ERROR_NOT_FOUND, "duration_time needs one profile that has times; a "
+								"comparison shows it as an event of its own");
 		*operand = (struct sm_operand){ SM_NONE, (double)sm_profile_duration(state->profile) / 1e9, 1 };
 		return NULL;
 	}

@@ -72,19 +72,14 @@ static void write_if_known(struct sm_json *json, const char *key, uint64_t value
 		sm_json_string(json, key, NULL);
 }
 
-/* A whole thread's waiting is exact, whatever is known of its stacks. */
 static void write_wait_intervals(struct sm_json *json, const struct sm_report *report, sm_row_id row,
 				 enum sm_scope scope)
 {
-	bool is_exact =
-		sm_by_is_of_tasks(report->view->by) || (scope == SM_TOTAL && !report->view->is_inverted &&
-							sm_view_label(report->view, row)->flags & SM_FRAME_THREAD);
-
 	sm_vec_each (index, &report->events) {
 		const struct sm_event *event = &report->profile->events.items[*index];
 		struct sm_amount amount = sm_view_amount(report->view, row, scope, *index);
 		double value = sm_event_real(event, amount.value),
-		       reach = is_exact ? 0 : SM_NORMAL_95 * sm_wait_error(event, amount);
+		       reach = SM_NORMAL_95 * sm_estimate_wait_error(report->estimator, row, scope, *index);
 
 		if (event->waiting != SM_BLOCKED)
 			continue;

@@ -24,7 +24,8 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 				SM_TRY(sm_vec_push(&report->events, matches[i]));
 	}
 	for (uint32_t event = 0; !report->opts->show.count && event < report->profile->events.count; event++)
-		SM_TRY(sm_vec_push(&report->events, event));
+		if (!report->opts->without_waiting || !report->profile->events.items[event].waiting)
+			SM_TRY(sm_vec_push(&report->events, event));
 	report->main_event = report->events.count ? report->events.items[0] : 0;
 	for (size_t i = report->events.count; i--;)
 		if (sm_event_occurred(&report->profile->events.items[report->events.items[i]]))
@@ -126,6 +127,15 @@ static struct sm_error *bind_metrics(struct sm_report *report)
 	return sm_metrics_bind(report->profile, &opts, &report->metrics);
 }
 
+/* As when the focus is on what was waited for. */
+static void lead_with_waiting_if_alone(struct sm_report *report)
+{
+	sm_vec_each (event, &report->events)
+		if (report->profile->events.items[*event].waiting &&
+		    sm_amount_is_empty(sm_view_amount(report->view, SM_ALL, SM_TOTAL, report->main_event)))
+			report->main_event = *event;
+}
+
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out)
 {
 	SM_AUTO(sm_report) *report = calloc(1, sizeof(*report));
@@ -146,6 +156,8 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
 	else if (profile->cells.count && report->view->hides_all)
 		SM_TRY(sm_warn(&profile->warnings, "No function is left by --hide and --only."));
+	if (opts->view.focus.count && !opts->sort && !opts->show.count)
+		lead_with_waiting_if_alone(report);
 	SM_TRY(sm_estimator_new(report->view, report->metrics, &report->estimator));
 	*out = SM_TAKE(report);
 	return NULL;

@@ -12,14 +12,16 @@ struct sm_again {
 	const char *command;  /* such as "report"; NULL for no suggestions */
 	const char *operands; /* for a shell */
 	bool is_kept;	      /* they name a recording */
+	bool needs_cleaning;  /* they run a build */
 };
 
 /** How to present a profile. Zero means the default. Everything is borrowed. */
 struct sm_report_opts {
 	struct sm_view_opts view;
 	struct sm_metric_opts metrics;
-	sm_names show;	  /* events */
-	const char *sort; /* an event or metric; a leading "-" or "+" asks for descending or ascending order */
+	sm_names show;	      /* events */
+	bool without_waiting; /* unless `show` names it: no wait lies in an instruction of the program */
+	const char *sort;     /* an event or metric; a leading "-" or "+" asks for descending or ascending order */
 	bool sort_by_total;
 	bool has_top;
 	size_t top;	    /* 0: all */

@@ -76,7 +76,8 @@ static const char *unit_of(const struct sm_event *event)
 		return event->type == TYPE_SOFTWARE && event->config <= CONFIG_TASK_CLOCK ? "ns" : "count";
 
 	/* With no period printed, the values are numbers of samples. */
-	bool is_clock = strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock");
+	bool is_clock = strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock") ||
+			sm_is_waiting_name(event->name);
 	return is_clock && !event->period_missing ? "ns" : "count";
 }
 

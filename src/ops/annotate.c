@@ -12,7 +12,11 @@ struct sm_error *sm_annotate(const struct sm_report_job *job, const char *functi
 
 	*annotation = (struct sm_annotation){ .wanted = function, .symfs = load.symfs };
 	annotated->opts = (struct sm_report_opts){
-		.metrics = job->opts.metrics, .show = job->opts.show, .color = job->opts.color, .width = job->opts.width
+		.metrics = job->opts.metrics,
+		.show = job->opts.show,
+		.color = job->opts.color,
+		.width = job->opts.width,
+		.without_waiting = true,
 	};
 	load.detail = SM_DETAIL_ADDRESS;
 	load.by_branch = load.timeline = false;

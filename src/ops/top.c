@@ -13,10 +13,10 @@ enum { MOST_CHANGES = 100000, MOST_UNREAD_BYTES = 16 << 20 };
 
 /* How long after its time a sample has surely come, and a wait that still lasts has been counted. */
 enum { SAMPLES_LAG_NS = 150000000, WAITS_LAG_NS = 650000000, FIRST_WINDOW_NS = 300000000 };
+enum { READ_EVERY_NS = 140000000, MOST_READINGS = 512 };
 
 struct reading {
-	uint64_t at;
-	struct sm_proc_times times;
+	uint64_t at, cpu_ns;
 };
 
 /* One recording. Its thread makes and frees the session. */
@@ -32,12 +32,12 @@ struct round {
 	bool is_open, may_go_on, has_ended, has_overflowed;
 	struct sm_buf unread;
 	uint64_t wait_grain;
+	SM_VEC(struct reading) readings;
 	struct sm_error *error;
 
 	uint64_t began, ended; /* by the recording's clock */
 	struct sm_warnings notes;
 	struct sm_live live;
-	SM_VEC(struct reading) readings;
 };
 
 struct sm_top {
@@ -53,14 +53,28 @@ static bool wants_stop(struct sm_supervisor *supervisor, int *signal)
 	return !eventfd_read(supervisor->fd, &requests);
 }
 
+static struct sm_error *read_cpu_time(struct round *round)
+{
+	uint64_t now = sm_recorder_now(round->session.recorder);
+
+	if (!round->readings.count || now < sm_vec_last(&round->readings).at + READ_EVERY_NS)
+		return NULL;
+	if (round->readings.count == MOST_READINGS)
+		memmove(round->readings.items, round->readings.items + 1,
+			--round->readings.count * sizeof(*round->readings.items));
+	return sm_vec_push(&round->readings, (struct reading){ now, sm_recorder_cpu_ns(round->session.recorder) });
+}
+
 static struct sm_error *take_records(void *context, const void *records, size_t size)
 {
 	struct round *round = context;
 	SM_LOCK(&round->lock);
 
 	round->wait_grain = round->is_open ? sm_recorder_wait_grain(round->session.recorder) : 0;
+	if (round->may_go_on)
+		SM_TRY(read_cpu_time(round));
 	round->has_overflowed |= round->unread.size > MOST_UNREAD_BYTES;
-	if (!round->has_overflowed)
+	if (!round->has_overflowed && size)
 		sm_buf_add(&round->unread, records, size);
 	return sm_buf_check(&round->unread);
 }
@@ -157,8 +171,7 @@ static struct sm_error *start_round(struct sm_top *top)
 	await(round, &round->is_open);
 	SM_TRY(SM_TAKE(round->error));
 	SM_TRY(open_live(round, top->job));
-	SM_TRY(sm_vec_push(&round->readings,
-			   (struct reading){ round->began, sm_target_times(round->session.request.target) }));
+	SM_TRY(sm_vec_push(&round->readings, (struct reading){ round->began }));
 	set(round, &round->may_go_on);
 	top->round = SM_TAKE(round);
 	return NULL;
@@ -180,20 +193,25 @@ static uint64_t lag_of(const struct round *round)
 	return sm_profile_find_event(round->live.profile, SM_OFF_CPU_NAME) == SM_NONE ? SAMPLES_LAG_NS : WAITS_LAG_NS;
 }
 
-/* Without privilege the kernel has no samples, and its time is known only from /proc, at each look. */
-static struct sm_error *estimate_cpu_time(struct round *round, uint64_t now, uint64_t length)
+static double cpu_time_at(const struct round *round, uint64_t time)
 {
-	struct reading last = { now, sm_target_times(round->session.request.target) }, *first = round->readings.items;
+	const struct reading *after = round->readings.items, *last = &sm_vec_last(&round->readings);
 
-	while (round->readings.count > 1 && first[1].at + length <= now)
-		memmove(first, first + 1, --round->readings.count * sizeof(*first));
+	while (after < last && after->at < time)
+		after++;
+	if (after == round->readings.items || after->at <= time)
+		return (double)after->cpu_ns;
+	return (double)after->cpu_ns - ((double)after->cpu_ns - (double)after[-1].cpu_ns) * (double)(after->at - time) /
+					       (double)(after->at - after[-1].at);
+}
 
-	double part = (double)length / (double)SM_MAX(now - first->at, 1);
-	bool is_known = last.times.user_ns >= first->times.user_ns && last.times.kernel_ns >= first->times.kernel_ns;
-	uint64_t user = is_known ? (uint64_t)(part * (double)(last.times.user_ns - first->times.user_ns)) : 0;
-	uint64_t kernel = is_known ? (uint64_t)(part * (double)(last.times.kernel_ns - first->times.kernel_ns)) : 0;
-	round->live.profile->cpu_time = (struct sm_cpu_time){ user + kernel, user, kernel };
-	return sm_vec_push(&round->readings, last);
+/* Without privilege the kernel has no samples, and its time is what the whole has beyond the user's. */
+static void set_cpu_time(struct round *round, uint64_t start, uint64_t end)
+{
+	SM_LOCK(&round->lock);
+
+	round->live.profile->cpu_time.total_ns =
+		(uint64_t)SM_MAX(cpu_time_at(round, end) - cpu_time_at(round, start), 0.0);
 }
 
 static bool is_spent(struct round *round)
@@ -238,7 +256,7 @@ struct sm_error *sm_top_look(struct sm_top *top, struct sm_profile **profile, bo
 	uint64_t end = *has_ended ? round->ended : now - lag_of(round);
 	uint64_t start = SM_MAX(round->began, end - SM_MIN(end, top->job->window_ns));
 	SM_TRY(sm_live_add(&round->live, sm_cursor_of(records.data, records.size, false)));
-	SM_TRY(estimate_cpu_time(round, now, end - start));
+	set_cpu_time(round, start, end);
 	SM_TRY(sm_live_show(&round->live, start, end));
 	*profile = round->live.profile;
 	sm_vec_each (note, &round->notes.texts)

@@ -8,7 +8,7 @@
 #include "pmu/target.h"
 #include "record/options.h"
 
-/** Gets all that goes into the file but its totals, as whole records. */
+/** Gets all that goes into the file but its totals, as whole records; and now and then none. */
 struct sm_record_listener {
 	struct sm_error *(*take)(void *context, const void *records, size_t size);
 	void *context;

@@ -66,7 +66,7 @@ static struct sm_error *write_out(struct sm_recorder *recorder, const struct sm_
 {
 	const struct sm_record_listener *listener = &recorder->request->listener;
 
-	if (listener->take && records->size)
+	if (listener->take)
 		SM_TRY(listener->take(listener->context, records->data, records->size));
 	recorder->has_open_round |= records->size > 0;
 	return sm_perf_writer_add(recorder->writer, records->data, records->size);
@@ -358,6 +358,11 @@ static uint64_t end_of_run(const struct sm_recorder *recorder, const struct sm_r
 	return end && recorder->plan.tracking.use_clockid ? end : run->end - recorder->plan.clock_offset;
 }
 
+static bool knows_cpu_time(const struct sm_recorder *recorder)
+{
+	return recorder->request->target->kind != SM_TARGET_CPUS && !recorder->request->target->cpus_matter;
+}
+
 static void put_run(struct sm_recorder *recorder, const struct sm_run_facts *run, uint64_t end)
 {
 	const struct sm_evlist *evlist = &recorder->evlist;
@@ -368,7 +373,7 @@ static void put_run(struct sm_recorder *recorder, const struct sm_run_facts *run
 				    .wait_grain = sm_recorder_wait_grain(recorder),
 				    .target = run->target };
 
-	if (recorder->request->target->kind != SM_TARGET_CPUS && !recorder->request->target->cpus_matter)
+	if (knows_cpu_time(recorder))
 		note.cpu_ns = sm_evlist_total(evlist, sm_helper_event(evlist, SM_HELPER_TIME)).running;
 	sm_record_end(&recorder->plan, &recorder->records, sm_perf_begin_run_note(&recorder->records, &note),
 		      tracking_id(evlist), (struct sm_thread_id){ -1, -1 });
@@ -487,6 +492,16 @@ uint64_t sm_recorder_now(const struct sm_recorder *recorder)
 uint64_t sm_recorder_wait_grain(const struct sm_recorder *recorder)
 {
 	return sm_waits_grain(&recorder->wait_samples.waits);
+}
+
+uint64_t sm_recorder_cpu_ns(const struct sm_recorder *recorder)
+{
+	struct sm_count count = { 0 };
+
+	if (knows_cpu_time(recorder))
+		sm_error_free(
+			sm_evlist_peek(&recorder->evlist, sm_helper_event(&recorder->evlist, SM_HELPER_TIME), &count));
+	return count.running;
 }
 
 struct sm_binaries *sm_recorder_binaries(struct sm_recorder *recorder)

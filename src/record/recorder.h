@@ -51,6 +51,9 @@ uint64_t sm_recorder_now(const struct sm_recorder *recorder);
 /** As `wait_grain` of an event, so far. */
 uint64_t sm_recorder_wait_grain(const struct sm_recorder *recorder);
 
+/** For how long the target and all that it started have run so far; 0 if unknown. */
+uint64_t sm_recorder_cpu_ns(const struct sm_recorder *recorder);
+
 /** What has been mapped so far. */
 struct sm_binaries *sm_recorder_binaries(struct sm_recorder *recorder);
 

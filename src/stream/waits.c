@@ -3,7 +3,7 @@
 enum { BUCKETS = 12, SHORTEST_BUCKET_BITS = 12 }; /* of lengths: up to 4 µs, then each four times as long */
 
 #define STACK_STANDS_FOR_NS 5000000000ULL /* after which it says nothing of a thread's new waits */
-#define READY_HELD_NS 20000000
+#define HELD_NS 20000000		  /* at most, once a stack is at hand, so that waits stay near their time */
 
 enum state { RUNNING, WAITING, STARTING, ENDED };
 
@@ -12,7 +12,8 @@ struct bucket {
 	uint64_t owed, owed_since, owed_until;
 	struct sm_buf stack;
 	uint64_t stack_time;
-	uint64_t exact; /* handed on with their own stacks, while none has been estimated */
+	uint64_t stood_for; /* by that stack, of other waits */
+	uint64_t exact;	    /* handed on with their own stacks, while none has been estimated */
 	bool has_estimate;
 };
 
@@ -70,12 +71,18 @@ static void note_estimate(struct sm_waits *waits, struct bucket *bucket, uint64_
 		waits->estimated += (double)bucket->exact;
 		bucket->exact = 0;
 	}
-	waits->estimated_squares += (double)weight * (double)owed;
+	waits->estimated_squares += (double)(weight + 2 * bucket->stood_for) * (double)owed;
+	bucket->stood_for += owed;
+}
+
+static bool has_standing_stack(const struct bucket *bucket)
+{
+	return bucket->stack.size && bucket->stack_time + STACK_STANDS_FOR_NS > bucket->owed_until;
 }
 
 static struct sm_error *pay(struct sm_waits *waits, struct sm_waiter *thread, struct bucket *bucket, uint64_t time)
 {
-	bool has_stack = bucket->stack.size && bucket->stack_time + STACK_STANDS_FOR_NS > bucket->owed_until;
+	bool has_stack = has_standing_stack(bucket);
 	uint64_t owed = bucket->owed;
 
 	bucket->owed = 0;
@@ -118,19 +125,21 @@ static struct sm_error *end_wait(struct sm_waits *waits, struct sm_waiter *threa
 		if (has_stack)
 			return hand_on(waits, thread, SM_READY, time, length, &thread->stack);
 		owe(&thread->ready, length, time);
-		return time - thread->ready.owed_since > READY_HELD_NS ? pay(waits, thread, &thread->ready, time)
-								       : NULL;
+		return time - thread->ready.owed_since > HELD_NS ? pay(waits, thread, &thread->ready, time) : NULL;
 	}
 
 	struct bucket *bucket = bucket_of(thread, time - SM_MIN(time, thread->stamp.time));
 	if (!has_stack) {
 		owe(bucket, length, time);
-		return NULL;
+		return time - bucket->owed_since > HELD_NS && has_standing_stack(bucket)
+			       ? pay(waits, thread, bucket, time)
+			       : NULL;
 	}
 
 	struct sm_buf spare = bucket->stack;
 	bucket->stack = thread->stack;
 	bucket->stack_time = time;
+	bucket->stood_for = 0;
 	thread->stack = spare;
 	length += bucket->owed;
 	note_estimate(waits, bucket, length, bucket->owed);

@@ -47,9 +47,12 @@ def public_folder():
     return folder
 
 
+@functools.cache
 def made_public(program):
     """A copy that anyone may run."""
-    return Path(shutil.copy(program, public_folder().name))
+    folder = tempfile.mkdtemp(dir=public_folder().name)
+    os.chmod(folder, 0o755)
+    return Path(shutil.copy(program, folder))
 
 
 def run_as_nobody(*arguments, status=0, cwd=None, **options):

@@ -51,6 +51,41 @@ def test_idle_workers_do_not_drown_the_thread_that_works(runner):
 
 
 @needs_counting
+@pytest.mark.parametrize("waiter", ["", "threading.Thread(target=ask).start(); time.sleep(0.01)"], ids=["main", "pool"])
+def test_a_ticking_thread_does_not_hide_the_wait_for_a_server(waiter):
+    screen = fits(run("run", "/usr/bin/python3", "-S", "-c", f"""if True:
+        import socket, threading, time
+        near, far = socket.socketpair()
+        def tick():
+            for _ in range(100):
+                time.sleep(0.01)
+            far.send(b"!")
+        def ask():
+            near.recv(1)
+        threading.Thread(target=tick).start()
+        {waiter or "ask()"}"""))
+    assert any(" network " in row for row in places(screen, "waiting")[:3]), screen
+
+
+@needs_counting
+def test_only_time_is_divided(tmp_path):
+    screen = fits(run("run", "-e", "page-faults", "--off-cpu", "sleep", 0.1))
+    assert "user " not in screen and "waiting" in screen
+    for name, option in (("with", "--off-cpu"), ("without", "--no-off-cpu")):
+        run("record", option, "-o", tmp_path / name, compiled("waiting.c"), 2, 5000)
+    assert not re.search(r"waiting \d+%", run("report", tmp_path / "with", tmp_path / "without").stdout)
+
+
+@needs_counting
+def test_the_commands_to_try_keep_the_options(tmp_path):
+    (tmp_path / "Makefile").write_text("all:\n\t@sleep 0.1\n")
+    screen = run("run", "--no-inherit", "-F", 500, "--color", "never", "make", cwd=tmp_path).stdout
+    assert "Clean the build first" in screen and screen.endswith(" --no-inherit -F 500 -- make\n")
+    screen = run("run", "-F", 500, "--comms", "sleep", "--data", "a.data", "make", cwd=tmp_path).stdout
+    assert "Clean" not in screen and screen.endswith(".html --comms sleep a.data\n")
+
+
+@needs_counting
 def test_a_contended_lock_leads():
     screen = fits(run("run", compiled("waiting.c"), "contend", 6, 400))
     assert re.search(r" lock .*update_table", places(screen, "waiting")[0])

@@ -36,6 +36,15 @@ def test_ones_own_process_needs_no_privilege_and_the_system_does():
     assert "perf_event_paranoid" in run_as_nobody("top", "-n", 1, status=2).stderr
 
 
+@needs_nobody
+def test_without_privilege_the_kernels_time_includes_new_children():
+    script = "sleep 0.5; timeout 3 dd if=/dev/urandom of=/dev/null bs=64k"
+    with subprocess.Popen(["sh", "-c", script + "; true"], user=65534, group=65534, extra_groups=[]) as shell:
+        screen = run_as_nobody("top", "-p", shell.pid, "-n", 1, "-d", 2.5, "--window", 1).stdout
+    shares = dict(re.findall(r"(kernel|ready) (\d+)%", screen))
+    assert int(shares["kernel"]) > 15 and int(shares["kernel"]) + int(shares.get("ready", 0)) > 40, screen
+
+
 def test_it_ends_with_its_process():
     with subprocess.Popen(["sleep", "1.5"]) as sleeper:
         assert "sleep (pid" in run("top", "-p", sleeper.pid, "-d", 0.3, timeout=30).stdout

@@ -167,6 +167,7 @@ def test_every_export_has_the_columns(recorded, tmp_path):
     assert (total(again, "off-cpu"), again["elapsed"]) == (blocked, report(path)["elapsed"])
     (tmp_path / "script.txt").write_text(run("script", path).stdout)
     assert total(report(tmp_path / "script.txt"), "off-cpu") == blocked
+    assert "waiting" in run("report", tmp_path / "script.txt").stdout
     for kind in ("svg", "speedscope"):
         assert "in_network" in run("report", path, "--format", kind, "--show", "off-cpu").stdout
 
@@ -181,6 +182,24 @@ def test_a_span_of_time_keeps_its_part_of_a_wait(tmp_path):
     start = report(tmp_path / "perf.data", "--by", "process")["rows"][0]["process"]["start"] / 1e9
     document = report(tmp_path / "perf.data", "--time", f"{start + 0.2:.6f},{start + 0.3:.6f}")
     assert total(document, "off-cpu") == pytest.approx(0.1e9, rel=0.001) == document["elapsed"]
+
+
+def test_short_waits_stay_near_their_time(tmp_path):
+    run("record", "--no-inherit", "-o", tmp_path / "perf.data", waiting(), "pingpong", 150_000)
+    process = report(tmp_path / "perf.data", "--by", "process")["rows"][0]["process"]
+    for part in range(5, 10):
+        start, end = ((process["start"] + process["lifetime"] * tenths / 10) / 1e9 for tenths in (part, part + 1))
+        document = report(tmp_path / "perf.data", "--by", "function", "--time", f"{start:.6f},{end:.6f}")
+        assert rows(document).get("ping", {"total": {"events": {"off-cpu": 0}}})["total"]["events"]["off-cpu"] < (
+            document["elapsed"] + 0.1e9)
+
+
+def test_views_of_waiting_lead_to_the_program(recorded):
+    assert "off-cpu" not in run("annotate", "compute", recorded[0]).stdout
+    paths = run("report", recorded[0], "--focus", "[wait: lock]").stdout
+    assert "by self off-cpu" in paths and "in_lock" in paths
+    [first] = report(recorded[0], "--by", "function", "--show", "off-cpu", "--fold-kernel", "--top", 1)["rows"]
+    assert "libc" in first["module"]
 
 
 def test_a_program_that_sleeps_longer_fails_its_gates():

@@ -5,6 +5,13 @@
 #define FIRST_THREAD_NS 1e6 /* which lets a process's own thread lead where none does any work */
 #define PIECES_A_SECOND 2   /* at most, in which one long wait is stored */
 
+/*
+ * Where no thread has much to do, one that waits for an answer matters more than one that ticks. So this much of such
+ * waiting counts as work, and this much of any by a process's first thread.
+ */
+#define AWAITING_AN_ANSWER 0.03
+#define AWAITING_IN_FIRST_THREAD 0.01
+
 struct sm_idle_thread {
 	double work;
 	double lock_ns, lock_waits;
@@ -83,8 +90,14 @@ static struct sm_error *sum_work(struct sm_idleness *idleness, const double *cpu
 		SM_TRY(learn_cause(idleness, cell->node));
 
 		enum sm_wait_cause cause = sm_idleness_cause(idleness, cell);
-		thread->work +=
-			cause == SM_WAIT_DISK ? sm_event_real(event, cell->value) : WAKING_NS * (double)cell->samples;
+		const struct sm_task *task = sm_profile_task(profile, cell->task);
+		double part = cause == SM_WAIT_DISK				 ? 1
+			      : cause == SM_WAIT_POLL				 ? AWAITING_AN_ANSWER / 2
+			      : cause == SM_WAIT_NETWORK			 ? AWAITING_AN_ANSWER
+			      : task->tid == task->pid && cause != SM_WAIT_CHILD ? AWAITING_IN_FIRST_THREAD
+										 : 0;
+		thread->work += part * sm_event_real(event, cell->value) +
+				(cause == SM_WAIT_SLEEP ? 0 : WAKING_NS * (double)cell->samples);
 		thread->blocks |= (uint64_t)(cause != SM_WAIT_CHILD) << block_of(profile, cell);
 		if (cause == SM_WAIT_LOCK) {
 			thread->lock_ns += sm_event_real(event, cell->value);

@@ -4,6 +4,7 @@
 
 #include "analysis/matcher.h"
 #include "analysis/overview/idle.h"
+#include "analysis/wait_error.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -35,13 +36,15 @@ static void maker_clear(struct maker *maker)
 	sm_stack_sample_clear(&maker->waiting);
 }
 
-/* The scheduler's tracepoints are there to give the waiting, and say nothing of time on a CPU. */
+/* Samples of switches are there to give the waiting, and say nothing of time on a CPU. */
 static bool can_lead(const struct sm_profile *profile, uint32_t event)
 {
 	const struct sm_event *each = &profile->events.items[event];
+	bool is_of_switches =
+		sm_starts_with(each->name, "sched:") || (each->has_encoding && each->type == PERF_TYPE_SOFTWARE &&
+							 each->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
 
-	return !each->waiting &&
-	       !(sm_starts_with(each->name, "sched:") && sm_profile_find_event(profile, SM_OFF_CPU_NAME) != SM_NONE);
+	return !each->waiting && !(is_of_switches && sm_profile_find_event(profile, SM_OFF_CPU_NAME) != SM_NONE);
 }
 
 static uint32_t find_leader(const struct sm_profile *profile, uint32_t main_event)
@@ -86,6 +89,7 @@ static struct sm_error *find_factors(struct maker *maker)
 
 	bool converts = is_cycles && ns > 0 && counted > 0 && !leader->exclude_user;
 	overview->is_time = converts || !strcmp(leader->unit, "ns");
+	overview->divides_time = overview->is_time || is_cycles;
 	for (size_t i = 0; i < count; i++) {
 		const struct sm_event *event = &events[cycles[i]];
 
@@ -119,6 +123,7 @@ static struct sm_error *add_wait(struct maker *maker, const struct sm_cell *cell
 
 	if (sm_idleness_is_idle(&maker->idleness, cell)) {
 		overview->idle += amount;
+		overview->idle_on[sm_idleness_cause(&maker->idleness, cell)] += amount;
 		*idle += amount;
 		return NULL;
 	}
@@ -146,7 +151,7 @@ static struct sm_error *divide(struct maker *maker)
 		__auto_type thread = &threads[maker->idleness.thread_of_task[cell->task]];
 		double amount = maker->factors[cell->event] * (double)cell->value;
 
-		if (profile->events.items[cell->event].waiting)
+		if (profile->events.items[cell->event].waiting && (overview->has_waiting || overview->has_ready))
 			SM_TRY(add_wait(maker, cell, &thread->counted, &thread->idle));
 		if (!is_running(maker, cell))
 			continue;
@@ -274,6 +279,30 @@ static struct sm_error *find_waiting_place(struct maker *maker, struct sm_map *p
 	return NULL;
 }
 
+static bool is_shown_waiting(const struct maker *maker, const struct sm_cell *cell)
+{
+	return maker->profile->events.items[cell->event].waiting == SM_BLOCKED &&
+	       !sm_idleness_is_idle(&maker->idleness, cell);
+}
+
+/* @of_node has each node's place as it was numbered before they were sorted, which @places gives for their names. */
+static struct sm_error *find_errors(struct maker *maker, const struct sm_map *of_node, const struct sm_map *places)
+{
+	SM_SCOPED(sm_wait_error) error = { 0 };
+
+	SM_TRY(sm_wait_error_init(&error, maker->profile));
+	sm_vec_each (place, &maker->overview->waiting) {
+		uint64_t number = sm_map_get(places, sm_key(place->function, place->cause), 0);
+
+		sm_vec_each (cell, &maker->profile->cells)
+			if (cell->event == error.event && sm_map_get(of_node, cell->node, 0) == number &&
+			    is_shown_waiting(maker, cell))
+				sm_wait_error_add(&error, cell);
+		place->error = sm_wait_error_take(&error);
+	}
+	return NULL;
+}
+
 static struct sm_error *place_waiting(struct maker *maker)
 {
 	const struct sm_profile *profile = maker->profile;
@@ -283,25 +312,19 @@ static struct sm_error *place_waiting(struct maker *maker)
 	uint64_t *found;
 
 	sm_vec_each (cell, &profile->cells) {
-		const struct sm_event *event = &profile->events.items[cell->event];
-
-		if (event->waiting != SM_BLOCKED || sm_idleness_is_idle(&maker->idleness, cell))
+		if (!is_shown_waiting(maker, cell))
 			continue;
 		SM_TRY(sm_map_slot(&of_node, cell->node, &found));
 		if (!*found)
 			SM_TRY(find_waiting_place(maker, &places, cell->node, found));
-
-		struct sm_place *place = &waiting->items[*found - 1];
-		place->waited.value += cell->value;
-		place->waited.samples += cell->samples;
-		place->amount = sm_event_real(event, place->waited.value);
+		waiting->items[*found - 1].amount += sm_event_real(&profile->events.items[cell->event], cell->value);
 	}
 	sm_hot_places_sort(waiting, profile);
 	waiting->count = SM_MIN(waiting->count, SM_MOST_PLACES);
 	SM_TRY(sm_stack_sample_draw(&maker->waiting, profile, maker->roles));
 	sm_vec_each (place, waiting)
 		SM_TRY(sm_place_describe(&maker->waiting, profile, NULL, place));
-	return NULL;
+	return find_errors(maker, &of_node, &places);
 }
 
 static int busiest_first(const void *a, const void *b)
@@ -320,6 +343,9 @@ struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main
 	SM_TRY_ALLOC(overview && maker.factors && maker.cpu_ns);
 	overview->event = find_leader(profile, main_event);
 	sm_vec_each (event, &profile->events) {
+		/* In a sum of files of which only some have it, it divides no whole. */
+		if (overview->event != SM_NONE && event->inputs < profile->events.items[overview->event].inputs)
+			continue;
 		overview->has_waiting |= event->waiting == SM_BLOCKED;
 		overview->has_ready |= event->waiting == SM_READY;
 	}
@@ -334,7 +360,8 @@ struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main
 		settle_kernel(&maker);
 	sm_vec_sort(&overview->processes, busiest_first);
 	SM_TRY(place_running(&maker));
-	SM_TRY(place_waiting(&maker));
+	if (overview->has_waiting)
+		SM_TRY(place_waiting(&maker));
 	*out = SM_TAKE(overview);
 	return NULL;
 }

@@ -18,7 +18,8 @@ struct sm_overview {
 	double user, kernel;
 	double unplaced_kernel;					/* the part of `kernel` that has no cells */
 	double ready, blocked, blocked_on[SM_WAIT_CAUSE_COUNT]; /* less what idle threads waited */
-	double idle;
+	double idle, idle_on[SM_WAIT_CAUSE_COUNT];
+	bool divides_time; /* `user` and `kernel` are of time or of cycles, and not of some other event */
 	size_t threads, idle_threads;
 
 	sm_hot_places running, waiting;		  /* largest first */

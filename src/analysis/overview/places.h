@@ -17,8 +17,8 @@ struct sm_place {
 	sm_string_id function; /* 0 if the stack is unknown */
 	enum sm_wait_cause cause;
 	double amount;
-	struct sm_amount waited; /* of a place of waiting */
-	bool has_callees;	 /* it includes functions of the user's that are too small for a place of their own */
+	double error;	  /* of waiting: the standard one */
+	bool has_callees; /* it includes functions of the user's that are too small for a place of their own */
 	bool is_script;
 	struct sm_link via;			 /* its name is 0 if there is no usual one */
 	struct sm_link callers[SM_MOST_CALLERS]; /* innermost first */

@@ -33,11 +33,11 @@ static bool is_basic_module(const char *path)
 /* For programs that are linked statically, and inputs that name no modules. */
 static bool is_basic_name(const char *name)
 {
-	static const char *const starts[] = { "__libc_",   "__GI_",	   "_int_",	      "__mem",	    "__str",
-					      "__pthread", "pthread_",	   "__lll_",	      "__futex",    "_IO_",
-					      "_dl_",	   "__gthread",	   "runtime.",	      "runtime/",   "syscall.",
-					      "internal/", "sync.",	   "time.Sleep",      "os.(*File)", "__rust_",
-					      "__rdl_",	   "operator new", "operator delete", NULL };
+	static const char *const starts[] = { "__libc_",   "__GI_",	"_int_",	"__mem",	   "__str",
+					      "__pthread", "pthread_",	"__lll_",	"__futex",	   "futex_",
+					      "_IO_",	   "_dl_",	"__gthread",	"runtime.",	   "runtime/",
+					      "syscall.",  "internal/", "sync.",	"time.Sleep",	   "os.(*File)",
+					      "__rust_",   "__rdl_",	"operator new", "operator delete", NULL };
 	static const char *const names[] = { "_start",	 "start_thread", "clone",   "clone3",  "__clone",
 					     "__clone3", "malloc",	 "calloc",  "realloc", "free",
 					     "cfree",	 "memcpy",	 "memmove", "memset" };

@@ -143,6 +143,10 @@ static sm_row_id own_caller_or_root(const struct sm_view *view, sm_row_id row, s
 	while (shown--)
 		row = parent_of(view, row);
 
+	/* Up to there all is the kernel's, even what has the name of a function elsewhere. */
+	for (sm_row_id above = row; above; above = parent_of(view, above))
+		row = sm_view_label(view, above)->flags & SM_FRAME_WAIT ? above : row;
+
 	bool seeks_own = is_plumbing(view, row);
 	while (parent_of(view, row) && (!seeks_own || is_plumbing(view, row)))
 		row = parent_of(view, row);

@@ -91,7 +91,8 @@ static void write_division(const struct sm_screen *screen)
 	SM_SCOPED(items) items = { screen, .style = SM_BOLD };
 	double whole = overview->is_time ? screen->waiting_whole : 0;
 
-	if (screen->running_whole > 0 && (overview->knows_kernel || (overview->is_time && overview->has_waiting))) {
+	if (screen->running_whole > 0 && overview->divides_time &&
+	    (overview->knows_kernel || (overview->is_time && overview->has_waiting))) {
 		add_part(&items, "user", overview->user, screen->running_whole, overview->is_time);
 		end_item(&items);
 		if (overview->knows_kernel)
@@ -135,6 +136,9 @@ static void write_threads(const struct sm_screen *screen)
 		if (overview->idle_threads)
 			sm_buf_printf(&items.item, "%zu ", overview->idle_threads);
 		sm_buf_printf(&items.item, "idle thread%s", overview->idle_threads == 1 ? "" : "s");
+		for (enum sm_wait_cause cause = SM_WAIT_OTHER + 1; cause < SM_WAIT_CAUSE_COUNT; cause++)
+			if (overview->idle_on[cause] > overview->idle / 2)
+				sm_buf_printf(&items.item, " (%s)", sm_wait_cause_name(cause));
 		end_item(&items);
 	}
 	if (!overview->has_waiting && overview->is_time && overview->knows_kernel && profile->elapsed_ns &&
@@ -268,6 +272,8 @@ static void write_command(const struct sm_screen *screen, const char *lead, cons
 	bool fits = sm_text_width(sm_buf_text(&line)) + sm_text_width(opts->again.operands) <
 		    sm_report_width(screen->report);
 	sm_buf_printf(&line, "%s%s", *opts->again.operands ? " " : "", fits ? opts->again.operands : "…");
+	if (sm_ends_with(sm_buf_text(&line), " "))
+		sm_buf_truncate(&line, line.size - 1);
 	sm_text_fit(screen->out, sm_buf_text(&line), sm_report_width(screen->report));
 	sm_buf_putc(screen->out, '\n');
 }
@@ -300,6 +306,9 @@ static void write_next_steps(const struct sm_screen *screen)
 
 	if (!top || !screen->report->opts->again.command)
 		return;
+	if (screen->report->opts->again.needs_cleaning)
+		sm_buf_puts(screen->out,
+			    "Clean the build first; with --data FILE the recording is kept for more looks.\n");
 	if (!waits && sm_screen_shows_processes(screen))
 		write_command(screen, "Try:", "--by process", NULL);
 	else if (waits && is_nameable)

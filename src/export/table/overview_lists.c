@@ -148,17 +148,11 @@ static struct sm_error *write_waiting(struct sm_screen *screen, size_t count)
 
 	if (!count)
 		return NULL;
-
-	const struct sm_event *event =
-		&report->profile->events.items[sm_profile_find_event(report->profile, SM_OFF_CPU_NAME)];
 	SM_TRY(add_shares(&grid, "waiting", places, count, screen->waiting_whole));
 	sm_buf_puts(&grid.text, "time");
 	SM_TRY(sm_grid_add_column(&grid, false));
 	for (size_t i = 0; i < count; i++) {
-		/* The total is exact, so a place that has nearly all of it cannot be far off. */
-		double error = sm_wait_error(event, places[i].waited) *
-			       sqrt(fmax(1 - places[i].amount / screen->overview->blocked, 0));
-		double reach = places[i].function ? SM_NORMAL_95 * error / places[i].amount : 0;
+		double reach = places[i].function ? SM_NORMAL_95 * places[i].error / places[i].amount : 0;
 
 		sm_text_quantity(&grid.text, places[i].amount, "ns");
 		if (reach >= 0.005)

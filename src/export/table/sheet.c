@@ -52,10 +52,10 @@ static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *
 
 		sm_text_quantity(&grid->text, is_known ? sm_event_real(event, amount.value) : NAN, event->unit);
 
-		double reach = event->waiting ? SM_NORMAL_95 * sm_wait_error(event, amount) /
-							sm_event_real(event, amount.value)
-					      : 0;
-		if (reach >= 0.005 && !sm_by_is_of_tasks(sheet->report->view->by)) {
+		double reach = SM_NORMAL_95 *
+			       sm_estimate_wait_error(sheet->report->estimator, *row, sheet->scope, index) /
+			       (double)SM_MAX(amount.value, 1);
+		if (reach >= 0.005) {
 			sm_buf_printf(&grid->note, reach < 9.995 ? "±%.0f%%" : "wide", 100 * reach);
 			sheet->notes->has_interval = true;
 		} else if (is_sampled && amount.samples && !event->waiting) {
