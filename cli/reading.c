@@ -33,8 +33,8 @@ const struct cli_option cli_load_options[] = {
 	{ "by-argument", 0, CLI_FLAG, LOAD(by_argument), NULL,
 	  "self-profiles: tell regions apart by their arguments too" },
 	{ "itrace", 0, CLI_CUSTOM, LOAD(itrace), "LETTERS",
-	  "what to make of a processor trace, as in perf: G, L, i, g, l, b, c, r, e, s", .optional = true,
-	  .parse = parse_itrace },
+	  "what to make of a processor trace, as in perf: G, L, i, g, l, b, c, r, e, s; M, f, m, t, a",
+	  .optional = true, .parse = parse_itrace },
 	{ "no-itrace", 0, CLI_FLAG, LOAD(no_itrace), NULL, "do not decode a processor trace" },
 	{ "jobs", 0, CLI_UNSIGNED, LOAD(threads), "N", "read with this many threads (default: one for each CPU)" },
 	{ NULL },
@@ -46,13 +46,15 @@ const struct cli_option cli_filter_options[] = {
 	{ "tid", 0, CLI_IDS, FILTER(tids), "TID,...", "keep only these threads" },
 	{ "comms", 0, CLI_LIST, FILTER(thread_names), "NAME,...", "keep only threads with these names" },
 	{ "cpu", 'C', CLI_IDS, FILTER(cpus), "LIST", "keep only these CPUs, such as 0,2-3" },
+	{ "touching", 0, CLI_REPEATED, FILTER(touched), "NAME",
+	  "keep only memory samples of this data and its fields, of the cache line at this address, or of this level" },
 	{ "time", 0, CLI_CUSTOM, 0, "START,STOP", "keep only this span, in seconds as 'script' prints them",
 	  .parse = sm_filter_parse_time },
 	{ NULL },
 };
 
-static const char *const views[] = { "path", "function", "line",    "module", "thread",
-				     "cpu",  "branch",	 "process", "comm",   NULL };
+static const char *const views[] = { "path",	"function", "line", "module",	 "thread", "cpu", "branch",
+				     "process", "comm",	    "data", "cacheline", "level",  NULL };
 
 static struct sm_error *parse_view(void *field, const char *name)
 {

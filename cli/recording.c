@@ -125,6 +125,8 @@ const struct cli_option cli_recording_options[] = {
 	  "record the last taken branches with each sample", .parse = parse_branches },
 	{ "branch-filter", 'j', CLI_CUSTOM, FIELD(job.opts.branch_filter), "KINDS",
 	  "only such branches, as in any_call,u", .parse = parse_branches },
+	{ "mem", 0, CLI_FLAG, FIELD(job.opts.memory), NULL,
+	  "sample loads and stores with their data: by PEBS, IBS or SPE, or else page faults" },
 	{ "off-cpu", 0, CLI_CUSTOM, FIELD(job.opts.off_cpu), NULL,
 	  "record waiting too, as off-cpu and runqueue (the default without -e)", .parse = with_waiting },
 	{ "no-off-cpu", 0, CLI_CUSTOM, FIELD(job.opts.off_cpu), NULL, "do not record waiting",

@@ -10,7 +10,8 @@ LAYERS = [
     ["base"],
     ["model", "expr", "object"],
     ["process", "pmu", "perfdata", "pprof"],
-    ["unwind", "pt", "region"],
+    ["unwind", "pt", "spe", "region"],
+    ["data"],
     ["stream"],
     ["record", "import", "analysis"],
     ["export"],
@@ -18,7 +19,7 @@ LAYERS = [
     ["api"],
 ]
 LAYER_OF = {folder: number for number, folders in enumerate(LAYERS) for folder in folders}
-SOURCES_OF_SAMPLES = {"record", "import", "stream", "perfdata", "pt", "region"}
+SOURCES_OF_SAMPLES = {"record", "import", "stream", "perfdata", "pt", "spe", "region"}
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 # What other files can link to: a function's body or a constant's value, not static.
 DEFINITION = re.compile(r"^(?!static)\w[^;={}()\n]*?\b((?:sm|cli)_\w+)(?:\([^;{}]*\)\n\{|(?:\[\w*\])? =)", re.MULTILINE)

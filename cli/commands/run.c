@@ -77,6 +77,9 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	job->workload.output = is_machine_stdout ? SM_OUTPUT_TO_STDERR : SM_OUTPUT_KEPT;
 	job->opts.is_temporary = !arguments->data;
 	job->opts.is_reported = true;
+	if (arguments->recording.job.opts.memory && cli_shows_first_screen(presenting) &&
+	    !arguments->recording.job.opts.events.count)
+		presenting->job.opts.view = (struct sm_view_opts){ SM_BY_DATA, true };
 	arguments->recording.held = cli_shows_first_screen(presenting) ? &presenting->held : NULL;
 	arguments->recording.lines_said = &presenting->lines_said;
 

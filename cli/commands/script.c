@@ -34,7 +34,10 @@ static const struct cli_group groups[] = {
 
 static void init(void *context)
 {
-	((struct arguments *)context)->format = FORMAT_UNSET;
+	struct arguments *arguments = context;
+
+	arguments->format = FORMAT_UNSET;
+	arguments->load.names_data = true;
 }
 
 static struct sm_error *run(void *context, const sm_names *operands, int *status)

@@ -26,7 +26,7 @@ static struct sm_error *run(void *parsed, const sm_names *operands, int *status)
 	SM_TRY(cli_comparing_check(&arguments->comparing));
 
 	enum sm_by by = diff->opts.comparison.view.by;
-	if (by == SM_BY_LINE || by == SM_BY_CPU || by == SM_BY_BRANCH || by == SM_BY_PROCESS || by == SM_BY_COMM)
+	if (by == SM_BY_LINE || by > SM_BY_THREAD)
 		return sm_error_new(SM_ERROR_USAGE, "a dataset holds call paths, and has no rows by %s",
 				    sm_by_name(by));
 	SM_TRY(cli_fleet_add_up(&arguments->selection, operands, &base, &new, status));

@@ -40,7 +40,9 @@ struct sm_analysis_opts {
 	uint32_t threads;	     /**< 0: one for each CPU. */
 	const char *pid, *tid, *cpu; /**< Keep only these, such as "1,4-7". */
 	const char *const *comms;    /**< Keep only threads with these names. */
-	const char *time; /**< Keep only "START,STOP", in seconds on the recording's clock. Either may be left out. */
+	const char *time;   /**< Keep only "START,STOP", in seconds on the recording's clock. Either may be left out. */
+	const char *memory; /**< "data", "cacheline" or "level": read memory samples for rows by that. */
+	const char *const *touching; /**< Keep only memory samples of this data, cache line or level. */
 };
 
 struct sm_analysis_event {

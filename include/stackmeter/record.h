@@ -25,6 +25,7 @@ enum sm_recording_flag {
 	SM_RECORDING_NO_RUNTIME_SETUP = 256, /**< Do not switch on the perf maps of node, Java, .NET and Python. */
 	SM_RECORDING_OFF_CPU = 512,	     /**< Record waiting even though `events` are named. */
 	SM_RECORDING_NO_OFF_CPU = 1024,	     /**< Do not record waiting. */
+	SM_RECORDING_MEMORY = 2048,	     /**< Sample loads and stores with their data, as `--mem` does. */
 };
 
 /** Named after the options of `stackmeter record`, and text is as they take it. */

@@ -11,16 +11,17 @@ int to_analysis_opts(PyObject *tuple, void *out)
 	struct sm_analysis_opts *opts = out;
 
 	opts->size = sizeof(*opts);
-	return PyArg_ParseTuple(tuple, "O&O&O&zO&IIzzzO&z", to_optional_bytes, &opts->symfs, to_optional_bytes,
+	return PyArg_ParseTuple(tuple, "O&O&O&zO&IIzzzO&zzO&", to_optional_bytes, &opts->symfs, to_optional_bytes,
 				&opts->kallsyms, to_optional_bytes, &opts->build_id_dir, &opts->itrace, to_strings,
 				&opts->columns, &opts->flags, &opts->threads, &opts->pid, &opts->tid, &opts->cpu,
-				to_strings, &opts->comms, &opts->time);
+				to_strings, &opts->comms, &opts->time, &opts->memory, to_strings, &opts->touching);
 }
 
 void free_analysis_opts(struct sm_analysis_opts *opts)
 {
 	free((void *)opts->columns);
 	free((void *)opts->comms);
+	free((void *)opts->touching);
 }
 
 int to_rows_opts(PyObject *tuple, void *out)

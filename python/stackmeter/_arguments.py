@@ -69,7 +69,8 @@ def analysis_opts(*, symfs: Path | None = None, kallsyms: Path | None = None, bu
                   itrace: str | bool = True, columns: Names = (), inline: bool = True, demangle: bool = True,
                   by_argument: bool = False, lines: bool = False, cpus: bool = False, branches: bool = False,
                   threads: int = 0, pid: Ids | None = None, tid: Ids | None = None, cpu: Ids | None = None,
-                  comms: Names = (), time: Span | None = None, **unknown: object) -> tuple[object, ...]:
+                  comms: Names = (), time: Span | None = None, memory: str | None = None, touching: Names = (),
+                  **unknown: object) -> tuple[object, ...]:
     """The keywords of load(), which all that reads files takes, as a struct sm_analysis_opts."""
     if unknown:
         raise TypeError(f"there is no argument '{next(iter(unknown))}'")
@@ -80,7 +81,8 @@ def analysis_opts(*, symfs: Path | None = None, kallsyms: Path | None = None, bu
     return (optional_path(symfs), optional_path(kallsyms), optional_path(build_id_dir),
             itrace if isinstance(itrace, str) else None, listed(columns),
             flags(lines, cpus, branches, not inline, itrace is False, not demangle, by_argument), threads,
-            ids(pid), ids(tid), ids(cpu), listed(comms), span(time))
+            ids(pid), ids(tid), ids(cpu), listed(comms), span(time), memory,
+            strings(touching))
 
 
 def rows_opts(by: str | None, *, formulas: Formulas = (), metrics: Names = (), metric_path: Paths = (),

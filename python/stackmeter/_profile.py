@@ -82,16 +82,18 @@ def load(path: Paths = "perf.data", *more: Path, symfs: Path | None = None, kall
          build_id_dir: Path | None = None, itrace: str | bool = True, columns: Names = (), inline: bool = True,
          lines: bool = False, cpus: bool = False, branches: bool = False, threads: int = 0, demangle: bool = True,
          by_argument: bool = False, pid: Ids | None = None, tid: Ids | None = None, cpu: Ids | None = None,
-         comms: Names = (), time: Span | None = None) -> Profile:
+         comms: Names = (), time: Span | None = None, memory: str | None = None,
+         touching: Names = ()) -> Profile:
     """Reads any format that `stackmeter report` reads. Several files add up.
 
     `lines`, `cpus` and `branches` load what rows by line, CPU or branch need. `columns` names those of folded input.
     `pid`, `tid`, `cpu`, `comms` and `time`, a start and a stop in nanoseconds, say which samples to keep.
+    `memory` is "data", "cacheline" or "level", for rows by that; `touching` keeps the memory samples of such a row.
     Raises OSError for a file that cannot be opened and ValueError for one that makes no sense.
     """
     paths = strings(path) + strings(more)
     handle = _native.analysis_open(paths, analysis_opts(
         symfs=symfs, kallsyms=kallsyms, build_id_dir=build_id_dir, itrace=itrace, columns=columns, inline=inline,
         lines=lines, cpus=cpus, branches=branches, threads=threads, demangle=demangle, by_argument=by_argument,
-        pid=pid, tid=tid, cpu=cpu, comms=comms, time=time))
+        pid=pid, tid=tid, cpu=cpu, comms=comms, time=time, memory=memory, touching=touching))
     return Profile(handle, os.path.getmtime(paths[0]) if os.path.exists(paths[0]) else None)

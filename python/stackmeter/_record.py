@@ -41,7 +41,7 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
            pid: Ids | None = None, tid: Ids | None = None, all_cpus: bool = False, cpu: Ids | None = None,
            cgroup: Path | None = None, inherit: bool = True, delay_ms: int = 0, duration: float = 0,
            discard_output: bool = False, until: Callable[[], object] | None = None,
-           runtime_setup: bool = True, off_cpu: bool | None = None) -> Recording:
+           runtime_setup: bool = True, off_cpu: bool | None = None, mem: bool = False) -> Recording:
     """Records as `stackmeter record` does, and returns when the file is whole. `command` is a list of words.
 
     Waiting is recorded unless `events` are named; `off_cpu` decides otherwise.
@@ -64,6 +64,6 @@ def record(command: Iterable[Path] = (), path: Path = "perf.data", *, events: Na
         _unsigned("delay_ms", delay_ms), _unsigned("aux_sample", aux_sample),
         _unsigned("compression_level", compression_level),
         flags(all_cpus, not inherit, all_user, snapshot, kcore, not build_id_cache, bundle, discard_output,
-              not runtime_setup, bool(off_cpu), off_cpu is not None and not off_cpu),
+              not runtime_setup, bool(off_cpu), off_cpu is not None and not off_cpu, mem),
         until or (lambda: False))
     return Recording(whole_path, None if status < 0 else status, samples, warnings, setup)

@@ -108,8 +108,9 @@ def _rows(batches: Iterator[tuple[tuple[bytes, ...], Any]], names: dict[str, lis
 def samples(path: Path = "perf.data", *, symfs: Path | None = None, kallsyms: Path | None = None,
             build_id_dir: Path | None = None, itrace: str | bool = True, inline: bool = True, demangle: bool = True,
             by_argument: bool = False, threads: int = 0, pid: Ids | None = None, tid: Ids | None = None,
-            cpu: Ids | None = None, comms: Names = (), time: Span | None = None) -> Samples:
+            cpu: Ids | None = None, comms: Names = (), time: Span | None = None, touching: Names = ()) -> Samples:
     """The samples that `stackmeter script` prints; those of a perf.data in time order. The options are load()'s."""
     return Samples(_native.samples_open(os.fsencode(path), analysis_opts(
         symfs=symfs, kallsyms=kallsyms, build_id_dir=build_id_dir, itrace=itrace, inline=inline, demangle=demangle,
-        by_argument=by_argument, threads=threads, pid=pid, tid=tid, cpu=cpu, comms=comms, time=time)))
+        by_argument=by_argument, threads=threads, pid=pid, tid=tid, cpu=cpu, comms=comms, time=time,
+        touching=touching)))

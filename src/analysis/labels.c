@@ -44,6 +44,10 @@ static void add_name(struct labeller *labeller, const char *name, uint64_t flags
 
 static bool passes_over(const struct sm_view *view, const struct sm_view_opts *opts, const struct sm_frame *frame)
 {
+	if (frame->flags & SM_FRAME_BYTES)
+		return true;
+	if (sm_by_data_rows(view->by) || (frame->flags & SM_FRAME_DATA && !view->is_tree))
+		return !sm_by_data_rows(view->by) || !(frame->flags & SM_FRAME_DATA);
 	if (frame->flags & SM_FRAME_THREAD)
 		return opts->merge_threads || !view->is_tree;
 	if (frame->flags & SM_FRAME_CUT)
@@ -83,10 +87,10 @@ static struct sm_error *label_frames(struct labeller *labeller, struct sm_labell
 	SM_SCOPED(sm_hiding) hiding = { 0 };
 
 	SM_TRY(sm_hiding_make(view->profile, labeller->opts, &hiding));
-	view->hides_all = sm_view_hides(labeller->opts);
+	view->hides_all = sm_view_hides(labeller->opts) && !sm_by_data_rows(view->by);
 	for (sm_frame_id id = 0; id < sm_intern_count(&view->profile->frames); id++) {
 		const struct sm_frame *frame = sm_profile_frame(view->profile, id);
-		bool is_function = !(frame->flags & (SM_FRAME_THREAD | SM_FRAME_GROUP));
+		bool is_function = !(frame->flags & (SM_FRAME_THREAD | SM_FRAME_GROUP | SM_FRAME_DATA));
 
 		if (passes_over(view, labeller->opts, frame))
 			continue;
@@ -208,7 +212,7 @@ struct sm_error *sm_labelling_make(struct sm_view *view, const struct sm_view_op
 
 	SM_TRY(sm_mixed_builds_find(&mixed, profile));
 	SM_TRY(add_label(&labeller, "", 0, &of_all)); /* the empty name sorts first, so it is label 0 */
-	sm_buf_puts(&name, sm_view_hides(opts) ? HIDDEN : NOTHING);
+	sm_buf_puts(&name, sm_by_data_rows(view->by) ? SM_NO_ADDRESS_NAME : sm_view_hides(opts) ? HIDDEN : NOTHING);
 	SM_TRY(add_label(&labeller, "", SM_FRAME_UNKNOWN, &labelling->of_nothing));
 	SM_TRY_ALLOC(labelling->of_frame = calloc(sm_intern_count(&profile->frames) + 1, sizeof(uint32_t)));
 	memset(labelling->of_frame, 0xff, sm_intern_count(&profile->frames) * sizeof(uint32_t)); /* SM_NONE */

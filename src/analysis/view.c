@@ -57,8 +57,8 @@ struct sm_error *sm_view_path(const struct sm_view *view, sm_row_id row, sm_row_
 
 const char *sm_by_name(enum sm_by by)
 {
-	static const char *const names[] = { "path", "function", "line",    "module", "thread",
-					     "cpu",  "branch",	 "process", "comm" };
+	static const char *const names[] = { "path",   "function", "line", "module", "thread",	  "cpu",
+					     "branch", "process",  "comm", "data",   "cacheline", "level" };
 
 	return (size_t)by < SM_COUNT(names) ? names[by] : NULL;
 }

@@ -18,7 +18,10 @@ enum sm_by {
 	SM_BY_CPU,
 	SM_BY_BRANCH,
 	SM_BY_PROCESS,
-	SM_BY_COMM
+	SM_BY_COMM,
+	SM_BY_DATA,
+	SM_BY_CACHELINE,
+	SM_BY_LEVEL,
 };
 enum sm_scope { SM_SELF, SM_TOTAL };
 
@@ -29,6 +32,15 @@ typedef uint32_t sm_row_id;
 static inline bool sm_by_is_of_tasks(enum sm_by by)
 {
 	return by == SM_BY_THREAD || by == SM_BY_CPU || by == SM_BY_PROCESS || by == SM_BY_COMM;
+}
+
+/** The frames that a profile must have been loaded with. */
+static inline enum sm_data_rows sm_by_data_rows(enum sm_by by)
+{
+	return by == SM_BY_DATA	       ? SM_DATA_NAMES
+	       : by == SM_BY_CACHELINE ? SM_DATA_LINES
+	       : by == SM_BY_LEVEL     ? SM_DATA_LEVELS
+				       : SM_DATA_NONE;
 }
 
 /** Rows that the caller has made up. */

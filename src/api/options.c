@@ -15,6 +15,30 @@ static struct sm_error *take_ids(struct sm_arena *arena, const char *name, const
 	return NULL;
 }
 
+static struct sm_error *find_view(const char *name, enum sm_by *by)
+{
+	for (*by = SM_BY_PATH; sm_by_name(*by); ++*by)
+		if (!name || !strcmp(sm_by_name(*by), name))
+			return NULL;
+	return sm_error_new(SM_ERROR_USAGE,
+			    "no rows by '%s'; there are path, function, line, module, thread, cpu, branch, process, "
+			    "comm, data, cacheline and level",
+			    name);
+}
+
+static struct sm_error *take_memory_view(const char *name, struct sm_load_opts *load)
+{
+	enum sm_by by;
+
+	if (!name)
+		return NULL;
+	SM_TRY(find_view(name, &by));
+	if (!(load->data_rows = sm_by_data_rows(by)))
+		return sm_error_new(SM_ERROR_USAGE, "memory is 'data', 'cacheline' or 'level', and not '%s'", name);
+	load->detail = by == SM_BY_CACHELINE ? SM_DETAIL_LINE : load->detail;
+	return NULL;
+}
+
 struct sm_error *sm_api_load_opts(struct sm_arena *arena, const struct sm_analysis_opts *given,
 				  struct sm_load_opts *load)
 {
@@ -42,6 +66,8 @@ struct sm_error *sm_api_load_opts(struct sm_arena *arena, const struct sm_analys
 	SM_TRY(sm_api_keep(arena, &load->itrace));
 	SM_TRY(sm_api_keep_list(arena, opts.columns, &load->columns));
 	SM_TRY(sm_api_keep_list(arena, opts.comms, &load->filter.thread_names));
+	SM_TRY(sm_api_keep_list(arena, opts.touching, &load->filter.touched));
+	SM_TRY(take_memory_view(opts.memory, load));
 	SM_TRY(take_ids(arena, "pid", opts.pid, &load->filter.pids));
 	SM_TRY(take_ids(arena, "tid", opts.tid, &load->filter.tids));
 	SM_TRY(take_ids(arena, "cpu", opts.cpu, &load->filter.cpus));
@@ -54,15 +80,6 @@ struct sm_error *sm_api_metric_opts(struct sm_arena *arena, const char *const *f
 	SM_TRY(sm_api_keep_list(arena, formulas, &metrics->definitions));
 	SM_TRY(sm_api_keep_list(arena, selected, &metrics->selected));
 	return sm_api_keep_list(arena, paths, &metrics->paths);
-}
-
-static struct sm_error *find_view(const char *name, enum sm_by *by)
-{
-	for (*by = SM_BY_PATH; sm_by_name(*by); ++*by)
-		if (!name || !strcmp(sm_by_name(*by), name))
-			return NULL;
-	return sm_error_new(SM_ERROR_USAGE,
-			    "no rows by '%s'; there are path, function, line, module, thread, cpu and branch", name);
 }
 
 struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows_opts *given,

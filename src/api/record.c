@@ -64,6 +64,7 @@ static struct sm_error *take_sampling(const struct sm_recording_opts *given, str
 		.period = given->period,
 		.aux_sample_size = given->aux_sample,
 		.zstd_level = (int)given->compression_level,
+		.memory = given->flags & SM_RECORDING_MEMORY,
 		.off_cpu = given->flags & SM_RECORDING_NO_OFF_CPU ? SM_OFF_CPU_OFF
 			   : given->flags & SM_RECORDING_OFF_CPU  ? SM_OFF_CPU_ON
 								  : SM_OFF_CPU_DEFAULT,
@@ -86,7 +87,7 @@ static struct sm_error *take_sampling(const struct sm_recording_opts *given, str
 static struct sm_error *take_options(struct sm_arena *arena, const struct sm_recording_opts *opts,
 				     struct sm_record_job *job)
 {
-	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_NO_OFF_CPU));
+	SM_TRY(sm_api_flags(opts->flags, SM_RECORDING_MEMORY));
 	job->no_runtime_setup = opts->flags & SM_RECORDING_NO_RUNTIME_SETUP;
 	job->workload = (struct sm_workload_opts){
 		.output = opts->flags & SM_RECORDING_DISCARD_OUTPUT ? SM_OUTPUT_DISCARDED : SM_OUTPUT_KEPT,

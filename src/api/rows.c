@@ -27,6 +27,11 @@ static struct sm_error *fit_view(const struct sm_load_opts *load, struct sm_view
 	if (view->by == SM_BY_CPU && !load->by_cpu)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "for rows by CPU, load the profile with cpus=True (in C, SM_ANALYSIS_CPUS)");
+	if (!view->by_is_chosen && load->data_rows && !view->callers && !view->bottom_up)
+		view->by = (enum sm_by)(SM_BY_DATA + load->data_rows - SM_DATA_NAMES);
+	if (sm_by_data_rows(view->by) && sm_by_data_rows(view->by) != load->data_rows)
+		return sm_error_new(SM_ERROR_USAGE, "for rows by %s, load the profile with memory=\"%s\"",
+				    sm_by_name(view->by), sm_by_name(view->by));
 	if (!view->by_is_chosen && load->by_branch)
 		view->by = SM_BY_BRANCH;
 	if ((view->by == SM_BY_BRANCH) != load->by_branch)

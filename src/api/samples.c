@@ -95,7 +95,8 @@ struct sm_error *sm_samples_open(const char *path, const struct sm_analysis_opts
 	samples->path = path;
 	SM_TRY(sm_api_keep(&samples->arena, &samples->path));
 	SM_TRY(sm_api_load_opts(&samples->arena, opts, &samples->load));
-	if (samples->load.detail != SM_DETAIL_FUNCTION || samples->load.by_cpu || samples->load.by_branch)
+	if (samples->load.detail != SM_DETAIL_FUNCTION || samples->load.by_cpu || samples->load.by_branch ||
+	    samples->load.data_rows)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "the flags for lines, CPUs and branches are for rows, not for samples");
 	samples->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

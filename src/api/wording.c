@@ -24,6 +24,7 @@ static const char *const namesakes[] = {
 	"--itrace",
 	"--kallsyms",
 	"--kcore",
+	"--mem",
 	"--mmap-pages",
 	"--off-cpu",
 	"--only",

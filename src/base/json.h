@@ -38,3 +38,12 @@ void sm_json_string_array(struct sm_json *json, const char *key, const char *con
 
 /** Appends a quoted string. */
 void sm_json_quote(struct sm_buf *out, const char *text);
+
+/** @value, or null. */
+static inline void sm_json_if_known(struct sm_json *json, const char *key, bool is_known, uint64_t value)
+{
+	if (is_known)
+		sm_json_unsigned(json, key, value);
+	else
+		sm_json_raw(json, key, "null");
+}

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "export/memory_json.h"
 
 enum { SCHEMA = 1 };
 
@@ -64,14 +65,6 @@ static void write_metrics(struct sm_json *json, struct sm_report *report)
 	sm_json_end_array(json);
 }
 
-static void write_if_known(struct sm_json *json, const char *key, uint64_t value)
-{
-	if (value)
-		sm_json_unsigned(json, key, value);
-	else
-		sm_json_string(json, key, NULL);
-}
-
 static void write_wait_intervals(struct sm_json *json, const struct sm_report *report, sm_row_id row,
 				 enum sm_scope scope)
 {
@@ -99,8 +92,8 @@ static void write_process(struct sm_json *json, const struct sm_profile *profile
 	sm_json_signed(json, "pid", process->pid);
 	sm_json_string(json, "name", process->name ? sm_profile_string(profile, process->name) : NULL);
 	sm_json_string(json, "command", process->command ? sm_profile_string(profile, process->command) : NULL);
-	write_if_known(json, "start", process->start);
-	write_if_known(json, "end", process->end);
+	sm_json_if_known(json, "start", process->start, process->start);
+	sm_json_if_known(json, "end", process->end, process->end);
 	sm_json_double(json, "lifetime", sm_process_lifetime(process));
 	sm_json_end_object(json);
 }
@@ -108,7 +101,7 @@ static void write_process(struct sm_json *json, const struct sm_profile *profile
 void sm_json_report_head(struct sm_json *json, struct sm_report *report)
 {
 	sm_json_unsigned(json, "schema", SCHEMA);
-	write_if_known(json, "elapsed", report->profile->elapsed_ns);
+	sm_json_if_known(json, "elapsed", report->profile->elapsed_ns, report->profile->elapsed_ns);
 	sm_json_string(json, "target", report->profile->origin.target);
 	write_events(json, report);
 	write_metrics(json, report);
@@ -147,7 +140,7 @@ static void write_table_row(struct sm_json *json, const struct sm_table *table, 
 		sm_json_signed(json, table->columns.items[column].name, values[column]);
 }
 
-static void write_row(struct sm_json *json, struct sm_report *report, const sm_row_list *path)
+static struct sm_error *write_row(struct sm_json *json, struct sm_report *report, const sm_row_list *path)
 {
 	sm_row_id row = sm_vec_last(path);
 	const struct sm_label *label = sm_view_label(report->view, row);
@@ -169,7 +162,10 @@ static void write_row(struct sm_json *json, struct sm_report *report, const sm_r
 		write_table_row(json, &report->profile->extra, extra);
 		sm_json_end_object(json);
 	}
+	if (report->callers)
+		SM_TRY(sm_json_memory_row(json, report, row));
 	sm_json_end_object(json);
+	return NULL;
 }
 
 static void write_artifacts(struct sm_json *json, const struct sm_table *artifacts)
@@ -200,7 +196,7 @@ static struct sm_error *write_json(struct sm_report *report, struct sm_output *o
 	sm_json_begin_array(&json, "rows");
 	sm_vec_each (row, &rows) {
 		SM_TRY(sm_view_path(report->view, *row, &path));
-		write_row(&json, report, &path);
+		SM_TRY(write_row(&json, report, &path));
 		SM_TRY(sm_output_drain(output));
 	}
 	sm_json_end_array(&json);

@@ -13,6 +13,20 @@ bool sm_report_shows(const struct sm_report *report, size_t event)
 	return false;
 }
 
+static void lead_with_accesses(struct sm_report *report)
+{
+	const struct sm_event *events = report->profile->events.items;
+	uint32_t latency = sm_profile_find_event(report->profile, SM_LATENCY_NAME);
+	bool is_by_data = sm_by_data_rows(report->opts->view.by);
+
+	sm_vec_each (event, &report->events)
+		if (is_by_data && !events[report->main_event].has_accesses && events[*event].has_accesses)
+			report->main_event = *event;
+	if ((is_by_data || report->opts->prefers_latency) && events[report->main_event].has_accesses &&
+	    latency != SM_NONE && events[latency].is_of_accesses)
+		report->main_event = latency;
+}
+
 static struct sm_error *choose_events(struct sm_report *report, uint32_t *matches)
 {
 	size_t count;
@@ -33,6 +47,8 @@ static struct sm_error *choose_events(struct sm_report *report, uint32_t *matche
 	for (size_t i = report->events.count; i-- && !report->opts->show.count;)
 		if (report->profile->events.items[i].is_default && sm_event_occurred(&report->profile->events.items[i]))
 			report->main_event = (uint32_t)i;
+	if (!report->opts->show.count && report->events.count)
+		lead_with_accesses(report);
 	return NULL;
 }
 
@@ -116,7 +132,7 @@ static struct sm_error *make_overview(struct sm_report *report)
 		&report->view);
 }
 
-/* The default metrics are all of time on a CPU, and say nothing beside waiting alone. */
+/* The default metrics are all of time on a CPU, and say nothing beside waiting alone, or of data. */
 static struct sm_error *bind_metrics(struct sm_report *report)
 {
 	struct sm_metric_opts opts = report->opts->metrics;
@@ -124,7 +140,28 @@ static struct sm_error *bind_metrics(struct sm_report *report)
 	opts.no_defaults = report->opts->show.count && !report->opts->sort;
 	sm_vec_each (event, &report->events)
 		opts.no_defaults &= !!report->profile->events.items[*event].waiting;
+	opts.no_defaults |= sm_by_data_rows(report->opts->view.by) && !report->opts->sort;
 	return sm_metrics_bind(report->profile, &opts, &report->metrics);
+}
+
+/* Both views have their rows in the order of their names. */
+static struct sm_error *find_callers(struct sm_report *report)
+{
+	struct sm_view_opts opts = report->opts->view;
+	sm_row_id there = 1;
+
+	opts.by = SM_BY_PATH;
+	opts.bottom_up = true;
+	SM_TRY(sm_view_new(report->profile, &opts, &report->callers));
+	SM_TRY_ALLOC(report->callers_of = calloc(report->view->rows.count + 1, sizeof(*report->callers_of)));
+	for (sm_row_id row = 1; row < report->view->rows.count && there < report->callers->rows.count;) {
+		int order = strcmp(sm_view_label(report->view, row)->name, sm_view_label(report->callers, there)->name);
+
+		report->callers_of[row] = order ? 0 : there;
+		row += order <= 0;
+		there = order < 0 ? there : report->callers->rows.items[there].end;
+	}
+	return report->view->by == SM_BY_CACHELINE ? sm_sharing_find(report->profile, &report->sharing) : NULL;
 }
 
 /* As when the focus is on what was waited for. */
@@ -156,6 +193,8 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
 	else if (profile->cells.count && report->view->hides_all)
 		SM_TRY(sm_warn(&profile->warnings, "No function is left by --hide and --only."));
+	if (sm_by_data_rows(opts->view.by))
+		SM_TRY(find_callers(report));
 	if (opts->view.focus.count && !opts->sort && !opts->show.count)
 		lead_with_waiting_if_alone(report);
 	SM_TRY(sm_estimator_new(report->view, report->metrics, &report->estimator));
@@ -276,6 +315,9 @@ void sm_report_free(struct sm_report *report)
 	sm_estimator_free(report->estimator);
 	sm_metrics_free(report->metrics);
 	sm_view_free(report->view);
+	sm_view_free(report->callers);
+	free(report->callers_of);
+	sm_sharing_clear(&report->sharing);
 	sm_view_free(report->functions);
 	sm_overview_free(report->overview);
 	sm_vec_clear(&report->events);

@@ -4,6 +4,7 @@
 #include "analysis/excess.h"
 #include "analysis/overview/overview.h"
 #include "analysis/ranking.h"
+#include "analysis/sharing.h"
 #include "base/output.h"
 #include "export/timeline.h"
 
@@ -22,6 +23,7 @@ struct sm_report_opts {
 	sm_names show;	      /* events */
 	bool without_waiting; /* unless `show` names it: no wait lies in an instruction of the program */
 	const char *sort;     /* an event or metric; a leading "-" or "+" asks for descending or ascending order */
+	bool prefers_latency; /* to lead, where the first event is one of memory samples; a view by data always does */
 	bool sort_by_total;
 	bool has_top;
 	size_t top;	    /* 0: all */
@@ -45,6 +47,9 @@ struct sm_report {
 	struct sm_view
 		*functions; /* their self values, if `view` holds only the heaviest paths of a large tree; else NULL */
 	struct sm_overview *overview; /* or NULL. With one, `view` has its groups. */
+	struct sm_view *callers;   /* by data, cache line or level: the same rows, with their call paths; else NULL */
+	sm_row_id *callers_of;	   /* by row: the one there that has its name, or 0 */
+	struct sm_sharing sharing; /* by cache line */
 	struct sm_metrics *metrics;
 	struct sm_estimator *estimator;
 	SM_VEC(uint32_t) events; /* those to show: all, unless --show picked some */

@@ -153,6 +153,33 @@ static void add_branches(struct sm_buf *out, const struct sm_sample *sample)
 	}
 }
 
+static const char *kind_of(const struct sm_access *access)
+{
+	return access->kind == SM_ACCESS_LOAD ? "load" : access->kind == SM_ACCESS_STORE ? "store" : NULL;
+}
+
+/* As the fields of a tracepoint are written, before its address. */
+static void add_access(struct sm_buf *out, const struct sm_sample *sample)
+{
+	const struct sm_access *access = sample->access;
+
+	sm_buf_puts(out, "addr=0x");
+	sm_number_hex(out, access->address);
+	if (sample->data) {
+		sm_buf_puts(out, " data=");
+		sm_text_printable(out, sample->data);
+	}
+	if (kind_of(access))
+		sm_buf_printf(out, " op=%s", kind_of(access));
+	if (access->level)
+		sm_buf_printf(out, " level=%s", access->level);
+	if (access->latency)
+		sm_buf_printf(out, " latency=%u", access->latency);
+	if (access->knows_hitm)
+		sm_buf_printf(out, " hitm=%d", access->is_hitm);
+	sm_buf_puts(out, sample->has_call_path ? "" : " ");
+}
+
 size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_sample *sample)
 {
 	struct sm_buf *out = &printer->output->buf;
@@ -165,6 +192,8 @@ size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_
 	}
 
 	size_t header_end = out->size;
+	if (sample->access)
+		add_access(out, sample);
 	if (!sample->has_call_path && sample->frame_count)
 		add_frame(printer, &sample->frames[sample->frame_count - 1], false);
 	if (sample->has_addr && sm_starts_with(sample->event, "branches"))
@@ -177,14 +206,6 @@ size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_
 	}
 	sm_buf_add(out, "\n\n", 1 + sample->has_call_path);
 	return header_end;
-}
-
-static void write_known(struct sm_json *json, const char *key, bool is_known, uint64_t value)
-{
-	if (is_known)
-		sm_json_unsigned(json, key, value);
-	else
-		sm_json_raw(json, key, "null");
 }
 
 static void write_stack(struct sm_json *json, const struct sm_sample *sample)
@@ -235,11 +256,26 @@ static void write_header(struct sm_buf *out, const struct sm_sample *sample)
 	sm_json_begin_object(&json, NULL);
 	sm_json_string(&json, "event", sample->event);
 	sm_json_string(&json, "comm", sample->thread_name);
-	write_known(&json, "pid", sample->pid >= 0, (uint64_t)sample->pid);
-	write_known(&json, "tid", sample->tid >= 0, (uint64_t)sample->tid);
-	write_known(&json, "cpu", sample->cpu >= 0, (uint64_t)sample->cpu);
-	write_known(&json, "time", sample->has_time, sample->time);
-	write_known(&json, "period", sample->has_period, sample->period);
+	sm_json_if_known(&json, "pid", sample->pid >= 0, (uint64_t)sample->pid);
+	sm_json_if_known(&json, "tid", sample->tid >= 0, (uint64_t)sample->tid);
+	sm_json_if_known(&json, "cpu", sample->cpu >= 0, (uint64_t)sample->cpu);
+	sm_json_if_known(&json, "time", sample->has_time, sample->time);
+	sm_json_if_known(&json, "period", sample->has_period, sample->period);
+}
+
+static void write_access(struct sm_json *json, const struct sm_sample *sample)
+{
+	const struct sm_access *access = sample->access;
+
+	sm_json_string(json, "data", sample->data);
+	sm_json_string(json, "op", kind_of(access));
+	sm_json_string(json, "level", access->level);
+	sm_json_if_known(json, "latency", access->latency, access->latency);
+	sm_json_raw(json, "hitm", !access->knows_hitm ? "null" : access->is_hitm ? "true" : "false");
+	if (access->is_locked)
+		sm_json_bool(json, "locked", true);
+	if (access->missed_tlb)
+		sm_json_bool(json, "tlb_miss", true);
 }
 
 static void write_rest(struct sm_buf *out, const struct sm_sample *sample)
@@ -252,6 +288,8 @@ static void write_rest(struct sm_buf *out, const struct sm_sample *sample)
 		sm_json_raw(&json, "ip", "null");
 	if (sample->has_addr)
 		sm_json_address(&json, "addr", sample->addr.address);
+	if (sample->access)
+		write_access(&json, sample);
 	write_stack(&json, sample);
 	write_branches(&json, sample);
 	if (sample->hit.tracepoint)
@@ -270,7 +308,7 @@ struct sm_error *sm_print_sample_json(void *context, const struct sm_sample *sam
 		write_header(out, sample);
 		remember(&printer->header, key, out, start);
 	}
-	if (sample->frame_count != 1 || sample->branch_count || sample->hit.tracepoint) {
+	if (sample->frame_count != 1 || sample->branch_count || sample->hit.tracepoint || sample->access) {
 		write_rest(out, sample);
 		return sm_output_drain(printer->output);
 	}

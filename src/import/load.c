@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "import/perf/memory.h"
 #include "import/quality.h"
 #include "import/reader.h"
 #include "model/merge.h"
@@ -29,7 +30,9 @@ static struct sm_error *begin(const char *path, struct sm_reading *reading, cons
 		*reader = readers[i];
 		if ((*reader)->recognise(reading->input)) {
 			reading->profile->format = (*reader)->name;
-			return NULL;
+			return *reader != &sm_reader_perf_data && sm_load_needs_accesses(reading->opts)
+				       ? sm_refuse_lack_of_accesses(reading->input->name)
+				       : NULL;
 		}
 	}
 	if (reading->input->is_directory)

@@ -44,6 +44,9 @@ struct sm_event {
 	enum sm_waiting waiting; /* set by sm_profile_add_event(), from the name and the unit */
 	uint64_t wait_grain;	 /* the time that one sampled stack stands for; 0 if each wait has its own */
 
+	bool has_accesses;   /* some of its samples say what memory they touched */
+	bool is_of_accesses; /* it is the latency or the hitm of those */
+
 	double scale; /* enabled over running time; 1 unless the counter was multiplexed */
 	bool has_counted;
 	struct sm_count counted;

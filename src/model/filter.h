@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "model/access.h"
 
 struct sm_id_range {
 	int32_t first, last;
@@ -12,11 +13,15 @@ typedef SM_VEC(struct sm_id_range) sm_id_ranges;
 struct sm_filter {
 	sm_id_ranges pids, tids, cpus;
 	sm_names thread_names;
+	sm_names touched; /* data, its fields included; cache lines by address; levels */
 	bool by_time;
 	uint64_t from_time, to_time; /* nanoseconds on the recording's clock, both included */
 };
 
 bool sm_filter_keeps(const struct sm_filter *filter, int32_t pid, int32_t tid, int32_t cpu, const char *thread_name);
+
+/** For a filter with `touched`. @data is the name of what was touched, or NULL. */
+bool sm_filter_keeps_access(const struct sm_filter *filter, const struct sm_access *access, const char *data);
 
 static inline bool sm_filter_keeps_time(const struct sm_filter *filter, uint64_t time)
 {

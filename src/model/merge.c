@@ -93,6 +93,7 @@ static struct sm_error *add_to_event(struct sm_profile *into, uint32_t index, co
 		sum->weight = sum->weight >= SM_WEIGHT_SUMMED || part->weight >= SM_WEIGHT_SUMMED ? SM_WEIGHT_SUMMED
 												  : SM_WEIGHT_DELTA;
 	sum->wait_grain = SM_MAX(sum->wait_grain, part->wait_grain);
+	sum->has_accesses |= part->has_accesses;
 	sum->period_missing |= part->period_missing;
 	sum->follows_phases |= part->follows_phases;
 	sum->has_counted &= part->has_counted;
@@ -208,6 +209,7 @@ static struct sm_error *merge_origin(struct sm_profile *into, const struct sm_pr
 	if (is_first) {
 		*sum = part;
 		into->format = from->format;
+		into->data_rows = from->data_rows;
 		into->has_call_paths = false;
 		into->was_checked = true;
 	}

@@ -99,6 +99,21 @@ struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_even
 	return sm_vec_push(&profile->events, event);
 }
 
+void sm_profile_drop_event(struct sm_profile *profile, uint32_t index)
+{
+	size_t kept = 0;
+
+	memmove(profile->events.items + index, profile->events.items + index + 1,
+		(--profile->events.count - index) * sizeof(*profile->events.items));
+	sm_vec_each (cell, &profile->cells) {
+		if (cell->event == index)
+			continue;
+		cell->event -= cell->event > index;
+		profile->cells.items[kept++] = *cell;
+	}
+	profile->cells.count = kept;
+}
+
 uint32_t sm_profile_find_event(const struct sm_profile *profile, const char *name)
 {
 	for (uint32_t i = 0; i < profile->events.count; i++)
@@ -192,6 +207,7 @@ void sm_profile_free(struct sm_profile *profile)
 	sm_vec_clear(&profile->cells);
 	sm_vec_clear(&profile->transitions);
 	sm_vec_clear(&profile->processes);
+	sm_vec_clear(&profile->branch_sums);
 	sm_table_clear(&profile->extra);
 	sm_table_clear(&profile->artifacts);
 	sm_warnings_clear(&profile->warnings);

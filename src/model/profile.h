@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/warnings.h"
+#include "model/access.h"
 #include "model/event.h"
 #include "model/table.h"
 #include "model/tally.h"
@@ -31,6 +32,8 @@ enum sm_frame_flag {
 	SM_FRAME_BY_ADDRESS = 128, /* with SM_FRAME_UNKNOWN: a whole function, named by its start as "module+0x1a2b0" */
 	SM_FRAME_GROUP = 256,	   /* above the threads, it names a part of a sum, such as a fleet's host */
 	SM_FRAME_WAIT = 512,	   /* no code: it says what was waited for, or that the stack of a wait is unknown */
+	SM_FRAME_DATA = 1024,	   /* no code: the data, cache line or level that a memory sample touched */
+	SM_FRAME_BYTES = 2048,	   /* below a cache line: named as the data, and see sm_touched_bytes */
 };
 
 #define SM_CUT_FRAME_NAME "[truncated]"
@@ -84,6 +87,16 @@ struct sm_origin {
 	bool was_overwritten; /* its buffers kept only the latest records */
 };
 
+/** Branch records within one module, added up. Places are as the `offset` of a frame. */
+struct sm_branch_sum {
+	sm_string_id module;
+	bool is_block; /* a run of instructions from `first` to the branch at `last`; else that branch alone */
+	uint64_t first, last;
+	uint64_t count;
+	uint64_t judged, mispredicted; /* a branch: how many records say whether it was, and how many that it was */
+	uint64_t timed, cycles;	       /* a block: likewise */
+};
+
 struct sm_profile {
 	const char *format; /* the reader's name */
 	struct sm_origin origin;
@@ -93,6 +106,8 @@ struct sm_profile {
 	SM_VEC(struct sm_cell) cells;
 	SM_VEC(struct sm_transition) transitions;
 	SM_VEC(struct sm_process) processes;
+	SM_VEC(struct sm_branch_sum) branch_sums; /* with SM_DETAIL_ADDRESS, and not in a sum of profiles */
+	enum sm_data_rows data_rows;
 
 	uint32_t slices;	   /* every cell's slice is below this; 0 if the input has no time */
 	uint32_t slices_per_block; /* at least 1, and such that there are at most SM_MAX_BLOCKS blocks */
@@ -136,6 +151,9 @@ struct sm_error *sm_profile_add_task(struct sm_profile *profile, struct sm_task 
 
 /** Appends @event and copies its strings. A NULL unit follows from the name; a scale of 0 becomes 1. */
 struct sm_error *sm_profile_add_event(struct sm_profile *profile, struct sm_event event, uint32_t *index);
+
+/** Removes an event and its cells. Later ones move up. */
+void sm_profile_drop_event(struct sm_profile *profile, uint32_t index);
 
 /** The first event stored under @name, or SM_NONE. */
 uint32_t sm_profile_find_event(const struct sm_profile *profile, const char *name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/access.h"
 #include "model/tracepoint.h"
 
 enum sm_branch_flag {
@@ -48,6 +49,8 @@ struct sm_sample {
 	const struct sm_sample_branch *branches; /* newest first */
 	size_t branch_count;
 	struct sm_sample_hit hit;
+	const struct sm_access *access; /* NULL unless it is a memory sample */
+	const char *data;		/* the name of what that touched, or NULL */
 };
 
 struct sm_sample_visitor {

@@ -17,9 +17,12 @@ struct sm_error *sm_annotate(const struct sm_report_job *job, const char *functi
 		.color = job->opts.color,
 		.width = job->opts.width,
 		.without_waiting = true,
+		.prefers_latency = true,
 	};
 	load.detail = SM_DETAIL_ADDRESS;
 	load.by_branch = load.timeline = false;
+	load.data_rows = SM_DATA_NAMES;
+	load.may_lack_data = true;
 	load.visit_symbolizer = sm_annotation_collect;
 	load.symbolizer_context = annotation;
 	SM_TRY(sm_load(job->inputs.items, job->inputs.count, &load, &annotated->profile));

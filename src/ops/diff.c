@@ -201,6 +201,8 @@ struct sm_error *sm_diff_run(const struct sm_diff_job *job, struct sm_compared *
 	diff->opts = &job->opts;
 	loader.load.exact_totals = true;
 	sm_load_for_view(&loader.load, job->opts.comparison.view.by);
+	if (job->opts.comparison.view.by == SM_BY_CACHELINE)
+		return sm_error_new(SM_ERROR_USAGE, "addresses differ between runs; compare with --by data");
 	if (!job->inputs[SM_BASE].count || !job->inputs[SM_NEW].count)
 		return sm_error_new(SM_ERROR_USAGE, "a comparison needs a profile on each side");
 	SM_TRY(name_side(job, diff, SM_BASE));

@@ -58,7 +58,8 @@ void sm_load_for_view(struct sm_load_opts *load, enum sm_by by)
 {
 	load->by_cpu = by == SM_BY_CPU;
 	load->by_branch = by == SM_BY_BRANCH;
-	if (by == SM_BY_LINE && load->detail < SM_DETAIL_LINE)
+	load->data_rows = sm_by_data_rows(by);
+	if ((by == SM_BY_LINE || by == SM_BY_CACHELINE) && load->detail < SM_DETAIL_LINE)
 		load->detail = SM_DETAIL_LINE;
 }
 

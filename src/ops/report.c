@@ -6,7 +6,7 @@
 #include "import/selfprofile/file.h"
 #include "pt/itrace.h"
 
-enum { HEAVIEST_FOR_A_SCREEN = 512 };
+enum { HEAVIEST_FOR_A_SCREEN = 512, LINES_FOR_A_SCREEN = 1024 };
 
 struct sm_error *sm_report_check(const struct sm_report_opts *opts)
 {
@@ -37,6 +37,11 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (writer && !strcmp(writer->name, "table") && !opts->has_top && !opts->sort && !opts->sort_by_total &&
 	    !opts->tree)
 		opts->view.heaviest = HEAVIEST_FOR_A_SCREEN;
+	if (opts->view.heaviest && !opts->show.count && !opts->view.focus.count && !opts->view.ignore.count &&
+	    job->inputs.count == 1)
+		job->load.most_lines = LINES_FOR_A_SCREEN;
+	opts->prefers_latency = !writer || !strcmp(writer->name, "table") || !strcmp(writer->name, "html") ||
+				!strcmp(writer->name, "svg");
 	opts->overview &= opts->view.by == SM_BY_PATH;
 	job->load.exact_totals |= opts->overview;
 	return sm_load(job->inputs.items, job->inputs.count, &job->load, out);

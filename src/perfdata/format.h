@@ -122,3 +122,6 @@ static inline bool sm_perf_was_unwound(const struct perf_event_attr *attr)
 {
 	return attr->sample_stack_user && !(attr->sample_type & PERF_SAMPLE_STACK_USER) && sm_perf_is_own_event(attr);
 }
+
+/** Kinds of trace, as an AUXTRACE_INFO record numbers them. */
+enum { SM_AUXTRACE_INTEL_PT = 1, SM_AUXTRACE_ARM_SPE = 4 };

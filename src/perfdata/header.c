@@ -21,6 +21,9 @@ bool sm_perf_is_counter(const struct sm_perf_event *event)
 {
 	if (event->attr.type == PERF_TYPE_SOFTWARE)
 		return event->attr.config != PERF_COUNT_SW_DUMMY;
+	/* It only leads the loads, on CPUs that want that. */
+	if (!event->attr.sample_period && event->name && strstr(event->name, "mem-loads-aux"))
+		return false;
 	return !sm_starts_with(event->name, "intel_pt/") && !sm_starts_with(event->name, "intel_bts/") &&
 	       !sm_starts_with(event->name, "cs_etm/") && !sm_starts_with(event->name, "arm_spe");
 }
@@ -28,7 +31,8 @@ bool sm_perf_is_counter(const struct sm_perf_event *event)
 /* All events of a file keep their id in the same place, so the first one's layout finds it. */
 uint32_t sm_perf_event_of_sample(const struct sm_perf_header *header, const struct sm_perf_record *record)
 {
-	uint64_t fields = header->events.items[0].attr.sample_type;
+	uint64_t fields =
+		header->samples_lead_with_ids ? PERF_SAMPLE_IDENTIFIER : header->events.items[0].attr.sample_type;
 	uint64_t before_id = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	struct sm_cursor cur = record->body;
 

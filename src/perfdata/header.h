@@ -25,6 +25,7 @@ struct sm_perf_binary {
 struct sm_perf_header {
 	const char *name; /* of the recording, for messages */
 	bool swap;
+	bool samples_lead_with_ids; /* though the first event's would not, as it has none and others were added */
 	SM_VEC(struct sm_perf_event) events;
 	SM_VEC(struct sm_perf_binary) binaries;
 	struct sm_map event_of_id;

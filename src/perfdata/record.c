@@ -85,8 +85,6 @@ static void decode_aux(const struct perf_event_attr *attr, struct sm_cursor *cur
 	uint64_t late =
 		PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE;
 
-	word_if(fields & PERF_SAMPLE_WEIGHT_TYPE, cur);
-	word_if(fields & PERF_SAMPLE_DATA_SRC, cur);
 	word_if(fields & PERF_SAMPLE_TRANSACTION, cur);
 	if (word_if(fields & PERF_SAMPLE_REGS_INTR, cur))
 		take_words(cur, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 1);
@@ -131,6 +129,9 @@ bool sm_perf_decode_sample(const struct perf_event_attr *attr, const struct sm_p
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		decode_branches(attr, &cur, sample);
 	decode_user_state(attr, &cur, sample);
+	sample->weight = word_if(fields & PERF_SAMPLE_WEIGHT_TYPE, &cur) &
+			 (fields & PERF_SAMPLE_WEIGHT_STRUCT ? UINT32_MAX : UINT64_MAX);
+	sample->data_source = word_if(fields & PERF_SAMPLE_DATA_SRC, &cur);
 	if (fields & PERF_SAMPLE_AUX)
 		decode_aux(attr, &cur, sample);
 	return !cur.failed;

@@ -67,7 +67,9 @@ struct sm_perf_sample {
 	uint64_t stack_asked;	/* the size of the whole copy */
 	struct {
 		const uint8_t *at, *end;
-	} user_state; /* where the registers and the copy lie in the record */
+	} user_state;	      /* where the registers and the copy lie in the record */
+	uint64_t weight;      /* the first, where there are several */
+	uint64_t data_source; /* as perf_mem_data_src */
 	struct sm_cursor aux;
 };
 

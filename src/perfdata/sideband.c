@@ -1,6 +1,7 @@
 #include "perfdata/sideband.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static void decode_identity(const struct sm_perf_record *record, struct sm_cursor identity, struct sm_perf_mmap *mmap)
 {
@@ -31,7 +32,8 @@ bool sm_perf_decode_mmap(const struct sm_perf_record *record, struct sm_perf_mma
 	mmap->file_offset = sm_cursor_u64(&cur);
 	if (record->type == PERF_RECORD_MMAP2) {
 		decode_identity(record, sm_cursor_split(&cur, IDENTITY_SIZE), mmap);
-		sm_cursor_u64(&cur); /* protection and flags */
+		mmap->is_inaccessible = sm_cursor_u32(&cur) == PROT_NONE;
+		mmap->is_shared = sm_cursor_u32(&cur) & MAP_SHARED;
 	}
 	mmap->path = sm_cursor_string(&cur);
 	return !cur.failed;
@@ -71,5 +73,31 @@ bool sm_perf_decode_ksymbol(const struct sm_perf_record *record, struct sm_perf_
 	sm_cursor_u16(&cur); /* its kind */
 	symbol->is_removed = sm_cursor_u16(&cur) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 	symbol->name = sm_cursor_string(&cur);
+	return !cur.failed;
+}
+
+uint32_t sm_perf_find_auxtrace_info(struct sm_cursor records, struct sm_cursor *info)
+{
+	struct sm_perf_record record;
+
+	while (sm_perf_next_record(&records, &record) && record.type != PERF_RECORD_SAMPLE) {
+		if (record.type != SM_RECORD_AUXTRACE_INFO)
+			continue;
+		*info = record.body;
+
+		uint32_t type = sm_cursor_u32(info);
+		sm_cursor_u32(info);
+		return type;
+	}
+	return 0;
+}
+
+bool sm_perf_decode_auxtrace(const struct sm_perf_record *record, struct sm_perf_auxtrace_place *place)
+{
+	struct sm_cursor cur = record->body;
+
+	sm_cursor_take(&cur, 3 * sizeof(uint64_t) + sizeof(uint32_t));
+	place->tid = (int32_t)sm_cursor_u32(&cur);
+	place->cpu = (int32_t)sm_cursor_u32(&cur);
 	return !cur.failed;
 }

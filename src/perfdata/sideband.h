@@ -13,6 +13,7 @@ struct sm_perf_mmap {
 	uint64_t inode, generation;
 	const uint8_t *generation_at; /* in the record; NULL if it has none */
 	const char *path;
+	bool is_shared, is_inaccessible;
 };
 
 /** PERF_RECORD_COMM. */
@@ -34,6 +35,16 @@ struct sm_perf_ksymbol {
 	const char *name;
 	bool is_removed;
 };
+
+/** Whose trace an AUXTRACE record holds: that of a CPU, or of a thread if `cpu` is -1. */
+struct sm_perf_auxtrace_place {
+	int32_t tid, cpu;
+};
+
+/** The kind of trace that @records describe before their first sample, or 0. *@info is the rest of that record. */
+uint32_t sm_perf_find_auxtrace_info(struct sm_cursor records, struct sm_cursor *info);
+
+bool sm_perf_decode_auxtrace(const struct sm_perf_record *record, struct sm_perf_auxtrace_place *place);
 
 /* Strings point into the record. */
 bool sm_perf_decode_mmap(const struct sm_perf_record *record, struct sm_perf_mmap *mmap);

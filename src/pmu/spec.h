@@ -28,6 +28,7 @@ struct sm_event_spec {
 	bool most_precise;	    /* P */
 	bool sample_read;	    /* S */
 	bool only_read;		    /* set by the recorder: another member of its group samples */
+	bool samples_memory;	    /* likewise: its samples are to have data addresses */
 	bool weak;		    /* W: the group may be split */
 	bool no_inherit;	    /* the term of that name */
 	bool has_modifiers;	    /* `name` ends in some */

@@ -80,7 +80,8 @@ struct sm_error *sm_space_map(struct sm_arena *arena, const struct sm_space *spa
 
 	/* JIT compilers announce the same memory over and over. An unchanged space keeps its caches valid. */
 	if (mapping.start >= mapping.end ||
-	    (first && first == last && first->module == mapping.module && first->bias == mapping.bias)) {
+	    (first && first == last && first->module == mapping.module && first->bias == mapping.bias &&
+	     first->memory == mapping.memory && first->is_shared == mapping.is_shared)) {
 		*out = space;
 		return NULL;
 	}
@@ -105,4 +106,27 @@ const struct sm_mapping *sm_space_find(const struct sm_space *space, uint64_t ad
 	const struct sm_mapping *mapping = find(space->root, address);
 
 	return mapping ? mapping : find(space->before_exec, address);
+}
+
+static const struct sm_mapping *nearest(const struct sm_space_node *node, enum side side, uint64_t address)
+{
+	const struct sm_mapping *found = NULL;
+
+	while (node) {
+		bool is_below = node->mapping.start <= address;
+
+		found = is_below == (side == BELOW) ? &node->mapping : found;
+		node = is_below ? node->above : node->below;
+	}
+	return found;
+}
+
+const struct sm_mapping *sm_space_below(const struct sm_space *space, uint64_t address)
+{
+	return nearest(space->root, BELOW, address);
+}
+
+const struct sm_mapping *sm_space_above(const struct sm_space *space, uint64_t address)
+{
+	return nearest(space->root, ABOVE, address);
 }

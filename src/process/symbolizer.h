@@ -25,6 +25,7 @@ struct sm_symbolizer_opts {
 	const char *kernel_release; /* likewise */
 	bool monotonic_clock;	    /* times are CLOCK_MONOTONIC, as in a jitdump */
 	bool inlines, lines, demangle;
+	bool variables;	       /* DWARF is asked for them too */
 	bool only_finds_files; /* for an unwinder: no symbols are loaded, and no server is asked */
 	/** Optional, and asked first, from any thread: a descriptor of that binary that outlives the symbolizer, or -1.
 	 */
@@ -139,3 +140,18 @@ struct sm_code {
 
 /** The code of the function called @name that holds @address. Its `name` is NULL if there is none. */
 struct sm_error *sm_module_code(struct sm_module *module, uint64_t address, const char *name, struct sm_code *code);
+
+struct sm_binary;
+struct sm_dwarf;
+
+/** What a module's files hold. Addresses are those that the linker gave. */
+struct sm_module_files {
+	struct sm_binary *binary;
+	struct sm_dwarf *dwarf; /* NULL if it has none, or that was not wanted */
+	uint64_t address;	/* the one that was asked about; 0 if the files do not have it */
+};
+
+/** Calls @examine with the module locked, if it has files. Their damage becomes the module's warning. */
+struct sm_error *sm_module_examine(struct sm_module *module, uint64_t address, bool wants_dwarf,
+				   struct sm_error *(*examine)(void *context, const struct sm_module_files *files),
+				   void *context);

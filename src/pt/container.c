@@ -38,29 +38,15 @@ static struct sm_error *buffer_of(struct sm_pt_container *container, uint64_t ke
 	return NULL;
 }
 
-static void read_info(struct sm_pt_container *container, struct sm_cursor body)
-{
-	container->type = sm_cursor_u32(&body);
-	sm_cursor_u32(&body);
-	/* Old recordings stop early, which leaves zeros. */
-	for (size_t i = 0; i < SM_PT_INFO_COUNT; i++)
-		container->info[i] = sm_cursor_u64(&body);
-}
-
-/* The description of a trace comes before any sample, so an ordinary recording is not read through. */
 static void find_info(struct sm_pt_container *container)
 {
-	sm_vec_each (segment, &container->file->segments) {
-		struct sm_cursor records = segment->records;
-		struct sm_perf_record record;
+	struct sm_cursor info = { 0 };
 
-		while (sm_perf_next_record(&records, &record)) {
-			if (record.type == SM_RECORD_AUXTRACE_INFO)
-				read_info(container, record.body);
-			if (record.type == SM_RECORD_AUXTRACE_INFO || record.type == PERF_RECORD_SAMPLE)
-				return;
-		}
-	}
+	if (container->file->segments.count)
+		container->type = sm_perf_find_auxtrace_info(container->file->segments.items->records, &info);
+	/* Old recordings stop early, which leaves zeros. */
+	for (size_t i = 0; container->type && i < SM_PT_INFO_COUNT; i++)
+		container->info[i] = sm_cursor_u64(&info);
 }
 
 static struct sm_error *read_events(struct sm_pt_container *container)
@@ -101,14 +87,12 @@ static struct sm_error *add_id_index(struct sm_pt_container *container, struct s
 
 static struct sm_error *add_auxtrace(struct sm_pt_container *container, const struct sm_perf_record *record)
 {
-	struct sm_cursor body = record->body;
+	struct sm_perf_auxtrace_place place;
 	struct sm_pt_buffer *buffer;
 
-	sm_cursor_take(&body, 3 * sizeof(uint64_t) + sizeof(uint32_t));
-	int32_t tid = (int32_t)sm_cursor_u32(&body), cpu = (int32_t)sm_cursor_u32(&body);
-	if (body.failed || container->in_samples)
+	if (!sm_perf_decode_auxtrace(record, &place) || container->in_samples)
 		return NULL;
-	SM_TRY(buffer_of(container, key_of(cpu, tid), tid, &buffer));
+	SM_TRY(buffer_of(container, key_of(place.cpu, place.tid), place.tid, &buffer));
 	return sm_vec_push(&buffer->records, record->start);
 }
 

@@ -3,8 +3,6 @@
 
 #include "perfdata/file.h"
 
-#define SM_AUXTRACE_INTEL_PT 1
-
 /** The words of an AUXTRACE_INFO record. */
 enum sm_pt_info {
 	SM_PT_PMU_TYPE,

@@ -101,13 +101,20 @@ static struct sm_error *parse_letter(const char **at, struct sm_itrace *itrace)
 		if (!isdigit((unsigned char)**at))
 			return sm_error_new(SM_ERROR_USAGE, "'s' needs the number of samples to skip, as in s1000");
 		return parse_number(at, &itrace->skip);
+	case 'f':
+	case 'm':
+	case 't':
+	case 'a':
+	case 'M':
+		*strchrnul(itrace->of_spe, letter) = letter;
+		return NULL;
 	case ' ':
 	case ',':
 		return NULL;
 	default:
 		return sm_error_new(SM_ERROR_USAGE,
 				    "'%c' is not supported; the letters are i[PERIOD{i,t,ms,us,ns}], b, c, r, e, "
-				    "g[SIZE], l[SIZE], G[SIZE], L[SIZE] and sCOUNT",
+				    "g[SIZE], l[SIZE], G[SIZE], L[SIZE] and sCOUNT, and for Arm SPE f, m, t, a and M",
 				    isprint((unsigned char)letter) ? letter : '?');
 	}
 }

@@ -17,6 +17,7 @@ struct sm_itrace {
 	enum sm_itrace_unit unit;
 	bool branches, calls, returns; /* b, c, r; the last two narrow the first */
 	bool errors;		       /* e */
+	char of_spe[6];		       /* those of f, m, t, a and M that were given */
 	uint64_t skip;		       /* s: synthesized samples to leave out at the start */
 	/* Sizes of the stacks, or 0 for none. */
 	unsigned made_chain, made_branches;		/* g, l: on synthesized samples */

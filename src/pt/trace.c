@@ -14,8 +14,12 @@ static struct sm_error *find_trace(const struct sm_perf_file *file, const struct
 	SM_TRY(sm_itrace_parse(opts->itrace ? opts->itrace : "", &checked));
 	SM_TRY(sm_pt_container_scan(file, container));
 	*found = container->type == SM_AUXTRACE_INTEL_PT;
-	if (container->type && !*found)
-		return sm_warn(warnings, "%s holds a hardware trace other than Intel PT, which is not decoded.",
+	if (*found && *checked.of_spe)
+		return sm_error_new(SM_ERROR_USAGE, "--itrace=%s: '%c' is not supported for Intel PT, only for Arm SPE",
+				    opts->itrace, *checked.of_spe);
+	if (container->type && !*found && container->type != SM_AUXTRACE_ARM_SPE)
+		return sm_warn(warnings,
+			       "%s holds a hardware trace other than Intel PT or Arm SPE, which is not decoded.",
 			       file->header.name);
 	if (container->partial_count)
 		return sm_warn(warnings,

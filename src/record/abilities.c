@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "pmu/access.h"
-#include "record/plan.h"
+#include "record/memory.h"
 
 struct examiner {
 	const struct sm_pmus *pmus;
@@ -113,6 +113,10 @@ static struct sm_error *examine_hardware(struct examiner *examiner)
 	branches.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
 	SM_TRY(add(examiner, "lbr_call_stacks", "--call-graph lbr", !sm_attr_probe(examiner->kernel, branches), "",
 		   NULL));
+
+	const char *sampler = sm_memory_sampler(pmus);
+	SM_TRY(add(examiner, "memory_samples", "Loads and stores (--mem)", sampler,
+		   sampler ?: "only the addresses of page faults", NULL));
 	SM_TRY(add(examiner, "intel_pt", "Intel PT", sm_pmus_find(pmus, "intel_pt"), "", NULL));
 	if (!counts)
 		return NULL;

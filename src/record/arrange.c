@@ -231,6 +231,8 @@ static struct sm_error *sort_group(struct arranger *arranger, const struct sm_ev
 		reads |= specs[i].sample_read;
 		is_weak |= specs[i].weak;
 	}
+	if (specs[count - 1].samples_memory) /* some open only when they are precise, which a trial is not */
+		return keep_group(arranger->arranged, specs, count);
 	if (can_sample(arranger, specs, count)) {
 		if (reads)
 			return keep_read_group(arranger, specs, count);

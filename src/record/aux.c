@@ -5,6 +5,7 @@
 
 #include "perfdata/encode.h"
 #include "record/intel_pt.h"
+#include "record/memory.h"
 
 enum {
 	USUAL_AREA = 4 << 20,
@@ -157,6 +158,37 @@ static struct sm_error *describe(struct sm_aux *aux)
 	return sm_perf_writer_add(aux->writer, out.data, out.size);
 }
 
+/* Arm's counter may have under 64 bits, which the longer form of TIME_CONV describes. */
+static struct sm_error *describe_spe(struct sm_aux *aux)
+{
+	const struct sm_evlist *evlist = aux->evlist;
+	const struct perf_event_mmap_page *page = evlist->rings.items[0].page;
+	SM_SCOPED(sm_buf) out = { 0 };
+	size_t start = sm_perf_begin_record(&out, SM_RECORD_TIME_CONV, 0), fields = out.size;
+	uint32_t version;
+
+	do {
+		version = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+
+		const uint64_t words[] = { page->time_shift, page->time_mult, page->time_zero, page->time_cycles,
+					   page->time_mask };
+		sm_buf_truncate(&out, fields);
+		sm_buf_add(&out, words, sizeof(words));
+		sm_buf_add(&out, (const uint8_t[]){ page->cap_user_time_zero, page->cap_user_time_short }, 2);
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (version & 1 || version != __atomic_load_n(&page->lock, __ATOMIC_RELAXED));
+	sm_perf_end_record(&out, start);
+	put_id_index(evlist, &out);
+	start = sm_perf_begin_record(&out, SM_RECORD_AUXTRACE_INFO, 0);
+	sm_put32(&out, SM_AUXTRACE_ARM_SPE);
+	sm_put32(&out, 0);
+	sm_put64(&out, sm_evlist_spec(evlist, SM_TRACE_EVENT)->attr.type);
+	sm_put64(&out, true); /* a buffer for each CPU */
+	sm_perf_end_record(&out, start);
+	SM_TRY(sm_buf_check(&out));
+	return sm_perf_writer_add(aux->writer, out.data, out.size);
+}
+
 struct sm_error *sm_aux_open(struct sm_evlist *evlist, struct sm_perf_writer *writer, struct sm_aux *aux)
 {
 	*aux = (struct sm_aux){ .evlist = evlist, .writer = writer };
@@ -165,6 +197,8 @@ struct sm_error *sm_aux_open(struct sm_evlist *evlist, struct sm_perf_writer *wr
 	SM_TRY(open_areas(aux));
 	/* Without this feature perf takes no notice of a trace, even of one inside samples. */
 	SM_TRY(sm_perf_writer_set_feature(writer, SM_FEATURE_AUXTRACE, &(uint64_t){ 0 }, sizeof(uint64_t)));
+	if (sm_spe_is(sm_evlist_spec(evlist, SM_TRACE_EVENT)))
+		return describe_spe(aux);
 	if (evlist->request->opts->kcore && !sm_evlist_spec(evlist, SM_TRACE_EVENT)->attr.exclude_kernel)
 		SM_TRY(watch_pokes(aux));
 	return describe(aux);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "pmu/access.h"
+#include "record/memory.h"
 #include "record/plan_steps.h"
 
 enum { IPC_EVENTS = 2 }; /* which come first of the defaults */
@@ -178,7 +179,7 @@ static struct sm_error *check(const struct sm_record_request *request, const str
 					    "%s counts for a whole package, so no call path can be charged with it; "
 					    "'stackmeter stat -a' counts it",
 					    spec->name);
-		if (plan->user_only && !spec->levels_given)
+		if (plan->user_only && !spec->levels_given && !spec->samples_memory)
 			SM_TRY(check_restricted(request, spec));
 	}
 	return NULL;
@@ -207,6 +208,8 @@ struct sm_error *sm_plan_choose(const struct sm_record_request *request, struct 
 		SM_TRY(sm_events_parse(request->pmus, request->resolver, *text, list));
 	SM_TRY(restrict_from(plan, list, named));
 	drop_repeats(list, named);
+	if (request->opts->memory)
+		SM_TRY(sm_plan_add_memory(request, plan));
 	if (!list->specs.count)
 		SM_TRY(add_defaults(request, plan));
 	SM_TRY(check(request, plan));

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "pmu/precision.h"
+#include "record/memory.h"
 #include "record/periods.h"
 #include "record/plan_steps.h"
 #include "record/stack_plan.h"
@@ -174,8 +175,7 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	SM_TRY(set_rate(request, plan, spec));
 	SM_TRY(set_branches(request, spec));
 	SM_TRY(sm_plan_set_stacks(request, plan, spec));
-	SM_TRY(set_precision(request, spec));
-	return NULL;
+	return spec->samples_memory ? sm_plan_configure_memory(request, spec) : set_precision(request, spec);
 }
 
 /* Frequency mode misplaces the faults of short phases, and is kept only for the start. See weigh_fault(). */
@@ -185,8 +185,8 @@ static void fix_fault_period(struct sm_record_plan *plan)
 		struct sm_event_spec *spec = &plan->events.specs.items[event];
 		struct perf_event_attr *attr = &spec->attr;
 
-		if (!sm_event_is_fault(attr) || !attr->freq || spec->sample_read || spec->leader != event ||
-		    sm_group_size(&plan->events, event) > 1)
+		if (!sm_event_is_fault(attr) || !attr->freq || spec->samples_memory || spec->sample_read ||
+		    spec->leader != event || sm_group_size(&plan->events, event) > 1)
 			continue;
 		plan->fault_event = event;
 		plan->early_faults = *attr;
@@ -214,6 +214,7 @@ static void configure_tracking(const struct sm_record_request *request, struct s
 		.sample_id_all = 1,
 		.mmap = 1,
 		.mmap2 = 1,
+		.mmap_data = request->opts->memory,
 		.comm = 1,
 		.comm_exec = 1,
 		.task = 1,

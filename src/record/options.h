@@ -5,7 +5,7 @@
 
 enum sm_sampling { SM_SAMPLING_AUTO, SM_SAMPLING_INDEPENDENT, SM_SAMPLING_LEADER };
 
-/** By default waiting is recorded unless events are named. */
+/** By default waiting is recorded unless events are named, or memory is sampled. */
 enum sm_off_cpu { SM_OFF_CPU_DEFAULT, SM_OFF_CPU_ON, SM_OFF_CPU_OFF };
 
 enum sm_call_graph { SM_CALL_GRAPH_AUTO, SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
@@ -27,6 +27,7 @@ struct sm_record_opts {
 	struct sm_stack_opts stacks;
 	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
 	enum sm_off_cpu off_cpu;
+	bool memory;   /* sample loads and stores with their addresses, in the best way that the machine has */
 	bool is_light; /* it runs for long, and is watched live: cost counts for more than precision */
 	bool user_only;
 	uint64_t buffer_size;	  /* bytes for each CPU */

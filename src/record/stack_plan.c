@@ -59,6 +59,7 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 {
 	const char *reason = NULL;
 	uint64_t rate = 0;
+	bool has_memory_samples = false;
 
 	plan->stacks = request->opts->stacks;
 	if (plan->stacks.kind == SM_CALL_GRAPH_AUTO && is_traced) /* a trace has stacks of its own */
@@ -74,7 +75,10 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 			reason = "an event has a call-graph or max-stack term";
 		if (sm_event_is_on_core(spec) && (spec->attr.precise_ip || spec->most_precise))
 			reason = "a precise sample cannot be unwound";
+		has_memory_samples |= spec->samples_memory && spec->attr.type != PERF_TYPE_SOFTWARE;
 	}
+	if (has_memory_samples)
+		reason = "a memory sample is older than the stack that would be copied for it";
 	if (!reason && rate > HIGHEST_RATE)
 		reason = "samples may come too fast to copy their stacks";
 	if (!reason || plan->stacks.is_given)
@@ -137,7 +141,7 @@ struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, st
 
 	if (opts->off_cpu == SM_OFF_CPU_OFF && is_needed)
 		return sm_error_new(SM_ERROR_USAGE, "a metric needs waiting, and recording that is switched off");
-	if (opts->off_cpu == SM_OFF_CPU_OFF || (!is_needed && opts->events.count))
+	if (opts->off_cpu == SM_OFF_CPU_OFF || (!is_needed && (opts->events.count || opts->memory)))
 		return NULL;
 	if (request->target->cpus_matter)
 		SM_TRY(sm_cpus_online(request->pmus->kernel, &online));

@@ -97,6 +97,8 @@ struct sm_error *sm_totals_warn(const struct sm_evlist *evlist, struct sm_warnin
 	for (size_t i = evlist->plan->tracing ? SM_TRACE_EVENT + 1 : 0; i < planned->specs.count; i++) {
 		const struct sm_event_spec *spec = &planned->specs.items[i];
 
+		if (spec->only_read && !spec->sample_read) /* it only leads the loads */
+			continue;
 		SM_TRY(sm_vec_push(&events,
 				   (struct sm_event){ .name = spec->name,
 						      .precise = spec->attr.precise_ip,

@@ -1,6 +1,12 @@
 /* Fits a processor trace into a plan. It is set aside while the sampled events are arranged, and then comes first. */
 #include "record/intel_pt.h"
+#include "record/memory.h"
 #include "record/plan_steps.h"
+
+static bool is_trace(const struct sm_event_spec *spec)
+{
+	return sm_intel_pt_is(spec) || sm_spe_is(spec);
+}
 
 static struct sm_error *check_untraced(const struct sm_record_request *request, const struct sm_record_plan *plan)
 {
@@ -20,10 +26,10 @@ struct sm_error *sm_plan_take_trace(const struct sm_record_request *request, str
 
 	*trace = (struct sm_event_spec){ 0 };
 	sm_vec_each (spec, &list->specs) {
-		if (sm_intel_pt_is(spec) && trace->name)
+		if (is_trace(spec) && trace->name)
 			return sm_error_new(SM_ERROR_USAGE, "a CPU makes one trace, so %s cannot be recorded beside %s",
 					    spec->name, trace->name);
-		if (sm_intel_pt_is(spec)) {
+		if (is_trace(spec)) {
 			*trace = *spec;
 			continue;
 		}
@@ -89,17 +95,22 @@ static struct sm_error *configure_trace(const struct sm_record_request *request,
 {
 	struct perf_event_attr *attr = &trace->attr;
 
-	SM_TRY(sm_intel_pt_configure(request->pmus, trace, window));
+	if (sm_spe_is(trace) && (request->opts->snapshot || window || request->opts->frequency || attr->freq))
+		return sm_error_new(
+			SM_ERROR_UNSUPPORTED,
+			"SPE is recorded whole and by a period (-c), with no -F, --snapshot or --aux-sample");
+	if (!sm_spe_is(trace))
+		SM_TRY(sm_intel_pt_configure(request->pmus, trace, window));
 	trace->leader = 0;
 	trace->sample_read = false;
-	attr->sample_period = 1;
+	attr->sample_period = sm_spe_is(trace) ? attr->sample_period ?: request->opts->period ?: SM_SPE_PERIOD : 1;
 	attr->freq = 0;
 	attr->sample_type = SM_RECORD_STAMP | PERF_SAMPLE_IP;
 	attr->read_format = plan->tracking.read_format;
 	attr->disabled = attr->sample_id_all = 1;
 	attr->enable_on_exec = request->target->enable_on_exec;
 	attr->inherit = request->target->inherit && !trace->no_inherit;
-	if (attr->exclude_kernel || request->opts->kcore)
+	if (attr->exclude_kernel || request->opts->kcore || sm_spe_is(trace))
 		return NULL;
 	return sm_warn(request->notes,
 		       "%s traces the kernel too, which cannot be decoded without --kcore; "

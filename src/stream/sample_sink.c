@@ -1,5 +1,7 @@
 #include "stream/sample_sink.h"
 
+#include "perfdata/access.h"
+
 struct sm_error *sm_sample_sink_init(struct sm_sample_sink *sink, struct sm_stream *stream,
 				     struct sm_sample_visitor visitor)
 {
@@ -127,8 +129,6 @@ static void describe(struct sm_sample *sample, const struct sm_perf_sample *raw,
 	sample->has_period = raw->period || raw->fields & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
 	sample->has_addr = raw->fields & PERF_SAMPLE_ADDR;
 	sample->time = raw->stamp.time;
-	if (!sample->has_addr)
-		sample->addr = (struct sm_sample_frame){ 0 };
 }
 
 struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample *raw, uint64_t time)
@@ -149,7 +149,10 @@ struct sm_error *sm_sample_sink_take(void *context, const struct sm_perf_sample 
 	sink->branches.count = 0;
 	if (raw->branches.count)
 		SM_TRY(name_branches(sink, raw));
-	if (sample->has_addr)
+	sample->access = taken->is_access ? &taken->access : NULL;
+	sample->data = taken->data;
+	sample->addr = (struct sm_sample_frame){ raw->addr };
+	if (sample->has_addr && sm_perf_address_is_code(&opts->header->events.items[raw->event].attr))
 		SM_TRY(name_address(sink, raw->addr, &sample->addr));
 	sample->has_call_path =
 		raw->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) || taken->stack->count > 1;

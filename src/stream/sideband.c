@@ -61,6 +61,25 @@ static struct sm_error *map_kernel(struct sm_stream *stream, struct sm_module_id
 	return sm_symbolizer_module(stream->symbolizer, &id, &stream->kernel);
 }
 
+static enum sm_memory memory_of(const struct sm_perf_mmap *mmap)
+{
+	return sm_starts_with(mmap->path, "[heap]")   ? SM_MEMORY_HEAP
+	       : sm_starts_with(mmap->path, "[stack") ? SM_MEMORY_STACK
+	       : mmap->is_inaccessible		      ? SM_MEMORY_RESERVED
+						      : SM_MEMORY_ANONYMOUS;
+}
+
+/* @mapping has a module unless it is anonymous. */
+static struct sm_error *map_data(struct sm_stream *stream, const struct sm_perf_record *record,
+				 const struct sm_perf_mmap *mmap, struct sm_mapping mapping, uint64_t time)
+{
+	mapping.is_shared = mmap->is_shared;
+	mapping.memory = !mapping.module			     ? memory_of(mmap)
+			 : record->misc & PERF_RECORD_MISC_MMAP_DATA ? SM_MEMORY_FILE
+								     : SM_MEMORY_CODE;
+	return stream->data_machine ? sm_machine_map(stream->data_machine, time, mmap->pid, mapping) : NULL;
+}
+
 static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf_record *record,
 				  struct sm_perf_mmap mmap, uint64_t time)
 {
@@ -90,6 +109,7 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 	} else if (sm_is_jitdump(id.path)) {
 		return sm_symbolizer_add_jitdump(stream->symbolizer, id.pid, id.path);
 	} else if (is_generated(stream, &mmap)) {
+		SM_TRY(map_data(stream, record, &mmap, mapping, time));
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 			return NULL;
 		id = generated_code_of(stream, id.pid);
@@ -100,6 +120,8 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 		id.file.mapped_by = latest_wall_time(stream->dating, stream->timed && id.file.inode ? time : 0);
 	}
 	SM_TRY(sm_symbolizer_module(stream->symbolizer, &id, &mapping.module));
+	if (id.kind == SM_MODULE_FILE)
+		SM_TRY(map_data(stream, record, &mmap, mapping, time));
 	return sm_machine_map(stream->machine, time, id.pid, mapping);
 }
 
@@ -116,7 +138,17 @@ static struct sm_error *apply_fork(struct sm_stream *stream, const struct sm_per
 		SM_TRY(sm_map_put(&stream->started, (uint32_t)fork.tid, true));
 		SM_TRY(sm_processes_fork(stream, &task, time));
 	}
+	if (stream->data_machine)
+		SM_TRY(sm_machine_fork(stream->data_machine, time, fork));
 	return sm_machine_fork(stream->machine, time, fork);
+}
+
+static struct sm_error *apply_name(struct sm_stream *stream, const struct sm_perf_comm *comm, uint64_t time)
+{
+	SM_TRY(sm_processes_name(stream, comm, time));
+	if (stream->data_machine)
+		SM_TRY(sm_machine_name(stream->data_machine, time, comm->pid, comm->tid, comm->name, comm->is_exec));
+	return sm_machine_name(stream->machine, time, comm->pid, comm->tid, comm->name, comm->is_exec);
 }
 
 bool sm_is_sideband(uint32_t record_type)
@@ -140,8 +172,7 @@ struct sm_error *sm_sideband_apply(struct sm_stream *stream, const struct sm_per
 	    sm_perf_decode_mmap(record, &mmap))
 		return apply_map(stream, record, mmap, time);
 	if (record->type == PERF_RECORD_COMM && sm_perf_decode_comm(record, &comm))
-		return sm_processes_name(stream, &comm, time)
-			       ?: sm_machine_name(stream->machine, time, comm.pid, comm.tid, comm.name, comm.is_exec);
+		return apply_name(stream, &comm, time);
 	if (record->type == PERF_RECORD_FORK && sm_perf_decode_task(record, &task))
 		return apply_fork(stream, record, task, time);
 	if (record->type == PERF_RECORD_KSYMBOL && sm_perf_decode_ksymbol(record, &symbol))

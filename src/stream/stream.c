@@ -32,6 +32,8 @@ struct sm_error *sm_stream_new(const struct sm_stream_opts *opts, struct sm_stre
 	SM_TRY(index_binaries(stream));
 	SM_TRY(sm_symbolizer_new(&opts->symbols, &stream->symbolizer));
 	SM_TRY(sm_machine_new(&stream->machine));
+	if (opts->names_data)
+		SM_TRY(sm_machine_new(&stream->data_machine));
 	SM_TRY(sm_known_rules_new(has_registers ? opts->size / BYTES_FOR_AN_UNWIND_RULE : 0, &stream->known_rules));
 	*out = SM_TAKE(stream);
 	return NULL;
@@ -72,6 +74,7 @@ void sm_stream_free(struct sm_stream *stream)
 		return;
 	sm_known_rules_free(stream->known_rules);
 	sm_machine_free(stream->machine);
+	sm_machine_free(stream->data_machine);
 	sm_symbolizer_free(stream->symbolizer);
 	sm_intern_clear(&stream->binaries);
 	sm_vec_clear(&stream->build_ids);

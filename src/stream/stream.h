@@ -25,7 +25,8 @@ struct sm_stream_opts {
 	struct sm_filter filter;
 	enum sm_detail detail;
 	bool by_cpu;
-	uint64_t size; /* roughly how many bytes of records will come, to size the caches */
+	uint64_t size;	 /* roughly how many bytes of records will come, to size the caches */
+	bool names_data; /* that memory samples touched */
 };
 
 /** A time by the recording's clock, and a time of day that is no earlier than it was then. Zeros if unknown. */
@@ -56,6 +57,7 @@ struct sm_stream {
 	pthread_mutex_t lock; /* for workers that add to the profile's strings, frames and tasks, or to `losses` */
 	struct sm_symbolizer *symbolizer;
 	struct sm_machine *machine;
+	struct sm_machine *data_machine; /* with `names_data`: all mappings, of code or not */
 	struct sm_known_rules *known_rules;
 	struct sm_module *kernel;  /* NULL if no record has mapped it */
 	struct sm_intern binaries; /* the paths in the header */

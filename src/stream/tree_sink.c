@@ -4,7 +4,8 @@
 
 struct sm_error *sm_tree_sink_init(struct sm_tree_sink *sink, struct sm_stream *stream, struct sm_tree_sink_opts opts)
 {
-	*sink = (struct sm_tree_sink){ stream, opts, .tally = sm_tally_empty(opts.timeline) };
+	*sink = (struct sm_tree_sink){ stream, opts, .accesses.columns = opts.access_columns,
+				       .tally = sm_tally_empty(opts.timeline) };
 	SM_TRY(sm_vec_push(&sink->nodes, SM_ROOT));
 	return sm_worker_new(stream, true, &sink->worker);
 }
@@ -135,6 +136,46 @@ static struct sm_error *add_wait_sample(struct sm_tree_sink *sink, const struct 
 	return sm_tree_sink_add_wait(sink, cell, kind == SM_READY ? SM_WAIT_CPU : cause, raw->stamp.time);
 }
 
+static struct sm_error *add_access(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
+				   const struct sm_stream_sample *sample, struct sm_cell cell)
+{
+	const struct sm_weights *weights = &sample->weights;
+	uint64_t time = raw->fields & PERF_SAMPLE_TIME ? raw->stamp.time : 0;
+
+	cell.event = sink->opts.columns[raw->event];
+	if (cell.event == SM_NONE)
+		return NULL;
+	SM_TRY(sm_accesses_note(&sink->accesses, &sample->access, cell.event));
+	if (sink->stream->opts.profile->data_rows != SM_DATA_LINES || !sample->data) {
+		SM_TRY(sm_accesses_descend(&sink->accesses, sink->stream, sample, &cell.node));
+		SM_TRY(add_weights(sink, raw, weights, cell));
+		return sm_accesses_add(&sink->accesses.columns, &sink->tally, cell, sample->access.latency,
+				       sample->access.is_hitm, time);
+	}
+
+	/* What other counters read with it is no part of the line. */
+	sm_vec_each (weight, &weights->list) {
+		if (weight->event == raw->event)
+			cell.value = weight->value;
+		else
+			SM_TRY(add_weights(sink, raw, &(struct sm_weights){ .list = { weight, 1 } }, cell));
+	}
+	return sm_accesses_hold(&sink->accesses, sink->stream, sample, cell, time);
+}
+
+static struct sm_error *add_sample(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
+				   const struct sm_stream_sample *sample, struct sm_cell cell)
+{
+	const struct sm_stream_opts *opts = &sink->stream->opts;
+
+	if (raw->branches.count && opts->detail == SM_DETAIL_ADDRESS)
+		SM_TRY(sm_branch_summer_add(&sink->branches, sink->worker, &opts->header->events.items[raw->event].attr,
+					    raw));
+	if (sample->waiting)
+		return add_wait_sample(sink, raw, sample->waiting, cell);
+	return sample->is_access ? add_access(sink, raw, sample, cell) : add_weights(sink, raw, &sample->weights, cell);
+}
+
 static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sample *raw, uint64_t time, bool counts)
 {
 	const struct sm_stream_sample *sample;
@@ -148,9 +189,7 @@ static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sam
 	cell = sample->is_kept ? cell : (struct sm_cell){ SM_ROOT };
 	if (counts && sample->is_kept) {
 		SM_TRY(sm_cuts_add(&sink->cuts, sample->cut));
-		SM_TRY(sm_error_prefix(sample->waiting ? add_wait_sample(sink, raw, sample->waiting, cell)
-						       : add_weights(sink, raw, &sample->weights, cell),
-				       "%s", sink->stream->opts.header->name));
+		SM_TRY(sm_error_prefix(add_sample(sink, raw, sample, cell), "%s", sink->stream->opts.header->name));
 	} else if (counts) {
 		sink->filtered_out += sample->weights.list.count;
 	}
@@ -184,6 +223,7 @@ struct sm_error *sm_tree_sinks_finish(struct sm_tree_sink *sinks, size_t count)
 		/* Adopting takes the most memory, so the caches go first. */
 		sm_worker_free(SM_TAKE(sinks[i].worker));
 		tallies[i] = sinks[i].tally;
+		SM_TRY(sm_branch_summer_finish(&sinks[i].branches, profile));
 		if (i)
 			SM_TRY(sm_cuts_merge(&sinks->cuts, &sinks[i].cuts));
 	}
@@ -201,5 +241,7 @@ void sm_tree_sink_clear(struct sm_tree_sink *sink)
 	sm_vec_clear(&sink->roots);
 	sm_vec_clear(&sink->nodes);
 	sm_wait_paths_clear(&sink->wait_paths);
+	sm_accesses_clear(&sink->accesses);
+	sm_branch_summer_clear(&sink->branches);
 	sm_tally_clear(&sink->tally);
 }

@@ -1,6 +1,8 @@
 /* Adds samples up into the profile's tree. Several sinks may fill one tree, each on its own thread. */
 #pragma once
 
+#include "stream/accesses.h"
+#include "stream/branch_sums.h"
 #include "stream/wait_paths.h"
 #include "stream/worker.h"
 
@@ -9,6 +11,7 @@ struct sm_tree_sink_opts {
 	uint32_t exact_event;	 /* a sample of it stands for `period` executions; SM_NONE if there is none */
 	bool timeline;
 	uint64_t duration; /* of the recording, if known, to spread waits over it no finer than need be */
+	struct sm_access_columns access_columns;
 };
 
 struct sm_tree_sink {
@@ -19,6 +22,8 @@ struct sm_tree_sink {
 	SM_VEC(sm_node_id) nodes;     /* of the latest stack: its root, then one for each frame */
 	struct sm_cell latest;	      /* the node and task of the latest sample; SM_ROOT if it was filtered out */
 	struct sm_wait_paths wait_paths;
+	struct sm_accesses accesses;
+	struct sm_branch_summer branches;
 	struct sm_tally tally;
 	uint64_t filtered_out;
 	struct sm_cuts cuts;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
+#include "perfdata/access.h"
 #include "stream/processes.h"
 
 struct owner_key {
@@ -26,6 +27,7 @@ struct sm_worker {
 	bool wants_stacks;
 	struct sm_resolver *resolver;
 	struct sm_stack_reader reader;
+	struct sm_data_namer namer;
 	struct thread_state thread;
 	struct sm_intern owner_keys;
 	SM_VEC(struct sm_owner) owners;
@@ -216,6 +218,35 @@ static bool is_in_time(const struct sm_filter *filter, const struct sm_perf_samp
 	return !filter->by_time || (end >= filter->from_time && start <= filter->to_time);
 }
 
+struct sm_code_site sm_worker_site(const struct sm_worker *worker, uint64_t address)
+{
+	const struct sm_mapping *mapping =
+		sm_space_find(worker->thread.spaces[address >> 63 ? SM_ADDRESS_KERNEL : 0], address);
+
+	if (mapping)
+		return (struct sm_code_site){ mapping->module, address - mapping->bias };
+	return (struct sm_code_site){ address >> 63 ? worker->stream->kernel : NULL, address };
+}
+
+static struct sm_error *take_access(struct sm_worker *worker, const struct perf_event_attr *attr,
+				    const struct sm_perf_sample *raw)
+{
+	const struct sm_stream *stream = worker->stream;
+	struct sm_stream_sample *sample = &worker->sample;
+
+	sample->data = NULL;
+	sample->is_access = sm_perf_may_access(attr) && sm_perf_access(raw, &sample->access);
+	if (!sample->is_access || !sample->is_kept || !sample->access.address || !stream->data_machine)
+		return NULL;
+	SM_TRY(sm_data_name(&worker->namer, sm_machine_space(stream->data_machine, raw->stamp.pid, worker->thread.time),
+			    sample->access.address, stream->kernel,
+			    sm_perf_names_instruction(attr, raw) ? sm_worker_site(worker, raw->ip)
+								 : (struct sm_code_site){ 0 },
+			    &sample->datum));
+	sample->data = sm_intern_get(&worker->namer.names, sample->datum.name);
+	return NULL;
+}
+
 struct sm_error *sm_worker_take(struct sm_worker *worker, const struct sm_perf_sample *raw, uint64_t time,
 				const struct sm_stream_sample **out)
 {
@@ -231,6 +262,10 @@ struct sm_error *sm_worker_take(struct sm_worker *worker, const struct sm_perf_s
 	SM_TRY(sm_weigh(&sample->weights, stream, raw, time));
 	SM_TRY(sm_worker_owner(worker, &stamp, time, is_starting, &sample->owner));
 	sample->is_kept = sample->owner.is_kept && is_in_time(&stream->opts.filter, raw, sample->waiting);
+	SM_TRY(take_access(worker, &event->attr, raw));
+	if (stream->opts.filter.touched.count)
+		sample->is_kept &= sample->is_access &&
+				   sm_filter_keeps_access(&stream->opts.filter, &sample->access, sample->data);
 	sample->has_stack =
 		worker->wants_stacks && (sample->is_kept || (sample->owner.is_kept && stream->names_earlier_stacks &&
 							     raw->stamp.time < stream->opts.filter.from_time));
@@ -249,6 +284,7 @@ void sm_worker_free(struct sm_worker *worker)
 	if (!worker)
 		return;
 	sm_resolver_free(worker->resolver);
+	sm_data_namer_clear(&worker->namer);
 	sm_stack_reader_clear(&worker->reader);
 	sm_intern_clear(&worker->owner_keys);
 	sm_vec_clear(&worker->owners);

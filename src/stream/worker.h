@@ -1,6 +1,7 @@
 /* Weighs a sample, filters it, unwinds it and names its frames. Every sink has one worker, on one thread. */
 #pragma once
 
+#include "data/namer.h"
 #include "stream/stack.h"
 #include "stream/weights.h"
 
@@ -22,8 +23,12 @@ struct sm_stream_sample {
 	struct sm_weights weights;
 	struct sm_owner owner;
 	enum sm_waiting waiting;
-	bool is_kept;	/* by the filter */
-	bool has_stack; /* if not, the rest is that of an earlier sample */
+	bool is_access;
+	struct sm_access access;
+	struct sm_datum datum; /* with `data` */
+	const char *data;      /* its name, if the stream names data and the access has an address; else NULL */
+	bool is_kept;	       /* by the filter */
+	bool has_stack;	       /* if not, the rest is that of an earlier sample */
 	struct sm_stack *stack;
 	struct sm_named_address *addresses; /* those of `stack`, but root first */
 	SM_VEC(sm_frame_id) frames;	    /* root first; SM_CUT_FRAME_NAME is the root of a stack that was cut */
@@ -47,6 +52,9 @@ struct sm_error *sm_worker_owner(struct sm_worker *worker, const struct sm_perf_
 
 /** Names another address of the latest sample, such as an end of a branch. *@out is valid until the next call. */
 struct sm_error *sm_worker_resolve(struct sm_worker *worker, uint64_t address, const struct sm_resolved **out);
+
+/** Where an address of the latest sample lies. */
+struct sm_code_site sm_worker_site(const struct sm_worker *worker, uint64_t address);
 
 void sm_worker_free(struct sm_worker *worker);
 SM_DEFINE_AUTO(sm_worker)

@@ -20,6 +20,17 @@ struct sm_effect {
 	int32_t offset;
 };
 
+/** The sum of two registers and a constant. */
+struct sm_sum {
+	bool exists;
+	uint8_t base, index; /* either may be SM_NO_REGISTER; the base also SM_OWN_ADDRESS or SM_OWN_PAGE */
+	int8_t scale;	     /* of the index; -1 where it is subtracted */
+	int32_t offset;
+};
+
+#define SM_OWN_ADDRESS 0xfe
+#define SM_OWN_PAGE 0xfd /* that rounded down to 4096 bytes; `offset` then counts pages */
+
 struct sm_operation {
 	uint8_t size, flow, effect_count;
 	uint8_t through; /* the register that an x86 jump takes its target from, or SM_NO_REGISTER */
@@ -29,6 +40,11 @@ struct sm_operation {
 	uint32_t clobbered; /* a bit for each register that it changes in some other way */
 	int32_t distance;
 	struct sm_effect effects[3]; /* in order. Those of a call are undone by its return, so it has none */
+
+	struct sm_sum accessed; /* the address of its operand in memory */
+	uint8_t accessed_size;	/* in bytes; 0 if unknown */
+	uint8_t summed_into;	/* the register that gets `sum`, where `effects` cannot say as much */
+	struct sm_sum sum;
 };
 
 static inline void sm_operation_add(struct sm_operation *instruction, enum sm_effect_kind kind, unsigned reg,

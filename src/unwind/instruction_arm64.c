@@ -62,24 +62,39 @@ static void transfer(uint32_t word, unsigned low, bool is_whole, bool loads, int
 		clobber(out, data_register(word, low));
 }
 
+static void set_accessed(struct sm_operation *out, unsigned base, unsigned index, int32_t offset, unsigned size)
+{
+	out->accessed = (struct sm_sum){ true, (uint8_t)base, (uint8_t)index, 1, offset };
+	out->accessed_size = (uint8_t)size;
+}
+
 static void decode_memory(uint32_t word, struct sm_operation *out)
 {
 	enum { POST_INDEXED = 1, PRE_INDEXED = 3 };
 	unsigned size = word >> 30, base = field(word, 5, 5), indexing = 0;
+	unsigned width = field(word, 26, 1) && field(word, 23, 1) ? 4 : size; /* of a single one, as a power of two */
 	int32_t offset = 0;
 
 	if (field(word, 27, 3) == 5) { /* a pair */
 		indexing = field(word, 23, 2);
 		offset = signed_field(word, 15, 7) * (4 << (field(word, 26, 1) ? size : size / 2));
+		set_accessed(out, base, SM_NO_REGISTER, indexing == POST_INDEXED ? 0 : offset,
+			     8U << (field(word, 26, 1) ? size : size / 2));
 		for (unsigned i = 0; i < 2; i++)
 			transfer(word, 10 * i, size == 2, field(word, 22, 1),
 				 (indexing == POST_INDEXED ? 0 : offset) + 8 * (int32_t)i, out);
 	} else if (field(word, 27, 3) == 7 && (field(word, 24, 1) || !field(word, 21, 1))) {
 		indexing = field(word, 24, 1) ? 0 : field(word, 10, 2);
-		offset = field(word, 24, 1) ? (int32_t)field(word, 10, 12) << size : signed_field(word, 12, 9);
+		offset = field(word, 24, 1) ? (int32_t)field(word, 10, 12) << width : signed_field(word, 12, 9);
+		set_accessed(out, base, SM_NO_REGISTER, indexing == POST_INDEXED ? 0 : offset, 1U << width);
 		transfer(word, 0, size == 3 && !field(word, 23, 1), field(word, 22, 2),
 			 indexing == POST_INDEXED ? 0 : offset, out);
 	} else {
+		if (field(word, 27, 3) == 7) /* by a register's offset, or atomic */
+			set_accessed(out, base, field(word, 10, 2) == 2 ? data_register(word, 16) : SM_NO_REGISTER, 0,
+				     field(word, 10, 2) ? 1U << width : 1U << size);
+		else if (field(word, 24, 6) == 8) /* exclusive or ordered */
+			set_accessed(out, base, SM_NO_REGISTER, 0, 1U << size);
 		transfer(word, 0, false, field(word, 22, 2) || field(word, 27, 3) == 3, 0, out);
 	}
 	if (indexing == POST_INDEXED || indexing == PRE_INDEXED)
@@ -90,6 +105,15 @@ static void decode_arithmetic(uint32_t word, struct sm_operation *out)
 {
 	unsigned to = field(word, 0, 5), from = field(word, 5, 5);
 
+	out->summed_into = (uint8_t)data_register(word, 0);
+	if ((word & 0x1f000000) == 0x10000000) /* adr and adrp */
+		out->sum = (struct sm_sum){ true, word >> 31 ? SM_OWN_PAGE : SM_OWN_ADDRESS, SM_NO_REGISTER, 0,
+					    signed_field(word, 5, 19) * 4 + (int32_t)field(word, 29, 2) };
+	else if ((word & 0xbf000000) == 0x8b000000 && from != SP) /* add or sub of a register */
+		out->sum = (struct sm_sum){ true, (uint8_t)from, (uint8_t)data_register(word, 16),
+					    (int8_t)(field(word, 30, 1)	  ? -1
+						     : field(word, 10, 6) ? 2
+									  : 1) };
 	if ((word & 0xbf800000) == 0x91000000) /* add or sub of a constant */
 		sm_operation_add(out, SM_EFFECT_SET, to, from,
 				 (field(word, 30, 1) ? -1 : 1) *

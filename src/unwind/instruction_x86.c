@@ -162,6 +162,43 @@ static void add_address_effects(const struct sm_x86_decoder *decoder, struct sm_
 		sm_operation_add(out, SM_EFFECT_SHIFT, reg, reg, 0);
 }
 
+/* Thread-local data has a segment, and a gather has a vector for its index. */
+static struct sm_sum address_of(const struct sm_x86_decoder *decoder, const x86_op_mem *operand)
+{
+	bool is_relative = operand->base == X86_REG_RIP;
+
+	return (struct sm_sum){ !operand->segment, is_relative ? SM_OWN_ADDRESS : decoder->numbers[operand->base],
+				decoder->numbers[operand->index], (int8_t)operand->scale,
+				(int32_t)(operand->disp + (is_relative ? decoder->decoded->size : 0)) };
+}
+
+static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *out)
+{
+	const cs_x86 *x86 = &decoder->decoded->detail->x86;
+	const cs_x86_op *from = x86->operands, *to = from + 1;
+	unsigned id = decoder->decoded->id;
+
+	for (const cs_x86_op *operand = from; operand < from + x86->op_count; operand++) {
+		if (operand->type != X86_OP_MEM || id == X86_INS_LEA || id == X86_INS_NOP)
+			continue;
+
+		bool is_second = out->accessed_size; /* as of a string instruction */
+		out->accessed = is_second ? (struct sm_sum){ 0 } : address_of(decoder, &operand->mem);
+		out->accessed_size = operand->size;
+	}
+	if (x86->op_count != 2 || to->type != X86_OP_REG || to->size < sizeof(uint32_t))
+		return;
+	out->summed_into = decoder->numbers[to->reg];
+	if (id == X86_INS_MOV && from->type == X86_OP_IMM)
+		out->sum = (struct sm_sum){ from->imm == (int32_t)from->imm, SM_NO_REGISTER, SM_NO_REGISTER, 0,
+					    (int32_t)from->imm };
+	else if (id == X86_INS_LEA && to->size == decoder->architecture->word)
+		out->sum = address_of(decoder, &from->mem);
+	else if ((id == X86_INS_ADD || id == X86_INS_SUB) && whole_register(decoder, from) != SM_NO_REGISTER)
+		out->sum = (struct sm_sum){ true, out->summed_into, decoder->numbers[from->reg],
+					    id == X86_INS_ADD ? 1 : -1 };
+}
+
 /* Capstone 4 often errs on whether an operand is written, so the last one counts as written unless it cannot be. */
 static uint32_t written_registers(const struct sm_x86_decoder *decoder)
 {
@@ -210,6 +247,7 @@ struct sm_operation sm_x86_decode(struct sm_x86_decoder *decoder, const uint8_t 
 	struct sm_operation out = { .size = (uint8_t)decoded->size,
 				    .flow = (uint8_t)flow_of(decoder),
 				    .is_padding = decoded->id == X86_INS_NOP || decoded->id == X86_INS_INT3 };
+	add_sums(decoder, &out);
 	if (out.flow == SM_FLOW_CALL || out.flow == SM_FLOW_JUMP || out.flow == SM_FLOW_BRANCH) {
 		add_destination(decoder, &out);
 	} else if (out.flow == SM_FLOW_NEXT && !add_stack_effects(decoder, &out)) {

@@ -59,7 +59,7 @@ def estimate(report, function, metric):
 
 def sampled(report):
     return {event["name"].removeprefix("cpu_core/").removeprefix("cpu_atom/").split("/")[0].split(":")[0]
-            for event in report["events"] if event["samples"] > 20}
+            for event in report["events"] if event["samples"] > 20} - {"off-cpu", "runqueue"}
 
 
 def test_the_first_screen_names_the_function_with_the_bad_ipc(made):

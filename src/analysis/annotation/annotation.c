@@ -78,15 +78,25 @@ static int holds_offset(const void *offset, const void *item)
 	return wanted < instruction->offset ? -1 : wanted - instruction->offset >= instruction->size;
 }
 
-static const struct sm_instruction *find_instruction(const struct sm_body *body, const struct sm_profile *profile,
-						     const struct sm_frame *frame)
+struct sm_instruction *sm_body_instruction(const struct sm_body *body, uint64_t offset)
+{
+	struct sm_instruction *found = body->instructions.count
+					       ? bsearch(&offset, body->instructions.items, body->instructions.count,
+							 sizeof(*found), holds_offset)
+					       : NULL;
+
+	return found && found->offset == offset ? found : NULL;
+}
+
+static struct sm_instruction *find_instruction(const struct sm_body *body, const struct sm_profile *profile,
+					       const struct sm_frame *frame)
 {
 	if (!frame->offset || !body->instructions.count ||
 	    strcmp(body->module, sm_profile_string(profile, frame->module)) != 0)
 		return NULL;
 
-	const struct sm_instruction *found = bsearch(&frame->offset, body->instructions.items, body->instructions.count,
-						     sizeof(*found), holds_offset);
+	struct sm_instruction *found = bsearch(&frame->offset, body->instructions.items, body->instructions.count,
+					       sizeof(*found), holds_offset);
 	return found && !strcmp(found->function, sm_profile_string(profile, frame->name)) ? found : NULL;
 }
 
@@ -120,8 +130,51 @@ static struct sm_error *place_frame(struct regrouping *regrouping, const struct 
 	return descend(regrouping, ELSEWHERE, node);
 }
 
+static bool is_data(const struct sm_profile *profile, sm_node_id node)
+{
+	return node && sm_profile_frame(profile, sm_tree_frame(profile->tree, node))->flags & SM_FRAME_DATA;
+}
+
+/* What samples saw takes the place of what the code suggests. */
+static struct sm_error *name_data(struct sm_annotation *annotation, const struct sm_profile *profile)
+{
+	SM_SCOPED(sm_map) samples = { 0 }; /* by the frames of an instruction and of its data */
+	struct sm_map_entry entry;
+	uint64_t *sum;
+
+	sm_vec_each (cell, &profile->cells) {
+		if (!is_data(profile, cell->node) || !profile->events.items[cell->event].has_accesses)
+			continue;
+		SM_TRY(sm_map_slot(&samples,
+				   sm_key(sm_tree_frame(profile->tree, sm_tree_parent(profile->tree, cell->node)),
+					  sm_tree_frame(profile->tree, cell->node)),
+				   &sum));
+		*sum += cell->samples;
+	}
+	for (size_t at = 0; sm_map_next(&samples, &at, &entry);) {
+		const char *name = sm_profile_string(profile, sm_profile_frame(profile, (sm_frame_id)entry.key)->name);
+
+		sm_vec_each (body, &annotation->bodies) {
+			struct sm_instruction *found = find_instruction(
+				body, profile, sm_profile_frame(profile, (sm_frame_id)(entry.key >> 32)));
+
+			if (found)
+				found->all_data_samples += entry.value;
+			if (found &&
+			    (entry.value > found->data_samples ||
+			     (entry.value == found->data_samples && found->data && strcmp(name, found->data) < 0))) {
+				found->data = name;
+				found->data_samples = entry.value;
+			}
+		}
+	}
+	return NULL;
+}
+
 static struct sm_error *move_node(struct regrouping *regrouping, sm_node_id *node)
 {
+	if (is_data(regrouping->profile, *node))
+		*node = sm_tree_parent(regrouping->profile->tree, *node);
 	if (*node == SM_ROOT)
 		return descend(regrouping, ELSEWHERE, node);
 
@@ -149,7 +202,7 @@ static struct sm_error *refuse(const struct sm_annotation *annotation, const str
 		    !strcmp(sm_profile_string(profile, frame->name), annotation->wanted))
 			return sm_error_new(SM_ERROR_NOT_FOUND, "'%s' is no function, but code that has no symbols",
 					    annotation->wanted);
-		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED) ||
+		if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_CUT | SM_FRAME_UNSAMPLED | SM_FRAME_DATA) ||
 		    sm_frame_is_no_function(frame))
 			continue;
 		SM_TRY(sm_vec_push(&names, sm_profile_string(profile, frame->name)));
@@ -171,6 +224,7 @@ struct sm_error *sm_annotation_regroup(struct sm_annotation *annotation, struct 
 
 	SM_TRY_ALLOC(regrouping.of_frame = calloc(frames + 1, sizeof(sm_node_id)));
 	SM_TRY(sm_tree_new(&regrouping.tree));
+	SM_TRY(name_data(annotation, profile));
 	sm_vec_each (body, &annotation->bodies)
 		regrouping.only_exact |= body->is_exact;
 	sm_vec_each (cell, &profile->cells)
@@ -238,6 +292,9 @@ static bool skids(const struct sm_origin *origin, const struct sm_event *event)
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return false;
 
+	if (event->has_accesses && event->precise >= 2)
+		return false;
+
 	/* Arm's driver takes a request for precision and ignores it. */
 	bool is_x86 = !origin->arch || strstr(origin->arch, "86");
 	bool is_intel = !origin->cpuid || !sm_starts_with(origin->cpuid, "AuthenticAMD");
@@ -253,7 +310,7 @@ void sm_annotation_skid_note(const struct sm_profile *profile, const uint32_t *e
 	for (size_t i = 0; i < count; i++) {
 		const struct sm_event *event = &profile->events.items[events[i]];
 
-		if (!event->samples || !skids(&profile->origin, event))
+		if (!event->samples || event->is_of_accesses || !skids(&profile->origin, event))
 			continue;
 		sm_buf_printf(note, "%s%s",
 			      named++ ? ", " : "Because of skid, the exact instruction is unreliable for ",
@@ -277,6 +334,7 @@ void sm_annotation_clear(struct sm_annotation *annotation)
 	sm_vec_each (body, &annotation->bodies) {
 		sm_vec_clear(&body->instructions);
 		sm_vec_clear(&body->lines);
+		sm_vec_clear(&body->blocks);
 	}
 	sm_vec_clear(&annotation->bodies);
 	sm_intern_clear(&annotation->body_keys);

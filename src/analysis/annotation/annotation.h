@@ -25,6 +25,9 @@ struct sm_instruction {
 	const char *text;     /* NULL if the code is not here */
 	const char *function; /* the innermost one */
 	sm_row_id row;	      /* 0 if it has no samples */
+	const char *data;     /* what most of its memory samples touched, or else what the code says it does; or NULL */
+	uint64_t data_samples, all_data_samples;
+	struct sm_branch_sum branch; /* its `count` is 0 if no branch record has it */
 };
 
 /** One copy of the function. Overloads, static functions and inlining make several. */
@@ -36,7 +39,8 @@ struct sm_body {
 	struct sm_build_id build_id;
 	SM_VEC(struct sm_instruction) instructions; /* by address */
 	SM_VEC(struct sm_source_line) lines;
-	sm_row_id row; /* 0 if it has no samples */
+	SM_VEC(struct sm_branch_sum) blocks; /* that lie within it, by their ends and then their starts */
+	sm_row_id row;			     /* 0 if it has no samples */
 };
 
 struct sm_annotation {
@@ -61,6 +65,9 @@ bool sm_annotation_wants(const struct sm_annotation *annotation, const char *nam
 /** A callback for loading, while the symbolizer is still there. The profile must have SM_DETAIL_ADDRESS. */
 struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *symbolizer,
 				       const struct sm_profile *profile);
+
+/** The instruction of @body that starts at @offset, or NULL. */
+struct sm_instruction *sm_body_instruction(const struct sm_body *body, uint64_t offset);
 
 /** Replaces the profile's tree. An error, with advice, if no sample lies in the function. */
 struct sm_error *sm_annotation_regroup(struct sm_annotation *annotation, struct sm_profile *profile);

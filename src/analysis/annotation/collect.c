@@ -1,6 +1,7 @@
 /* Takes from a recording's modules the code that its samples of the wanted function lie in. */
 #include "analysis/annotation/source.h"
 #include "base/text.h"
+#include "data/namer.h"
 #include "object/disassemble.h"
 
 enum { WIDEST_TARGET = 60 };
@@ -20,12 +21,14 @@ struct collector {
 	struct sm_body *body;
 	struct sm_intern line_keys; /* in the order of the body's lines */
 	struct sm_buf text;
+	struct sm_data_namer namer;
 };
 
 static void collector_clear(struct collector *collector)
 {
 	sm_intern_clear(&collector->line_keys);
 	sm_buf_clear(&collector->text);
+	sm_data_namer_clear(&collector->namer);
 }
 
 static size_t depth_of(const struct sm_resolution *found, const char *name)
@@ -76,6 +79,9 @@ static struct sm_error *add_instruction(struct collector *collector, uint64_t of
 	SM_TRY(line_of(collector, &innermost, &instruction.line));
 	SM_TRY(keep(collector, innermost.function, &instruction.function));
 	SM_TRY(keep(collector, collector->text.size ? collector->text.data : NULL, &instruction.text));
+	SM_TRY(sm_data_name_operand(&collector->namer, (struct sm_code_site){ collector->module, offset },
+				    &instruction.data));
+	SM_TRY(keep(collector, instruction.data, &instruction.data));
 	return sm_vec_push(&collector->body->instructions, instruction);
 }
 
@@ -185,6 +191,47 @@ static int by_place(const void *left, const void *right)
 	return SM_COMPARE(a->module, b->module) ?: SM_COMPARE(a->offset, b->offset);
 }
 
+static void add_sum(struct sm_branch_sum *sum, const struct sm_branch_sum *part)
+{
+	sum->count += part->count;
+	sum->judged += part->judged;
+	sum->mispredicted += part->mispredicted;
+	sum->timed += part->timed;
+	sum->cycles += part->cycles;
+}
+
+static int by_ends(const void *a, const void *b)
+{
+	const struct sm_branch_sum *x = a, *y = b;
+
+	return SM_COMPARE(x->last, y->last) ?: SM_COMPARE(x->first, y->first);
+}
+
+static struct sm_error *add_branches(struct sm_body *body, const struct sm_profile *profile)
+{
+	size_t kept = 0;
+
+	sm_vec_each (sum, &profile->branch_sums) {
+		struct sm_instruction *branch = sm_body_instruction(body, sum->last);
+
+		if (!branch || strcmp(body->module, sm_profile_string(profile, sum->module)) != 0)
+			continue;
+		if (!sum->is_block)
+			add_sum(&branch->branch, sum);
+		else if (sm_body_instruction(body, sum->first))
+			SM_TRY(sm_vec_push(&body->blocks, *sum));
+	}
+	sm_vec_sort(&body->blocks, by_ends);
+	sm_vec_each (block, &body->blocks) {
+		if (kept && !by_ends(block, &body->blocks.items[kept - 1]))
+			add_sum(&body->blocks.items[kept - 1], block);
+		else
+			body->blocks.items[kept++] = *block;
+	}
+	body->blocks.count = kept;
+	return NULL;
+}
+
 struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *symbolizer,
 				       const struct sm_profile *profile)
 {
@@ -210,5 +257,7 @@ struct sm_error *sm_annotation_collect(void *annotation, struct sm_symbolizer *s
 			for (size_t at = first; at < end && !strcmp(sm_module_path(collector.module), path); at++)
 				SM_TRY(consider(&collector, &samples.items[at]));
 	}
+	sm_vec_each (body, &collector.annotation->bodies)
+		SM_TRY(add_branches(body, profile));
 	return NULL;
 }

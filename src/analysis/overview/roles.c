@@ -74,7 +74,8 @@ static enum sm_role role_of(const struct sm_profile *profile, const struct sm_fr
 {
 	const char *name = sm_profile_string(profile, frame->name);
 
-	if (frame->flags & (SM_FRAME_THREAD | SM_FRAME_GROUP | SM_FRAME_CUT | SM_FRAME_WAIT))
+	if (frame->flags &
+	    (SM_FRAME_THREAD | SM_FRAME_GROUP | SM_FRAME_CUT | SM_FRAME_WAIT | SM_FRAME_DATA | SM_FRAME_BYTES))
 		return SM_ROLE_NONE;
 	if (frame->flags & (SM_FRAME_KERNEL | SM_FRAME_UNSAMPLED))
 		return frame->flags & SM_FRAME_UNSAMPLED ? SM_ROLE_LIBRARY : SM_ROLE_KERNEL;

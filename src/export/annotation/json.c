@@ -21,6 +21,20 @@ static void write_place(struct sm_json *json, const struct sm_source_line *line)
 		sm_json_raw(json, "line", "null");
 }
 
+static void write_blocks(struct sm_json *json, const struct sm_body *body)
+{
+	sm_json_begin_array(json, "blocks");
+	sm_vec_each (block, &body->blocks) {
+		sm_json_begin_line(json);
+		sm_json_address(json, "start", sm_body_instruction(body, block->first)->address);
+		sm_json_address(json, "end", sm_body_instruction(body, block->last)->address);
+		sm_json_unsigned(json, "count", block->count);
+		sm_json_if_known(json, "cycles", block->timed, block->cycles);
+		sm_json_end_object(json);
+	}
+	sm_json_end_array(json);
+}
+
 static void write_body(struct sm_json *json, struct sm_report *report, const struct sm_body *body)
 {
 	sm_json_begin_line(json);
@@ -47,10 +61,17 @@ static void write_body(struct sm_json *json, struct sm_report *report, const str
 		sm_json_string(json, "text", instruction->text);
 		sm_json_string(json, "function", instruction->function);
 		write_place(json, &body->lines.items[instruction->line]);
+		sm_json_string(json, "data", instruction->data);
+		if (instruction->branch.count) {
+			sm_json_unsigned(json, "taken", instruction->branch.count);
+			sm_json_if_known(json, "mispredicted", instruction->branch.judged,
+					 instruction->branch.mispredicted);
+		}
 		write_self(json, report, instruction->row);
 		sm_json_end_object(json);
 	}
 	sm_json_end_array(json);
+	write_blocks(json, body);
 	sm_json_end_object(json);
 }
 

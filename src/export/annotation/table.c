@@ -128,11 +128,11 @@ static bool is_shown(const struct listing *listing, size_t index)
 	const struct sm_body *body = listing->body;
 
 	if (!body->instructions.items[index].text)
-		return body->instructions.items[index].row;
+		return body->instructions.items[index].row || body->instructions.items[index].branch.count;
 	if (listing->annotated->everything || body->instructions.count <= SHORT_BODY)
 		return true;
 	for (size_t i = index - SM_MIN(index, CONTEXT); i <= index + CONTEXT && i < body->instructions.count; i++)
-		if (body->instructions.items[i].row)
+		if (body->instructions.items[i].row || body->instructions.items[i].branch.count)
 			return true;
 	return false;
 }
@@ -150,6 +150,43 @@ static size_t run_end(const struct listing *listing, size_t first)
 	return end;
 }
 
+static void add_remarks(struct sm_buf *text, const struct sm_instruction *instruction)
+{
+	const struct sm_branch_sum *branch = &instruction->branch;
+
+	if (instruction->data)
+		sm_buf_printf(text, "  # %s", instruction->data);
+	if ((double)instruction->data_samples < 0.9 * (double)instruction->all_data_samples)
+		sm_buf_printf(text, " (%.0f%%)",
+			      100 * (double)instruction->data_samples / (double)instruction->all_data_samples);
+	if (!branch->count)
+		return;
+	sm_buf_puts(text, "  # taken ");
+	sm_text_quantity(text, (double)branch->count, "");
+	if (branch->judged) {
+		sm_buf_puts(text, ", mispredicted ");
+		sm_text_quantity(text, (double)branch->mispredicted, "");
+	}
+}
+
+/* The blocks that end in @instruction, without the rarest. */
+static void write_blocks(struct listing *listing, const struct sm_instruction *instruction)
+{
+	enum { RAREST_ONE_IN = 100 };
+
+	sm_vec_each (block, &listing->body->blocks) {
+		if (block->last != instruction->offset || !block->timed ||
+		    block->count * RAREST_ONE_IN < instruction->branch.count)
+			continue;
+		sm_buf_printf(&listing->text, "    └ from %llx: %.1f cycles, ",
+			      (unsigned long long)sm_body_instruction(listing->body, block->first)->address,
+			      (double)block->cycles / (double)block->timed);
+		sm_text_quantity(&listing->text, (double)block->count, "");
+		sm_buf_puts(&listing->text, block->count == 1 ? " time" : " times");
+		write_row(listing, 0, SM_PLAIN);
+	}
+}
+
 /* A compiler scatters a line's instructions. Its numbers go with the run that has its hottest one. */
 static void write_run(struct listing *listing, size_t first, size_t end)
 {
@@ -164,7 +201,10 @@ static void write_run(struct listing *listing, size_t first, size_t end)
 	for (size_t i = first; i < end; i++) {
 		sm_buf_printf(&listing->text, "  %llx  %s", (unsigned long long)instructions[i].address,
 			      instructions[i].text ?: "?");
+		add_remarks(&listing->text, &instructions[i]);
 		write_row(listing, instructions[i].row, instructions[i].row ? SM_PLAIN : SM_DIM);
+		if (instructions[i].branch.count)
+			write_blocks(listing, &instructions[i]);
 	}
 }
 

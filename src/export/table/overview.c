@@ -254,28 +254,9 @@ static void write_keys(struct sm_screen *screen)
 	}
 }
 
-/* With the user's own input or command at its end, unless that does not fit. */
 static void write_command(const struct sm_screen *screen, const char *lead, const char *options, const char *function)
 {
-	const struct sm_report_opts *opts = screen->report->opts;
-	SM_SCOPED(sm_buf) line = { 0 };
-
-	sm_buf_printf(&line, "%s stackmeter ", lead);
-	if (*options == '-') /* and not another command */
-		sm_buf_printf(&line, "%s ", opts->again.command);
-	sm_buf_puts(&line, options);
-	if (function) {
-		sm_buf_putc(&line, ' ');
-		sm_text_shell_word(&line, function);
-	}
-
-	bool fits = sm_text_width(sm_buf_text(&line)) + sm_text_width(opts->again.operands) <
-		    sm_report_width(screen->report);
-	sm_buf_printf(&line, "%s%s", *opts->again.operands ? " " : "", fits ? opts->again.operands : "…");
-	if (sm_ends_with(sm_buf_text(&line), " "))
-		sm_buf_truncate(&line, line.size - 1);
-	sm_text_fit(screen->out, sm_buf_text(&line), sm_report_width(screen->report));
-	sm_buf_putc(screen->out, '\n');
+	sm_write_command(screen->report, lead, options, function, screen->out);
 }
 
 /* A function that only gathers what no other place has is no place to begin. */
@@ -309,7 +290,10 @@ static void write_next_steps(const struct sm_screen *screen)
 	if (screen->report->opts->again.needs_cleaning)
 		sm_buf_puts(screen->out,
 			    "Clean the build first; with --data FILE the recording is kept for more looks.\n");
-	if (!waits && sm_screen_shows_processes(screen))
+	if (!waits && (profile->events.items[overview->event].has_accesses ||
+		       profile->events.items[overview->event].is_of_accesses))
+		write_command(screen, "Try:", "--by data", NULL);
+	else if (!waits && sm_screen_shows_processes(screen))
 		write_command(screen, "Try:", "--by process", NULL);
 	else if (waits && is_nameable)
 		write_command(screen, "Try:", "--show " SM_OFF_CPU_NAME " --callers", function);

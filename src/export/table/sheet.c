@@ -187,6 +187,42 @@ static struct sm_error *add_excess_columns(const struct sm_sheet *sheet, struct 
 	return sm_sheet_add_metric(sheet, grid, sheet->metric, false);
 }
 
+/* Where one of the two leads: the mean latency, and the other. */
+static struct sm_error *add_access_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
+{
+	const struct sm_report *report = sheet->report;
+
+	sm_vec_each (index, &report->events) {
+		const struct sm_event *event = &report->profile->events.items[*index];
+
+		if (!event->is_of_accesses)
+			continue;
+		if (*index != report->main_event && (event->total || report->opts->show.count))
+			SM_TRY(add_event(sheet, grid, *index, false));
+		if (strcmp(event->name, SM_LATENCY_NAME) != 0)
+			continue;
+		sm_buf_puts(&grid->text, "mean");
+		SM_TRY(sm_grid_add_column(grid, true));
+		sm_vec_each (row, &sheet->rows) {
+			struct sm_amount amount = sm_view_amount(report->view, *row, sheet->scope, *index);
+
+			sm_text_quantity(&grid->text, round((double)amount.value / (double)amount.samples), "");
+			SM_TRY(sm_grid_add_cell(grid, SM_PLAIN));
+		}
+	}
+	return NULL;
+}
+
+static bool has_own_column(const struct sm_report *report, uint32_t index)
+{
+	const struct sm_event *events = report->profile->events.items, *event = &events[index];
+
+	if (index == report->main_event || (event->is_of_accesses && events[report->main_event].is_of_accesses))
+		return false;
+	return report->opts->show.count ||
+	       (sm_event_occurred(event) && (!report->callers || event->has_accesses || event->is_of_accesses));
+}
+
 /* What the user asked for by name stays; of the rest, columns further right give way to the names first. */
 struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_grid *grid)
 {
@@ -203,19 +239,19 @@ struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_gr
 	if (has_callees)
 		SM_TRY(add_share(sheet, grid, sheet->scope == SM_SELF ? SM_TOTAL : SM_SELF, true));
 	SM_TRY(add_event(sheet, grid, report->main_event, false));
+	if (report->profile->events.items[report->main_event].is_of_accesses)
+		SM_TRY(add_access_columns(sheet, grid));
 	if (report->view->by == SM_BY_PROCESS && report->profile->processes.count)
 		SM_TRY(add_lifetimes(sheet, grid));
 	sm_vec_each (event, &report->events)
-		if (*event != report->main_event && report->profile->events.items[*event].waiting == SM_BLOCKED &&
-		    (opts->show.count || sm_event_occurred(&report->profile->events.items[*event])))
+		if (has_own_column(report, *event) && report->profile->events.items[*event].waiting == SM_BLOCKED)
 			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
 	for (uint32_t i = 0; i < report->metrics->list.count; i++)
 		SM_TRY(sm_sheet_add_metric(sheet, grid, i,
 					   (i || report->view->by == SM_BY_PROCESS) && !chose_metrics &&
 						   i != report->sort_metric));
 	sm_vec_each (event, &report->events)
-		if (*event != report->main_event && report->profile->events.items[*event].waiting != SM_BLOCKED &&
-		    (opts->show.count || sm_event_occurred(&report->profile->events.items[*event])))
+		if (has_own_column(report, *event) && report->profile->events.items[*event].waiting != SM_BLOCKED)
 			SM_TRY(add_event(sheet, grid, *event, !opts->show.count));
 	for (size_t i = 0; i < report->profile->extra.columns.count; i++)
 		SM_TRY(add_extra(sheet, grid, i));
@@ -349,4 +385,27 @@ void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_
 		sm_buf_printf(&line, "Not enough room for: %s. Pick with --show and -M, or use --format json.",
 			      notes->hidden.data);
 	sm_write_wrapped(report, SM_DIM, &line, out);
+}
+
+void sm_write_command(const struct sm_report *report, const char *lead, const char *options, const char *word,
+		      struct sm_buf *out)
+{
+	const struct sm_report_opts *opts = report->opts;
+	SM_SCOPED(sm_buf) line = { 0 };
+
+	sm_buf_printf(&line, "%s stackmeter ", lead);
+	if (*options == '-') /* and not another command */
+		sm_buf_printf(&line, "%s ", opts->again.command);
+	sm_buf_puts(&line, options);
+	if (word) {
+		sm_buf_putc(&line, ' ');
+		sm_text_shell_word(&line, word);
+	}
+
+	bool fits = sm_text_width(sm_buf_text(&line)) + sm_text_width(opts->again.operands) < sm_report_width(report);
+	sm_buf_printf(&line, "%s%s", *opts->again.operands ? " " : "", fits ? opts->again.operands : "…");
+	if (sm_ends_with(sm_buf_text(&line), " "))
+		sm_buf_truncate(&line, line.size - 1);
+	sm_text_fit(out, sm_buf_text(&line), sm_report_width(report));
+	sm_buf_putc(out, '\n');
 }

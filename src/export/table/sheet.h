@@ -37,6 +37,10 @@ void sm_describe_doubt(struct sm_buf *note, struct sm_estimate estimate, struct 
 /** Appends a table's first line: what was measured, for how long, and on which CPU. */
 void sm_write_title(const struct sm_report *report, struct sm_buf *out);
 
+/** Appends a command to try: @options, @word unless that is NULL, and the user's own input unless it does not fit. */
+void sm_write_command(const struct sm_report *report, const char *lead, const char *options, const char *word,
+		      struct sm_buf *out);
+
 void sm_sheet_write_notes(const struct sm_report *report, const struct sm_sheet_notes *notes, struct sm_buf *out);
 
 /** Appends @text as lines that are wrapped at spaces, and empties it. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "export/table/drawing.h"
 #include "export/table/grid.h"
+#include "export/table/memory.h"
 #include "export/table/overview.h"
 #include "export/table/sheet.h"
 
@@ -62,10 +63,12 @@ static void write_event_total(struct table *table, uint32_t index, size_t name_w
 	begin_total(table, event->name, name_width, sm_buf_text(&value));
 	if (strcmp(event->unit, "ns") != 0 && strcmp(event->unit, "count") != 0)
 		sm_buf_printf(&table->line, " %s", event->unit);
-	if (event->weight != SM_WEIGHT_EXACT)
+	if (event->is_of_accesses && !strcmp(event->name, SM_LATENCY_NAME))
+		sm_buf_puts(&table->line, " cycles in");
+	if (event->weight != SM_WEIGHT_EXACT && (!event->is_of_accesses || all.samples != all.value))
 		sm_buf_printf(&table->line, "  %llu %s%s%s", (unsigned long long)all.samples,
 			      event->weight == SM_WEIGHT_SUMMED ? "stack" : "sample", all.samples == 1 ? "" : "s",
-			      event->weight == SM_WEIGHT_DELTA ? ", read in a group" : "");
+			      event->weight == SM_WEIGHT_DELTA && !event->is_of_accesses ? ", read in a group" : "");
 	if (all.value != event->total)
 		sm_buf_printf(&table->line, ", %.1f%% of the whole profile",
 			      100 * (double)all.value / (double)event->total);
@@ -264,6 +267,8 @@ static struct sm_error *write_table(struct sm_report *report, struct sm_output *
 	if (report->overview)
 		return sm_overview_write(report, &output->buf);
 	write_totals(&table);
+	if (report->callers && report->view->rows.count > 1)
+		return sm_memory_table_write(report, &table.notes, &output->buf);
 	if (report->view->rows.count > 1)
 		SM_TRY(write_lists(&table));
 	write_artifacts(&table);

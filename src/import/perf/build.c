@@ -1,11 +1,13 @@
 #include "import/perf/build.h"
 
 #include "base/parallel.h"
+#include "import/perf/memory.h"
 #include "import/perf/order.h"
 #include "import/perf/preload.h"
 #include "import/perf/switches.h"
 #include "import/perf/unsampled.h"
 #include "perfdata/window.h"
+#include "stream/lines.h"
 
 enum { MOST_SINKS = 16 };
 
@@ -76,6 +78,7 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	size_t threads = sm_load_threads(reading->opts);
 	size_t count = in_order ? 1 : SM_MAX(SM_MIN(threads, SM_MIN(session->chunks.count, MOST_SINKS)), 1);
 
+	SM_TRY(sm_memory_begin(session, &opts.access_columns));
 	SM_TRY(sm_preload(session));
 	for (size_t i = 0; i < count; i++)
 		SM_TRY(sm_tree_sink_init(&build.sinks[i], session->stream, opts));
@@ -87,6 +90,9 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 		SM_TRY(sm_parallel((unsigned)count, take_chunks, &build));
 	for (size_t i = 0; i < count; i++)
 		reading->filtered_out += build.sinks[i].filtered_out;
+	if (reading->profile->data_rows == SM_DATA_LINES)
+		SM_TRY(sm_lines_add(build.sinks, count, reading->opts->most_lines));
 	SM_TRY(sm_unsampled_add(session, build.sinks, count));
-	return sm_tree_sinks_finish(build.sinks, count);
+	SM_TRY(sm_tree_sinks_finish(build.sinks, count));
+	return sm_memory_finish(session, build.sinks, count);
 }

@@ -1,14 +1,17 @@
 #include "import/perf/open.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "import/perf/columns.h"
 #include "import/perf/elapsed.h"
+#include "import/perf/memory.h"
 #include "import/perf/origin.h"
 #include "import/perf/scan.h"
 #include "import/perf/switches.h"
+#include "spe/expand.h"
 
 static struct sm_error *check_fields(struct sm_session *session)
 {
@@ -48,9 +51,30 @@ static struct sm_error *check_ids(const struct sm_session *session)
 		       file->header.name, sampling, file->header.events.items[0].name);
 }
 
-static struct sm_error *new_stream(struct sm_session *session)
+static struct sm_error *expand_spe(struct sm_session *session)
 {
 	const struct sm_load_opts *opts = session->reading->opts;
+	struct sm_itrace itrace;
+	char letters[sizeof(itrace.of_spe) + 2];
+
+	if (opts->no_itrace)
+		return NULL;
+	SM_TRY(sm_itrace_parse(opts->itrace ?: "", &itrace));
+	snprintf(letters, sizeof(letters), "%s%s%s", itrace.of_spe, itrace.branches ? "b" : "",
+		 itrace.instructions ? "i" : "");
+	return sm_spe_expand(session->file,
+			     *letters			    ? letters
+			     : sm_load_needs_accesses(opts) ? "M"
+							    : NULL,
+			     &session->reading->profile->warnings);
+}
+
+static struct sm_error *new_stream(struct sm_session *session, bool for_script)
+{
+	const struct sm_load_opts *opts = session->reading->opts;
+	bool wants_names = opts->data_rows == SM_DATA_NAMES || opts->data_rows == SM_DATA_LINES ||
+			   opts->filter.touched.count || (for_script && opts->names_data);
+	bool names_data = wants_names && sm_session_may_access(session);
 	const struct sm_origin *origin = &session->reading->profile->origin;
 	const struct perf_event_attr *attr = &session->file->header.events.items[0].attr;
 	struct sm_symbolizer_opts symbols = {
@@ -64,10 +88,12 @@ static struct sm_error *new_stream(struct sm_session *session)
 		.inlines = !opts->no_inline,
 		.lines = opts->detail >= SM_DETAIL_LINE,
 		.demangle = !opts->no_demangle,
+		.variables = names_data || opts->detail == SM_DETAIL_ADDRESS,
 		.monotonic_clock = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
 	};
 	struct sm_stream_opts stream = {
-		&session->file->header, session->reading->profile, symbols, opts->filter, opts->detail, opts->by_cpu,
+		&session->file->header, session->reading->profile, symbols, opts->filter, opts->detail,
+		opts->by_cpu,		.names_data = names_data,
 	};
 
 	sm_vec_each (segment, &session->file->segments)
@@ -144,11 +170,12 @@ struct sm_error *sm_session_open(struct sm_reading *reading, bool for_script, st
 	session->reading = reading;
 	session->needs_order = for_script || reading->opts->by_branch;
 	SM_TRY(sm_perf_open(reading->input, &reading->profile->warnings, &session->file));
+	SM_TRY(expand_spe(session));
 	session->needs_order |= sm_session_has_switches(session);
 	SM_TRY(sm_origin_read(session->file, reading->profile));
 	SM_TRY(check_fields(session));
 	SM_TRY(check_ids(session));
-	SM_TRY(new_stream(session));
+	SM_TRY(new_stream(session, for_script));
 	SM_TRY(sm_scan(session, &counters));
 	SM_TRY(sm_elapsed_read_notes(session));
 	SM_TRY(check_new_threads(session, &counters));

@@ -14,6 +14,7 @@ struct sm_dwarf {
 	struct sm_debug_sections main, supplement;
 	struct sm_dwarf_units units;
 	sm_dwarf_scopes scopes;
+	struct sm_variables variables;
 	struct sm_map texts; /* from a string in the file to its demangled name or whole path */
 	struct sm_arena arena;
 };
@@ -25,7 +26,10 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
 
 	SM_TRY_ALLOC(dwarf);
 	dwarf->opts = opts;
-	SM_TRY(sm_debug_sections_open(&dwarf->main, elf, opts.lines ? SM_DEBUG_LINES : SM_DEBUG_SCOPES));
+	SM_TRY(sm_debug_sections_open(&dwarf->main, elf,
+				      opts.variables ? SM_DEBUG_VARIABLES
+				      : opts.lines   ? SM_DEBUG_LINES
+						     : SM_DEBUG_SCOPES));
 	if (supplement) {
 		/* With its lines, since libdw refuses a file that has only strings. */
 		SM_TRY(sm_debug_sections_open(&dwarf->supplement, supplement, SM_DEBUG_LINES));
@@ -171,6 +175,33 @@ struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 	return dwarf->opts.lines ? place_address(dwarf, unit, address, &locations[*count - 1]) : NULL;
 }
 
+struct sm_error *sm_dwarf_global(struct sm_dwarf *dwarf, uint64_t address, const char **name,
+				 const struct sm_type **type)
+{
+	return sm_variables_global(&dwarf->variables, &dwarf->main, address, name, type);
+}
+
+struct sm_error *sm_dwarf_locals(struct sm_dwarf *dwarf, uint64_t address, sm_locals *locals)
+{
+	struct sm_dwarf_unit *unit;
+	uint32_t scope;
+
+	SM_TRY(sm_debug_sections_need(&dwarf->main, UINT64_MAX)); /* a type may lie in any unit */
+	SM_TRY(sm_dwarf_find_unit(&dwarf->units, address, &unit));
+	if (!unit || unit->split)
+		return NULL;
+	SM_TRY(sm_dwarf_find_scope(&dwarf->scopes, &dwarf->units, unit, address, &scope));
+	while (scope != SM_NONE && dwarf->scopes.items[scope].parent != SM_NONE)
+		scope = dwarf->scopes.items[scope].parent;
+	return scope == SM_NONE ? NULL
+				: sm_variables_locals(&dwarf->variables, &dwarf->scopes.items[scope].die, locals);
+}
+
+struct sm_types *sm_dwarf_types(struct sm_dwarf *dwarf)
+{
+	return &dwarf->variables.types;
+}
+
 struct sm_error *sm_dwarf_shortcoming(const struct sm_dwarf *dwarf)
 {
 	if (dwarf->units.is_damaged)
@@ -189,6 +220,7 @@ void sm_dwarf_free(struct sm_dwarf *dwarf)
 	if (!dwarf)
 		return;
 	sm_dwarf_scopes_clear(&dwarf->scopes);
+	sm_variables_clear(&dwarf->variables);
 	sm_dwarf_units_clear(&dwarf->units);
 	sm_map_clear(&dwarf->texts);
 	sm_arena_clear(&dwarf->arena);

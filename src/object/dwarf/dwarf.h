@@ -2,6 +2,7 @@
 #pragma once
 
 #include "object/dwarf/split.h"
+#include "object/dwarf/variables.h"
 #include "object/location.h"
 
 struct sm_dwarf;
@@ -9,6 +10,7 @@ struct sm_dwarf;
 struct sm_dwarf_opts {
 	bool inlines, lines, demangle;
 	struct sm_split_places places;
+	bool variables;
 };
 
 /** The file that dwz moved shared entries to. */
@@ -30,6 +32,12 @@ struct sm_error *sm_dwarf_open(struct sm_elf *elf, struct sm_elf *supplement, st
  */
 struct sm_error *sm_dwarf_locate(struct sm_dwarf *dwarf, uint64_t address,
 				 struct sm_location locations[SM_MAX_INLINE_DEPTH], size_t *count);
+
+/** These need `variables` among the options, and do not look into split DWARF. See variables.h. */
+struct sm_error *sm_dwarf_global(struct sm_dwarf *dwarf, uint64_t address, const char **name,
+				 const struct sm_type **type);
+struct sm_error *sm_dwarf_locals(struct sm_dwarf *dwarf, uint64_t address, sm_locals *locals);
+struct sm_types *sm_dwarf_types(struct sm_dwarf *dwarf);
 
 /** What kept earlier lookups from being complete, or NULL: damage, or split DWARF whose file is missing. */
 struct sm_error *sm_dwarf_shortcoming(const struct sm_dwarf *dwarf);

@@ -31,7 +31,9 @@ static bool is_needed(const char *name, enum sm_debug_use use)
 	for (size_t i = 0; i < SM_COUNT(for_scopes); i++)
 		if (!strcmp(name, for_scopes[i]))
 			return true;
-	return use == SM_DEBUG_LINES && !strcmp(name, "line");
+	if (use == SM_DEBUG_VARIABLES && (sm_starts_with(name, "loc") || !strcmp(name, "types")))
+		return true;
+	return use >= SM_DEBUG_LINES && !strcmp(name, "line");
 }
 
 static struct sm_error *inflate_section(struct sm_debug_sections *sections, const struct sm_section *section)

@@ -20,7 +20,8 @@ struct sm_debug_sections {
 	size_t info_size;
 };
 
-enum sm_debug_use { SM_DEBUG_SCOPES, SM_DEBUG_LINES /* and scopes */, SM_DEBUG_FRAMES };
+/** Each of the first three needs what those before it do. */
+enum sm_debug_use { SM_DEBUG_SCOPES, SM_DEBUG_LINES, SM_DEBUG_VARIABLES, SM_DEBUG_FRAMES };
 
 struct sm_error *sm_debug_sections_open(struct sm_debug_sections *sections, struct sm_elf *elf, enum sm_debug_use use);
 

@@ -102,15 +102,17 @@ static struct sm_error *open_dwarf(struct sm_module *module)
 
 	module->has_tried_dwarf = true;
 	/* The DWARF of a kernel module would need relocating. */
-	if (!(opts->inlines || opts->lines) || !elf || !sm_elf_has_dwarf(elf) || elf->header.e_type == ET_REL)
+	if (!(opts->inlines || opts->lines || opts->variables) || !elf || !sm_elf_has_dwarf(elf) ||
+	    elf->header.e_type == ET_REL)
 		return NULL;
 	SM_TRY(sm_module_find_supplement(module, elf));
 
 	struct sm_split_places places = { module->symbolizer->root, module->id.path,
 					  binary->code ? binary->code->path : NULL };
-	return sm_dwarf_open(elf, binary->supplement,
-			     (struct sm_dwarf_opts){ opts->inlines, opts->lines, opts->demangle, places },
-			     &module->dwarf);
+	return sm_dwarf_open(
+		elf, binary->supplement,
+		(struct sm_dwarf_opts){ opts->inlines, opts->lines, opts->demangle, places, opts->variables },
+		&module->dwarf);
 }
 
 static bool uses_go_table(const struct sm_module *module)
@@ -261,6 +263,24 @@ struct sm_error *sm_module_function(struct sm_module *module, uint64_t address, 
 	if (module->id.kind == SM_MODULE_JIT)
 		SM_TRY(sm_jit_function(module, address, time, out));
 	return out->symbol.name ? NULL : sm_module_tolerate(module, find_symbol(module, address, &out->symbol));
+}
+
+struct sm_error *sm_module_examine(struct sm_module *module, uint64_t address, bool wants_dwarf,
+				   struct sm_error *(*examine)(void *context, const struct sm_module_files *files),
+				   void *context)
+{
+	SM_LOCK(&module->lock);
+	struct sm_module_files files = { &module->binary };
+
+	SM_TRY(load(module));
+	if (!module->binary.code && !module->binary.debug)
+		return NULL;
+	if (wants_dwarf && !module->has_tried_dwarf)
+		SM_TRY(sm_module_tolerate(module, open_dwarf(module)));
+	files.dwarf = wants_dwarf ? module->dwarf : NULL;
+	if (!address_in_binary(module, address, &files.address))
+		files.address = 0;
+	return sm_module_tolerate(module, examine(context, &files));
 }
 
 const char *sm_module_binary(struct sm_module *module)
