@@ -10,12 +10,14 @@ import operator
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from mmap import MAP_PRIVATE, PROT_EXEC, PROT_READ
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 # A sample's fields
 IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD, RAW, BRANCH_STACK, REGS_USER, STACK_USER, IDENTIFIER, AUX_DATA = (
     1 << bit for bit in (0, 1, 2, 4, 5, 7, 8, 10, 11, 12, 13, 16, 20))
+ADDR, WEIGHT, DATA_SRC, WEIGHT_STRUCT = (1 << bit for bit in (3, 14, 15, 24))
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 # The places of an event's flags
@@ -29,6 +31,7 @@ MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, AUX, ITRACE_START, SWITCH, SWITCH_C
 ATTR, ROUND, ID_INDEX, AUXTRACE_INFO, AUXTRACE, TIME_CONV, FEATURE, COMPRESSED = 64, 68, 69, 70, 71, 79, 80, 81
 # A record's `misc`
 KERNEL, USER, IS_EXEC, IS_SWITCH_OUT, HAS_BUILD_ID, IS_PREEMPTED = 1, 2, 1 << 13, 1 << 13, 1 << 14, 1 << 14
+IS_DATA, IS_EXACT = 1 << 13, 1 << 14
 # Features
 HOST, RELEASE, ARCH, CPU_COUNTS, CPUID, EVENT_NAMES, PMU_NAMES, AUXTRACE_INDEX = 3, 4, 6, 7, 9, 12, 16, 18
 
@@ -99,14 +102,16 @@ class Writer:
     # Samples
 
     def sample(self, event: int, id: int, ip: int, pid: int, tid: int, time: int, cpu: int, period: int,
-               tail: bytes = b"", misc: int = USER) -> bytes:
+               tail: bytes = b"", misc: int = USER, address: int = 0) -> bytes:
         """Leaves out the fields that the event does not have."""
         head, chosen = self._sample_heads[event]
-        return head.pack(*chosen((SAMPLE, misc, head.size + len(tail), id, ip, pid, tid, time, cpu, period))) + tail
+        size = head.size + len(tail)
+        return head.pack(*chosen((SAMPLE, misc, size, id, ip, pid, tid, time, address, cpu, period))) + tail
 
     def sample_tail(self, event: int, chain: Sequence[int] = (), totals: Sequence[tuple[int, int]] = (),
                     times: Sequence[int] = (0, 0), branches: Sequence[Sequence[int]] = (),
-                    registers: Sequence[int] = (), copy: bytes = b"", aux: bytes = b"", raw: bytes = b"") -> bytes:
+                    registers: Sequence[int] = (), copy: bytes = b"", aux: bytes = b"", raw: bytes = b"",
+                    weight: int = 0, source: int = 0) -> bytes:
         """The fields of varying size, which many samples can share. `totals` has each counter's value and id."""
         fields, tail = self.events[event].fields, b""
         if fields & READ:
@@ -117,11 +122,15 @@ class Writer:
             raw += bytes(-(len(raw) + 4) % 8)
             tail += self.pack("I", len(raw)) + raw
         if fields & BRANCH_STACK:
-            tail += self.words([len(branches), *(word for branch in branches for word in (*branch, 0))])
+            tail += self.words([len(branches), *(word for branch in branches for word in (*branch, 0)[:3])])
         if fields & REGS_USER:
             tail += self.words([2, *registers])  # 2 is the 64-bit ABI
         if fields & STACK_USER:
             tail += self.words([len(copy)]) + copy + self.words([len(copy)])
+        if fields & (WEIGHT | WEIGHT_STRUCT):
+            tail += self.words([weight])
+        if fields & DATA_SRC:
+            tail += self.words([source])
         if fields & AUX_DATA:
             tail += self.words([len(aux)]) + aux
         return tail
@@ -143,12 +152,13 @@ class Writer:
         return self.side_band(who, MMAP, body, KERNEL if who.pid == -1 else USER)
 
     def mmap2(self, who: SampleId, path: Text, start: int, size: int, offset: int = 0, build_id: bytes = b"",
-              inode: int = 0) -> bytes:
+              inode: int = 0, protection: int = PROT_READ | PROT_EXEC,
+              flags: int = MAP_PRIVATE) -> bytes:
         identity = self.pack("B3x20s", len(build_id), build_id) if build_id else self.words([0, inode, 0])
-        readable_and_executable, private = 5, 2
         body = (self.pack("iiQQQ", who.pid, who.tid, start, size, offset) + identity
-                + self.pack("II", readable_and_executable, private) + terminated(path))
-        return self.side_band(who, MMAP2, body, (KERNEL if who.pid == -1 else USER) | HAS_BUILD_ID * bool(build_id))
+                + self.pack("II", protection, flags) + terminated(path))
+        misc = HAS_BUILD_ID * bool(build_id) | IS_DATA * (not protection & PROT_EXEC)
+        return self.side_band(who, MMAP2, body, (KERNEL if who.pid == -1 else USER) | misc)
 
     def task(self, who: SampleId, kind: int, parent: int) -> bytes:
         """A FORK or an EXIT."""
@@ -256,7 +266,8 @@ class Writer:
 @functools.cache
 def _sample_head(order: str, fields: int) -> tuple[struct.Struct, Callable[[tuple[int, ...]], tuple[int, ...]]]:
     """The layout of a sample up to its period, and what picks its values from those of every field."""
-    every = [(IDENTIFIER, "Q"), (IP, "Q"), (TID, "i"), (TID, "i"), (TIME, "Q"), (CPU, "I4x"), (PERIOD, "Q")]
+    every = [(IDENTIFIER, "Q"), (IP, "Q"), (TID, "i"), (TID, "i"), (TIME, "Q"), (ADDR, "Q"), (CPU, "I4x"),
+             (PERIOD, "Q")]
     present = {place: layout for place, (field, layout) in enumerate(every, 3) if fields & field}
     return struct.Struct(order + "IHH" + "".join(present.values())), operator.itemgetter(0, 1, 2, *present)
 

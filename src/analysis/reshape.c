@@ -218,7 +218,8 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 	if (opts->focus.count || opts->ignore.count || opts->callers) {
 		SM_TRY(match_paths(&reshaper));
 	} else if (view->is_tree && !view->is_inverted && !sm_view_removes_frames(opts) &&
-		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile)) {
+		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile) &&
+		   view->profile->data_rows != SM_DATA_LINES) {
 		reshaped->tree = view->profile->tree;
 		reshaped->label_of_frame = labelling->of_frame;
 		return NULL;

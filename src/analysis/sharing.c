@@ -94,29 +94,74 @@ static uint64_t mask_of(const struct sm_line_user *user)
 	return (UINT64_MAX >> (SM_CACHE_LINE - user->size)) << user->offset;
 }
 
-/* With no write among the samples, bytes that several threads touched may only have been read. */
-static enum sm_sharing_kind judge(const struct sm_contended_line *line)
+/* The samples on a line, and on each of its bytes. */
+struct traffic {
+	double all, at[SM_CACHE_LINE];
+};
+
+struct thread_traffic {
+	struct traffic writes, accesses;
+};
+
+static void add_traffic(struct traffic *traffic, const struct sm_line_user *user, uint64_t samples)
 {
-	const struct sm_line_user *end = line->users + line->user_count, *first_at[SM_CACHE_LINE] = { 0 };
-	uint64_t by_several = 0, written = 0, truly = 0;
-	bool has_several_threads = false, has_several_fields = false;
+	traffic->all += (double)samples;
+	for (unsigned byte = user->offset; byte < user->offset + user->size; byte++)
+		traffic->at[byte] += (double)samples;
+}
+
+static void add_user(struct thread_traffic *thread, const struct sm_line_user *user)
+{
+	add_traffic(&thread->writes, user, user->stores ?: user->writes ? user->loads : 0);
+	add_traffic(&thread->accesses, user, user->loads + user->stores);
+}
+
+/* The share of the other threads' writes that fell on @user's bytes; of their loads, if no write was sampled. */
+static double overlap(const struct thread_traffic *line, const struct thread_traffic *own,
+		      const struct sm_line_user *user)
+{
+	bool has_writes = line->writes.all > own->writes.all;
+	const struct traffic *all = has_writes ? &line->writes : &line->accesses;
+	const struct traffic *mine = has_writes ? &own->writes : &own->accesses;
+	double most = 0;
+
+	for (unsigned byte = user->offset; byte < user->offset + user->size; byte++)
+		most = SM_MAX(most, all->at[byte] - mine->at[byte]);
+	return most / (all->all - mine->all);
+}
+
+/*
+ * A sample found the line in another core's cache because some other thread wrote to it. It counts as true sharing as
+ * far as the others write the same bytes, so that a few stray accesses change nothing.
+ */
+static struct sm_error *judge(struct sm_contended_line *line)
+{
+	const struct sm_line_user *end = line->users + line->user_count;
+	SM_SCOPED(sm_map) places = { 0 }; /* in `threads`, by thread and counted from 1 */
+	SM_AUTO_FREE SM_VEC(struct thread_traffic) threads = { 0 };
+	struct thread_traffic whole = { 0 };
+	double truly = 0;
+	uint64_t *place;
 
 	for (const struct sm_line_user *user = line->users; user < end; user++) {
-		has_several_threads |= user->task->tid != line->users->task->tid;
-		has_several_fields |= !(mask_of(user) & mask_of(line->users));
-		written |= user->writes ? mask_of(user) : 0;
-		for (unsigned byte = user->offset; byte < user->offset + user->size; byte++) {
-			first_at[byte] = first_at[byte] ?: user;
-			by_several |= (uint64_t)(first_at[byte]->task->tid != user->task->tid) << byte;
-		}
+		SM_TRY(sm_map_slot(&places, (uint32_t)user->task->tid, &place));
+		if (!*place)
+			SM_TRY(sm_vec_resize(&threads, *place = threads.count + 1));
+		add_user(&threads.items[*place - 1], user);
+		add_user(&whole, user);
 	}
-	if (!has_several_threads || (!written && by_several && has_several_fields))
-		return SM_SHARING_UNCLEAR;
+	if (threads.count < 2)
+		return NULL;
 	for (const struct sm_line_user *user = line->users; user < end; user++)
-		truly += mask_of(user) & by_several & (written ?: UINT64_MAX) ? user->contended : 0;
-	return (double)truly >= NEARLY_ALL * (double)line->contended	     ? SM_SHARING_TRUE
-	       : (double)truly <= (1 - NEARLY_ALL) * (double)line->contended ? SM_SHARING_FALSE
-									     : SM_SHARING_BOTH;
+		truly += (double)user->contended *
+			 overlap(&whole, &threads.items[sm_map_get(&places, (uint32_t)user->task->tid, 0) - 1], user);
+	truly /= (double)line->contended;
+	/* With no write among the samples, bytes that several threads touched may only have been read. */
+	line->kind = truly <= 1 - NEARLY_ALL ? SM_SHARING_FALSE
+		     : truly >= NEARLY_ALL   ? SM_SHARING_TRUE
+		     : whole.writes.all > 0  ? SM_SHARING_BOTH
+					     : SM_SHARING_UNCLEAR;
+	return NULL;
 }
 
 struct sm_error *sm_sharing_find(const struct sm_profile *profile, struct sm_sharing *sharing)
@@ -137,7 +182,7 @@ struct sm_error *sm_sharing_find(const struct sm_profile *profile, struct sm_sha
 	}
 	/* The threads of different runs never met. */
 	sm_vec_each (line, &sharing->lines)
-		line->kind = is_one_run ? judge(line) : SM_SHARING_UNCLEAR;
+		SM_TRY(is_one_run && line->contended ? judge(line) : NULL);
 	return NULL;
 }
 

@@ -102,6 +102,13 @@ static struct sm_error *find_operand(struct sm_data_namer *namer, struct sm_code
 	if (!site.module || sm_module_kind(site.module) == SM_MODULE_JIT)
 		return NULL;
 
+	struct sm_recent_operand *recent =
+		&namer->recent_operands[sm_hash_u64(site.address) % SM_COUNT(namer->recent_operands)];
+	if (recent->site.module == site.module && recent->site.address == site.address) {
+		*operand = recent->operand;
+		return NULL;
+	}
+
 	uint32_t id = sm_intern_find(&namer->sites, &site, sizeof(site));
 	if (id == SM_NONE) {
 		SM_TRY(sm_module_examine(site.module, site.address, true, read_function,
@@ -109,7 +116,7 @@ static struct sm_error *find_operand(struct sm_data_namer *namer, struct sm_code
 		SM_TRY(add_operand(namer, site, *operand));
 		id = sm_intern_find(&namer->sites, &site, sizeof(site));
 	}
-	*operand = namer->operands.items[id];
+	*recent = (struct sm_recent_operand){ site, *operand = namer->operands.items[id] };
 	return NULL;
 }
 
@@ -135,13 +142,24 @@ static struct sm_error *find_symbol(void *context, const struct sm_module_files 
 	return sm_global_find(files->binary, files->dwarf, search->address, &search->global);
 }
 
-/* Leaves the name in `text`, if there is a variable. DWARF is opened only once there is. */
+static struct sm_recent_name *recent_name(struct sm_data_namer *namer, const void *owner, uint64_t address)
+{
+	return &namer->recent_names[sm_hash_u64((uintptr_t)owner + address) % SM_COUNT(namer->recent_names)];
+}
+
+/* Gives no name if there is no variable. DWARF is opened only once there is. */
 static struct sm_error *name_global(struct sm_data_namer *namer, struct sm_module *module, uint64_t address,
 				    uint64_t linked, struct sm_datum *datum)
 {
 	__auto_type recent = &namer->recent_globals[sm_hash_u64(address >> 16) % SM_COUNT(namer->recent_globals)];
+	struct sm_recent_name *named = recent_name(namer, module, linked);
 	struct search search = { linked };
 
+	if (linked && named->owner == module && named->address == linked) {
+		datum->name = named->name;
+		datum->size = named->size;
+		return NULL;
+	}
 	if (linked && recent->module == module && linked - recent->global.start < recent->global.size) {
 		search.global = recent->global;
 	} else {
@@ -153,23 +171,45 @@ static struct sm_error *name_global(struct sm_data_namer *namer, struct sm_modul
 		recent->global = search.global;
 	}
 
-	uint64_t size = search.global.name ? sm_global_describe(&search.global, search.address, &namer->text) : 0;
+	if (!search.global.name)
+		return NULL;
+
+	uint64_t size = sm_global_describe(&search.global, search.address, &namer->text);
 	datum->size = size <= LARGEST_SCALAR ? (uint32_t)size : 0;
+	SM_TRY(keep_text(namer, &datum->name));
+	if (linked)
+		*named = (struct sm_recent_name){ module, linked, datum->name, datum->size };
 	return NULL;
 }
 
-static void name_region(const struct sm_data_region *region, struct sm_buf *out)
+/* Of a mapped file, or else @text. */
+static struct sm_error *name_whole(struct sm_data_namer *namer, const struct sm_module *module, const char *text,
+				   uint32_t *name)
+{
+	const void *owner = module ?: (const void *)text;
+	struct sm_recent_name *named = recent_name(namer, owner, 0);
+
+	if (named->owner != owner || named->address) {
+		text = module ? sm_basename(sm_module_path(module)) : text;
+		sm_buf_printf(&namer->text, *text == '[' ? "%s" : "[%s]", text);
+		SM_TRY(keep_text(namer, name));
+		*named = (struct sm_recent_name){ owner, 0, *name };
+	}
+	*name = named->name;
+	return NULL;
+}
+
+static struct sm_error *name_region(struct sm_data_namer *namer, const struct sm_data_region *region, uint32_t *name)
 {
 	static const char *const names[] = { [SM_MEMORY_ANONYMOUS] = "[anon]",
 					     [SM_MEMORY_RESERVED] = "[unknown]",
 					     [SM_MEMORY_HEAP] = "[heap]",
 					     [SM_MEMORY_STACK] = STACK_NAME };
-	const char *file = region->module ? sm_basename(sm_module_path(region->module)) : NULL;
 
-	if (file)
-		sm_buf_printf(out, *file == '[' ? "%s" : "[%s]", file);
-	else
-		sm_buf_puts(out, region->mapping && region->mapping->is_shared ? "[shared]" : names[region->memory]);
+	if (region->module)
+		return name_whole(namer, region->module, NULL, name);
+	return name_whole(namer, NULL,
+			  region->mapping && region->mapping->is_shared ? "[shared]" : names[region->memory], name);
 }
 
 struct sm_error *sm_data_name(struct sm_data_namer *namer, const struct sm_space *space, uint64_t address,
@@ -190,10 +230,7 @@ struct sm_error *sm_data_name(struct sm_data_namer *namer, const struct sm_space
 		SM_TRY(name_global(namer, region ? region->module : kernel, address,
 				   region ? address - region->shift : 0, datum));
 	if (datum->size)
-		return keep_text(namer, &datum->name);
-
-	if (namer->text.size)
-		SM_TRY(keep_text(namer, &datum->name));
+		return NULL;
 	SM_TRY(find_operand(namer, site, &operand));
 	datum->size = operand.size;
 	if (datum->name != SM_NONE)
@@ -204,10 +241,8 @@ struct sm_error *sm_data_name(struct sm_data_namer *namer, const struct sm_space
 	if (!is_stack && operand.kind == SM_REFERS_TO_TYPE && (datum->name = operand.name) != SM_NONE)
 		return NULL;
 	if (region && !is_stack)
-		name_region(region, &namer->text);
-	else
-		sm_buf_puts(&namer->text, region ? STACK_NAME : "[kernel]");
-	return keep_text(namer, &datum->name);
+		return name_region(namer, region, &datum->name);
+	return name_whole(namer, NULL, region ? STACK_NAME : "[kernel]", &datum->name);
 }
 
 void sm_data_namer_clear(struct sm_data_namer *namer)

@@ -33,6 +33,15 @@ struct sm_data_namer {
 		const struct sm_module *module;
 		struct sm_global_data global;
 	} recent_globals[64];
+	struct sm_recent_operand {
+		struct sm_code_site site;
+		struct sm_named_operand operand;
+	} recent_operands[512];
+	struct sm_recent_name {
+		const void *owner; /* a module, or the text itself */
+		uint64_t address;  /* in the module, of a variable; 0 for the name of the whole */
+		uint32_t name, size;
+	} recent_names[512];
 	struct sm_intern functions;		  /* those that were read, each a struct sm_code_site */
 	struct sm_intern sites;			  /* likewise, instructions */
 	SM_VEC(struct sm_named_operand) operands; /* in the order of `sites` */

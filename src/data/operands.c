@@ -268,6 +268,11 @@ static struct sm_error *execute(struct flow *flow, const struct step *step, stru
 			SM_TRY(load(flow, step, state, moved(accessed, effect->offset - operation->effects->offset),
 				    &results[i]));
 	}
+	bool adds_pointer = operation->adds_loaded && !held_by(state, operation->summed_into).kind;
+	if (adds_pointer) {
+		SM_TRY(load(flow, step, state, accessed, &sum));
+		sum.is_indexed = sum.kind;
+	}
 	/* arm64's load with an offset in a register has no effect listed. */
 	struct sm_referent loaded = { 0 };
 	if (!flow->x86 && operation->accessed.index != SM_NO_REGISTER && operation->accessed_size == sizeof(uint64_t))
@@ -278,7 +283,7 @@ static struct sm_error *execute(struct flow *flow, const struct step *step, stru
 	for (size_t i = 0; i < operation->effect_count; i++)
 		if (operation->effects[i].kind != SM_EFFECT_STORE && operation->effects[i].reg < REGISTERS)
 			state->of[operation->effects[i].reg] = results[i];
-	if (operation->sum.exists && operation->summed_into < REGISTERS)
+	if ((operation->sum.exists || adds_pointer) && operation->summed_into < REGISTERS)
 		state->of[operation->summed_into] = sum;
 	return NULL;
 }

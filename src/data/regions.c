@@ -4,8 +4,9 @@
 
 enum {
 	MAPPINGS_OF_A_BINARY = 8, /* at most, between its code and any of its variables */
-	ARENA = 64 << 20,	  /* the size and the alignment of a thread's heap in glibc */
+	ARENA = 64 << 20,	  /* the alignment of a thread's heap in glibc, which reserves twice that */
 	LARGEST_GUARD = 64 << 10,
+	FURTHEST_HEAP = 1 << 30, /* from the end of a program, by address space randomization */
 };
 
 static struct sm_error *take_elf(void *context, const struct sm_module_files *files)
@@ -55,6 +56,18 @@ static bool extent_of(const struct sm_elf *elf, const struct sm_mapping *code, s
 	return is_placed && extent->start < extent->end;
 }
 
+/* The kernel calls a heap anonymous until it first grows. No other mapping is put just above a program, and alone. */
+static bool is_first_heap(const struct sm_space *space, const struct sm_data_region *region, uint64_t program_end)
+{
+	if (region->memory != SM_MEMORY_ANONYMOUS || region->mapping->is_shared)
+		return false;
+
+	const struct sm_mapping *mapping = region->mapping, *above = sm_space_above(space, mapping->end - 1);
+	const struct sm_mapping *below = sm_space_below(space, mapping->start - 1);
+	return below && below->start < program_end && mapping->start < program_end + FURTHEST_HEAP && above &&
+	       above->start - mapping->end > FURTHEST_HEAP;
+}
+
 /* Makes @region the binary whose code is nearest on one side, if that holds @address; else keeps it clear of that. */
 static struct sm_error *consider_binary(struct sm_data_regions *regions, const struct sm_space *space, uint64_t address,
 					bool is_below, struct sm_data_region *region)
@@ -71,6 +84,8 @@ static struct sm_error *consider_binary(struct sm_data_regions *regions, const s
 		SM_TRY(elf_of(regions, code->module, &elf));
 	if (!elf || !extent_of(elf, code, &extent))
 		return NULL;
+	if (address >= extent.end && is_first_heap(space, region, extent.end))
+		region->memory = SM_MEMORY_HEAP;
 	if (address >= extent.end)
 		region->start = SM_MAX(region->start, extent.end);
 	else if (address < extent.start)
@@ -93,7 +108,7 @@ static enum sm_memory memory_of(const struct sm_space *space, const struct sm_ma
 {
 	if (mapping->memory != SM_MEMORY_ANONYMOUS || mapping->is_shared)
 		return mapping->memory == SM_MEMORY_CODE ? SM_MEMORY_FILE : mapping->memory;
-	if (mapping->start % ARENA == 0 && is_reserved_at(space, mapping->end, ARENA))
+	if (mapping->start % ARENA == 0 && is_reserved_at(space, mapping->end, 2 * ARENA))
 		return SM_MEMORY_HEAP;
 	return is_reserved_at(space, mapping->start - 1, LARGEST_GUARD) ? SM_MEMORY_STACK : SM_MEMORY_ANONYMOUS;
 }

@@ -16,12 +16,13 @@ struct sm_load_opts {
 	bool by_cpu;	/* keep the CPU in each task */
 	bool by_branch; /* fill the tree with source;target pairs of branch records, not with stacks */
 	enum sm_data_rows data_rows;
-	bool may_lack_data; /* `data_rows` are wanted only if the input has memory samples */
-	bool names_data;    /* in single samples */
-	size_t most_lines;  /* as for sm_lines_add() */
-	bool by_argument;   /* a region's arguments are part of its name */
-	bool timeline;	    /* keep SM_FINE_SLICES slices a block */
-	bool exact_totals;  /* keep even a negligible remainder of what was counted and not sampled */
+	bool may_lack_data;    /* `data_rows` are wanted only if the input has memory samples */
+	bool names_data;       /* in single samples */
+	bool untimed_accesses; /* no interval or timeline is made of memory samples */
+	size_t most_lines;     /* as for sm_lines_add() */
+	bool by_argument;      /* a region's arguments are part of its name */
+	bool timeline;	       /* keep SM_FINE_SLICES slices a block */
+	bool exact_totals;     /* keep even a negligible remainder of what was counted and not sampled */
 	struct sm_filter filter;
 	sm_names columns; /* names for the value columns of folded input, across the files in order */
 	unsigned threads; /* 0: one for each CPU */

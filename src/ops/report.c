@@ -40,6 +40,9 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (opts->view.heaviest && !opts->show.count && !opts->view.focus.count && !opts->view.ignore.count &&
 	    job->inputs.count == 1)
 		job->load.most_lines = LINES_FOR_A_SCREEN;
+	job->load.untimed_accesses = job->load.data_rows && writer && !writer->wants_timeline &&
+				     strcmp(writer->name, "pprof") != 0 && !opts->sort &&
+				     !opts->metrics.definitions.count && !opts->metrics.selected.count;
 	opts->prefers_latency = !writer || !strcmp(writer->name, "table") || !strcmp(writer->name, "html") ||
 				!strcmp(writer->name, "svg");
 	opts->overview &= opts->view.by == SM_BY_PATH;

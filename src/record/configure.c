@@ -168,6 +168,8 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	attr->read_format = plan->tracking.read_format | (spec->sample_read ? PERF_FORMAT_GROUP : 0);
 	attr->sample_type = SM_RECORD_STAMP | PERF_SAMPLE_IP | (spec->sample_read ? PERF_SAMPLE_READ : 0);
 	if (spec->only_read) {
+		if (spec->samples_memory) /* perf prints a field only if every event has it */
+			sm_plan_configure_memory(attr);
 		attr->sample_period = attr->freq = attr->precise_ip = 0;
 		return NULL;
 	}
@@ -175,7 +177,10 @@ static struct sm_error *configure_event(const struct sm_record_request *request,
 	SM_TRY(set_rate(request, plan, spec));
 	SM_TRY(set_branches(request, spec));
 	SM_TRY(sm_plan_set_stacks(request, plan, spec));
-	return spec->samples_memory ? sm_plan_configure_memory(request, spec) : set_precision(request, spec);
+	if (!spec->samples_memory)
+		return set_precision(request, spec);
+	sm_plan_configure_memory(&spec->attr);
+	return NULL;
 }
 
 /* Frequency mode misplaces the faults of short phases, and is kept only for the start. See weigh_fault(). */

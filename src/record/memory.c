@@ -63,7 +63,7 @@ static struct sm_error *add(const struct sm_record_request *request, struct sm_r
 	for (struct sm_event_spec *spec = list->specs.items + first; spec < list->specs.items + list->specs.count;
 	     spec++) {
 		spec->only_read = strstr(spec->name, "mem-loads-aux");
-		spec->samples_memory = !spec->only_read;
+		spec->samples_memory = true;
 		if (!request->opts->frequency && !request->opts->period)
 			spec->attr.sample_period = period;
 		if (plan->user_only)
@@ -151,18 +151,11 @@ struct sm_error *sm_plan_add_memory(const struct sm_record_request *request, str
 	return add(request, plan, "page-faults", 1);
 }
 
-struct sm_error *sm_plan_configure_memory(const struct sm_record_request *request, struct sm_event_spec *spec)
+void sm_plan_configure_memory(struct perf_event_attr *attr)
 {
-	struct perf_event_attr *attr = &spec->attr;
-
 	attr->sample_type |= PERF_SAMPLE_ADDR;
 	if (attr->type == PERF_TYPE_SOFTWARE)
-		return NULL;
+		return;
 	attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	attr->precise_ip = 2;
-	if (sm_event_is_on_core(spec) && attr->sample_stack_user)
-		return sm_warn(request->notes,
-			       "a precise sample has the registers from after its instruction, so one on "
-			       "a push, pop, call or return may get wrong callers");
-	return NULL;
 }

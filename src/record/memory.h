@@ -8,8 +8,8 @@ enum { SM_SPE_PERIOD = 1 << 17 }; /* in operations; the CPU adds a random few */
 /** Appends the events to the plan's. */
 struct sm_error *sm_plan_add_memory(const struct sm_record_request *request, struct sm_record_plan *plan);
 
-/** Adds to what the samples of such an event hold. Call it once all else of @spec is set. */
-struct sm_error *sm_plan_configure_memory(const struct sm_record_request *request, struct sm_event_spec *spec);
+/** Adds to what the samples of such an event hold. */
+void sm_plan_configure_memory(struct perf_event_attr *attr);
 
 /** Such as "PEBS"; NULL if there are only page faults. */
 const char *sm_memory_sampler(const struct sm_pmus *pmus);

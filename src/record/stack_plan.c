@@ -11,6 +11,7 @@ enum {
 	SHORT_WAIT_MS = 10,	   /* for a busy CPU, which a ring must outlast */
 	LONG_WAIT_MS = 30,	   /* which it outlasts before copies grow past GOOD_COPY */
 	FAULT_PEAK = 4,		   /* the default rate of page faults is that of a program that does nothing else */
+	MEMORY_RATE = 2000,	   /* of loads, or of stores, at the periods that --mem gives them */
 	HIGHEST_RATE = 25000,	   /* of copies in a thread; above it the default is frame pointers */
 	HIGHEST_HIT_RATE = 1000000 /* of a software event or a tracepoint */
 };
@@ -44,6 +45,8 @@ static uint64_t asked_rate(const struct sm_record_opts *opts, const struct sm_ev
 
 	if (attr->freq && attr->sample_freq)
 		return attr->sample_freq;
+	if (spec->samples_memory && attr->sample_period && !counts_hits)
+		return MEMORY_RATE;
 	return period ? (counts_hits ? HIGHEST_HIT_RATE : sm_period_typical(spec, 1)) / period : opts->frequency;
 }
 
@@ -59,7 +62,6 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 {
 	const char *reason = NULL;
 	uint64_t rate = 0;
-	bool has_memory_samples = false;
 
 	plan->stacks = request->opts->stacks;
 	if (plan->stacks.kind == SM_CALL_GRAPH_AUTO && is_traced) /* a trace has stacks of its own */
@@ -75,10 +77,9 @@ struct sm_error *sm_plan_choose_stacks(const struct sm_record_request *request, 
 			reason = "an event has a call-graph or max-stack term";
 		if (sm_event_is_on_core(spec) && (spec->attr.precise_ip || spec->most_precise))
 			reason = "a precise sample cannot be unwound";
-		has_memory_samples |= spec->samples_memory && spec->attr.type != PERF_TYPE_SOFTWARE;
+		if (spec->samples_memory && !sm_event_is_software(&spec->attr) && !sm_event_is_on_core(spec))
+			reason = "IBS and SPE do not keep a sample's registers";
 	}
-	if (has_memory_samples)
-		reason = "a memory sample is older than the stack that would be copied for it";
 	if (!reason && rate > HIGHEST_RATE)
 		reason = "samples may come too fast to copy their stacks";
 	if (!reason || plan->stacks.is_given)

@@ -8,16 +8,18 @@ struct sm_access_columns {
 	uint32_t latency, hitm;
 };
 
-/** A sample that waits for its cache line to be named, which takes all the others on that line. */
+/** Samples that differ only in weight. They wait for their cache line's name, which takes all others on that line. */
 struct sm_line_touch {
 	uint64_t owner, place; /* the same for the same byte of memory */
-	uint64_t address, time, value;
+	uint64_t address, time;
 	sm_node_id node;
-	uint32_t task, latency;
+	uint32_t task;
 	sm_string_id data;
-	uint16_t event;
-	bool is_hitm, is_shared;
 	union sm_touched_bytes bytes;
+	uint16_t event;
+	uint16_t samples : 14, is_hitm : 1, is_shared : 1;
+	uint32_t latency; /* summed, as is `value` */
+	uint64_t value;
 };
 
 /** A zeroed value is ready. */
@@ -26,14 +28,17 @@ struct sm_accesses {
 	struct sm_map frames; /* by the address of their name */
 	struct sm_map events; /* the columns that had any */
 	bool has_address, has_level, has_latency, knows_hitm;
+	uint32_t last_event; /* among `events`, counted from 1 */
 	SM_VEC(struct sm_line_touch) touches;
+	struct sm_tally_recent *recent; /* places in `touches`, by hash */
+	size_t sifted;			/* how many of them were compared with those */
 };
 
 /** Takes *@node on to the frame of the data or the level, if the profile has such frames. */
 struct sm_error *sm_accesses_descend(struct sm_accesses *accesses, struct sm_stream *stream,
 				     const struct sm_stream_sample *sample, sm_node_id *node);
 
-/** Adds the latency and the hitm of the sample that @cell is of, at @time unless that is 0. */
+/** Adds the latency and the hitm of the samples that @cell is of, at @time unless that is 0. */
 struct sm_error *sm_accesses_add(const struct sm_access_columns *columns, struct sm_tally *tally, struct sm_cell cell,
 				 uint32_t latency, bool is_hitm, uint64_t time);
 

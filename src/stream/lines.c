@@ -49,7 +49,7 @@ static struct sm_error *sum_up(struct lines *lines, const struct sm_accesses *ac
 		struct line *line = &lines->list.items[*place - 1];
 		line->number = SM_MIN(line->number, touch->address / SM_CACHE_LINE);
 		line->cost += by_latency ? touch->latency : touch->value;
-		line->hitm += touch->bytes.is_from_peer;
+		line->hitm += touch->bytes.is_from_peer ? touch->samples : 0;
 	}
 	return NULL;
 }
@@ -76,7 +76,9 @@ static struct sm_error *choose(struct lines *lines, size_t most, bool by_hitm)
 static struct sm_error *add_touch(const struct lines *lines, const struct sm_line_touch *touch, sm_frame_id line,
 				  bool has_bytes)
 {
-	struct sm_cell cell = { .task = touch->task, .event = touch->event, .samples = 1, .value = touch->value };
+	struct sm_cell cell = {
+		.task = touch->task, .event = touch->event, .samples = touch->samples, .value = touch->value
+	};
 	struct sm_tally *tally = &lines->sink->tally;
 	sm_frame_id bytes;
 

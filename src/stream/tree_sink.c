@@ -76,7 +76,7 @@ static uint64_t periods_spanned(const struct perf_event_attr *attr, const struct
 }
 
 static struct sm_error *add_weights(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
-				    const struct sm_weights *weights, struct sm_cell cell)
+				    const struct sm_weights *weights, struct sm_cell cell, uint64_t time)
 {
 	const struct sm_last_sample *last = weights->last;
 
@@ -85,9 +85,7 @@ static struct sm_error *add_weights(struct sm_tree_sink *sink, const struct sm_p
 		cell.event = sink->opts.columns[weight->event];
 		cell.value = weight->value;
 		if (cell.event != SM_NONE)
-			SM_TRY(raw->fields & PERF_SAMPLE_TIME && raw->stamp.time
-				       ? sm_tally_add_at(&sink->tally, cell, raw->stamp.time)
-				       : sm_tally_add(&sink->tally, cell));
+			SM_TRY(time ? sm_tally_add_at(&sink->tally, cell, time) : sm_tally_add(&sink->tally, cell));
 	}
 	if (!last || !last->exists)
 		return NULL;
@@ -137,18 +135,22 @@ static struct sm_error *add_wait_sample(struct sm_tree_sink *sink, const struct 
 }
 
 static struct sm_error *add_access(struct sm_tree_sink *sink, const struct sm_perf_sample *raw,
-				   const struct sm_stream_sample *sample, struct sm_cell cell)
+				   const struct sm_stream_sample *sample, struct sm_cell cell, uint64_t time)
 {
 	const struct sm_weights *weights = &sample->weights;
-	uint64_t time = raw->fields & PERF_SAMPLE_TIME ? raw->stamp.time : 0;
 
 	cell.event = sink->opts.columns[raw->event];
+	cell.samples = 1;
 	if (cell.event == SM_NONE)
 		return NULL;
+	if (time && sink->opts.untimed_accesses) {
+		SM_TRY(sm_tally_cover(&sink->tally, time, time));
+		time = 0;
+	}
 	SM_TRY(sm_accesses_note(&sink->accesses, &sample->access, cell.event));
 	if (sink->stream->opts.profile->data_rows != SM_DATA_LINES || !sample->data) {
 		SM_TRY(sm_accesses_descend(&sink->accesses, sink->stream, sample, &cell.node));
-		SM_TRY(add_weights(sink, raw, weights, cell));
+		SM_TRY(add_weights(sink, raw, weights, cell, time));
 		return sm_accesses_add(&sink->accesses.columns, &sink->tally, cell, sample->access.latency,
 				       sample->access.is_hitm, time);
 	}
@@ -158,7 +160,7 @@ static struct sm_error *add_access(struct sm_tree_sink *sink, const struct sm_pe
 		if (weight->event == raw->event)
 			cell.value = weight->value;
 		else
-			SM_TRY(add_weights(sink, raw, &(struct sm_weights){ .list = { weight, 1 } }, cell));
+			SM_TRY(add_weights(sink, raw, &(struct sm_weights){ .list = { weight, 1 } }, cell, time));
 	}
 	return sm_accesses_hold(&sink->accesses, sink->stream, sample, cell, time);
 }
@@ -173,7 +175,10 @@ static struct sm_error *add_sample(struct sm_tree_sink *sink, const struct sm_pe
 					    raw));
 	if (sample->waiting)
 		return add_wait_sample(sink, raw, sample->waiting, cell);
-	return sample->is_access ? add_access(sink, raw, sample, cell) : add_weights(sink, raw, &sample->weights, cell);
+
+	uint64_t time = raw->fields & PERF_SAMPLE_TIME ? raw->stamp.time : 0;
+	return sample->is_access ? add_access(sink, raw, sample, cell, time)
+				 : add_weights(sink, raw, &sample->weights, cell, time);
 }
 
 static struct sm_error *take(struct sm_tree_sink *sink, const struct sm_perf_sample *raw, uint64_t time, bool counts)

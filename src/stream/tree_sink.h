@@ -12,6 +12,7 @@ struct sm_tree_sink_opts {
 	bool timeline;
 	uint64_t duration; /* of the recording, if known, to spread waits over it no finer than need be */
 	struct sm_access_columns access_columns;
+	bool untimed_accesses; /* all go to the first slice, where they add up to far fewer cells */
 };
 
 struct sm_tree_sink {

@@ -44,6 +44,7 @@ struct sm_operation {
 	struct sm_sum accessed; /* the address of its operand in memory */
 	uint8_t accessed_size;	/* in bytes; 0 if unknown */
 	uint8_t summed_into;	/* the register that gets `sum`, where `effects` cannot say as much */
+	bool adds_loaded;	/* to that register, in place of a `sum` */
 	struct sm_sum sum;
 };
 

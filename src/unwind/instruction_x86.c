@@ -197,6 +197,7 @@ static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *
 	else if ((id == X86_INS_ADD || id == X86_INS_SUB) && whole_register(decoder, from) != SM_NO_REGISTER)
 		out->sum = (struct sm_sum){ true, out->summed_into, decoder->numbers[from->reg],
 					    id == X86_INS_ADD ? 1 : -1 };
+	out->adds_loaded = id == X86_INS_ADD && out->accessed.exists && to->size == decoder->architecture->word;
 }
 
 /* Capstone 4 often errs on whether an operand is written, so the last one counts as written unless it cannot be. */

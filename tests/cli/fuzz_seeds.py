@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import memory_data
 import perf_data
 import traced
 import tracing_data
@@ -132,14 +133,36 @@ def traces(symfs):
     return contents
 
 
+def memory_samples(symfs):
+    """The contents of a file of PEBS samples, and of two with SPE traces."""
+    program, file = symfs / symfs.relative_to("/") / "sharing", symfs / "made"
+    program.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cc", "-O1", "-g", ROOT / "tests/workloads/sharing.c", "-o", symfs / "sharing"], check=True)
+    shutil.copy(symfs / "sharing", program)
+    accesses = memory_data.Accesses(symfs / "sharing")
+    at, pid = accesses.at, memory_data.PID
+    accesses.map("[heap]", 0x9000, 0x1000)
+    for thread, address in enumerate([at["queue"], at["queue"] + 8, at["table"], 0x9010, 2**63]):
+        accesses.add("main;scan", address, memory_data.CONTENDED_LOAD, 90, thread)
+        accesses.add("count", address, memory_data.PLAIN_STORE, thread=thread)
+    yield accesses.save(file).read_bytes()
+    for context in pid, None:
+        trace = b"".join(memory_data.spe_record(at["scan"], at["queue"] + step, step, 9, step, context, step % 3 == 0)
+                         for step in range(1, 30))
+        yield memory_data.spe_file(file, symfs / "sharing", [trace, trace[:99]], [(0, 5, pid + 1)]).read_bytes()
+
+
 def make(folder):
     symfs = folder.parent / "symfs"
     symfs.mkdir(parents=True, exist_ok=True)
     subprocess.run(["cc", "-O1", "-no-pie", "-g", ROOT / "tests/workloads/truth.c", "-o", symfs / "truth"], check=True)
     perf = list(recordings("/truth"))
     pprof = run("report", "-", "--format", "pprof", input=perf[2]).stdout
+    pebs, *spe = memory_samples(symfs.absolute())
     seeds = {
         "perf_data": perf,
+        "memory": [pebs],
+        "spe": spe,
         "trace": traces(symfs) if platform.machine() == "x86_64" else perf[:1],
         "text": [TEXT, TEXT.replace("\n", "\r\n"), TEXT * 20, *TRACERS],
         "folded": ["# a title 1\napp;main;scan_[k] 3 1.5\napp;a b 2;c_[i] 1e3 0\n", "a;b 1\r\na 2"],

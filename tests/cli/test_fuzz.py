@@ -9,7 +9,7 @@ from harness import BUILD, ROOT
 
 TURNS = {"perf_data": 300, "trace": 20, "text": 1000, "folded": 300, "pprof": 1000, "self_profile": 1000,
          "formula": 300, "events": 300, "metric_file": 300, "jitdump": 1000, "machine_code": 100,
-         "symbol_list": 300, "gate": 100,
+         "symbol_list": 300, "gate": 100, "memory": 300, "spe": 300,
          "binary": 1000, "package": 300, "mangled": 300}
 
 

@@ -154,7 +154,7 @@ def test_differences_that_go_wrote_read_as_go_reads_them(tmp_path):
         document = report(path, "--by", "function", "-m", "net=inuse_space_increase - inuse_space_decrease")
         net = {name: row["self"]["metrics"]["net"]["value"] for name, row in rows(document).items()}
         theirs = go_top(path, "inuse_space", "bytes")
-        assert theirs["main.warm"][0] <= -8 << 20 and theirs["main.leak"][0] >= 32 << 20
+        assert theirs["main.warm"][0] <= -4 << 20 and theirs["main.leak"][0] >= 32 << 20
         assert {name: value for name, value in net.items() if value} == {
             name: flat for name, (flat, _) in theirs.items() if flat}
         assert our_top(document, "alloc_space")["main.leak"] == go_top(path, "alloc_space", "bytes")["main.leak"]

@@ -81,7 +81,8 @@ def test_a_leader_gives_the_known_split_and_ipc(made):
 
 
 def test_the_default_is_what_this_cpu_has(made):
-    assert list(totals(report(made / "default.data"))) == ["cycles", "instructions", "off-cpu", "runqueue"]
+    assert [event["name"] for event in report(made / "default.data")["events"]] == [
+        "cycles", "instructions", "off-cpu", "runqueue"]
     assert "warning" not in (made / "default.log").read_text()
 
 

@@ -208,3 +208,8 @@ def test_a_clock_gets_no_period_that_its_timer_cannot_keep(skylake):
 def test_a_group_is_read_again_while_a_child_exits(skylake):
     skylake.rule("child-exits", CYCLES)
     assert "could not be read" not in record(skylake, "-e", "{cycles,instructions}:S")[0]
+
+
+def test_some_cpus_cannot_tell_waiting(skylake):
+    result = run("record", "-o", skylake.folder / "data", "-C", "0", "--off-cpu", "true", env=skylake.env(), status=2)
+    assert "record all CPUs" in result.stderr and not skylake.opens()

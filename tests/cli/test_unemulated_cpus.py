@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import perf_data
 import standin
 from harness import report, run
 from standin import ARM_TYPE, CYCLES, INSTRUCTIONS
@@ -68,3 +69,16 @@ def test_big_little_opens_without_the_extended_type(tmp_path, options):
         ((ARM_TYPE + cpu // 2, number), cpu) for cpu in range(4) for number in (0x11, 8)}
     assert [metric["value"] for metric in report(machine.folder / "perf.data")["metrics"]
             if metric["name"] == "ipc"] == [1.5]
+
+
+@pytest.mark.parametrize("privileged, has_filter, config2", [(True, False, 0), (False, True, 1), (False, False, None)])
+def test_mem_uses_ibs_where_it_may(zen, privileged, has_filter, config2):
+    """ibs.c again: a period is a multiple of 16, and only its `swfilt` term, from 6.14, can leave out the kernel."""
+    zen.pmu("ibs_op", 11, {"cnt_ctl": "config:19"} | ({"swfilt": "config2:0"} if has_filter else {}))
+    zen.privileged, zen.any_event, zen.ibs = privileged, True, not has_filter
+    said = record(zen, "--mem")
+    wanted = perf_data.ADDR | perf_data.DATA_SRC | perf_data.WEIGHT
+    calls = {(call.config2, call.period % 16, call.sample_type & wanted, "exclude_kernel" in call.flags,
+              "exclude_guest" in call.flags) for call in zen.opens() if call.event[0] == 11}
+    assert calls == (set() if config2 is None else {(config2, 0, wanted, not privileged, False)})
+    assert ("IBS needs privilege" in said) == (config2 is None)

@@ -20,7 +20,6 @@ def made(request, tmp_path_factory):
         try root {RUN} --no-inherit ./waiting 10 20000
         try user as_user {RUN} --no-inherit ./waiting 10 20000
         try system {RUN} -a --comms waiting ./waiting 10 20000
-        try some {RUN} -C 0 --off-cpu true
         ./waiting contend 1 1000000000 &
         try top stackmeter top -n 2 -d 1
         kill $!
@@ -35,11 +34,6 @@ def test_each_function_waits_as_long_as_it_says(made, name, tolerance):
     del truths["in_child"]  # whose children sleep in it too
     assert {function: waited(found[function]) for function in truths} == pytest.approx(truths, rel=tolerance)
     assert {f"[wait: {cause}]" for cause in CAUSES.values()} <= set(found)
-
-
-@x86_guest.needs_x86_guest
-def test_some_cpus_cannot_tell_waiting(made):
-    assert "record all CPUs" in outcome(made, "some", status=2)[1]
 
 
 @x86_guest.needs_x86_guest

@@ -85,16 +85,16 @@ static struct sm_error *write_report(struct sm_profile *profile, enum sm_by by, 
 	return writer->write(report, output);
 }
 
-/* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
-static struct sm_error *parse_profile(void)
+static struct sm_error *read_profile(enum sm_by by, const char *letters)
 {
-	static const char *const letters[] = { NULL, "G4L4", "i100il4g4", "bcre", NULL };
 	const char *symfs = getenv("FUZZ_SYMFS"), *path = input.path;
-	struct sm_view_opts opts = { .by = (enum sm_by)(input.size / 8 % SM_BY_THREAD) };
+	struct sm_view_opts opts = { .by = by };
 	struct sm_load_opts load = { .symfs = symfs ? symfs : "/absent",
 				     .build_id_dir = "/absent",
 				     .threads = 1,
-				     .itrace = letters[input.size / 8 % SM_COUNT(letters)],
+				     .itrace = letters,
+				     .data_rows = sm_by_data_rows(by),
+				     .names_data = true,
 				     .timeline = input.size % 2 };
 	SM_AUTO(sm_profile) *profile = NULL;
 	SM_AUTO(sm_view) *view = NULL;
@@ -109,6 +109,19 @@ static struct sm_error *parse_profile(void)
 		SM_TRY(write_report(profile, opts.by, output));
 	return sm_walk(path, &load, (struct sm_sample_visitor){ print_sample, &(struct sm_sample_printer){ output } },
 		       &warnings);
+}
+
+/* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
+static struct sm_error *parse_profile(void)
+{
+	static const char *const letters[] = { NULL, "G4L4", "i100il4g4", "bcre", NULL };
+
+	return read_profile((enum sm_by)(input.size / 8 % SM_BY_THREAD), letters[input.size / 8 % SM_COUNT(letters)]);
+}
+
+static struct sm_error *parse_accesses(void)
+{
+	return read_profile((enum sm_by)(SM_BY_DATA + input.hash % 3), NULL);
 }
 
 static struct sm_error *bind_metrics(const struct sm_metric_opts *opts)
@@ -327,6 +340,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	} targets[] = {
 		{ "perf_data", parse_profile },
 		{ "trace", parse_profile },
+		{ "memory", parse_accesses },
+		{ "spe", parse_accesses },
 		{ "text", parse_profile },
 		{ "folded", parse_profile },
 		{ "pprof", parse_profile },

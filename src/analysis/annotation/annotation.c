@@ -310,7 +310,7 @@ void sm_annotation_skid_note(const struct sm_profile *profile, const uint32_t *e
 	for (size_t i = 0; i < count; i++) {
 		const struct sm_event *event = &profile->events.items[events[i]];
 
-		if (!event->samples || event->is_of_accesses || !skids(&profile->origin, event))
+		if (!event->samples || event->is_of_accesses || event->waiting || !skids(&profile->origin, event))
 			continue;
 		sm_buf_printf(note, "%s%s",
 			      named++ ? ", " : "Because of skid, the exact instruction is unreliable for ",

@@ -111,11 +111,13 @@ static void sum_total_sizes(struct sm_comparison *comparison)
 static struct sm_error *add_warnings(const struct sm_comparison *comparison)
 {
 	struct sm_runs *runs = comparison->runs;
+	const struct sm_event *events = runs->profile->events.items;
 	bool is_exact = true, has_deltas = false, has_gaps = false;
 
 	sm_vec_each (column, &comparison->columns) {
 		is_exact &= column->is_exact;
-		has_deltas |= !column->metric && runs->profile->events.items[column->event].weight == SM_WEIGHT_DELTA;
+		has_deltas |= !column->metric && events[column->event].weight == SM_WEIGHT_DELTA &&
+			      !events[column->event].is_of_accesses;
 		for (int side = SM_BASE; side <= SM_NEW && !column->metric; side++) {
 			const struct sm_event_gap *gap = &comparison->sums.gaps[column->event];
 

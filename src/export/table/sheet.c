@@ -38,12 +38,30 @@ static struct sm_error *add_share(const struct sm_sheet *sheet, struct sm_grid *
 	return NULL;
 }
 
+/* "cpu/mem-loads,ldlat=30/u" is "mem-loads" where no other event could be. */
+static const char *heading_of(const struct sm_profile *profile, const struct sm_event *event)
+{
+	static const char *const words[] = { "mem-loads-aux", "mem-loads", "mem-stores" };
+	size_t chosen = SM_COUNT(words), fitting[SM_COUNT(words) + 1] = { 0 };
+
+	sm_vec_each (other, &profile->events) {
+		size_t word = other->has_accesses ? 0 : SM_COUNT(words);
+
+		while (word < SM_COUNT(words) && !strstr(other->name, words[word]))
+			word++;
+		fitting[word]++;
+		chosen = other == event ? word : chosen;
+	}
+	return chosen < SM_COUNT(words) && fitting[chosen] == 1 ? words[chosen] : event->name;
+}
+
 static struct sm_error *add_event(const struct sm_sheet *sheet, struct sm_grid *grid, uint32_t index, bool is_optional)
 {
-	const struct sm_event *event = &sheet->report->profile->events.items[index];
-	bool is_sampled = event->weight <= SM_WEIGHT_DELTA && event->samples != event->total;
+	const struct sm_event *events = sheet->report->profile->events.items, *event = &events[index];
+	bool is_beside_latency = event->has_accesses && events[sheet->report->main_event].is_of_accesses;
+	bool is_sampled = event->weight <= SM_WEIGHT_DELTA && event->samples != event->total && !is_beside_latency;
 
-	sm_buf_puts(&grid->text, event->name);
+	sm_buf_puts(&grid->text, heading_of(sheet->report->profile, event));
 	SM_TRY(sm_grid_add_column(grid, is_optional));
 	sm_vec_each (row, &sheet->rows) {
 		struct sm_amount amount = sm_view_amount(sheet->report->view, *row, sheet->scope, index);

@@ -78,6 +78,7 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	size_t threads = sm_load_threads(reading->opts);
 	size_t count = in_order ? 1 : SM_MAX(SM_MIN(threads, SM_MIN(session->chunks.count, MOST_SINKS)), 1);
 
+	opts.untimed_accesses = reading->opts->untimed_accesses;
 	SM_TRY(sm_memory_begin(session, &opts.access_columns));
 	SM_TRY(sm_preload(session));
 	for (size_t i = 0; i < count; i++)

@@ -87,9 +87,12 @@ static struct sm_error *read_members(struct sm_types *types, struct sm_type *typ
 		if (member.type && (member.type->kind != SM_TYPE_STRUCT || member.type->member_count))
 			SM_TRY(sm_vec_push(&members, member));
 	}
-	if (members.count)
-		SM_TRY_ALLOC(type->members = sm_arena_copy(&types->arena, members.items,
-							   members.count * sizeof(*members.items)));
+	if (!members.count)
+		return NULL;
+
+	void *kept = sm_arena_alloc(&types->arena, members.count * sizeof(*members.items));
+	SM_TRY_ALLOC(kept);
+	type->members = memcpy(kept, members.items, members.count * sizeof(*members.items));
 	type->member_count = members.count;
 	return NULL;
 }
