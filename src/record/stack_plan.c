@@ -11,7 +11,7 @@ enum {
 	SHORT_WAIT_MS = 10,	   /* for a busy CPU, which a ring must outlast */
 	LONG_WAIT_MS = 30,	   /* which it outlasts before copies grow past GOOD_COPY */
 	FAULT_PEAK = 4,		   /* the default rate of page faults is that of a program that does nothing else */
-	MEMORY_RATE = 2000,	   /* of loads, or of stores, at the periods that --mem gives them */
+	MEMORY_RATE = 5000,	   /* of loads, or of stores, at the periods that --mem gives them */
 	HIGHEST_RATE = 25000,	   /* of copies in a thread; above it the default is frame pointers */
 	HIGHEST_HIT_RATE = 1000000 /* of a software event or a tracepoint */
 };

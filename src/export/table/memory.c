@@ -307,9 +307,9 @@ struct sm_error *sm_memory_table_write(struct sm_report *report, struct sm_sheet
 
 	SM_TRY(list_rows(report, &rows));
 	SM_TRY(write_rows(report, &rows, notes, out));
+	sm_sheet_write_notes(report, notes, out);
 	if (report->view->by == SM_BY_CACHELINE)
 		SM_TRY(write_contention(report, out));
-	sm_sheet_write_notes(report, notes, out);
 	write_next_steps(report, &rows, out);
 	return sm_buf_check(out);
 }

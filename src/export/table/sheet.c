@@ -237,6 +237,9 @@ static bool has_own_column(const struct sm_report *report, uint32_t index)
 
 	if (index == report->main_event || (event->is_of_accesses && events[report->main_event].is_of_accesses))
 		return false;
+	/* A line's name needs the room, and its loads and stores are listed below the table. */
+	if (report->view->by == SM_BY_CACHELINE && events[report->main_event].is_of_accesses)
+		return report->opts->show.count;
 	return report->opts->show.count ||
 	       (sm_event_occurred(event) && (!report->callers || event->has_accesses || event->is_of_accesses));
 }
