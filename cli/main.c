@@ -12,7 +12,7 @@
 #define VERSION_LINE "stackmeter " SM_VERSION "\n"
 
 extern const struct cli_command cli_run, cli_report, cli_stat, cli_compare, cli_diff, cli_annotate, cli_record,
-	cli_script, cli_inject, cli_list, cli_doctor, cli_eval, cli_fleet, cli_top;
+	cli_script, cli_inject, cli_list, cli_doctor, cli_eval, cli_fleet, cli_top, cli_diagnose;
 
 static struct sm_error *generate(void *arguments, const sm_names *operands, int *status);
 
@@ -29,8 +29,9 @@ static const struct cli_command generate_command = {
 };
 
 static const struct cli_command *const commands[] = {
-	&cli_run,    &cli_report, &cli_top,  &cli_stat,	  &cli_compare, &cli_diff,  &cli_annotate,     &cli_record,
-	&cli_script, &cli_inject, &cli_list, &cli_doctor, &cli_eval,	&cli_fleet, &generate_command, NULL,
+	&cli_run,    &cli_diagnose, &cli_report, &cli_top,	    &cli_stat,	 &cli_compare,
+	&cli_diff,   &cli_annotate, &cli_record, &cli_script,	    &cli_inject, &cli_list,
+	&cli_doctor, &cli_eval,	    &cli_fleet,	 &generate_command, NULL,
 };
 
 static const struct cli_command program = {

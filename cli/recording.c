@@ -2,7 +2,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
+#include "base/output.h"
 #include "terminal.h"
 
 /* Such as 4000, 4k or 2M. */
@@ -233,4 +236,23 @@ struct sm_error *cli_record_to_file(const struct cli_recording *recording, struc
 	if (!error && !recording->quiet && !job->opts.is_temporary)
 		print_summary(&session.summary, job->path);
 	return SM_TAKE(error);
+}
+
+/* Opening a FIFO would use up its reader. */
+struct sm_error *cli_check_writable(const char *path)
+{
+	SM_AUTO(sm_output) *trial = NULL;
+	struct stat status;
+
+	return !path || (!stat(path, &status) && S_ISFIFO(status.st_mode)) ? NULL : sm_output_open(path, &trial);
+}
+
+bool cli_is_build(const sm_names *operands)
+{
+	static const char *const tools[] = { "make", "ninja", "cmake", "meson", "cargo", "bazel", "mvn", "gradle" };
+
+	for (size_t i = 0; operands->count && i < SM_COUNT(tools); i++)
+		if (!strcmp(sm_basename(operands->items[0]), tools[i]))
+			return true;
+	return false;
 }

@@ -34,3 +34,9 @@ struct sm_error *cli_recorded_anyway(void *field, const char *value);
 
 /** Records, and prints notes such as fallbacks to standard error. A command that fails is no error. */
 struct sm_error *cli_record_to_file(const struct cli_recording *recording, struct sm_workload_result *result);
+
+/** For the report, so that a long recording is not lost to a mistyped folder. */
+struct sm_error *cli_check_writable(const char *path);
+
+/** Such a command finds nothing to do the second time. */
+bool cli_is_build(const sm_names *operands);

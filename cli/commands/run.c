@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "presenting.h"
@@ -19,15 +18,6 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-/* A long recording must not be lost to a mistyped folder. Opening a FIFO would use up its reader. */
-static struct sm_error *check_writable(const char *path)
-{
-	SM_AUTO(sm_output) *trial = NULL;
-	struct stat status;
-
-	return !path || (!stat(path, &status) && S_ISFIFO(status.st_mode)) ? NULL : sm_output_open(path, &trial);
-}
-
 /* What follows the options of a command that looks at the same thing again. */
 static void spell_again(const struct arguments *arguments, const sm_names *operands, struct sm_buf *out)
 {
@@ -42,15 +32,14 @@ static void spell_again(const struct arguments *arguments, const sm_names *opera
 	}
 }
 
-/* Such a command finds nothing to do the second time. */
-static bool is_build(const sm_names *operands)
+static bool leaves_view_open(const struct cli_presenting *presenting)
 {
-	static const char *const tools[] = { "make", "ninja", "cmake", "meson", "cargo", "bazel", "mvn", "gradle" };
+	const struct sm_report_opts *opts = &presenting->job.opts;
+	const struct sm_writer *writer = NULL;
 
-	for (size_t i = 0; operands->count && i < SM_COUNT(tools); i++)
-		if (!strcmp(sm_basename(operands->items[0]), tools[i]))
-			return true;
-	return false;
+	sm_error_free(sm_writer_find(presenting->format, presenting->output, &writer));
+	return writer && !strcmp(writer->name, "table") && !presenting->tui && !opts->view.by_is_chosen &&
+	       !opts->tree && !opts->view.callers && !opts->view.bottom_up;
 }
 
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)
@@ -67,7 +56,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	    (!strcmp(arguments->data, "-") || (presenting->output && !strcmp(arguments->data, presenting->output))))
 		return sm_error_new(SM_ERROR_USAGE, "--data needs a file of its own, as the report is made from it");
 	SM_TRY(cli_present_check(presenting, &is_machine_stdout));
-	SM_TRY(check_writable(presenting->output));
+	SM_TRY(cli_check_writable(presenting->output));
 	if (!arguments->data)
 		SM_TRY(cli_scratch_make(&scratch));
 
@@ -77,9 +66,10 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	job->workload.output = is_machine_stdout ? SM_OUTPUT_TO_STDERR : SM_OUTPUT_KEPT;
 	job->opts.is_temporary = !arguments->data;
 	job->opts.is_reported = true;
-	if (arguments->recording.job.opts.memory && cli_shows_first_screen(presenting) &&
-	    !arguments->recording.job.opts.events.count)
-		presenting->job.opts.view = (struct sm_view_opts){ SM_BY_DATA, true };
+	if (job->opts.memory && !job->opts.events.count && leaves_view_open(presenting)) {
+		presenting->job.opts.view.by = SM_BY_DATA;
+		presenting->job.opts.view.by_is_chosen = true;
+	}
 	arguments->recording.held = cli_shows_first_screen(presenting) ? &presenting->held : NULL;
 	arguments->recording.lines_said = &presenting->lines_said;
 
@@ -96,7 +86,7 @@ static struct sm_error *run(void *untyped, const sm_names *operands, int *status
 	presenting->is_untitled = true;
 	spell_again(arguments, operands, &again);
 	presenting->job.opts.again = (struct sm_again){ arguments->data ? "report" : "run", sm_buf_text(&again),
-							arguments->data, !arguments->data && is_build(operands) };
+							arguments->data, !arguments->data && cli_is_build(operands) };
 	*status = result.status;
 	error = cli_present(presenting);
 	cli_held_print(&presenting->held);

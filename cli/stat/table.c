@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "pmu/catalog/topdown.h"
 #include "writers.h"
 
 #define BOLD "\033[1m"
@@ -236,30 +237,55 @@ static void put_time(const struct stat_printer *printer, const struct stat_figur
 	put_line(printer, figures, layout, &line);
 }
 
-/* Of the flagged top-down shares, the largest. */
+/* False if the core type has none. Level 1 is the sum of level 2 where only that was measured. */
+static bool gather_shares(const struct stat_figures *figures, const char *pmu, struct sm_share *shares)
+{
+	double sums[SM_TMA_COUNT + 1] = { 0 };
+	unsigned parts[SM_TMA_COUNT + 1] = { 0 }, known = 0;
+
+	for (enum sm_topdown node = 0; node < SM_TMA_COUNT; node++)
+		shares[node] = (struct sm_share){ NAN, NAN, NAN };
+	sm_vec_each (metric, &figures->plan->metrics) {
+		double value = figures->places.items[0].metrics.items[metric - figures->plan->metrics.items].value;
+		const struct sm_metric_def *def = metric->formula.def;
+		enum sm_topdown node = def->verdict ? sm_topdown_find(def->name) : SM_TMA_NONE;
+
+		if (node == SM_TMA_NONE ||
+		    (figures->plan->host->pmus->core_count > 1 && !sm_same_pmu(def->pmu ?: "cpu_core", pmu)))
+			continue;
+		shares[node] = (struct sm_share){ value, value, value };
+		sums[sm_topdown_nodes[node].parent] += value;
+		parts[sm_topdown_nodes[node].parent]++;
+	}
+	for (enum sm_topdown node = 0; node <= SM_TMA_RETIRING; node++) {
+		if (isnan(shares[node].value) && parts[node] == 2)
+			shares[node] = (struct sm_share){ sums[node], sums[node], sums[node] };
+		known += !isnan(shares[node].value);
+	}
+	return known == SM_TMA_RETIRING + 1 || sm_topdown_bottleneck(shares) != SM_TMA_NONE;
+}
+
 static void put_bottleneck(const struct stat_printer *printer, const struct stat_figures *figures, const char *pmu)
 {
-	const struct sm_metric_def *worst = NULL;
-	double largest = 0;
+	const struct sm_pmus *pmus = figures->plan->host->pmus;
+	struct sm_share shares[SM_TMA_COUNT];
 
-	sm_vec_each (metric, &figures->plan->metrics) {
-		const struct stat_metric *figure =
-			&figures->places.items[0].metrics.items[metric - figures->plan->metrics.items];
-		const struct sm_metric_def *def = metric->formula.def;
-
-		if (figure->flagged == 1 && def->verdict && figure->value > largest &&
-		    (figures->plan->host->pmus->core_count == 1 || sm_same_pmu(def->pmu ?: "cpu_core", pmu))) {
-			worst = def;
-			largest = figure->value;
-		}
-	}
-	if (!worst)
+	if (!gather_shares(figures, pmu, shares))
 		return;
-	sm_buf_printf(printer->out, "%sVerdict%s%s: ", pmu == figures->plan->host->pmus->list.items[0].name ? "\n" : "",
-		      figures->plan->host->pmus->core_count > 1 ? " on " : "",
-		      figures->plan->host->pmus->core_count > 1 ? pmu : "");
-	put_styled(printer, BOLD, worst->verdict);
-	sm_buf_printf(printer->out, " (%.0f%% of slots)\n", largest * 100);
+
+	enum sm_topdown node = sm_topdown_bottleneck(shares);
+	if (node == SM_TMA_NONE && shares[SM_TMA_RETIRING].value > SM_MOSTLY_RETIRING)
+		node = SM_TMA_RETIRING;
+	sm_buf_printf(printer->out, "%sVerdict%s%s: ", pmu == pmus->list.items[0].name ? "\n" : "",
+		      pmus->core_count > 1 ? " on " : "", pmus->core_count > 1 ? pmu : "");
+	if (node == SM_TMA_NONE) {
+		sm_buf_puts(printer->out, "no clear bottleneck\n");
+		return;
+	}
+	if (sm_topdown_narrow(shares, node) != SM_TMA_NONE)
+		node = sm_topdown_narrow(shares, node);
+	put_styled(printer, BOLD, sm_topdown_nodes[node].verdict);
+	sm_buf_printf(printer->out, " (%.0f%% of slots)\n", shares[node].value * 100);
 }
 
 static struct layout measure(const struct stat_figures *figures)

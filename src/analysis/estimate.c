@@ -14,7 +14,8 @@ struct input {
 	double value;	  /* in its unit, corrected for multiplexing */
 	uint64_t samples; /* its own, or its leader's */
 	enum sm_weight weight;
-	uint32_t event; /* its first */
+	uint32_t event;	  /* its first */
+	bool could_occur; /* it had a counter */
 };
 
 struct sm_estimator {
@@ -25,6 +26,7 @@ struct sm_estimator {
 	struct sm_wait_error wait_error;
 	struct input *inputs;
 	double *values;
+	bool absent_is_rare;
 
 	/* Kept for the latest row and scope. */
 	sm_row_id row;
@@ -116,12 +118,15 @@ static double evaluate(struct sm_estimator *estimator, sm_row_id row, enum sm_sc
 			input->samples += samples_of(view, row, scope, event, amount.samples);
 			input->weight = event->period_missing ? SM_WEIGHT_SUMMED : event->weight;
 			input->event = index;
+			input->could_occur |= event->samples || (event->has_counted && event->counted.running);
 			if (event->waiting && event->weight == SM_WEIGHT_PERIOD)
 				weigh_waiting(input, sm_estimate_wait_error(estimator, row, scope, index) /
 							     (double)SM_MAX(amount.value, 1));
 		}
-		estimator->values[i] =
-			input->samples || input->value > 0 || input->weight == SM_WEIGHT_EXACT ? input->value : NAN;
+		estimator->values[i] = input->samples || input->value > 0 || input->weight == SM_WEIGHT_EXACT ||
+						       (estimator->absent_is_rare && input->could_occur)
+					       ? input->value
+					       : NAN;
 	}
 	return metric->whole_run_only && row != SM_ALL ? NAN : sm_metric_evaluate(metric, estimator->values);
 }
@@ -373,6 +378,16 @@ static bool has_only_counts(const struct sm_estimator *estimator, const struct s
 	return false;
 }
 
+static void turn_to(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope)
+{
+	if (row == estimator->row && scope == estimator->scope)
+		return;
+	estimator->row = row;
+	estimator->scope = scope;
+	estimator->has_blocks = false;
+	estimator->persistence_group = SM_NONE;
+}
+
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t index)
 {
 	const struct sm_metric *metric = &estimator->metrics->list.items[index];
@@ -387,12 +402,7 @@ struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, en
 	estimate.trust = samples < SM_FEW_SAMPLES ? SM_TRUST_FEW : SM_TRUST_OK;
 	if (samples == UINT64_MAX)
 		return estimate;
-	if (row != estimator->row || scope != estimator->scope) {
-		estimator->row = row;
-		estimator->scope = scope;
-		estimator->has_blocks = false;
-		estimator->persistence_group = SM_NONE;
-	}
+	turn_to(estimator, row, scope);
 	estimate.persistence = persistence_of(estimator, metric);
 	if (estimate.persistence < SM_SMEAR_PERSISTENCE) {
 		estimate.trust = samples < SM_FEW_SAMPLES ? SM_TRUST_FEW : SM_TRUST_SMEARED;
@@ -410,6 +420,51 @@ struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, en
 		estimate.trust = SM_TRUST_FEW;
 	}
 	return estimate;
+}
+
+/* How far the metric moves if its rare inputs are as large as their samples allow. */
+static double reach_of_rare_inputs(struct sm_estimator *estimator, const struct sm_metric *metric, double value)
+{
+	double squares = 0;
+
+	for (size_t i = 0; i < metric->input_count; i++) {
+		const struct input *input = &estimator->inputs[i];
+		const struct sm_event *event = &estimator->view->profile->events.items[input->event];
+
+		if (input->samples >= SM_FEW_SAMPLES)
+			continue;
+		estimator->values[i] = event->samples
+					       ? period_of(estimator, input) * estimator->poisson_high[input->samples]
+					       : (double)event->counted.value * event->scale;
+
+		double change = sm_metric_evaluate(metric, estimator->values) - value;
+		squares += change * change;
+		estimator->values[i] = input->value;
+	}
+	return sqrt(squares);
+}
+
+struct sm_share sm_estimate_share(struct sm_estimator *estimator, sm_row_id row, uint32_t index)
+{
+	const struct sm_metric *metric = &estimator->metrics->list.items[index];
+
+	estimator->absent_is_rare = true;
+
+	struct sm_estimate estimate = { evaluate(estimator, row, SM_SELF, metric), NAN, NAN };
+	estimator->absent_is_rare = false;
+	turn_to(estimator, row, SM_SELF);
+	if (isnan(estimate.value) || persistence_of(estimator, metric) < SM_SMEAR_PERSISTENCE)
+		return (struct sm_share){ NAN, NAN, NAN };
+	if (estimate.value == 0 && metric->numerator != SM_NONE)
+		estimate.low = estimate.high = 0;
+	else
+		bound_by_blocks(estimator, metric, &estimate);
+
+	double reach = reach_of_rare_inputs(estimator, metric, estimate.value);
+	if (!isfinite(estimate.low) || !isfinite(estimate.high) || !isfinite(reach))
+		return (struct sm_share){ estimate.value, 0, 1 };
+	return (struct sm_share){ fmin(fmax(estimate.value, 0), 1), fmin(fmax(estimate.low - reach, 0), 1),
+				  fmax(fmin(estimate.high + reach, 1), 0) };
 }
 
 double sm_estimate_wait_error(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t event)

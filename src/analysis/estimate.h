@@ -3,6 +3,7 @@
 
 #include "analysis/metrics.h"
 #include "analysis/view.h"
+#include "pmu/catalog/topdown.h"
 
 enum sm_trust {
 	SM_TRUST_UNKNOWN, /* the input has no single samples to judge by */
@@ -44,6 +45,12 @@ double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum s
 
 /** Costs a pass over the row's cells, which further metrics of the same row and scope share. */
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
+
+/**
+ * For a metric between 0 and 1, of the row itself. An event that had a counter and no sample here counts as rare, and
+ * widens the interval by what it could be. So a small correction in a formula does not make all of it unknown.
+ */
+struct sm_share sm_estimate_share(struct sm_estimator *estimator, sm_row_id row, uint32_t metric);
 
 /** The standard error, in nanoseconds, of some stacks' @amount of an event of waiting. */
 double sm_estimate_wait_error(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t event);

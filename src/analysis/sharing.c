@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define NEARLY_ALL 0.8
+#define FEWEST_WRITES 3 /* to judge by */
 
 static const struct sm_frame *frame_at(const struct sm_profile *profile, sm_node_id node)
 {
@@ -116,11 +117,11 @@ static void add_user(struct thread_traffic *thread, const struct sm_line_user *u
 	add_traffic(&thread->accesses, user, user->loads + user->stores);
 }
 
-/* The share of the other threads' writes that fell on @user's bytes; of their loads, if no write was sampled. */
+/* The share of the other threads' writes that fell on @user's bytes; of their loads, if too few writes were sampled. */
 static double overlap(const struct thread_traffic *line, const struct thread_traffic *own,
 		      const struct sm_line_user *user)
 {
-	bool has_writes = line->writes.all > own->writes.all;
+	bool has_writes = line->writes.all - own->writes.all >= FEWEST_WRITES;
 	const struct traffic *all = has_writes ? &line->writes : &line->accesses;
 	const struct traffic *mine = has_writes ? &own->writes : &own->accesses;
 	double most = 0;
@@ -157,9 +158,10 @@ static struct sm_error *judge(struct sm_contended_line *line)
 			 overlap(&whole, &threads.items[sm_map_get(&places, (uint32_t)user->task->tid, 0) - 1], user);
 	truly /= (double)line->contended;
 	/* With no write among the samples, bytes that several threads touched may only have been read. */
+	bool knows_writes = whole.writes.all >= FEWEST_WRITES;
 	line->kind = truly <= 1 - NEARLY_ALL ? SM_SHARING_FALSE
-		     : truly >= NEARLY_ALL   ? SM_SHARING_TRUE
-		     : whole.writes.all > 0  ? SM_SHARING_BOTH
+		     : truly >= NEARLY_ALL   ? (knows_writes ? SM_SHARING_TRUE : SM_SHARING_PROBABLY_TRUE)
+		     : knows_writes	     ? SM_SHARING_BOTH
 					     : SM_SHARING_UNCLEAR;
 	return NULL;
 }
@@ -200,7 +202,7 @@ const struct sm_contended_line *sm_sharing_line(const struct sm_sharing *sharing
 
 const char *sm_sharing_name(enum sm_sharing_kind kind)
 {
-	static const char *const names[] = { "unclear", "false", "true", "both" };
+	static const char *const names[] = { "unclear", "false", "true", "both", "probably true" };
 
 	return names[kind];
 }
@@ -230,6 +232,15 @@ void sm_sharing_advise(const struct sm_profile *profile, const struct sm_contend
 	if (line->kind == SM_SHARING_UNCLEAR) {
 		sm_buf_puts(out, "The samples do not show which other thread writes here. Record one longer run, with "
 				 "every process that shares this memory.");
+		return;
+	}
+	if (line->kind == SM_SHARING_PROBABLY_TRUE) {
+		sm_buf_printf(
+			out,
+			"Too few stores were sampled to be sure. If these threads write %s, give each its own copy. "
+			"If they only read it, another writes beside it: put it on a line of its own, with "
+			"alignas(%d).",
+			name, SM_CACHE_LINE);
 		return;
 	}
 	if (line->kind != SM_SHARING_TRUE && second && second->data != first->data)

@@ -3,7 +3,13 @@
 
 #include "model/profile.h"
 
-enum sm_sharing_kind { SM_SHARING_UNCLEAR, SM_SHARING_FALSE, SM_SHARING_TRUE, SM_SHARING_BOTH };
+enum sm_sharing_kind {
+	SM_SHARING_UNCLEAR,
+	SM_SHARING_FALSE,
+	SM_SHARING_TRUE,
+	SM_SHARING_BOTH,
+	SM_SHARING_PROBABLY_TRUE
+};
 
 /** The samples of one thread, on some bytes of a line, from one place in the code. */
 struct sm_line_user {
@@ -37,7 +43,7 @@ struct sm_error *sm_sharing_find(const struct sm_profile *profile, struct sm_sha
 /** Or NULL. */
 const struct sm_contended_line *sm_sharing_line(const struct sm_sharing *sharing, const char *name);
 
-/** "false", "true", "both" or "unclear". */
+/** "false", "true", "both", "probably true" or "unclear". */
 const char *sm_sharing_name(enum sm_sharing_kind kind);
 
 /** Appends a sentence or two on what to do. */

@@ -26,7 +26,7 @@ struct sm_error *sm_global_find(struct sm_binary *binary, struct sm_dwarf *dwarf
 		return NULL;
 	SM_TRY(sm_dwarf_global(dwarf, symbol.start, &declared, &global->type));
 	/* A compiler numbers the static variables of functions, as in "count.3". */
-	if (declared && sm_starts_with(symbol.name, declared) && symbol.name[strlen(declared)] == '.')
+	if (declared && strchr(symbol.name, '.'))
 		global->name = declared;
 	return NULL;
 }

@@ -15,7 +15,7 @@ static struct sm_error *keep_text(struct sm_data_namer *namer, uint32_t *name)
 }
 
 /* Such as "struct node.next", or "double via weights" for what has no fields. */
-static void describe_type(const struct sm_referent *referent, struct sm_buf *out)
+static void describe_type(const struct sm_referent *referent, unsigned size, struct sm_buf *out)
 {
 	const struct sm_type *type = referent->type;
 	uint64_t offset = (uint64_t)referent->offset;
@@ -30,7 +30,7 @@ static void describe_type(const struct sm_referent *referent, struct sm_buf *out
 		return;
 	}
 	/* Bytes may be anything. */
-	if (type->size == 1 && !referent->pointer)
+	if (type->size == 1 && (!referent->pointer || size > 1))
 		return;
 	sm_buf_puts(out, type->kind == SM_TYPE_POINTER ? "pointer" : type->name ?: "");
 	if (out->size)
@@ -54,7 +54,7 @@ static struct sm_error *name_touch(struct sm_data_namer *namer, const struct sm_
 	if (global.name)
 		sm_global_describe(&global, (uint64_t)referent->offset, &namer->text);
 	if (referent->kind == SM_REFERS_TO_TYPE)
-		describe_type(referent, &namer->text);
+		describe_type(referent, touch->size, &namer->text);
 	return namer->text.size ? keep_text(namer, &operand->name) : NULL;
 }
 

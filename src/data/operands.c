@@ -154,22 +154,70 @@ static void apply_seeds(const struct flow *flow, const struct step *step, struct
 	}
 }
 
+static struct sm_referent constant(int64_t value)
+{
+	return (struct sm_referent){ .is_number = true, .offset = value };
+}
+
 static struct sm_referent held_by(const struct state *state, unsigned reg)
 {
-	return reg < REGISTERS ? state->of[reg] : (struct sm_referent){ 0 };
+	struct sm_referent held = reg < REGISTERS	  ? state->of[reg]
+				  : reg == SM_SOME_NUMBER ? (struct sm_referent){ 0 }
+							  : constant(0);
+
+	return held.kind || held.is_number ? held : (struct sm_referent){ .is_number = true, .stride = 1 };
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	return b ? common_divisor(b, a % b) : a;
 }
 
 static struct sm_referent moved(struct sm_referent referent, int64_t by)
 {
-	if (referent.kind && referent.kind != SM_REFERS_TO_ANOTHER)
+	if ((referent.kind || referent.is_number) && referent.kind != SM_REFERS_TO_ANOTHER)
 		referent.offset = (int64_t)((uint64_t)referent.offset + (uint64_t)by);
 	return referent;
+}
+
+static struct sm_referent scaled(struct sm_referent number, uint64_t factor)
+{
+	if (number.kind || factor > INT32_MAX || number.stride > INT32_MAX)
+		return factor == 1 ? number : (struct sm_referent){ .is_number = true, .stride = 1 };
+	number.offset = (int64_t)((uint64_t)number.offset * factor);
+	number.stride *= factor;
+	return number;
+}
+
+/* Compilers multiply by the size of a struct in steps, as in 2 * i + i. */
+static struct sm_referent plus(struct sm_referent base, struct sm_referent number, bool subtracts)
+{
+	bool are_akin = base.symbol && base.symbol == number.symbol && (!subtracts || base.stride > number.stride);
+
+	base.symbol = are_akin || !number.stride		 ? base.symbol
+		      : !base.stride && !base.kind && !subtracts ? number.symbol
+								 : 0;
+	base.stride = !are_akin	  ? common_divisor(base.stride, number.stride)
+		      : subtracts ? base.stride - number.stride
+				  : base.stride + number.stride;
+	return moved(base, subtracts ? (int64_t) - (uint64_t)number.offset : number.offset);
+}
+
+static struct sm_referent index_of(const struct state *state, struct sm_sum sum)
+{
+	struct sm_referent index = held_by(state, sum.index), factor = held_by(state, sum.factor);
+
+	if (sum.has_factor)
+		index = !factor.kind && !factor.stride ? scaled(index, (uint64_t)factor.offset)
+			: !index.kind && !index.stride ? scaled(factor, (uint64_t)index.offset)
+						       : scaled(index, UINT64_MAX);
+	return scaled(index, (uint64_t)llabs(sum.scale));
 }
 
 static struct sm_referent evaluate(const struct flow *flow, const struct step *step, const struct state *state,
 				   struct sm_sum sum)
 {
-	struct sm_referent base = held_by(state, sum.base), index = held_by(state, sum.index);
+	struct sm_referent base = held_by(state, sum.base), index = index_of(state, sum);
 
 	if (sum.base == SM_OWN_PAGE)
 		return (struct sm_referent){ SM_REFERS_TO_ADDRESS,
@@ -180,30 +228,33 @@ static struct sm_referent evaluate(const struct flow *flow, const struct step *s
 	/* Only a program with a fixed place has its variables' addresses in its code. */
 	if (sum.base == SM_NO_REGISTER && flow->binary->code->header.e_type == ET_EXEC &&
 	    sm_global_section(flow->binary, (uint64_t)sum.offset))
-		base.kind = SM_REFERS_TO_ADDRESS;
-	if (sum.index == SM_NO_REGISTER)
-		return moved(base, sum.offset);
-	if (sum.scale < 0)
-		return (struct sm_referent){ index.kind ? SM_REFERS_TO_ANOTHER : SM_REFERS_TO_UNKNOWN };
+		base = (struct sm_referent){ SM_REFERS_TO_ADDRESS };
+	if (sum.scale < 0 && index.kind)
+		return (struct sm_referent){ SM_REFERS_TO_ANOTHER };
 	if (base.kind && index.kind)
 		return (struct sm_referent){ 0 };
-	base = !base.kind && sum.scale == 1 ? index : base;
-	base.is_indexed = base.kind;
-	return moved(base, sum.offset);
+	return moved(index.kind ? plus(index, base, false) : plus(base, index, sum.scale < 0), sum.offset);
 }
 
-/* Brings the offset into the type. Outside it and with no sign of an array, the pointer was cast to something else. */
+/*
+ * Brings the offset into the type. An index must step over whole structs, or over the elements of an array in one.
+ * Any other, and an offset outside a lone struct, means that the pointer was cast to something else.
+ */
 static struct sm_referent settled(struct sm_referent referent)
 {
-	if (referent.kind != SM_REFERS_TO_TYPE ||
-	    (referent.offset >= 0 && sm_type_holds(referent.type, (uint64_t)referent.offset)))
+	if (referent.kind != SM_REFERS_TO_TYPE)
 		return referent;
 
 	int64_t size = (int64_t)SM_MIN(referent.type->size, INT32_MAX);
-	if (!referent.is_indexed && referent.type->kind == SM_TYPE_STRUCT)
-		return (struct sm_referent){ 0 };
-	referent.offset = (referent.offset % size + size) % size;
-	return referent;
+	bool is_inside = referent.offset >= 0 && sm_type_holds(referent.type, (uint64_t)referent.offset);
+	if (referent.type->kind != SM_TYPE_STRUCT || (referent.stride && referent.stride % (uint64_t)size == 0)) {
+		referent.offset = is_inside ? referent.offset : (referent.offset % size + size) % size;
+		return referent;
+	}
+	return is_inside && (!referent.stride ||
+			     sm_type_has_array(referent.type, (uint64_t)referent.offset, referent.stride))
+		       ? referent
+		       : (struct sm_referent){ 0 };
 }
 
 static struct sm_error *load_local(struct flow *flow, const struct step *step, const struct state *state,
@@ -214,7 +265,7 @@ static struct sm_error *load_local(struct flow *flow, const struct step *step, c
 								    : held_by(state, local->reg);
 		uint64_t within = (uint64_t)offset - (uint64_t)base.offset - (uint64_t)local->offset;
 
-		if (base.kind == SM_REFERS_TO_FRAME && !base.is_indexed && within < local->type->size &&
+		if (base.kind == SM_REFERS_TO_FRAME && !base.stride && within < local->type->size &&
 		    step->address - local->start < local->end - local->start)
 			return follow_pointer(flow, local->type, within, local->name, out);
 	}
@@ -245,7 +296,7 @@ static struct sm_referent advanced(struct sm_referent referent, const struct sm_
 	if (referent.kind != SM_REFERS_TO_TYPE || effect->reg != effect->base || effect->offset <= 0 ||
 	    (uint64_t)effect->offset % referent.type->size)
 		return moved(referent, effect->offset);
-	referent.is_indexed = true;
+	referent.stride = common_divisor(referent.stride, (uint64_t)effect->offset);
 	return referent;
 }
 
@@ -271,7 +322,7 @@ static struct sm_error *execute(struct flow *flow, const struct step *step, stru
 	bool adds_pointer = operation->adds_loaded && !held_by(state, operation->summed_into).kind;
 	if (adds_pointer) {
 		SM_TRY(load(flow, step, state, accessed, &sum));
-		sum.is_indexed = sum.kind;
+		sum = sum.kind ? plus(sum, held_by(state, operation->summed_into), false) : sum;
 	}
 	/* arm64's load with an offset in a register has no effect listed. */
 	struct sm_referent loaded = { 0 };
@@ -291,15 +342,33 @@ static struct sm_error *execute(struct flow *flow, const struct step *step, stru
 static bool meet(struct sm_referent *known, struct sm_referent other)
 {
 	struct sm_referent before = *known;
+	uint64_t distance =
+		(uint64_t)SM_MAX(known->offset, other.offset) - (uint64_t)SM_MIN(known->offset, other.offset);
 
-	if (known->kind == SM_REFERS_TO_ANOTHER || other.kind == SM_REFERS_TO_ANOTHER)
+	if (known->kind == SM_REFERS_TO_ANOTHER || other.kind == SM_REFERS_TO_ANOTHER) {
 		*known = (struct sm_referent){ SM_REFERS_TO_ANOTHER };
-	else if (known->kind != other.kind || known->type != other.type || known->offset != other.offset)
+	} else if (known->kind != other.kind || known->type != other.type || known->is_number != other.is_number ||
+		   (known->kind && distance && (!known->type || distance % known->type->size))) {
 		*known = (struct sm_referent){ 0 };
-	else
-		*known = (struct sm_referent){ known->kind, known->is_indexed || other.is_indexed, known->offset,
-					       known->type, known->pointer == other.pointer ? other.pointer : NULL };
-	return known->kind != before.kind || known->is_indexed != before.is_indexed || known->pointer != before.pointer;
+	} else {
+		known->stride = common_divisor(common_divisor(known->stride, other.stride), distance);
+		known->pointer = known->pointer == other.pointer ? other.pointer : NULL;
+	}
+	known->symbol = 0;
+	return known->kind != before.kind || known->is_number != before.is_number || known->stride != before.stride ||
+	       known->pointer != before.pointer;
+}
+
+/* Gives each number that has none a name for its unknown multiple. */
+static void name_numbers(const struct flow *flow, const struct step *step, struct state *state)
+{
+	for (unsigned reg = 0; reg < REGISTERS; reg++) {
+		if (state->of[reg].kind || state->of[reg].symbol)
+			continue;
+		state->of[reg] = held_by(state, reg);
+		state->of[reg].symbol =
+			state->of[reg].stride ? (uint32_t)(step - flow->steps.items) * REGISTERS + reg + 1 : 0;
+	}
 }
 
 static void reach(struct flow *flow, const struct step *step, const struct state *state)
@@ -325,6 +394,7 @@ static struct sm_error *visit(struct flow *flow, const struct block *block, sm_t
 		const struct step *target = target_of(flow, step);
 
 		apply_seeds(flow, step, &state);
+		name_numbers(flow, step, &state);
 		if (touches && operation->accessed.exists)
 			SM_TRY(sm_vec_push(touches, (struct sm_touch){ step->address, operation->accessed_size,
 								       settled(evaluate(flow, step, &state,

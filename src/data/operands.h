@@ -16,10 +16,13 @@ enum sm_referent_kind {
 	SM_REFERS_TO_ANOTHER, /* the distance from one object to another, which makes of a pointer one to anything */
 };
 
+/** What a register points to. One that is no known pointer may be a number of which the same is known. */
 struct sm_referent {
 	enum sm_referent_kind kind;
-	bool is_indexed; /* some multiple of an element's size further on */
+	bool is_number;
 	int64_t offset;
+	uint64_t stride; /* some multiple of this is added to `offset` */
+	uint32_t symbol; /* unless 0, numbers with the same one have the same multiple */
 	const struct sm_type *type;
 	const char *pointer; /* the variable or field that it came from, or NULL */
 };

@@ -6,7 +6,8 @@ enum {
 	MAPPINGS_OF_A_BINARY = 8, /* at most, between its code and any of its variables */
 	ARENA = 64 << 20,	  /* the alignment of a thread's heap in glibc, which reserves twice that */
 	LARGEST_GUARD = 64 << 10,
-	FURTHEST_HEAP = 1 << 30, /* from the end of a program, by address space randomization */
+	SMALLEST_STACK = 512 << 10, /* that is told from a guarded buffer */
+	FURTHEST_HEAP = 1 << 30,    /* from the end of a program, by address space randomization */
 };
 
 static struct sm_error *take_elf(void *context, const struct sm_module_files *files)
@@ -110,7 +111,10 @@ static enum sm_memory memory_of(const struct sm_space *space, const struct sm_ma
 		return mapping->memory == SM_MEMORY_CODE ? SM_MEMORY_FILE : mapping->memory;
 	if (mapping->start % ARENA == 0 && is_reserved_at(space, mapping->end, 2 * ARENA))
 		return SM_MEMORY_HEAP;
-	return is_reserved_at(space, mapping->start - 1, LARGEST_GUARD) ? SM_MEMORY_STACK : SM_MEMORY_ANONYMOUS;
+	return mapping->end - mapping->start >= SMALLEST_STACK &&
+			       is_reserved_at(space, mapping->start - 1, LARGEST_GUARD)
+		       ? SM_MEMORY_STACK
+		       : SM_MEMORY_ANONYMOUS;
 }
 
 struct sm_error *sm_data_region_at(struct sm_data_regions *regions, const struct sm_space *space, uint64_t address,

@@ -125,7 +125,7 @@ static struct sm_error *make_view(void *context, unsigned is_functions)
 
 static struct sm_error *make_overview(struct sm_report *report)
 {
-	SM_TRY(sm_overview_new(report->profile, report->main_event, &report->overview));
+	SM_TRY(sm_overview_new(report->profile, report->main_event, (struct sm_time_visitor){ 0 }, &report->overview));
 	return sm_view_new(
 		report->profile,
 		&(struct sm_view_opts){ SM_BY_FUNCTION, .self_only = true, .groups = &report->overview->groups },

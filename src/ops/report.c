@@ -33,6 +33,9 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (!opts->view.by_is_chosen && !opts->tree && sm_itrace_wants_branch_view(job->load.itrace))
 		opts->view.by = SM_BY_BRANCH;
 	sm_load_for_view(&job->load, opts->view.by);
+	/* A flame graph has the data as a last frame below each stack. */
+	if (job->load.data_rows && writer && (!strcmp(writer->name, "svg") || !strcmp(writer->name, "speedscope")))
+		opts->view.by = SM_BY_PATH;
 	job->load.timeline = writer && writer->wants_timeline;
 	if (writer && !strcmp(writer->name, "table") && !opts->has_top && !opts->sort && !opts->sort_by_total &&
 	    !opts->tree)
@@ -40,7 +43,7 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (opts->view.heaviest && !opts->show.count && !opts->view.focus.count && !opts->view.ignore.count &&
 	    job->inputs.count == 1)
 		job->load.most_lines = LINES_FOR_A_SCREEN;
-	job->load.untimed_accesses = job->load.data_rows && writer && !writer->wants_timeline &&
+	job->load.untimed_accesses = sm_by_data_rows(opts->view.by) && writer && !writer->wants_timeline &&
 				     strcmp(writer->name, "pprof") != 0 && !opts->sort &&
 				     !opts->metrics.definitions.count && !opts->metrics.selected.count;
 	opts->prefers_latency = !writer || !strcmp(writer->name, "table") || !strcmp(writer->name, "html") ||

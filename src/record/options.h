@@ -6,7 +6,7 @@
 enum sm_sampling { SM_SAMPLING_AUTO, SM_SAMPLING_INDEPENDENT, SM_SAMPLING_LEADER };
 
 /** By default waiting is recorded unless events are named, or memory is sampled. */
-enum sm_off_cpu { SM_OFF_CPU_DEFAULT, SM_OFF_CPU_ON, SM_OFF_CPU_OFF };
+enum sm_off_cpu { SM_OFF_CPU_DEFAULT, SM_OFF_CPU_ON, SM_OFF_CPU_OFF, SM_OFF_CPU_IF_POSSIBLE };
 
 enum sm_call_graph { SM_CALL_GRAPH_AUTO, SM_CALL_GRAPH_FP, SM_CALL_GRAPH_DWARF, SM_CALL_GRAPH_LBR, SM_CALL_GRAPH_NONE };
 

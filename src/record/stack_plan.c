@@ -142,7 +142,7 @@ struct sm_error *sm_plan_set_waiting(const struct sm_record_request *request, st
 
 	if (opts->off_cpu == SM_OFF_CPU_OFF && is_needed)
 		return sm_error_new(SM_ERROR_USAGE, "a metric needs waiting, and recording that is switched off");
-	if (opts->off_cpu == SM_OFF_CPU_OFF || (!is_needed && (opts->events.count || opts->memory)))
+	if (opts->off_cpu == SM_OFF_CPU_OFF || (!is_needed && !opts->off_cpu && (opts->events.count || opts->memory)))
 		return NULL;
 	if (request->target->cpus_matter)
 		SM_TRY(sm_cpus_online(request->pmus->kernel, &online));

@@ -122,6 +122,9 @@ static struct sm_error *apply_map(struct sm_stream *stream, const struct sm_perf
 	SM_TRY(sm_symbolizer_module(stream->symbolizer, &id, &mapping.module));
 	if (id.kind == SM_MODULE_FILE)
 		SM_TRY(map_data(stream, record, &mmap, mapping, time));
+	/* A stray return address that lands in a file of data must not make a binary of it. */
+	if (id.kind == SM_MODULE_FILE && record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		return NULL;
 	return sm_machine_map(stream->machine, time, id.pid, mapping);
 }
 

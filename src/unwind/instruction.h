@@ -24,10 +24,13 @@ struct sm_effect {
 struct sm_sum {
 	bool exists;
 	uint8_t base, index; /* either may be SM_NO_REGISTER; the base also SM_OWN_ADDRESS or SM_OWN_PAGE */
-	int8_t scale;	     /* of the index; -1 where it is subtracted */
+	int32_t scale;	     /* of the index; negative where it is subtracted */
 	int32_t offset;
+	bool has_factor; /* the index is also multiplied by this register: */
+	uint8_t factor;
 };
 
+#define SM_SOME_NUMBER 0xfc /* as an index */
 #define SM_OWN_ADDRESS 0xfe
 #define SM_OWN_PAGE 0xfd /* that rounded down to 4096 bytes; `offset` then counts pages */
 

@@ -168,14 +168,47 @@ static struct sm_sum address_of(const struct sm_x86_decoder *decoder, const x86_
 	bool is_relative = operand->base == X86_REG_RIP;
 
 	return (struct sm_sum){ !operand->segment, is_relative ? SM_OWN_ADDRESS : decoder->numbers[operand->base],
-				decoder->numbers[operand->index], (int8_t)operand->scale,
+				decoder->numbers[operand->index], operand->scale,
 				(int32_t)(operand->disp + (is_relative ? decoder->decoded->size : 0)) };
+}
+
+/* What goes into the register @to, where that is how an address or an index is made. */
+static struct sm_sum sum_of(const struct sm_x86_decoder *decoder, uint8_t to)
+{
+	const cs_x86_op *from = decoder->decoded->detail->x86.operands;
+	unsigned id = decoder->decoded->id;
+
+	if (id == X86_INS_LEA)
+		return address_of(decoder, &from->mem);
+	if (from->type == X86_OP_IMM && from->imm == (int32_t)from->imm) {
+		int32_t number = (int32_t)from->imm;
+
+		if (id == X86_INS_SHL && number >= 0 && number < 31)
+			return (struct sm_sum){ true, SM_NO_REGISTER, to, 1 << number };
+		if (id == X86_INS_IMUL && number > 0)
+			return (struct sm_sum){ true, SM_NO_REGISTER,
+						from[1].type == X86_OP_REG ? decoder->numbers[from[1].reg]
+									   : SM_SOME_NUMBER,
+						number };
+		return (struct sm_sum){ id == X86_INS_MOV, SM_NO_REGISTER, SM_NO_REGISTER, 0, number };
+	}
+	if (from->type != X86_OP_REG || from->size < sizeof(uint32_t))
+		return (struct sm_sum){ 0 };
+
+	uint8_t source = decoder->numbers[from->reg];
+	if (id == X86_INS_XOR)
+		return (struct sm_sum){ source == to, SM_NO_REGISTER, SM_NO_REGISTER };
+	if (source == SM_NO_REGISTER)
+		return (struct sm_sum){ 0 };
+	if (id == X86_INS_ADD || id == X86_INS_SUB)
+		return (struct sm_sum){ true, to, source, id == X86_INS_ADD ? 1 : -1 };
+	return (struct sm_sum){ id == X86_INS_MOV || id == X86_INS_MOVSXD, source, SM_NO_REGISTER };
 }
 
 static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *out)
 {
 	const cs_x86 *x86 = &decoder->decoded->detail->x86;
-	const cs_x86_op *from = x86->operands, *to = from + 1;
+	const cs_x86_op *from = x86->operands, *to = from + SM_MAX(x86->op_count, 1) - 1;
 	unsigned id = decoder->decoded->id;
 
 	for (const cs_x86_op *operand = from; operand < from + x86->op_count; operand++) {
@@ -186,17 +219,14 @@ static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *
 		out->accessed = is_second ? (struct sm_sum){ 0 } : address_of(decoder, &operand->mem);
 		out->accessed_size = operand->size;
 	}
-	if (x86->op_count != 2 || to->type != X86_OP_REG || to->size < sizeof(uint32_t))
+	if (id == X86_INS_CDQE) {
+		out->summed_into = decoder->numbers[X86_REG_RAX];
+		out->sum = (struct sm_sum){ true, out->summed_into, SM_NO_REGISTER };
+	}
+	if (x86->op_count < 2 || to->type != X86_OP_REG || to->size < sizeof(uint32_t))
 		return;
 	out->summed_into = decoder->numbers[to->reg];
-	if (id == X86_INS_MOV && from->type == X86_OP_IMM)
-		out->sum = (struct sm_sum){ from->imm == (int32_t)from->imm, SM_NO_REGISTER, SM_NO_REGISTER, 0,
-					    (int32_t)from->imm };
-	else if (id == X86_INS_LEA && to->size == decoder->architecture->word)
-		out->sum = address_of(decoder, &from->mem);
-	else if ((id == X86_INS_ADD || id == X86_INS_SUB) && whole_register(decoder, from) != SM_NO_REGISTER)
-		out->sum = (struct sm_sum){ true, out->summed_into, decoder->numbers[from->reg],
-					    id == X86_INS_ADD ? 1 : -1 };
+	out->sum = sum_of(decoder, out->summed_into);
 	out->adds_loaded = id == X86_INS_ADD && out->accessed.exists && to->size == decoder->architecture->word;
 }
 

@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import gzip
 import json
 import re
 from mmap import MAP_SHARED
@@ -101,9 +102,27 @@ def test_the_command_that_a_view_offers_works(data, view):
 
 
 @pytest.mark.parametrize("view", ["data", "cacheline", "level"])
-@pytest.mark.parametrize("kind", ["csv", "folded", "html", "svg", "pprof", "speedscope"])
+@pytest.mark.parametrize("kind", ["csv", "folded", "svg", "pprof", "speedscope"])
 def test_each_format_takes_each_view(data, view, kind):
-    assert run("report", "--by", view, "--format", kind, data, text=False).stdout
+    written = run("report", "--by", view, "--format", kind, data, text=False).stdout
+    text = gzip.decompress(written) if kind == "pprof" else written
+    assert (b"DRAM" if view == "level" else b"queue.produced") in text
+    assert (b"scan" in text) == (kind not in ("csv", "folded"))
+
+
+@pytest.mark.parametrize("view", ["data", "cacheline", "level"])
+def test_the_page_takes_each_view(data, view):
+    assert "</html>" in run("report", "--by", view, "--format", "html", data).stdout
+
+
+def test_a_return_address_in_a_file_of_data_is_no_binary(tmp_path):
+    (tmp_path / "cache").write_text("no ELF")
+    accesses = Accesses(compiled("sharing.c"))
+    accesses.map(str(tmp_path / "cache"), 0x10000, 4096)
+    accesses.at["stray"] = 0x10010
+    accesses.add("stray;scan", 0x10040, LOAD | m.L1, 5)
+    result = run("script", accesses.save(tmp_path / "perf.data"))
+    assert "data=[cache]" in result.stdout and "damaged" not in result.stderr
 
 
 def test_a_gate_on_latency(data, tmp_path):
@@ -177,7 +196,8 @@ def sharing_of(tmp_path, *uses):
     ("false", [(0, 0, 50, 50), (1, 8, 50, 50), (0, 8, 3, 2), (1, 0, 2, 3)]),
     ("false", [(0, 0, 50, 50), (1, 8, 50, 50), (2, 0, 1, 1), (2, 8, 1, 1)]),
     ("true", [(0, 0, 50, 50), (1, 0, 50, 50)]),
-    ("true", [(0, 0, 50, 0), (1, 0, 50, 0)]),
+    ("probably true", [(0, 0, 50, 0), (1, 0, 50, 0)]),
+    ("probably true", [(0, 0, 50, 0), (1, 0, 50, 0), (2, 8, 0, 1)]),
     ("true", [(0, 0, 0, 50), (1, 0, 50, 0)]),
     ("true", [(0, 0, 50, 50), (1, 0, 50, 50), (1, 8, 2, 2)]),
     ("both", [(0, 0, 50, 50), (1, 0, 50, 50), (2, 8, 50, 50)]),
@@ -224,7 +244,7 @@ def test_processes_share_a_line_only_in_shared_memory(tmp_path):
         accesses.add("count", accesses.at["total"], CONTENDED_LOAD, 10, pid=pid, times=10)
     found = report(accesses.save(tmp_path / "perf.data"), "--by", "cacheline")["rows"]
     assert [(row["frames"][0].split()[1], row["self"]["events"]["hitm"], row["sharing"]["kind"]) for row in found] == [
-        ("[ring]", 20, "true"), ("total", 10, "unclear"), ("total", 10, "unclear")]
+        ("[ring]", 20, "probably true"), ("total", 10, "unclear"), ("total", 10, "unclear")]
 
 
 @pytest.mark.parametrize("view", ["data", "cacheline", "level"])

@@ -41,9 +41,10 @@ def test_each_variable_has_its_latency(made):
 
 
 def test_false_sharing_is_told_from_true(made):
-    for name in "lines", "their-lines":
+    for name, same_bytes in ("lines", "true"), ("their-lines", "probably true"):  # which has no stores
         assert {row["frames"][0].split(" ", 1)[1]: row["sharing"]["kind"] for row in document(made, name)["rows"]
-                if row["self"]["events"]["hitm"] > 20} == {"queue.produced, queue.consumed": "false", "total": "true"}
+                if row["self"]["events"]["hitm"] > 20} == {"queue.produced, queue.consumed": "false",
+                                                           "total": same_bytes}
 
 
 def test_stacks_are_whole_without_frame_pointers(made):

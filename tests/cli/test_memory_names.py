@@ -1,10 +1,11 @@
 """The names of data, from the page faults of workloads/data.c, which has the truth."""
 
 import json
+import re
 import shutil
 
 import pytest
-from harness import compiled, needs_perf, report, rows, run
+from harness import WORKLOADS, compiled, needs_perf, report, rows, run
 from placed import output
 from recording import made_public, needs_counting, needs_no_pmu, needs_nobody, run_as_nobody
 from test_annotate import annotated, sampled_everywhere
@@ -87,3 +88,22 @@ def test_annotate_names_the_operands_of_any_profile(tmp_path, tools, level):
         _, data = sampled_everywhere(binary, name, tmp_path / "data", tool=tools + "objdump", arch="any")
         [function] = annotated(name, data)["functions"]
         assert {item["data"] for item in function["instructions"]} - {None} == touched
+
+
+@pytest.mark.parametrize("compiler, tools", [("gcc", ""), ("clang", ""),
+                                             ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-")])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_an_index_gives_the_right_field_or_none(tmp_path, compiler, tools, level):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    binary, found = compiled("indexed.c", level, compiler=compiler), {}
+    for name in re.findall(r"^void (\w+)", (WORKLOADS / "indexed.c").read_text(), re.M):
+        _, data = sampled_everywhere(binary, name, tmp_path / "data", tool=tools + "objdump", arch="any")
+        found[name] = {item["data"] for item in annotated(name, data)["functions"][0]["instructions"]} - {None}
+    assert found == {name: {"struct bits"} if name == "bits_unknown" else set() if name.endswith("unknown")
+                     else {"struct " + name.replace("_", ".").replace("second", "second[]")} for name in found}
+
+
+@needs_no_pmu
+def test_top_keeps_the_table_by_data():
+    assert "Data by" in run("run", "--mem", "--top", "3", compiled("data.c")).stdout

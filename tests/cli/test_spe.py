@@ -59,7 +59,7 @@ def test_a_trace_gives_every_view(traced):
     assert column(report(data, "--by", "level"), "latency") == summed(chosen, lambda *load: LEVELS[load[2]])
     assert column(report(data, "--by", "data"), "latency") == summed(
         chosen, lambda _, variable, __: variable.replace("table", "table[]"))
-    assert {row["sharing"]["kind"] for row in report(data, "--by", "cacheline")["rows"]} == {"true"}
+    assert {row["sharing"]["kind"] for row in report(data, "--by", "cacheline")["rows"]} == {"probably true"}
     assert [event["name"] for event in report(data, "--itrace=f")["events"]] == ["l1d-miss", "l1d-access"]
 
 

@@ -17,6 +17,7 @@ _Static_assert((int)SM_MOST_PLACES < GROUP, "a byte holds a node's group");
 struct maker {
 	const struct sm_profile *profile;
 	struct sm_overview *overview;
+	struct sm_time_visitor visitor;
 	double *factors; /* by event: from a stored value to an amount on a CPU; 0 unless it leads */
 	double *cpu_ns;	 /* likewise, to a rough time */
 	uint8_t *roles;
@@ -115,6 +116,11 @@ static bool is_running(const struct maker *maker, const struct sm_cell *cell)
 	       !(!task->tid && maker->overview->is_time && leaf_flags(maker->profile, cell) & SM_FRAME_KERNEL);
 }
 
+static struct sm_error *visit(const struct maker *maker, const struct sm_cell *cell, double amount)
+{
+	return maker->visitor.take ? maker->visitor.take(maker->visitor.context, cell, amount) : NULL;
+}
+
 static struct sm_error *add_wait(struct maker *maker, const struct sm_cell *cell, double *counted, double *idle)
 {
 	struct sm_overview *overview = maker->overview;
@@ -128,6 +134,7 @@ static struct sm_error *add_wait(struct maker *maker, const struct sm_cell *cell
 		return NULL;
 	}
 	*counted += amount;
+	SM_TRY(visit(maker, cell, amount));
 	if (event->waiting == SM_READY) {
 		overview->ready += amount;
 		return NULL;
@@ -165,6 +172,7 @@ static struct sm_error *divide(struct maker *maker)
 		overview->user += (1 - in_kernel) * amount;
 		thread->counted += maker->cpu_ns[cell->event] * (double)cell->value;
 		of_process[sm_profile_task(profile, cell->task)->process] += amount;
+		SM_TRY(visit(maker, cell, amount));
 		SM_TRY(sm_stack_sample_add(&maker->running, cell->node, maker->hashes[cell->node], cell->value));
 	}
 	for (size_t i = 0; i < maker->idleness.threads.count; i++) {
@@ -334,10 +342,11 @@ static int busiest_first(const void *a, const void *b)
 	return SM_COMPARE(y->amount, x->amount) ?: SM_COMPARE(x->process, y->process);
 }
 
-struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_overview **out)
+struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_time_visitor visitor,
+				 struct sm_overview **out)
 {
 	SM_AUTO(sm_overview) *overview = calloc(1, sizeof(*overview));
-	SM_SCOPED(maker) maker = { profile, overview, calloc(profile->events.count + 1, sizeof(double)),
+	SM_SCOPED(maker) maker = { profile, overview, visitor, calloc(profile->events.count + 1, sizeof(double)),
 				   calloc(profile->events.count + 1, sizeof(double)) };
 
 	SM_TRY_ALLOC(overview && maker.factors && maker.cpu_ns);

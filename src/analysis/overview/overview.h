@@ -28,8 +28,15 @@ struct sm_overview {
 	sm_names group_names;
 };
 
+/** Optional: is shown each cell that is part of the whole, with its amount. Idle waiting is not. */
+struct sm_time_visitor {
+	struct sm_error *(*take)(void *context, const struct sm_cell *cell, double amount);
+	void *context;
+};
+
 /** @main_event leads, unless it is one of waiting. */
-struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_overview **out);
+struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_time_visitor visitor,
+				 struct sm_overview **out);
 
 void sm_overview_free(struct sm_overview *overview);
 SM_DEFINE_AUTO(sm_overview)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/comparison.h"
-#include "export/diff/page.h"
+#include "export/table/page.h"
 
 /** Appends a value of @column, with a sign if @is_change. */
 void sm_cells_value(struct sm_buf *out, const struct sm_column *column, double value, bool is_change, bool is_exact);

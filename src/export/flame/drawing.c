@@ -32,8 +32,8 @@ struct box {
 
 typedef SM_VEC(struct box) box_list;
 
-/* @text has no control characters but newlines. XML forbids two more code points. */
-static void add_escaped(struct sm_buf *out, const char *text)
+/* XML forbids two code points besides the control characters. */
+void sm_xml_text(struct sm_buf *out, const char *text)
 {
 	while (*text) {
 		const char *start = text;
@@ -55,7 +55,7 @@ static double add_text(struct sm_buf *out, double x, double y, const char *attri
 
 	sm_text_fit(&fitted, text, columns);
 	sm_buf_printf(out, "<text x=\"%.1f\" y=\"%.0f\"%s>", x, y, attributes);
-	add_escaped(out, sm_buf_text(&fitted));
+	sm_xml_text(out, sm_buf_text(&fitted));
 	sm_buf_puts(out, "</text>");
 	out->failed |= fitted.failed;
 	return x + (double)sm_text_width(sm_buf_text(&fitted)) * LETTER;
@@ -155,7 +155,7 @@ static void add_frame(const struct sm_drawing *drawing, const struct box *box, u
 
 	struct sm_look look = drawing->describe(drawing->context, box->row, &text);
 	sm_buf_puts(out, "<g><title>");
-	add_escaped(out, sm_buf_text(&text));
+	sm_xml_text(out, sm_buf_text(&text));
 	sm_buf_puts(out, "</title>");
 	add_fill(out, box->x, y, box->width > 2 ? box->width - 0.8 : box->width, ROW - 1, look);
 	if (box->width >= 6 + 4 * LETTER) {

@@ -40,4 +40,7 @@ static inline enum sm_scope sm_drawing_scope(const struct sm_view *view, sm_row_
 	return view->is_tree || row == SM_ALL ? SM_TOTAL : SM_SELF;
 }
 
+/** Appends @text, which has no control characters but newlines, as text of XML or HTML. */
+void sm_xml_text(struct sm_buf *out, const char *text);
+
 struct sm_error *sm_drawing_write(const struct sm_drawing *drawing, struct sm_output *output);

@@ -223,7 +223,8 @@ static struct sm_error *add_use_columns(const struct sm_report *report, const us
 static struct sm_error *write_line(const struct sm_report *report, const struct sm_contended_line *line,
 				   struct sm_buf *out)
 {
-	static const char *const titles[] = { "Contention", "False sharing", "True sharing", "False and true sharing" };
+	static const char *const titles[] = { "Contention", "False sharing", "True sharing", "False and true sharing",
+					      "Probably true sharing" };
 	SM_SCOPED(sm_grid) grid = sm_grid_make(report->opts->color, sm_report_width(report));
 	SM_SCOPED(sm_buf) text = { 0 };
 	SM_AUTO_FREE uses list = { 0 };

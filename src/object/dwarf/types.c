@@ -57,10 +57,6 @@ static bool offset_of(Dwarf_Die *member, uint64_t *offset)
 	Dwarf_Op *steps;
 	size_t count;
 
-	if (number_of(member, DW_AT_data_bit_offset, offset)) {
-		*offset /= 8;
-		return true;
-	}
 	if (number_of(member, DW_AT_data_member_location, offset))
 		return true;
 	if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
@@ -79,7 +75,9 @@ static struct sm_error *read_members(struct sm_types *types, struct sm_type *typ
 		struct sm_member member = { 0 };
 		int tag = dwarf_tag(&die);
 
-		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || !offset_of(&die, &member.offset))
+		/* Bit fields share their bytes, so an address does not tell them apart. */
+		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || !offset_of(&die, &member.offset) ||
+		    dwarf_hasattr(&die, DW_AT_bit_size))
 			continue;
 		member.name = sm_dwarf_name(&die);
 		SM_TRY(read_type(types, &die, depth + 1, &member.type));
@@ -163,7 +161,6 @@ bool sm_type_holds(const struct sm_type *type, uint64_t offset)
 	       (last && last->type->kind == SM_TYPE_ARRAY && !last->type->size && offset >= last->offset);
 }
 
-/* Bit fields may share a byte, which goes to the first that starts there. */
 static const struct sm_member *member_at(const struct sm_type *type, uint64_t offset)
 {
 	const struct sm_member *found = NULL;
@@ -198,6 +195,21 @@ const struct sm_type *sm_type_part(const struct sm_type *type, uint64_t *offset,
 		type = member ? member->type : type->element;
 	}
 	return type;
+}
+
+bool sm_type_has_array(const struct sm_type *type, uint64_t offset, uint64_t stride)
+{
+	for (unsigned depth = 0; depth < DEEPEST; depth++) {
+		const struct sm_member *member = type->kind == SM_TYPE_STRUCT ? member_at(type, offset) : NULL;
+
+		if (type->kind != SM_TYPE_ARRAY && !member)
+			break;
+		if (!member && stride % type->element->size == 0)
+			return type->size <= type->element->size || offset < type->size - type->element->size;
+		offset = member ? offset - member->offset : offset % type->element->size;
+		type = member ? member->type : type->element;
+	}
+	return false;
 }
 
 void sm_types_clear(struct sm_types *types)

@@ -48,6 +48,12 @@ const struct sm_type *sm_type_part(const struct sm_type *type, uint64_t *offset,
 /** Whether @type has a byte at @offset, which may lie in an array with no bound at its end. */
 bool sm_type_holds(const struct sm_type *type, uint64_t offset);
 
+/**
+ * Whether @offset lies in an array of @type's whose elements @stride steps over. Not so for the last element, which
+ * is where the one before the first of the next array would be.
+ */
+bool sm_type_has_array(const struct sm_type *type, uint64_t offset, uint64_t stride);
+
 /** The name of @die, which may lie with the declaration or the abstract instance; or NULL. */
 const char *sm_dwarf_name(Dwarf_Die *die);
 

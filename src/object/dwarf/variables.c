@@ -19,7 +19,8 @@ static bool address_of(Dwarf_Die *variable, uint64_t *address)
 	return steps->atom == DW_OP_addr;
 }
 
-static struct sm_error *list_globals(struct sm_variables *variables, Dwarf_Die *holder, unsigned depth)
+static struct sm_error *list_globals(struct sm_variables *variables, Dwarf_Die *holder, const char *function,
+				     unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -29,10 +30,11 @@ static struct sm_error *list_globals(struct sm_variables *variables, Dwarf_Die *
 		uint64_t address;
 
 		if (tag == DW_TAG_variable && address_of(&die, &address) && address)
-			SM_TRY(sm_vec_push(&variables->globals, (struct sm_global){ address, die }));
+			SM_TRY(sm_vec_push(&variables->globals, (struct sm_global){ address, die, function }));
 		if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
 		    tag == DW_TAG_lexical_block)
-			SM_TRY(list_globals(variables, &die, depth + 1));
+			SM_TRY(list_globals(variables, &die, tag == DW_TAG_subprogram ? sm_dwarf_name(&die) : function,
+					    depth + 1));
 	}
 	return NULL;
 }
@@ -55,7 +57,7 @@ static struct sm_error *read_globals(struct sm_variables *variables, struct sm_d
 	     next > at;
 	     at = next)
 		if (dwarf_offdie(sections->handle, at + header_size, &unit))
-			SM_TRY(list_globals(variables, &unit, 0));
+			SM_TRY(list_globals(variables, &unit, NULL, 0));
 	sm_vec_sort(&variables->globals, by_address);
 	return NULL;
 }
@@ -73,7 +75,10 @@ struct sm_error *sm_variables_global(struct sm_variables *variables, struct sm_d
 					  : NULL;
 	if (!found)
 		return NULL;
-	*name = sm_dwarf_name(&found->die);
+	if (found->function && !found->name && sm_dwarf_name(&found->die))
+		SM_TRY_ALLOC(found->name = sm_arena_printf(&variables->types.arena, "%s::%s", found->function,
+							   sm_dwarf_name(&found->die)));
+	*name = found->name;
 	return sm_type_of(&variables->types, &found->die, type);
 }
 

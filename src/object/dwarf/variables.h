@@ -24,6 +24,7 @@ typedef SM_VEC(struct sm_local) sm_locals;
 struct sm_global {
 	uint64_t address;
 	Dwarf_Die die;
+	const char *function, *name; /* of a static variable in one; the second is made on demand */
 };
 
 /** A zeroed value is empty. */
@@ -33,7 +34,8 @@ struct sm_variables {
 	bool has_globals;
 };
 
-/** The variable that starts at @address. The first call reads all units. *@type is NULL if there is none. */
+/** The variable that starts at @address. The first call reads all units. *@type is NULL if there is none. *@name is
+ * "function::variable" for a static one in a function, and else NULL. */
 struct sm_error *sm_variables_global(struct sm_variables *variables, struct sm_debug_sections *sections,
 				     uint64_t address, const char **name, const struct sm_type **type);
 

@@ -6,5 +6,5 @@
 /** Metrics over the kernel's generic and software events. */
 struct sm_error *sm_builtin_add_common(struct sm_catalog *catalog);
 
-/** TopdownL1 and its events, for the catalogue's CPU. */
+/** The top-down metrics and their events, for the catalogue's CPU. */
 struct sm_error *sm_builtin_add_topdown(struct sm_catalog *catalog);

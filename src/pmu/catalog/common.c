@@ -44,6 +44,10 @@ static const struct sm_metric_def metrics[] = {
 	  "%", "Pipeline", PERCENT, DEFAULT, LOWER },
 	{ "backend_cycles_idle", "stalled\\-cycles\\-backend / cycles", "Share of cycles stalled in the back end", "%",
 	  "Pipeline", PERCENT, DEFAULT, LOWER },
+	{ "mispredict_cost", "min(1, 15 * branch\\-misses / cycles)",
+	  "A rough share of cycles lost to mispredicted branches, at 15 cycles each", "%", "", PERCENT, LOWER },
+	{ "cache_miss_cost", "min(1, 20 * cache\\-misses / cycles)",
+	  "A rough share of cycles lost to cache misses, at 20 cycles each as they overlap", "%", "", PERCENT, LOWER },
 	{ "stalled_cycles_per_instruction", "max(stalled\\-cycles\\-frontend, stalled\\-cycles\\-backend) / instructions",
 	  "Stalled cycles per instruction, at the end of the pipeline that stalls more", "", "Pipeline", LOWER },
 

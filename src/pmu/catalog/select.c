@@ -119,12 +119,12 @@ static struct sm_error *select_one(const struct sm_binder *binder, const char *t
 
 		if (sm_catalog_metric(catalog, request.name))
 			return error;
-		if (!catalog->knows_topdown && !strcasecmp(request.name, "TopdownL1"))
+		if (!catalog->knows_topdown && !strncasecmp(request.name, "TopdownL", strlen("TopdownL")))
 			return sm_error_prefix(
 				error,
-				"TopdownL1 is not built in for this CPU (%s); --metric-path adds a vendor's, and "
+				"%s is not built in for this CPU (%s); --metric-path adds a vendor's, and "
 				"-M frontend_cycles_idle,backend_cycles_idle is the nearest. The general form failed",
-				*catalog->cpu.id ? catalog->cpu.id : "unknown");
+				request.name, *catalog->cpu.id ? catalog->cpu.id : "unknown");
 		return sm_error_prefix(error, "%s", request.name);
 	}
 	if (!request.skipped)

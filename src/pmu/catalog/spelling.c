@@ -60,6 +60,10 @@ static const struct generic_event generic_events[] = {
 	{ "topdown-bad-spec", PERF_TYPE_RAW, NO_CODE, { 0x8100 } },
 	{ "topdown-fe-bound", PERF_TYPE_RAW, NO_CODE, { 0x8200 } },
 	{ "topdown-be-bound", PERF_TYPE_RAW, NO_CODE, { 0x8300 } },
+	{ "topdown-heavy-ops", PERF_TYPE_RAW, NO_CODE, { 0x8400 } },
+	{ "topdown-br-mispredict", PERF_TYPE_RAW, NO_CODE, { 0x8500 } },
+	{ "topdown-fetch-lat", PERF_TYPE_RAW, NO_CODE, { 0x8600 } },
+	{ "topdown-mem-bound", PERF_TYPE_RAW, NO_CODE, { 0x8700 } },
 };
 
 /* These say how to sample an event, not what it counts. */

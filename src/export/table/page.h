@@ -34,6 +34,9 @@ static inline struct sm_page sm_page_make(struct sm_buf *out, bool is_markdown, 
 SM_PRINTF(2, 3) void sm_page_heading(struct sm_page *page, const char *format, ...);
 SM_PRINTF(3, 4) void sm_page_sentence(struct sm_page *page, enum sm_style style, const char *format, ...);
 
+/** An indented line, or an item of a list. */
+void sm_page_item(struct sm_page *page, const char *label, const char *text, bool is_code);
+
 /** A table is all its columns, then its cells line by line, then sm_page_end_table(). */
 void sm_page_column(struct sm_page *page, const char *title, enum sm_page_kind kind);
 

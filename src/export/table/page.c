@@ -1,4 +1,4 @@
-#include "export/diff/page.h"
+#include "export/table/page.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,16 +45,18 @@ static void put_markdown_code(struct sm_buf *out, const char *text)
 	sm_buf_repeat(out, '`', fence);
 }
 
-static void put_wrapped(const struct sm_page *page, enum sm_style style, char *text)
+static void put_wrapped(const struct sm_page *page, enum sm_style style, size_t indent, char *text)
 {
-	size_t used = 0;
+	size_t used = 0, room = page->width - indent;
 
 	for (char *word; (word = strsep(&text, " "));) {
 		size_t width = sm_text_width(word);
+		bool fits = used && used + 1 + width <= room;
 
 		if (used)
-			sm_buf_putc(page->out, used + 1 + width > page->width ? '\n' : ' ');
-		used = used && used + 1 + width <= page->width ? used + 1 + width : width;
+			sm_buf_putc(page->out, fits ? ' ' : '\n');
+		sm_buf_repeat(page->out, ' ', fits ? 0 : indent);
+		used = fits ? used + 1 + width : width;
 		sm_styled(page->out, page->color, style, word);
 	}
 }
@@ -79,7 +81,7 @@ static void put_paragraph(struct sm_page *page, const char *marker, enum sm_styl
 		sm_buf_puts(page->out, "\n\n");
 		return;
 	}
-	put_wrapped(page, style, printable.data);
+	put_wrapped(page, style, 0, printable.data);
 	sm_buf_putc(page->out, '\n');
 }
 
@@ -99,6 +101,26 @@ void sm_page_sentence(struct sm_page *page, enum sm_style style, const char *for
 	va_start(arguments, format);
 	put_paragraph(page, "", style, format, arguments);
 	va_end(arguments);
+}
+
+void sm_page_item(struct sm_page *page, const char *label, const char *text, bool is_code)
+{
+	enum { INDENT = 3 };
+	SM_SCOPED(sm_buf) line = { 0 };
+
+	if (page->is_markdown)
+		sm_buf_printf(page->out, "- %s", label);
+	else
+		sm_buf_puts(&line, label);
+	sm_text_printable(&line, text);
+	page->out->failed |= line.failed;
+	if (page->is_markdown)
+		(is_code ? put_markdown_code : put_markdown_text)(page->out, sm_buf_text(&line));
+	else if (is_code) /* which is to be copied as one line */
+		sm_buf_printf(page->out, "%*s%s", INDENT, "", sm_buf_text(&line));
+	else if (line.size)
+		put_wrapped(page, SM_PLAIN, INDENT, line.data);
+	sm_buf_putc(page->out, '\n');
 }
 
 static size_t start_text(struct sm_page *page)

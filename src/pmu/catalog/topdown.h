@@ -1,0 +1,52 @@
+/* The top-down tree, which has the same names on every CPU, and the rule that finds a bottleneck in it. */
+#pragma once
+
+#include "pmu/catalog/catalog.h"
+
+enum sm_topdown {
+	SM_TMA_BAD_SPECULATION,
+	SM_TMA_FRONTEND,
+	SM_TMA_BACKEND,
+	SM_TMA_RETIRING,
+	SM_TMA_SMT_CONTENTION,
+	SM_TMA_FETCH_LATENCY,
+	SM_TMA_FETCH_BANDWIDTH,
+	SM_TMA_MISPREDICTS,
+	SM_TMA_CLEARS,
+	SM_TMA_MEMORY,
+	SM_TMA_CORE,
+	SM_TMA_HEAVY,
+	SM_TMA_LIGHT,
+	SM_TMA_L1,
+	SM_TMA_L2,
+	SM_TMA_L3,
+	SM_TMA_DRAM,
+	SM_TMA_STORES,
+	SM_TMA_COUNT,
+	SM_TMA_NONE = SM_TMA_COUNT,
+};
+
+#define SM_MOSTLY_RETIRING 0.6
+
+struct sm_topdown_node {
+	const char *name; /* of its metric */
+	enum sm_topdown parent;
+	const char *description, *threshold;
+	const char *verdict; /* a few words, a colon, and what they mean */
+};
+
+extern const struct sm_topdown_node sm_topdown_nodes[SM_TMA_COUNT];
+
+/** A part of some whole, with its 95% interval. All are NaN if it is unknown. */
+struct sm_share {
+	double value, low, high;
+};
+
+/** SM_TMA_NONE if no metric of the tree has this name. */
+enum sm_topdown sm_topdown_find(const char *name);
+
+/** The loss of level 1 that stands out beyond doubt, or SM_TMA_NONE. Retiring is no loss. */
+enum sm_topdown sm_topdown_bottleneck(const struct sm_share shares[SM_TMA_COUNT]);
+
+/** The child of @parent that stands out among the others, or SM_TMA_NONE. */
+enum sm_topdown sm_topdown_narrow(const struct sm_share shares[SM_TMA_COUNT], enum sm_topdown parent);
