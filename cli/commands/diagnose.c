@@ -127,6 +127,7 @@ static void spell_target(const struct sm_workload_opts *workload, struct sm_buf 
 static struct sm_error *gather_warnings(struct session *session, struct sm_diagnosis *diagnosis, bool gives_all)
 {
 	SM_SCOPED(sm_warnings) brief = { 0 };
+	SM_SCOPED(sm_warnings) of_report = { 0 };
 	struct sm_warnings *sources[] = { &session->held.fallbacks, &session->held.troubles,
 					  &diagnosis->profile->warnings };
 	unsigned lines;
@@ -134,9 +135,13 @@ static struct sm_error *gather_warnings(struct session *session, struct sm_diagn
 	for (size_t i = 0; gives_all && i < SM_COUNT(sources); i++)
 		sm_vec_each (text, &sources[i]->texts)
 			SM_TRY(sm_warn(&diagnosis->warnings, "%s", *text));
+	/* The intervals allow for multiplexing and for few samples, and the user did not choose the events. */
+	sm_vec_each (text, &diagnosis->profile->warnings.texts)
+		SM_TRY(strstr(*text, " was multiplexed") || sm_starts_with(*text, "The samples of")
+			       ? NULL
+			       : sm_warn(&of_report, "%s", *text));
 	if (!gives_all)
-		SM_TRY(cli_brief_warnings(&session->held, &diagnosis->profile->warnings, cli_width(NULL), &brief,
-					  &lines));
+		SM_TRY(cli_brief_warnings(&session->held, &of_report, cli_width(NULL), &brief, &lines));
 	sm_vec_each (text, &brief.texts)
 		SM_TRY(sm_warn(&diagnosis->warnings, "%s", *text));
 	return NULL;

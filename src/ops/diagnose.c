@@ -38,8 +38,13 @@ static struct sm_error *want(struct doctor *doctor, const char *metric)
 
 static struct sm_error *want_children(struct doctor *doctor, enum sm_topdown parent)
 {
-	for (enum sm_topdown node = 0; node < SM_TMA_COUNT; node++)
-		if (sm_topdown_nodes[node].parent == parent && node != SM_TMA_SMT_CONTENTION)
+	size_t before = doctor->metrics.count;
+
+	if (sm_topdown_part_of(parent) != SM_TMA_NONE)
+		SM_TRY(want(doctor, sm_topdown_nodes[sm_topdown_part_of(parent)].name));
+	for (enum sm_topdown node = 0, end = doctor->metrics.count > before ? 0 : SM_TMA_COUNT; node < end; node++)
+		if (sm_topdown_nodes[node].parent == parent && node != SM_TMA_SMT_CONTENTION &&
+		    !sm_topdown_is_part(node))
 			SM_TRY(want(doctor, sm_topdown_nodes[node].name));
 	return NULL;
 }

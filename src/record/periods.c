@@ -55,7 +55,8 @@ static unsigned density_of(const struct sm_event_spec *spec)
 {
 	static const char *const durations[] = { "cycle", "stall",	 "slot",     "pend", "active",
 						 "alloc", "outstanding", "duration", NULL };
-	static const char *const mishaps[] = { "miss", "misp", "mis_pred", "fill", "walk", "clears", "hitm", NULL };
+	static const char *const mishaps[] = { "miss",	 "misp", "mis_pred", "fill", "walk",
+					       "clears", "hitm", "resync",   NULL };
 	static const char *const corrections[] = { "xclk", "one_thread_active", "recovery", "dropping", NULL };
 
 	if (spec->generic)

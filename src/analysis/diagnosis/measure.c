@@ -154,22 +154,28 @@ static struct sm_error *take_shares(const struct run *run, const struct sm_metri
 	return NULL;
 }
 
-static struct sm_error *measure_roughly(const struct run *run)
+/* Those of @wanted, which ends in NULL, that the run has the events for. */
+static struct sm_error *measure_named(const struct run *run, const char *const *wanted, bool are_rough)
 {
 	SM_AUTO_FREE sm_names names = { 0 };
 	SM_AUTO(sm_metrics) *metrics = NULL;
+	struct sm_warnings *warnings = &run->profile->warnings, kept = *warnings;
 
-	for (const char *const *name = sm_rough_metrics; *name; name++) {
+	*warnings = (struct sm_warnings){ 0 }; /* a core type that lacks one is no news to the user */
+
+	struct sm_error *error = NULL;
+	for (const char *const *name = wanted; *name && !error; name++) {
 		SM_AUTO(sm_metrics) *trial = NULL;
 		SM_AUTO(sm_error) *lack = sm_metrics_bind(
 			run->profile, &(struct sm_metric_opts){ .selected = { (const char **)name, 1 } }, &trial);
 
-		SM_TRY(lack ? NULL : sm_vec_push(&names, *name));
+		error = lack ? NULL : sm_vec_push(&names, *name);
 	}
-	if (!names.count)
-		return NULL;
-	SM_TRY(sm_metrics_bind(run->profile, &(struct sm_metric_opts){ .selected = names }, &metrics));
-	return take_shares(run, metrics, true);
+	if (names.count && !error)
+		error = sm_metrics_bind(run->profile, &(struct sm_metric_opts){ .selected = names }, &metrics);
+	sm_warnings_clear(warnings);
+	*warnings = kept;
+	return error || !metrics ? error : take_shares(run, metrics, are_rough);
 }
 
 static struct sm_error *take_data(const struct run *run, struct sm_suspect *suspect)
@@ -219,21 +225,14 @@ static void find_path(struct sm_suspect *suspect)
 		suspect->path[suspect->depth++] = node;
 }
 
-/* The errors of the time and of the share are independent. Level 3 is of cycles, so it does not set the stake. */
+/* Level 3 is of cycles, so it does not set the stake. */
 static struct sm_share stake_of(const struct sm_suspect *suspect)
 {
 	if (suspect->activity != SM_IN_CODE)
 		return suspect->time;
 	if (!suspect->depth || suspect->path[suspect->depth - 1] == SM_TMA_RETIRING)
 		return (struct sm_share){ 0 };
-
-	struct sm_share time = suspect->time, share = suspect->shares[suspect->path[suspect->depth > 1]];
-	double value = time.value * share.value;
-	return (struct sm_share){
-		value,
-		fmax(0, value - hypot((time.value - time.low) * share.value, (share.value - share.low) * time.value)),
-		fmin(1, value + hypot((time.high - time.value) * share.value, (share.high - share.value) * time.value))
-	};
+	return sm_share_product(suspect->time, suspect->shares[suspect->path[suspect->depth > 1]]);
 }
 
 static int largest_first(const void *a, const void *b)
@@ -248,6 +247,7 @@ static void rank(struct sm_diagnosis *diagnosis)
 {
 	diagnosis->finding_count = 0;
 	sm_vec_each (suspect, &diagnosis->suspects) {
+		sm_topdown_divide(suspect->shares);
 		find_path(suspect);
 		suspect->stake = stake_of(suspect);
 		if (!(suspect->stake.value >= LEAST_STAKE && suspect->stake.low >= LEAST_SURE_STAKE))
@@ -265,12 +265,18 @@ struct sm_error *sm_diagnosis_measure(struct sm_diagnosis *diagnosis, struct sm_
 	SM_TRY(make_view(&run));
 	SM_TRY(sm_metrics_bind(profile, &(struct sm_metric_opts){ 0 }, &metrics));
 	SM_TRY(take_shares(&run, metrics, false));
+	SM_TRY(measure_named(&run,
+			     (const char *[]){ sm_topdown_nodes[SM_TMA_MISPREDICTS_PART].name,
+					       sm_topdown_nodes[SM_TMA_MEMORY_PART].name, NULL },
+			     false));
 	if (!diagnosis->has_counters)
-		SM_TRY(measure_roughly(&run));
-	sm_vec_each (suspect, &diagnosis->suspects)
-		SM_TRY(profile->data_rows && suspect->depth && suspect->path[0] == SM_TMA_BACKEND
-			       ? take_data(&run, suspect)
-			       : NULL);
+		SM_TRY(measure_named(&run, sm_rough_metrics, true));
+	sm_vec_each (suspect, &diagnosis->suspects) {
+		find_path(suspect);
+		if (profile->data_rows && suspect->depth && suspect->path[0] == SM_TMA_BACKEND &&
+		    suspect->path[suspect->depth - 1] != SM_TMA_CORE)
+			SM_TRY(take_data(&run, suspect));
+	}
 	rank(diagnosis);
 	return NULL;
 }

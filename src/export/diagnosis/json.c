@@ -21,7 +21,7 @@ static void begin_suspect(struct sm_json *json, const struct sm_suspect *suspect
 	sm_json_if_known(json, "line", suspect->file, suspect->line);
 	write_share(json, "time", suspect->time);
 	sm_json_begin_object(json, "metrics");
-	for (enum sm_topdown node = 0; node < SM_TMA_COUNT && !suspect->is_inferred; node++)
+	for (enum sm_topdown node = 0; node <= SM_TMA_STORES && !suspect->is_inferred; node++)
 		if (!isnan(suspect->shares[node].value))
 			write_share(json, sm_topdown_nodes[node].name, suspect->shares[node]);
 	sm_json_end_object(json);

@@ -31,14 +31,14 @@ static struct sm_error *add_formulas(struct sm_catalog *catalog, const char *pmu
 			.pmu = pmu,
 			.scale = 100,
 			.better = i == SM_TMA_RETIRING || i == SM_TMA_LIGHT ? SM_BETTER_HIGHER : SM_BETTER_LOWER,
-			.shown = SM_SHOWN_BY_DEFAULT,
+			.shown = sm_topdown_is_part(i) ? SM_SHOWN_ON_REQUEST : SM_SHOWN_BY_DEFAULT,
 			.for_sampling = for_sampling,
 			.rank = SM_RANK_BUILT_IN,
 		};
 
 		if (!formulas[i])
 			continue;
-		SM_TRY_ALLOC(metric.groups = groups_of(catalog, node));
+		SM_TRY_ALLOC(metric.groups = sm_topdown_is_part(i) ? "" : groups_of(catalog, node));
 		SM_TRY(sm_catalog_add_metric(catalog, metric));
 	}
 	return NULL;

@@ -32,3 +32,5 @@ extern sm_topdown_formulas sm_hardware_shares;
 	[SM_TMA_FETCH_BANDWIDTH] = SM_REST(frontend_bound, fetch_latency), \
 	[SM_TMA_CLEARS] = SM_REST(bad_speculation, branch_mispredicts),    \
 	[SM_TMA_CORE] = SM_REST(backend_bound, memory_bound), [SM_TMA_LIGHT] = SM_REST(retiring, heavy_operations)
+#define SM_MISPREDICTS_BY_PART [SM_TMA_MISPREDICTS] = "tma_mispredicts_part * tma_bad_speculation"
+#define SM_MEMORY_BY_PART [SM_TMA_MEMORY] = "tma_memory_part * tma_backend_bound"

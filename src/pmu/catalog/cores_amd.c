@@ -11,8 +11,9 @@
 	OF_SLOTS("de_no_dispatch_per_slot.smt_contention", width),                                                 \
 	[SM_TMA_FETCH_LATENCY] =                                                                                   \
 		"cpu@de_no_dispatch_per_slot.no_ops_from_frontend\\,cmask\\=0x" #width "@ / ls_not_halted_cyc",    \
-	[SM_TMA_MISPREDICTS] = "tma_bad_speculation * d_ratio(ex_ret_brn_misp, ex_ret_brn_misp + " restarts ")",   \
-	[SM_TMA_MEMORY] = "tma_backend_bound * d_ratio(ex_no_retire.load_not_complete, ex_no_retire.not_complete)", \
+	[SM_TMA_MISPREDICTS_PART] = "d_ratio(ex_ret_brn_misp, ex_ret_brn_misp + " restarts ")",                    \
+	[SM_TMA_MEMORY_PART] = "d_ratio(ex_no_retire.load_not_complete, ex_no_retire.not_complete)",               \
+	SM_MISPREDICTS_BY_PART, SM_MEMORY_BY_PART,                                                                 \
 	[SM_TMA_HEAVY] = OF_SLOTS("ex_ret_ucode_ops", width),                                                      \
 	SM_RESTS_OF_LEVEL_2 }
 static sm_topdown_formulas zen4 = ZEN(6, "resyncs_or_nc_redirects");

@@ -32,7 +32,8 @@ static const struct sm_topdown_event events[] = {
 
 /* These cores count only the stalls on a miss of L2, so waiting for L1 or L2 passes as the core's. */
 static sm_topdown_formulas by_misses = {
-	[SM_TMA_MEMORY] = "tma_backend_bound * d_ratio(STALL_BACKEND_MEM, STALL_BACKEND)",
+	SM_MEMORY_BY_PART,
+	[SM_TMA_MEMORY_PART] = "d_ratio(STALL_BACKEND_MEM, STALL_BACKEND)",
 	[SM_TMA_CORE] = SM_REST(backend_bound, memory_bound),
 };
 
@@ -40,7 +41,8 @@ static sm_topdown_formulas by_causes = {
 	[SM_TMA_FETCH_LATENCY] =
 		"tma_frontend_bound * min(1, d_ratio(STALL_FRONTEND_MEMBOUND, STALL_FRONTEND - STALL_FRONTEND_FLUSH))",
 	[SM_TMA_FETCH_BANDWIDTH] = SM_REST(frontend_bound, fetch_latency),
-	[SM_TMA_MEMORY] = "tma_backend_bound * d_ratio(STALL_BACKEND_MEMBOUND, STALL_BACKEND)",
+	SM_MEMORY_BY_PART,
+	[SM_TMA_MEMORY_PART] = "d_ratio(STALL_BACKEND_MEMBOUND, STALL_BACKEND)",
 	[SM_TMA_CORE] = SM_REST(backend_bound, memory_bound),
 	[SM_TMA_L2] = "STALL_BACKEND_L1D / CPU_CYCLES",
 	[SM_TMA_DRAM] = "STALL_BACKEND_MEM / CPU_CYCLES", /* or the system's cache, which is outside the core */

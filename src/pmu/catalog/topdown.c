@@ -60,6 +60,9 @@ const struct sm_topdown_node sm_topdown_nodes[SM_TMA_COUNT] = {
 		"Share of cycles stalled on loads that missed the caches", "DRAM: the data is in no cache"),
 	[SM_TMA_STORES] = NODE(tma_store_bound, SM_TMA_MEMORY, 0.2,
 		"Share of cycles stalled on a full store buffer", "stores: the store buffer is full"),
+	[SM_TMA_MISPREDICTS_PART] = { "tma_mispredicts_part", SM_TMA_MISPREDICTS,
+		"The part of bad speculation that is mispredicted branches" },
+	[SM_TMA_MEMORY_PART] = { "tma_memory_part", SM_TMA_MEMORY, "The part of back-end stalls that is memory's" },
 };
 /* clang-format on */
 
@@ -75,7 +78,7 @@ enum sm_topdown sm_topdown_find(const char *name)
 /* The largest child, and in *@rival the most that any other has or could have; NaN if no other is known. */
 static enum sm_topdown largest_child(const struct sm_share *shares, enum sm_topdown parent, struct sm_share *rival)
 {
-	enum sm_topdown end = parent == SM_TMA_NONE ? SM_TMA_RETIRING : SM_TMA_COUNT, largest = SM_TMA_NONE;
+	enum sm_topdown end = parent == SM_TMA_NONE ? SM_TMA_RETIRING : SM_TMA_MISPREDICTS_PART, largest = SM_TMA_NONE;
 
 	*rival = (struct sm_share){ NAN, NAN, NAN };
 	for (enum sm_topdown node = 0; node < end; node++)
@@ -106,11 +109,43 @@ enum sm_topdown sm_topdown_bottleneck(const struct sm_share shares[SM_TMA_COUNT]
 		       : SM_TMA_NONE;
 }
 
-enum sm_topdown sm_topdown_narrow(const struct sm_share shares[SM_TMA_COUNT], enum sm_topdown parent)
+struct sm_share sm_share_product(struct sm_share a, struct sm_share b)
 {
-	struct sm_share rival;
-	enum sm_topdown node = largest_child(shares, parent, &rival);
+	double value = a.value * b.value;
 
+	return (struct sm_share){ value,
+				  fmax(0, value - hypot((a.value - a.low) * b.value, (b.value - b.low) * a.value)),
+				  fmin(1, value + hypot((a.high - a.value) * b.value, (b.high - b.value) * a.value)) };
+}
+
+/* Its sibling follows each child that has a part. */
+static void divide(struct sm_share *shares, enum sm_topdown parent, struct sm_share whole)
+{
+	enum sm_topdown node = sm_topdown_part_of(parent);
+
+	if (node == SM_TMA_NONE || isnan(shares[node].value) || isnan(whole.value))
+		return;
+
+	struct sm_share part = shares[node], rest = { 1 - part.value, 1 - part.high, 1 - part.low };
+	shares[sm_topdown_nodes[node].parent] = sm_share_product(whole, part);
+	shares[sm_topdown_nodes[node].parent + 1] = sm_share_product(whole, rest);
+}
+
+void sm_topdown_divide(struct sm_share shares[SM_TMA_COUNT])
+{
+	for (enum sm_topdown parent = 0; parent <= SM_TMA_RETIRING; parent++)
+		divide(shares, parent, shares[parent]);
+}
+
+enum sm_topdown sm_topdown_narrow(const struct sm_share measured[SM_TMA_COUNT], enum sm_topdown parent)
+{
+	struct sm_share shares[SM_TMA_COUNT], rival;
+
+	/* The parent's error is the same in both children, and says nothing about which is larger. */
+	memcpy(shares, measured, sizeof(shares));
+	divide(shares, parent, (struct sm_share){ 1, 1, 1 });
+
+	enum sm_topdown node = largest_child(shares, parent, &rival);
 	return node != SM_TMA_NONE && shares[node].low > rival.high && shares[node].value >= CLEAR_RATIO * rival.value
 		       ? node
 		       : SM_TMA_NONE;

@@ -22,6 +22,9 @@ enum sm_topdown {
 	SM_TMA_L3,
 	SM_TMA_DRAM,
 	SM_TMA_STORES,
+	/* No nodes: on some CPUs a child is this part of its parent, which takes fewer events to measure. */
+	SM_TMA_MISPREDICTS_PART,
+	SM_TMA_MEMORY_PART,
 	SM_TMA_COUNT,
 	SM_TMA_NONE = SM_TMA_COUNT,
 };
@@ -37,10 +40,29 @@ struct sm_topdown_node {
 
 extern const struct sm_topdown_node sm_topdown_nodes[SM_TMA_COUNT];
 
+static inline bool sm_topdown_is_part(enum sm_topdown node)
+{
+	return node == SM_TMA_MISPREDICTS_PART || node == SM_TMA_MEMORY_PART;
+}
+
+/** The part that divides @parent, or SM_TMA_NONE. Its parent in the table is the child that it is the part of. */
+static inline enum sm_topdown sm_topdown_part_of(enum sm_topdown parent)
+{
+	return parent == SM_TMA_BAD_SPECULATION ? SM_TMA_MISPREDICTS_PART
+	       : parent == SM_TMA_BACKEND	? SM_TMA_MEMORY_PART
+						: SM_TMA_NONE;
+}
+
 /** A part of some whole, with its 95% interval. All are NaN if it is unknown. */
 struct sm_share {
 	double value, low, high;
 };
+
+/** Of two whose errors are independent. */
+struct sm_share sm_share_product(struct sm_share a, struct sm_share b);
+
+/** Sets the children of each parent whose part is known. */
+void sm_topdown_divide(struct sm_share shares[SM_TMA_COUNT]);
 
 /** SM_TMA_NONE if no metric of the tree has this name. */
 enum sm_topdown sm_topdown_find(const char *name);

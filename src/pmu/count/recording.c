@@ -62,6 +62,21 @@ static struct sm_error *add_slots_group(struct choice *choice, const sm_event_se
 	return add_text(choice, text.data);
 }
 
+/* As `cycles` is, for a formula that has the vendor's name for it. A second counter would only crowd the others. */
+static struct sm_error *is_asked_by_another_name(const struct sm_pool *pool, uint32_t event,
+						 const struct sm_spelling *spelling, bool *is_asked)
+{
+	struct sm_spelling other;
+
+	*is_asked = false;
+	for (size_t i = 0; i < pool->asked && !strcmp(spelling->base, "cycles"); i++) {
+		SM_TRY(sm_spelling_of_name(pool->host->catalog, pool->texts.items[i], NULL, &other));
+		*is_asked |= !strcmp(other.base, spelling->base) && other.modes == spelling->modes &&
+			     pool->events.specs.items[i].pmu == pool->events.specs.items[event].pmu;
+	}
+	return NULL;
+}
+
 static struct sm_error *add_lone_events(struct choice *choice, bool only_times)
 {
 	const struct sm_pool *pool = &choice->pool;
@@ -70,12 +85,15 @@ static struct sm_error *add_lone_events(struct choice *choice, bool only_times)
 		sm_vec_each (event, &group->events) {
 			const char *text = pool->texts.items[*event];
 			struct sm_spelling spelling;
+			bool is_asked;
 
 			if (choice->taken.items[*event] || pool->events.specs.items[*event].tool)
 				continue;
 			SM_TRY(sm_spelling_of_name(pool->host->catalog, text, NULL, &spelling));
-			if (!only_times ||
-			    sm_groups_contain("cycles;topdown.slots_p;task-clock;cpu-clock", spelling.base))
+			SM_TRY(is_asked_by_another_name(pool, *event, &spelling, &is_asked));
+			if (!is_asked &&
+			    (!only_times ||
+			     sm_groups_contain("cycles;topdown.slots_p;task-clock;cpu-clock", spelling.base)))
 				SM_TRY(add_text(choice, text));
 		}
 	}
