@@ -13,7 +13,9 @@ enum {
 	CHEAP_SHARE = 4,
 	SHARED_FREQUENCY = 10000, /* what many events divide among themselves */
 	LOWEST_DEFAULT = 1000,	  /* also the rate for stack copies, which cost more */
-	LIGHT_FREQUENCY = 600,	  /* what all events and CPUs of a live view divide */
+	FORMULA_FREQUENCY = 2000, /* for the events of a long formula, whose errors add up */
+	LONG_FORMULA = 3,
+	LIGHT_FREQUENCY = 600, /* what all events and CPUs of a live view divide */
 	LOWEST_LIGHT = 11,
 	USUAL_PRECISION = 2, /* 3 would confine events to one counter on Intel */
 };
@@ -46,17 +48,21 @@ static size_t most_busy_cpus(const struct sm_target *target)
 static uint64_t default_frequency(const struct sm_record_request *request, const struct sm_record_plan *plan,
 				  const struct sm_event_spec *spec)
 {
-	uint64_t shares = 0;
+	uint64_t shares = 0, on_core = 0;
 
 	if (request->opts->is_light)
 		return SM_MAX(LIGHT_FREQUENCY / most_busy_cpus(request->target) / plan->events.specs.count,
 			      LOWEST_LIGHT);
+	sm_vec_each (other, &plan->events.specs) { /* a thread runs on one core type at a time */
+		if (!other->only_read && (!sm_event_is_on_core(other) || other->pmu == request->pmus->list.items))
+			shares += share_of_samples(other);
+		on_core += !other->only_read && sm_event_is_on_core(other) && other->pmu == spec->pmu;
+	}
+	if (plan->stacks.kind == SM_CALL_GRAPH_AUTO && request->has_metrics && on_core >= LONG_FORMULA)
+		return SM_MAX(SM_MIN(SHARED_FREQUENCY / on_core, FORMULA_FREQUENCY), LOWEST_DEFAULT);
 	if (plan->stacks.kind == SM_CALL_GRAPH_DWARF ||
 	    (plan->stacks.kind == SM_CALL_GRAPH_AUTO && share_of_samples(spec) == 1))
 		return LOWEST_DEFAULT;
-	sm_vec_each (other, &plan->events.specs) /* a thread runs on one core type at a time */
-		if (!other->only_read && (!sm_event_is_on_core(other) || other->pmu == request->pmus->list.items))
-			shares += share_of_samples(other);
 
 	uint64_t frequency = SHARED_FREQUENCY * share_of_samples(spec) / SM_MAX(shares, 1);
 	return share_of_samples(spec) > 1 ? SM_MAX(frequency, LOWEST_DEFAULT)

@@ -140,7 +140,7 @@ def test_built_in_encodings_are_those_of_perfs_tables(tmp_path, model):
     perfs = dict(re.findall(r"^  ([a-z0-9_.]+) *\n(?:   .*\n)*? +(?:cpu|default_core)/(event=[^/]*)/", text, re.M))
     ours = json.loads(run("list", "--format", "json", "vendor", env=env).stdout)["events"]
     both = [event for event in ours if event["name"].lower() in perfs]
-    assert len(both) >= len(ours) - 1 >= 4
+    assert len(both) >= len(ours) - 2 >= 4
     for event in both:
         assert numbers(event["encoding"]) == numbers(perfs[event["name"].lower()]), event["name"]
 

@@ -36,6 +36,7 @@ static const struct sm_topdown_event skylake_events[] = { FOUR_WIDE_EVENTS("even
 #define OF_CYCLES(stalls) "(" stalls ") / CPU_CLK_UNHALTED.THREAD"
 #define L2_HITS "MEM_LOAD_RETIRED.L2_HIT * (1 + MEM_LOAD_RETIRED.FB_HIT / MEM_LOAD_RETIRED.L1_MISS)"
 #define L2_STALLS OF_CYCLES("CYCLE_ACTIVITY.STALLS_L1D_MISS - CYCLE_ACTIVITY.STALLS_L2_MISS")
+#define L2_BOUND(full_buffers) L2_HITS " / (" L2_HITS " + " full_buffers ") * " L2_STALLS
 static sm_topdown_formulas by_stalls = {
 	[SM_TMA_MISPREDICTS_PART] = "BR_MISP_RETIRED.ALL_BRANCHES / (BR_MISP_RETIRED.ALL_BRANCHES + MACHINE_CLEARS.COUNT)",
 	[SM_TMA_MEMORY_PART] = "(CYCLE_ACTIVITY.STALLS_MEM_ANY + EXE_ACTIVITY.BOUND_ON_STORES) / (CYCLE_ACTIVITY.STALLS_TOTAL + "
@@ -43,7 +44,6 @@ static sm_topdown_formulas by_stalls = {
 	SM_MISPREDICTS_BY_PART, SM_MEMORY_BY_PART,
 	SM_RESTS_OF_LEVEL_2,
 	[SM_TMA_L1] = "max(0, " OF_CYCLES("CYCLE_ACTIVITY.STALLS_MEM_ANY - CYCLE_ACTIVITY.STALLS_L1D_MISS") ")",
-	[SM_TMA_L2] = L2_HITS " / (" L2_HITS " + L1D_PEND_MISS.FB_FULL_PERIODS) * " L2_STALLS,
 	[SM_TMA_L3] = OF_CYCLES("CYCLE_ACTIVITY.STALLS_L2_MISS - CYCLE_ACTIVITY.STALLS_L3_MISS"),
 	[SM_TMA_DRAM] = OF_CYCLES("CYCLE_ACTIVITY.STALLS_L3_MISS") " + " L2_STALLS " - tma_l2_bound",
 	[SM_TMA_STORES] = OF_CYCLES("EXE_ACTIVITY.BOUND_ON_STORES"),
@@ -67,13 +67,14 @@ static const struct sm_topdown_event stall_events[] = {
 static sm_topdown_formulas skylake_deeper = {
 	[SM_TMA_FETCH_LATENCY] = "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE / " CORE_CLOCKS,
 	[SM_TMA_HEAVY] = "(UOPS_RETIRED.RETIRE_SLOTS + UOPS_RETIRED.MACRO_FUSED - INST_RETIRED.ANY) / (4 * " CORE_CLOCKS ")",
+	[SM_TMA_L2] = L2_BOUND("cpu@L1D_PEND_MISS.FB_FULL\\,cmask\\=1@"),
 };
 static const struct sm_topdown_event skylake_deeper_events[] = {
 	{ "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE", "event=0x9c,umask=0x1,cmask=4" },
 	{ "UOPS_RETIRED.MACRO_FUSED", "event=0xc2,umask=0x4" },
 	{ "INST_RETIRED.ANY", "event=0xc0" },
 	{ "EXE_ACTIVITY.BOUND_ON_STORES", "event=0xa6,umask=0x40" },
-	{ "L1D_PEND_MISS.FB_FULL_PERIODS", "event=0x48,umask=0x2,cmask=1" },
+	{ "L1D_PEND_MISS.FB_FULL", "event=0x48,umask=0x2" },
 	{ 0 },
 };
 
@@ -99,7 +100,8 @@ static sm_topdown_formulas ice_lake = {
 	SHARE_OF("retiring"),
 	[SM_TMA_FETCH_LATENCY] = ICE_LAKE_LATENCY " / slots",
 	[SM_TMA_HEAVY] = "tma_retiring * (IDQ.MS_UOPS / UOPS_ISSUED.ANY + "
-			 "(UOPS_DECODED.DEC0 - UOPS_DECODED.DEC0_CYCLES) / IDQ.MITE_UOPS)",
+			 "(UOPS_DECODED.DEC0 - cpu@UOPS_DECODED.DEC0\\,cmask\\=1@) / IDQ.MITE_UOPS)",
+	[SM_TMA_L2] = L2_BOUND("L1D_PEND_MISS.FB_FULL_PERIODS"),
 };
 static sm_topdown_formulas ice_lake_sampled = {
 	REMAINDER,
@@ -156,7 +158,6 @@ static const struct sm_topdown_event ice_lake_events[] = {
 	{ "IDQ.MS_UOPS", "event=0x79,umask=0x30" },
 	{ "IDQ.MITE_UOPS", "event=0x79,umask=0x4" },
 	{ "UOPS_DECODED.DEC0", "event=0x56,umask=0x1" },
-	{ "UOPS_DECODED.DEC0_CYCLES", "event=0x56,umask=0x1,cmask=1" },
 	{ "L1D_PEND_MISS.FB_FULL_PERIODS", "event=0x48,umask=0x2,cmask=1,edge=1" },
 	{ 0 },
 };
