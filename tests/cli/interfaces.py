@@ -156,6 +156,7 @@ def live_json_keys(folder):
         "stat --repeat": ["stat", *faults, "-r", "2", "--", "true"],
         "stat --interval-print": ["stat", *faults, "-I", "20", "--", "sleep", "0.2"],
         "run": ["run", *faults, "-c", "1", "--top", "1", "--", *workload.split()],
+        "diagnose": ["diagnose", "--format", "json", "--runs", "1", "--top", "1", "--", "sleep", "0.3"],
         "compare": ["compare", *faults, "-c", "1", "--runs", "2", "--warmup", "0", workload, workload],
     }.items():
         yield from bare_keys(name + " $", json.loads(run(*arguments).stdout))

@@ -47,6 +47,18 @@ def test_a_stored_recording_has_its_unsampled_counts():
     assert rows(document)["[unsampled]"]["self"]["events"][FAULTS] == total - 20_645
 
 
+def test_a_stored_recording_has_its_waiting():
+    """Of `sleep 0.3`."""
+    found = rows(report(STORED / "format-waiting.data", "--by", "function"))
+    assert found["[wait: sleep]"]["total"]["events"]["off-cpu"] == pytest.approx(0.3e9, rel=0.02)
+
+
+def test_a_stored_recording_has_its_addresses():
+    """Of workloads/data.c, where perf read 784 page faults on 783 cache lines."""
+    faults = faults_by_thread(report(STORED / "format-memory.data", "--by", "cacheline"))
+    assert (sum(faults.values()), len(faults)) == (784, 783)
+
+
 def test_stored_regions_have_the_pages_that_were_touched():
     found = rows(report(STORED / "format-9.mm_profdata", "--by", "function", "--by-argument"))
     assert {name: (row["self"]["events"][FAULTS], row["extra"]["invocations"])

@@ -75,6 +75,21 @@ def test_plain_computing_and_a_short_run_have_no_finding():
     result = run("diagnose", "awk", "BEGIN { for (i = 0; i < 2e7; i++) sum += i }")
     assert "No clear bottleneck." in result.stdout and "hardware counters" in result.stdout
     assert "too short to judge" in run("diagnose", "false", status=1).stdout
+    assert diagnosed("sh", "-c", "sleep 0.002")["too_short"]
+
+
+@pytest.mark.parametrize("as_nobody", USERS)
+def test_it_finds_time_in_the_kernel(as_nobody):
+    diagnosis = diagnosed("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=200", as_nobody=as_nobody)
+    [kernel] = [finding for finding in diagnosis["findings"] if finding["bottleneck"] != ["runqueue"]]
+    assert kernel["bottleneck"] == ["kernel"] and ("sudo" in kernel["advice"]) == as_nobody
+
+
+@needs_root
+@needs_no_pmu
+def test_it_finds_many_short_processes():
+    findings = diagnosed("-F", "200", "sh", "-c", "for i in $(seq 300); do /bin/true; done")["findings"]
+    assert ["short_processes"] in [finding["bottleneck"] for finding in findings]
 
 
 @pytest.mark.parametrize("name", ["out.md", "out.html"])

@@ -9,6 +9,7 @@ import pytest
 import standin
 from families import stat, values, x86
 from harness import SHARED, needs_shared, run
+from python_harness import python_json
 from test_memory import expected
 
 VENDOR = SHARED / "metrics/vendor/perfmon-2025-02"
@@ -110,3 +111,15 @@ def test_stat_names_only_a_bottleneck_that_stands_out(tmp_path, frontend, backen
                          x86(0x1a0, 0x60): 0, x86(0xc1): 6 * retiring, x86(0xaa, 7): 6 * (retiring + bad)}.items():
         machine.count(event, 1000 * count)
     assert f"Verdict: {verdict}" in run("stat", "-M", "TopdownL1", "true", env=machine.env()).stdout
+
+
+def test_python_counts_level_2(tmp_path):
+    machine = standin.amd(tmp_path, 25, 0x11)
+    for event in ZEN4.values():
+        machine.count(event, 600)
+    names = python_json("""
+        import os
+        counters = stackmeter.parse_metrics("TopdownL2", threads=stackmeter.thread_map(os.getpid(), os.getpid()))
+        print(json.dumps(sorted(counters.metrics())))
+        """, env=machine.env({}))
+    assert names == sorted(LEVEL_2)

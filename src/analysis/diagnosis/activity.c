@@ -57,7 +57,9 @@ static struct sm_error *examine(struct sm_activities *activities, sm_node_id nod
 		if (activities->roles[id] == SM_ROLE_NONE)
 			continue;
 		doing->activity = SM_MAX(doing->activity, activity_in(profile, frame));
-		doing->is_contended |= strstr(name, "futex") || strstr(name, "lll_lock_wa") || strstr(name, "lockSlow");
+		doing->is_contended |= strstr(name, "futex") || strstr(name, "lll_lock_wa") ||
+				       strstr(name, "lockSlow") ||
+				       (strstr(name, "spin_lock") && !(frame->flags & SM_FRAME_KERNEL));
 	}
 	return NULL;
 }

@@ -12,8 +12,8 @@ enum sm_activity {
 	SM_IN_LOCKS, /* running or waiting */
 	SM_IN_FAULTS,
 	SM_IN_WAIT,
-	SM_IN_QUEUE, /* ready, with no CPU */
-	SM_IN_UNSAMPLED,
+	SM_IN_QUEUE,	 /* ready, with no CPU */
+	SM_IN_UNSAMPLED, /* counted in threads that ended before their next sample */
 };
 
 struct sm_doing {
@@ -21,7 +21,7 @@ struct sm_doing {
 	sm_frame_id frame;     /* the function's, which has the line */
 	enum sm_activity activity;
 	enum sm_wait_cause cause; /* of SM_IN_WAIT */
-	bool is_contended;	  /* a lock made it wait, or wake another thread */
+	bool is_contended;	  /* a lock made it wait or spin, or wake another thread */
 };
 
 /** Remembers each node's. Only `profile` needs setting. */

@@ -38,8 +38,8 @@ static const char *const of_node[SM_TMA_COUNT] = {
 static const struct activity {
 	const char *name, *title, *advice;
 } of_activity[] = {
-	[SM_IN_KERNEL] = { "kernel", "time in the kernel", "The time goes to system calls. Make fewer and larger ones, by "
-		"buffering or batching, and drop those that a loop repeats for the same answer." },
+	[SM_IN_KERNEL] = { "kernel", "time in the kernel", "The time goes to system calls. If they are many and small, batch "
+		"or buffer them; if they are few and large, ask less of the kernel or find a cheaper call." },
 	[SM_IN_ALLOCATOR] = { "allocator", "the allocator", "The time goes to allocating and freeing memory. Reuse objects "
 		"and buffers, reserve room before filling a container, or allocate many small things from one arena." },
 	[SM_IN_LOCKS] = { "lock_contention", "lock contention", "Threads wait for each other at this lock. Do less while "
@@ -50,10 +50,13 @@ static const struct activity {
 		"'stackmeter run --show off-cpu --tree', and give it other work to do meanwhile." },
 	[SM_IN_QUEUE] = { "runqueue", "waiting for a CPU", "Threads are ready to run and find no free CPU. Use no more "
 		"threads than CPUs, and check for other load and for a container's CPU limit." },
+	[SM_IN_UNSAMPLED] = { "short_processes", "short processes and threads", "The time goes to many processes or threads "
+		"that each live about a millisecond, and so is mostly their starting and ending. Start fewer, and give each "
+		"more work." },
 }, uncontended = { "locking", "locking", "Taking and releasing the lock is costly, though threads rarely wait for it. "
 	"Take it once for a batch of work, or keep the data to one thread." },
-   unseen_kernel = { "kernel", "time in the kernel", "The time goes to the kernel, which only a privileged user may sample. "
-	"Run this again with sudo to see which functions and system calls cause it." };
+   unseen_kernel = { "kernel", "time in the kernel", "The time goes to the kernel, which was not sampled. "
+	"Run this again with sudo, and without --all-user, to see which functions and system calls cause it." };
 
 static const struct {
 	const char *title, *advice;
@@ -64,8 +67,8 @@ static const struct {
 		"read and write in larger pieces, or move that work to another thread." },
 	[SM_WAIT_NETWORK] = { "waiting for the network", "The thread waits for the other end of a socket. Send several "
 		"requests before waiting for an answer, or profile the other side." },
-	[SM_WAIT_PIPE] = { "waiting for a pipe", "The process at the other end of the pipe sets the pace. Profile that one, "
-		"or pass data in larger pieces." },
+	[SM_WAIT_PIPE] = { "waiting for a pipe", "Whatever is at the other end of the pipe sets the pace. If that is a "
+		"child, 'stackmeter run --by process' shows its time; starting fewer of them often helps most." },
 	[SM_WAIT_POLL] = { "waiting for events", "The thread has nothing to do until a socket, a pipe or a timer is ready. If "
 		"it should be busy, the limit is in whatever sends it work." },
 	[SM_WAIT_SLEEP] = { "sleeping", "The code sleeps for a set time. Wait for the event itself in place of checking "

@@ -24,6 +24,7 @@ struct sm_suspect {
 	struct sm_share shares[SM_TMA_COUNT]; /* of its slots or its cycles */
 	enum sm_topdown path[SM_TOPDOWN_DEPTH];
 	size_t depth;
+	const char *core_type; /* on a hybrid CPU, the name of the event of cycles that the first run had most of */
 
 	struct sm_share stake; /* of all the time; 0 unless it is a finding */
 };
@@ -34,7 +35,7 @@ struct sm_diagnosis {
 	SM_VEC(struct sm_suspect) suspects; /* the findings, largest first, and then the hot code that has none */
 	size_t finding_count;
 	unsigned runs;
-	bool has_counters, has_few_samples;
+	bool has_counters, is_too_short;
 	struct sm_warnings warnings;
 	struct sm_arena arena;
 };

@@ -126,7 +126,6 @@ static void complete_rough_shares(struct sm_suspect *suspect)
 static struct sm_error *take_shares(const struct run *run, const struct sm_metrics *metrics, bool are_rough)
 {
 	SM_AUTO(sm_estimator) *estimator = NULL;
-	const char *core_type;
 
 	SM_TRY(sm_estimator_new(run->view, metrics, &estimator));
 	for (sm_row_id row = 1; row < run->view->rows.count; row++) {
@@ -134,12 +133,13 @@ static struct sm_error *take_shares(const struct run *run, const struct sm_metri
 
 		if (!suspect)
 			continue;
-		SM_TRY(find_core_type(run, row, &core_type));
+		if (run->profile == run->diagnosis->profile)
+			SM_TRY(find_core_type(run, row, &suspect->core_type));
 		sm_vec_each (metric, &metrics->list) {
 			enum sm_topdown node = are_rough ? node_of(metric) : sm_topdown_find(metric->base_name);
 
 			if (node == SM_TMA_NONE ||
-			    (metric->pmu && core_type && !sm_starts_with(core_type, metric->pmu)))
+			    (metric->pmu && suspect->core_type && !sm_starts_with(suspect->core_type, metric->pmu)))
 				continue;
 
 			struct sm_share share =

@@ -15,7 +15,7 @@
 #define FASTEST_FAULT_NS 250
 #define SLOWEST_FAULT_NS 5000
 
-enum { FEWEST_SAMPLES = 50, MOST_SUSPECTS = 24 };
+enum { SHORTEST_NS = 50000000, MOST_SUSPECTS = 24, MANY_THREADS = 20 };
 
 struct part {
 	struct sm_doing doing;
@@ -40,13 +40,15 @@ struct division {
 	SM_VEC(struct part) parts;
 	SM_VEC(struct piece) pieces;
 	uint32_t *hashes;
-	double whole, samples, unseen_kernel;
+	struct sm_map unsampled_tasks;
+	double whole, unseen_kernel;
 };
 
 static void division_clear(struct division *division)
 {
 	sm_activities_clear(&division->activities);
 	sm_map_clear(&division->places);
+	sm_map_clear(&division->unsampled_tasks);
 	sm_vec_clear(&division->parts);
 	sm_vec_clear(&division->pieces);
 	free(division->hashes);
@@ -84,13 +86,14 @@ static struct sm_error *take(void *context, const struct sm_cell *cell, double a
 	struct part *part;
 
 	SM_TRY(sm_activity_of(&division->activities, cell, &doing));
-	if (doing.activity != SM_IN_QUEUE)
-		division->samples += (double)cell->samples;
 	if (doing.activity != SM_IN_UNSAMPLED)
 		return add_piece(division, cell, doing, amount, &part);
-	if (sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags & SM_FRAME_KERNEL)
+	if (sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags & SM_FRAME_KERNEL) {
 		division->unseen_kernel += amount;
-	return NULL;
+		return NULL;
+	}
+	SM_TRY(sm_map_put(&division->unsampled_tasks, cell->task, true));
+	return add_piece(division, cell, (struct sm_doing){ 0, SM_NONE, SM_IN_UNSAMPLED }, amount, &part);
 }
 
 /* Without privilege the kernel's time is one sum. Page faults get it if they are many enough to explain it. */
@@ -152,7 +155,7 @@ static struct sm_error *bound_time(struct division *division, struct sm_suspect 
 			continue;
 		if (division->profile->events.items[piece->cell->event].waiting) {
 			sm_wait_error_add(&waits, piece->cell);
-		} else {
+		} else if (piece->cell->samples) {
 			running += piece->amount;
 			samples += (double)piece->cell->samples;
 		}
@@ -226,7 +229,8 @@ static struct sm_error *describe(struct division *division, struct sm_suspect *s
 	while (place.caller_count)
 		SM_TRY(sm_vec_push(&suspect->frames,
 				   sm_profile_string(profile, place.callers[--place.caller_count].name)));
-	suspect->via = place.via.name ? sm_profile_string(profile, place.via.name) : NULL;
+	suspect->via =
+		place.via.name && suspect->activity != SM_IN_FAULTS ? sm_profile_string(profile, place.via.name) : NULL;
 	suspect->file = lines.most ? sm_profile_string(profile, (sm_string_id)(lines.winner >> 32)) : NULL;
 	suspect->line = (uint32_t)lines.winner;
 	return sm_vec_push(&suspect->frames, suspect->function);
@@ -257,7 +261,7 @@ static struct sm_error *add_suspect(struct division *division, struct part *part
 
 static struct sm_error *choose_suspects(struct division *division)
 {
-	double rest[SM_IN_UNSAMPLED][SM_WAIT_CAUSE_COUNT] = { 0 };
+	double rest[SM_IN_UNSAMPLED + 1][SM_WAIT_CAUSE_COUNT] = { 0 };
 
 	sm_vec_each (part, &division->parts) {
 		double least = part->doing.activity == SM_IN_CODE ? LEAST_CODE : LEAST_ACTIVITY;
@@ -269,8 +273,11 @@ static struct sm_error *choose_suspects(struct division *division)
 			rest[part->doing.activity][part->doing.cause] += part->amount;
 	}
 	sm_vec_each (part, &division->parts) {
-		double least = part->doing.activity == SM_IN_QUEUE ? LEAST_QUEUE : LEAST_SPREAD;
+		double least = part->doing.activity >= SM_IN_QUEUE ? LEAST_QUEUE : LEAST_SPREAD;
 
+		/* Each thread runs for a period before its first sample. With few threads there is some other cause. */
+		if (part->doing.activity == SM_IN_UNSAMPLED && division->unsampled_tasks.count < MANY_THREADS)
+			continue;
 		if (!part->suspect && rest[part->doing.activity][part->doing.cause] >= least * division->whole)
 			SM_TRY(add_suspect(division, part, 0));
 	}
@@ -286,7 +293,9 @@ struct sm_error *sm_diagnosis_begin(struct sm_diagnosis *diagnosis, struct sm_pr
 	diagnosis->profile = profile;
 	SM_TRY(sm_overview_new(profile, 0, (struct sm_time_visitor){ take, &division }, &overview));
 	diagnosis->event = overview->event;
-	diagnosis->has_few_samples = division.samples < FEWEST_SAMPLES && overview->blocked < overview->user;
+	diagnosis->is_too_short = overview->user + overview->kernel + overview->blocked < SHORTEST_NS;
+	if (diagnosis->is_too_short && (overview->is_time || !(overview->user > 0)))
+		return NULL;
 	if (!overview->is_time && overview->event != SM_NONE)
 		return sm_warn(&diagnosis->warnings,
 			       "The samples of %s are no measure of time, so nothing is diagnosed.",
@@ -296,8 +305,6 @@ struct sm_error *sm_diagnosis_begin(struct sm_diagnosis *diagnosis, struct sm_pr
 	queue->amount = fmax(0, queue->amount - recorder_ns);
 	division.whole = overview->user + overview->kernel + overview->blocked + queue->amount;
 	division.unseen_kernel += overview->unplaced_kernel;
-	if (diagnosis->has_few_samples || !(division.whole > 0))
-		return NULL;
 	SM_TRY(place_unseen_kernel(&division));
 	SM_TRY(sm_hash_paths(profile, &division.hashes));
 	SM_TRY(choose_suspects(&division));

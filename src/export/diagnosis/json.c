@@ -59,6 +59,7 @@ struct sm_error *sm_diagnosis_write_json(const struct sm_diagnosis_report *repor
 	sm_json_string(&json, "target", diagnosis->profile->origin.target);
 	sm_json_if_known(&json, "elapsed", diagnosis->profile->elapsed_ns, diagnosis->profile->elapsed_ns);
 	sm_json_unsigned(&json, "runs", diagnosis->runs);
+	sm_json_bool(&json, "too_short", diagnosis->is_too_short);
 	sm_json_strings(&json, "warnings", &diagnosis->warnings.texts);
 	sm_json_begin_array(&json, "findings");
 	for (size_t i = 0; i < sm_findings_shown(report); i++)

@@ -39,7 +39,11 @@ void sm_finding_heading(const struct sm_diagnosis *diagnosis, const struct sm_su
 	put_subject(finding, out);
 	sm_buf_puts(out, ": ");
 	sm_suspect_title(finding, out);
-	sm_buf_printf(out, ", %s%.0f%% of the time", finding->is_inferred ? "about " : "", 100 * stake.value);
+	sm_buf_printf(out, ", %s%.0f%% of the time",
+		      !finding->is_inferred		  ? ""
+		      : finding->activity == SM_IN_FAULTS ? "up to "
+							  : "about ",
+		      100 * stake.value);
 	if (round(100 * stake.low) < round(100 * stake.high))
 		sm_buf_printf(out, " (%.0f%% to %.0f%%)", 100 * stake.low, 100 * stake.high);
 }
@@ -145,8 +149,13 @@ void sm_cleared_sentence(const struct sm_diagnosis *diagnosis, const struct sm_s
 		return;
 	put_subject(suspect, out);
 	sm_buf_printf(out, ", %.0f%% of the time, ", 100 * suspect->time.value);
+	if (suspect->via) {
+		sm_buf_puts(out, "mostly in ");
+		sm_fit_function(out, suspect->via, NAME_WIDTH);
+		sm_buf_puts(out, ", ");
+	}
 	if (!diagnosis->has_counters)
-		sm_buf_puts(out, "in computing; it takes hardware counters to say more");
+		sm_buf_puts(out, "running in user space; it takes hardware counters to say more");
 	else if (suspect->shares[SM_TMA_RETIRING].low > SM_MOSTLY_RETIRING)
 		sm_buf_puts(out, "using the CPU well, so only less work will help");
 	else
@@ -165,8 +174,8 @@ void sm_diagnosis_remark(const struct sm_diagnosis_report *report, struct sm_buf
 {
 	const struct sm_diagnosis *diagnosis = report->diagnosis;
 
-	if (diagnosis->has_few_samples)
-		sm_buf_puts(out, "The run was too short to judge. Give it a second or more of work.");
+	if (diagnosis->is_too_short)
+		sm_buf_puts(out, "What was recorded is too short to judge. Give it a second or more of work.");
 	else if (!diagnosis->finding_count)
 		sm_buf_puts(out, "No clear bottleneck.");
 	else if (sm_findings_shown(report) < diagnosis->finding_count)

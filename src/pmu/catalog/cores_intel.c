@@ -140,7 +140,7 @@ static sm_topdown_formulas lion_cove = {
 	[SM_TMA_HEAVY] = "UOPS_RETIRED.HEAVY / TOPDOWN.SLOTS_P" }
 static sm_topdown_formulas golden_cove_sampled = BY_SLOT_EVENTS(
 	"(IDQ_BUBBLES.CORE - INT_MISC.UOP_DROPPING)", "(6 * IDQ_BUBBLES.CYCLES_0_UOPS_DELIV.CORE - INT_MISC.UOP_DROPPING)");
-static sm_topdown_formulas lion_cove_sampled = BY_SLOT_EVENTS("IDQ_BUBBLES.CORE", "IDQ_BUBBLES.FETCH_LATENCY");
+static sm_topdown_formulas lion_cove_sampled = BY_SLOT_EVENTS("IDQ_BUBBLES.CORE", "8 * IDQ_BUBBLES.FETCH_LATENCY");
 
 static const struct sm_topdown_event slot_events[] = {
 	{ "TOPDOWN.SLOTS_P", "event=0xa4,umask=0x1" },
@@ -216,6 +216,8 @@ static const struct sm_topdown_event gracemont_events[] =
 static const struct sm_topdown_event crestmont_events[] =
 	E_CORE_EVENTS("ALL_P", "event=0x71", "event=0x74", "event=0x72", "event=0xc2,umask=0x1");
 static const struct sm_topdown_event skymont_events[] =
+	E_CORE_EVENTS("ALL_P", "event=0x9c,umask=0x1", "event=0xa4,umask=0x2", "event=0xc2,umask=0x2", "event=0xc2,umask=0x1");
+static const struct sm_topdown_event darkmont_events[] =
 	E_CORE_EVENTS("ALL_P", "event=0x9c,umask=0x1", "event=0xa4,umask=0x2", "event=0xc2,umask=0x2", "event=0xc2,umask=0x4");
 static const struct sm_topdown_event e_core_events[] = {
 	{ "CPU_CLK_UNHALTED.CORE", "event=0x3c" },
@@ -265,6 +267,7 @@ const struct sm_core sm_intel_cores[] = {
 	  lion_cove_sampled },
 	{ MODELS(ALDER_LAKE), "cpu_atom", GRACEMONT },
 	{ MODELS(METEOR_LAKE), "cpu_atom", CRESTMONT },
+	{ MODELS("CC|D5|E5"), "cpu_atom", { e_core_events, darkmont_events }, { skymont } },
 	{ MODELS(LUNAR_LAKE), "cpu_atom", { e_core_events, skymont_events }, { skymont } },
 	{ MODELS("C5"), "cpu_lowpower", CRESTMONT },
 	{ MODELS("BE"), NULL, GRACEMONT },
