@@ -203,7 +203,7 @@ static struct sm_referent plus(struct sm_referent base, struct sm_referent numbe
 	return moved(base, subtracts ? (int64_t) - (uint64_t)number.offset : number.offset);
 }
 
-static struct sm_referent index_of(const struct state *state, struct sm_sum sum)
+static struct sm_referent index_of(const struct state *state, struct sm_register_sum sum)
 {
 	struct sm_referent index = held_by(state, sum.index), factor = held_by(state, sum.factor);
 
@@ -215,7 +215,7 @@ static struct sm_referent index_of(const struct state *state, struct sm_sum sum)
 }
 
 static struct sm_referent evaluate(const struct flow *flow, const struct step *step, const struct state *state,
-				   struct sm_sum sum)
+				   struct sm_register_sum sum)
 {
 	struct sm_referent base = held_by(state, sum.base), index = index_of(state, sum);
 

@@ -21,7 +21,7 @@ struct sm_effect {
 };
 
 /** The sum of two registers and a constant. */
-struct sm_sum {
+struct sm_register_sum {
 	bool exists;
 	uint8_t base, index; /* either may be SM_NO_REGISTER; the base also SM_OWN_ADDRESS or SM_OWN_PAGE */
 	int32_t scale;	     /* of the index; negative where it is subtracted */
@@ -44,11 +44,11 @@ struct sm_operation {
 	int32_t distance;
 	struct sm_effect effects[3]; /* in order. Those of a call are undone by its return, so it has none */
 
-	struct sm_sum accessed; /* the address of its operand in memory */
-	uint8_t accessed_size;	/* in bytes; 0 if unknown */
-	uint8_t summed_into;	/* the register that gets `sum`, where `effects` cannot say as much */
-	bool adds_loaded;	/* to that register, in place of a `sum` */
-	struct sm_sum sum;
+	struct sm_register_sum accessed; /* the address of its operand in memory */
+	uint8_t accessed_size;		 /* in bytes; 0 if unknown */
+	uint8_t summed_into;		 /* the register that gets `sum`, where `effects` cannot say as much */
+	bool adds_loaded;		 /* to that register, in place of a `sum` */
+	struct sm_register_sum sum;
 };
 
 static inline void sm_operation_add(struct sm_operation *instruction, enum sm_effect_kind kind, unsigned reg,

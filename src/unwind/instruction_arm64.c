@@ -64,7 +64,7 @@ static void transfer(uint32_t word, unsigned low, bool is_whole, bool loads, int
 
 static void set_accessed(struct sm_operation *out, unsigned base, unsigned index, int32_t offset, unsigned size)
 {
-	out->accessed = (struct sm_sum){ true, (uint8_t)base, (uint8_t)index, 1, offset };
+	out->accessed = (struct sm_register_sum){ true, (uint8_t)base, (uint8_t)index, 1, offset };
 	out->accessed_size = (uint8_t)size;
 }
 
@@ -104,29 +104,30 @@ static void decode_memory(uint32_t word, struct sm_operation *out)
 }
 
 /* What goes into the destination, where that is how an address or an index is made. */
-static struct sm_sum sum_of(uint32_t word)
+static struct sm_register_sum sum_of(uint32_t word)
 {
 	uint8_t from = (uint8_t)data_register(word, 5), other = (uint8_t)data_register(word, 16);
 	unsigned rotation = field(word, 16, 6), bits = word >> 31 ? 64 : 32;
 
 	if ((word & 0x1f000000) == 0x10000000) /* adr and adrp */
-		return (struct sm_sum){ true, word >> 31 ? SM_OWN_PAGE : SM_OWN_ADDRESS, SM_NO_REGISTER, 0,
-					signed_field(word, 5, 19) * 4 + (int32_t)field(word, 29, 2) };
+		return (struct sm_register_sum){ true, word >> 31 ? SM_OWN_PAGE : SM_OWN_ADDRESS, SM_NO_REGISTER, 0,
+						 signed_field(word, 5, 19) * 4 + (int32_t)field(word, 29, 2) };
 	if ((word & 0x3fc00000) == 0x0b000000 && from != SM_NO_REGISTER) { /* add or sub of a register */
 		unsigned shift = field(word, 10, field(word, 21, 1) ? 3 : 6);
 
-		return (struct sm_sum){ shift < 31, from, other, (field(word, 30, 1) ? -1 : 1) * (1 << shift % 31) };
+		return (struct sm_register_sum){ shift < 31, from, other,
+						 (field(word, 30, 1) ? -1 : 1) * (1 << shift % 31) };
 	}
 	if ((word & 0x3f800000) == 0x13000000 && !rotation) /* a narrower number, widened */
-		return (struct sm_sum){ field(word, 10, 6) == 31, from, SM_NO_REGISTER };
+		return (struct sm_register_sum){ field(word, 10, 6) == 31, from, SM_NO_REGISTER };
 	if ((word & 0x3f800000) == 0x13000000 && field(word, 10, 6) < rotation &&
 	    bits - rotation < 31) /* shifts left */
-		return (struct sm_sum){ true, SM_NO_REGISTER, from, 1 << (bits - rotation) };
+		return (struct sm_register_sum){ true, SM_NO_REGISTER, from, 1 << (bits - rotation) };
 	if ((word & 0x7fe00000) == 0x52800000) /* movz */
-		return (struct sm_sum){ true, SM_NO_REGISTER, SM_NO_REGISTER, 0, (int32_t)field(word, 5, 16) };
+		return (struct sm_register_sum){ true, SM_NO_REGISTER, SM_NO_REGISTER, 0, (int32_t)field(word, 5, 16) };
 	if ((word & 0x7f408000) == 0x1b000000) /* madd, and its widening forms */
-		return (struct sm_sum){ true, (uint8_t)data_register(word, 10), from, 1, 0, true, other };
-	return (struct sm_sum){ 0 };
+		return (struct sm_register_sum){ true, (uint8_t)data_register(word, 10), from, 1, 0, true, other };
+	return (struct sm_register_sum){ 0 };
 }
 
 static void decode_arithmetic(uint32_t word, struct sm_operation *out)

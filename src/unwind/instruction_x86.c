@@ -163,17 +163,18 @@ static void add_address_effects(const struct sm_x86_decoder *decoder, struct sm_
 }
 
 /* Thread-local data has a segment, and a gather has a vector for its index. */
-static struct sm_sum address_of(const struct sm_x86_decoder *decoder, const x86_op_mem *operand)
+static struct sm_register_sum address_of(const struct sm_x86_decoder *decoder, const x86_op_mem *operand)
 {
 	bool is_relative = operand->base == X86_REG_RIP;
 
-	return (struct sm_sum){ !operand->segment, is_relative ? SM_OWN_ADDRESS : decoder->numbers[operand->base],
-				decoder->numbers[operand->index], operand->scale,
-				(int32_t)(operand->disp + (is_relative ? decoder->decoded->size : 0)) };
+	return (struct sm_register_sum){ !operand->segment,
+					 is_relative ? SM_OWN_ADDRESS : decoder->numbers[operand->base],
+					 decoder->numbers[operand->index], operand->scale,
+					 (int32_t)(operand->disp + (is_relative ? decoder->decoded->size : 0)) };
 }
 
 /* What goes into the register @to, where that is how an address or an index is made. */
-static struct sm_sum sum_of(const struct sm_x86_decoder *decoder, uint8_t to)
+static struct sm_register_sum sum_of(const struct sm_x86_decoder *decoder, uint8_t to)
 {
 	const cs_x86_op *from = decoder->decoded->detail->x86.operands;
 	unsigned id = decoder->decoded->id;
@@ -184,25 +185,25 @@ static struct sm_sum sum_of(const struct sm_x86_decoder *decoder, uint8_t to)
 		int32_t number = (int32_t)from->imm;
 
 		if (id == X86_INS_SHL && number >= 0 && number < 31)
-			return (struct sm_sum){ true, SM_NO_REGISTER, to, 1 << number };
+			return (struct sm_register_sum){ true, SM_NO_REGISTER, to, 1 << number };
 		if (id == X86_INS_IMUL && number > 0)
-			return (struct sm_sum){ true, SM_NO_REGISTER,
-						from[1].type == X86_OP_REG ? decoder->numbers[from[1].reg]
-									   : SM_SOME_NUMBER,
-						number };
-		return (struct sm_sum){ id == X86_INS_MOV, SM_NO_REGISTER, SM_NO_REGISTER, 0, number };
+			return (struct sm_register_sum){ true, SM_NO_REGISTER,
+							 from[1].type == X86_OP_REG ? decoder->numbers[from[1].reg]
+										    : SM_SOME_NUMBER,
+							 number };
+		return (struct sm_register_sum){ id == X86_INS_MOV, SM_NO_REGISTER, SM_NO_REGISTER, 0, number };
 	}
 	if (from->type != X86_OP_REG || from->size < sizeof(uint32_t))
-		return (struct sm_sum){ 0 };
+		return (struct sm_register_sum){ 0 };
 
 	uint8_t source = decoder->numbers[from->reg];
 	if (id == X86_INS_XOR)
-		return (struct sm_sum){ source == to, SM_NO_REGISTER, SM_NO_REGISTER };
+		return (struct sm_register_sum){ source == to, SM_NO_REGISTER, SM_NO_REGISTER };
 	if (source == SM_NO_REGISTER)
-		return (struct sm_sum){ 0 };
+		return (struct sm_register_sum){ 0 };
 	if (id == X86_INS_ADD || id == X86_INS_SUB)
-		return (struct sm_sum){ true, to, source, id == X86_INS_ADD ? 1 : -1 };
-	return (struct sm_sum){ id == X86_INS_MOV || id == X86_INS_MOVSXD, source, SM_NO_REGISTER };
+		return (struct sm_register_sum){ true, to, source, id == X86_INS_ADD ? 1 : -1 };
+	return (struct sm_register_sum){ id == X86_INS_MOV || id == X86_INS_MOVSXD, source, SM_NO_REGISTER };
 }
 
 static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *out)
@@ -216,12 +217,12 @@ static void add_sums(const struct sm_x86_decoder *decoder, struct sm_operation *
 			continue;
 
 		bool is_second = out->accessed_size; /* as of a string instruction */
-		out->accessed = is_second ? (struct sm_sum){ 0 } : address_of(decoder, &operand->mem);
+		out->accessed = is_second ? (struct sm_register_sum){ 0 } : address_of(decoder, &operand->mem);
 		out->accessed_size = operand->size;
 	}
 	if (id == X86_INS_CDQE) {
 		out->summed_into = decoder->numbers[X86_REG_RAX];
-		out->sum = (struct sm_sum){ true, out->summed_into, SM_NO_REGISTER };
+		out->sum = (struct sm_register_sum){ true, out->summed_into, SM_NO_REGISTER };
 	}
 	if (x86->op_count < 2 || to->type != X86_OP_REG || to->size < sizeof(uint32_t))
 		return;

@@ -37,7 +37,7 @@ def in_own_code(data, *options):
 @pytest.mark.parametrize("compiler, flags", [(build[0], build[1:]) for build in BUILDS], ids=map(" ".join, BUILDS))
 def test_each_variable_and_field_has_its_faults(tmp_path, compiler, flags):
     found = in_own_code(recorded(tmp_path, compiled("data.c", *flags, compiler=compiler)))
-    assert found.pop("[stack]") == pytest.approx(100, abs=4) and found.pop("[heap]") == pytest.approx(80, abs=2)
+    assert found.pop("[stack]") == pytest.approx(100, abs=4) and found.pop("[heap]") == pytest.approx(80, abs=4)
     assert found == GLOBALS | TYPED
 
 

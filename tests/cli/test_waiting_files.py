@@ -85,7 +85,7 @@ def test_the_newer_form_has_the_thread_and_stack_in_its_payload(tmp_path, ids):
 
 
 def switching(*waits):
-    """As `perf record -e context-switches -c 1 --switch-events`. A wait is a stack or None, its length, and if ready."""
+    """As `perf record -e context-switches -c 1 --switch-events`. A wait: a stack or None, its length, and if ready."""
     recording = Recording("context-switches", flags=[WANTS_SWITCH], period=1)
     recording.name("app")
     time = 1000 * MS

@@ -102,7 +102,7 @@ ALONE void *use_stack_and_heap(void *unused)
 
 	scribble((unsigned long)local + PAGE, 50);
 	for (int i = 0; i < 2; i++)
-		scribble((unsigned long)malloc(24 * PAGE) + PAGE, 20);
+		scribble((unsigned long)malloc(24 * PAGE), 21);
 	return unused;
 }
 

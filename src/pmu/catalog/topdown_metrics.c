@@ -1,7 +1,7 @@
-#include "pmu/catalog/cores.h"
-
+/* Adds the top-down formulas of a catalogue's CPU to it. */
 #include "base/buf.h"
 #include "pmu/catalog/builtin.h"
+#include "pmu/catalog/cores.h"
 
 static const char *groups_of(struct sm_catalog *catalog, const struct sm_topdown_node *node)
 {
