@@ -25,13 +25,12 @@ def bottlenecks(path: Path) -> dict[str, list[str]]:
 
 
 def rows_of(core: str, machine: str, cpu: int) -> list[Row]:
-    """Three runs of each diagnosis reach level 2."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copy(STACKMETER, folder)
         subprocess.run(["cc", "-O1", "-g", ROOT / "tests/workloads/bottlenecks.c", "-o", folder / "app"], check=True)
         (folder / "script").write_text("".join(
-            f"./stackmeter diagnose -q --runs 3 -o {kind}{run}.json taskset -c {cpu} ./app {core} 7000 500 {kind}\n"
+            f"./stackmeter diagnose -q -o {kind}{run}.json taskset -c {cpu} ./app {core} 7000 500 {kind}\n"
             for kind in ("", "balanced") for run in range(RUNS)))
         subprocess.run(["env", "PMU_VM_TIMEOUT=3600", ROOT / "tests/tools/x86-vm/pmu-vm", machine, folder, "sh", "-e",
                         "script"], check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)

@@ -26,7 +26,7 @@ static const char *const formats[] = { "table", "markdown", "json", "html", NULL
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
 	{ "runs", 0, CLI_UNSIGNED, AT(job.most_runs), "N",
-	  "record at most N times (default: 5); 1 never repeats the command, and multiplexes level 2" },
+	  "record at most N times (default: 6); 1 never repeats the command, and multiplexes level 2" },
 	{ "data", 0, CLI_PATH, AT(data), "FILE", "keep the first recording, for later reports" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; the extension picks the format" },
 	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", formats },
@@ -203,7 +203,7 @@ const struct cli_command cli_diagnose = {
 	.description =
 		"Looks at waiting, locks, the kernel, page faults and the allocator, and where the CPU has counters, "
 		"at "
-		"each function's top-down bottleneck. To go below level 1 it runs the command again, up to four times, "
+		"each function's top-down bottleneck. To go below level 1 it runs the command again, up to five times, "
 		"or records a running process in further turns of --duration seconds (default: 3)."
 		"\n\n"
 		"The exit status is that of the command's first run.",

@@ -444,6 +444,28 @@ static double reach_of_rare_inputs(struct sm_estimator *estimator, const struct 
 	return sqrt(squares);
 }
 
+/*
+ * Counters take turns at each tick, which can fall in step with a program's phases. Blocks of time do not show that,
+ * so this is the least error that so many turns allow.
+ */
+static double reach_of_turns(struct sm_estimator *estimator, sm_row_id row, const struct sm_metric *metric,
+			     double value)
+{
+	enum { TURN_NS = 4000000 };
+	const struct sm_profile *profile = estimator->view->profile;
+	double part = (double)sm_view_amount(estimator->view, row, SM_SELF, 0).value /
+		      (double)SM_MAX(profile->events.items->total, 1);
+	double turns = fmax(1, part * (double)profile->cpu_time.total_ns / TURN_NS), variance = 0;
+
+	for (size_t i = 0; i < metric->input_count && profile->cpu_time.total_ns; i++) {
+		const struct input *input = &estimator->inputs[i];
+		double slope = input->value > 0 ? sensitivity(estimator, metric, i, value) : 0;
+
+		variance += slope * slope * fmax(0, profile->events.items[input->event].scale - 1) / turns;
+	}
+	return SM_NORMAL_95 * sqrt(variance);
+}
+
 struct sm_share sm_estimate_share(struct sm_estimator *estimator, sm_row_id row, uint32_t index)
 {
 	const struct sm_metric *metric = &estimator->metrics->list.items[index];
@@ -463,6 +485,10 @@ struct sm_share sm_estimate_share(struct sm_estimator *estimator, sm_row_id row,
 	double reach = reach_of_rare_inputs(estimator, metric, estimate.value);
 	if (!isfinite(estimate.low) || !isfinite(estimate.high) || !isfinite(reach))
 		return (struct sm_share){ estimate.value, 0, 1 };
+
+	double least = reach_of_turns(estimator, row, metric, estimate.value);
+	estimate.low = fmin(estimate.low, estimate.value - least);
+	estimate.high = fmax(estimate.high, estimate.value + least);
 	return (struct sm_share){ fmin(fmax(estimate.value, 0), 1), fmin(fmax(estimate.low - reach, 0), 1),
 				  fmax(fmin(estimate.high + reach, 1), 0) };
 }

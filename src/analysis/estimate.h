@@ -47,8 +47,9 @@ double sm_estimate_flagged(struct sm_estimator *estimator, sm_row_id row, enum s
 struct sm_estimate sm_estimate(struct sm_estimator *estimator, sm_row_id row, enum sm_scope scope, uint32_t metric);
 
 /**
- * For a metric between 0 and 1, of the row itself. An event that had a counter and no sample here counts as rare, and
- * widens the interval by what it could be. So a small correction in a formula does not make all of it unknown.
+ * For a metric between 0 and 1, of the row itself; the first event measures time. An event that had a counter and no
+ * sample here counts as rare, and widens the interval by what it could be. So a small correction in a formula does not
+ * make all of it unknown.
  */
 struct sm_share sm_estimate_share(struct sm_estimator *estimator, sm_row_id row, uint32_t metric);
 

@@ -2,6 +2,7 @@
 
 #include "import/load.h"
 #include "pmu/count/plan.h"
+#include "pmu/group.h"
 #include "record/memory.h"
 
 struct doctor {
@@ -9,44 +10,102 @@ struct doctor {
 	struct sm_diagnosed *out;
 	struct sm_host *host;
 	bool has_cycles;
-	sm_names metrics; /* of the next run */
+	sm_names wanted, metrics; /* those that wait for a run, and those of the next */
 	bool may_repeat;
 };
 
 static void doctor_clear(struct doctor *doctor)
 {
+	sm_vec_clear(&doctor->wanted);
 	sm_vec_clear(&doctor->metrics);
 	sm_host_free(doctor->host);
 }
 
-static bool can_record(const struct doctor *doctor, struct sm_plan_opts wanted)
+/* Sets @events to what the metrics need besides cycles. */
+static struct sm_error *plan(const struct doctor *doctor, sm_names metrics, sm_names *events)
 {
 	SM_SCOPED(sm_warnings) unsaid = { 0 };
-	SM_AUTO_FREE sm_names events = { 0 };
 	bool needs_waiting;
-	SM_AUTO(sm_error) *lack = sm_plan_recording(doctor->host, &wanted, &unsaid, &events, &needs_waiting);
+
+	return sm_plan_recording(
+		doctor->host,
+		&(struct sm_plan_opts){ .events = { (const char *[]){ "cycles" }, 1 }, .selected = metrics }, &unsaid,
+		events, &needs_waiting);
+}
+
+static bool can_record(const struct doctor *doctor, const char *metric)
+{
+	SM_AUTO_FREE sm_names events = { 0 };
+	SM_AUTO(sm_error) *lack = plan(doctor, (sm_names){ &metric, 1 }, &events);
 
 	return !lack;
 }
 
+/* Whether each core type has a counter for every event of the next run. */
+static struct sm_error *check_fit(const struct doctor *doctor, bool *fits)
+{
+	const struct sm_pmus *pmus = doctor->host->pmus;
+	SM_SCOPED(sm_event_list) list = { 0 };
+	SM_AUTO_FREE sm_names events = { 0 };
+
+	SM_TRY(plan(doctor, doctor->metrics, &events) ?: sm_vec_push(&events, "cycles"));
+	sm_vec_each (text, &events)
+		SM_TRY(sm_events_parse(pmus, &doctor->host->resolver, *text, &list));
+	*fits = true;
+	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++) {
+		SM_AUTO_FREE SM_VEC(struct sm_event_spec) own = { 0 };
+
+		sm_vec_each (spec, &list.specs) {
+			spec->attr.exclude_kernel = spec->attr.exclude_hv = 1;
+			SM_TRY(spec->pmu == core ? sm_vec_push(&own, *spec) : NULL);
+		}
+		*fits &= !own.count || sm_group_try(pmus, own.items, own.count, true).fit == SM_GROUP_FITS;
+	}
+	return NULL;
+}
+
+/*
+ * Moves wanted metrics to the next run: all, or the first and those that fit beside it. Counters that take turns can
+ * fall in step with a program's phases, which is worse than another run.
+ */
+static struct sm_error *choose_metrics(struct doctor *doctor, bool takes_all)
+{
+	size_t left = 0;
+
+	doctor->metrics.count = 0;
+	sm_vec_each (metric, &doctor->wanted) {
+		bool fits = takes_all || !doctor->metrics.count;
+
+		SM_TRY(sm_vec_push(&doctor->metrics, *metric));
+		SM_TRY(fits ? NULL : check_fit(doctor, &fits));
+		doctor->metrics.count -= !fits;
+		doctor->wanted.items[left] = *metric;
+		left += !fits;
+	}
+	doctor->wanted.count = left;
+	return NULL;
+}
+
 static struct sm_error *want(struct doctor *doctor, const char *metric)
 {
-	return can_record(doctor, (struct sm_plan_opts){ .selected = { &metric, 1 } })
-		       ? sm_vec_push(&doctor->metrics, metric)
-		       : NULL;
+	return can_record(doctor, metric) ? sm_vec_push(&doctor->wanted, metric) : NULL;
 }
 
 static struct sm_error *want_children(struct doctor *doctor, enum sm_topdown parent)
 {
-	size_t before = doctor->metrics.count;
-
-	if (sm_topdown_part_of(parent) != SM_TMA_NONE)
-		SM_TRY(want(doctor, sm_topdown_nodes[sm_topdown_part_of(parent)].name));
-	for (enum sm_topdown node = 0, end = doctor->metrics.count > before ? 0 : SM_TMA_COUNT; node < end; node++)
-		if (sm_topdown_nodes[node].parent == parent && node != SM_TMA_SMT_CONTENTION &&
-		    !sm_topdown_is_part(node))
+	for (enum sm_topdown node = 0; node < SM_TMA_COUNT; node++)
+		if (sm_topdown_nodes[node].parent == parent && !sm_topdown_is_part(node))
 			SM_TRY(want(doctor, sm_topdown_nodes[node].name));
 	return NULL;
+}
+
+/* One child's part of a share of level 1, or that child itself, gives the other too. */
+static struct sm_error *want_split(struct doctor *doctor, enum sm_topdown parent)
+{
+	enum sm_topdown part = sm_topdown_part_of(parent);
+	bool has_part = part != SM_TMA_NONE && can_record(doctor, sm_topdown_nodes[part].name);
+
+	return want(doctor, sm_topdown_nodes[has_part ? part : sm_topdown_first_child(parent)].name);
 }
 
 static double own_cpu_ns(void)
@@ -67,16 +126,20 @@ static struct sm_error *add_names(sm_names *to, const sm_names *names)
 /* AMD's count of back-end stalls is of the instruction fetch, and says nothing of what the back end waits for. */
 static struct sm_error *want_first(struct doctor *doctor)
 {
-	SM_TRY(want_children(doctor, SM_TMA_NONE));
-	if (doctor->metrics.count) {
+	static const enum sm_topdown order[] = { SM_TMA_BAD_SPECULATION, SM_TMA_RETIRING, SM_TMA_FRONTEND,
+						 SM_TMA_BACKEND };
+
+	for (size_t i = 0; i < SM_COUNT(order); i++)
+		SM_TRY(want(doctor, sm_topdown_nodes[order[i]].name));
+	if (doctor->wanted.count) {
 		for (enum sm_topdown node = 0; doctor->job->most_runs == 1 && node <= SM_TMA_RETIRING; node++)
-			SM_TRY(want_children(doctor, node));
-		return NULL;
+			SM_TRY(want_split(doctor, node));
+		return choose_metrics(doctor, doctor->job->most_runs <= 2);
 	}
 	for (const char *const *name = sm_rough_metrics; *name; name++)
 		if (doctor->host->catalog->cpu.vendor != SM_VENDOR_AMD || !strstr(*name, "backend"))
 			SM_TRY(want(doctor, *name));
-	return NULL;
+	return choose_metrics(doctor, true);
 }
 
 static struct sm_error *run_first(struct doctor *doctor)
@@ -139,45 +202,41 @@ static unsigned runs_left(const struct doctor *doctor)
 }
 
 /* What the earlier runs found still holds if this one fails. */
-static struct sm_error *run_again(struct doctor *doctor, const char *purpose, bool samples_memory)
+static struct sm_error *run_again(struct doctor *doctor, const char *purpose, bool takes_all, bool samples_memory)
 {
-	if (!runs_left(doctor) || (!doctor->metrics.count && !samples_memory))
+	if (!runs_left(doctor) || (!doctor->wanted.count && !samples_memory))
 		return NULL;
+	SM_TRY(choose_metrics(doctor, takes_all || runs_left(doctor) == 1));
 
 	SM_AUTO(sm_error) *error = measure_again(doctor, purpose, samples_memory);
-	doctor->metrics.count = 0;
 	doctor->may_repeat &= !error;
 	return error ? sm_warn(&doctor->out->diagnosis.warnings, "The run for %s is left out: %s", purpose,
 			       sm_error_message(error))
 		     : NULL;
 }
 
-static struct sm_error *want_if_open(struct doctor *doctor, enum sm_topdown node)
-{
-	return sm_diagnosis_open_stake(&doctor->out->diagnosis, node) > 0 ? want_children(doctor, node) : NULL;
-}
-
-/* The back end has the most events, and gets a run of its own if there are runs to spare. */
 static struct sm_error *drill_down(struct doctor *doctor)
 {
+	static const enum sm_topdown losses[] = { SM_TMA_BACKEND, SM_TMA_FRONTEND, SM_TMA_BAD_SPECULATION,
+						  SM_TMA_RETIRING };
 	const struct sm_diagnosis *diagnosis = &doctor->out->diagnosis;
 
-	doctor->metrics.count = 0;
-	SM_TRY(want_if_open(doctor, SM_TMA_BACKEND));
-	if (runs_left(doctor) > 2)
-		SM_TRY(run_again(doctor, "the back end", false));
-	SM_TRY(want_if_open(doctor, SM_TMA_FRONTEND));
-	SM_TRY(want_if_open(doctor, SM_TMA_BAD_SPECULATION));
-	SM_TRY(want_if_open(doctor, SM_TMA_RETIRING));
-	SM_TRY(run_again(doctor, "level 2", false));
+	/* Where level 1 takes two runs, the back end is what the others leave. */
+	doctor->wanted.count -=
+		doctor->wanted.count > 1 && sm_topdown_find(sm_vec_last(&doctor->wanted)) == SM_TMA_BACKEND;
+	SM_TRY(run_again(doctor, "the rest of level 1", true, false));
+	for (size_t i = 0; i < SM_COUNT(losses); i++)
+		SM_TRY(sm_diagnosis_open_stake(diagnosis, losses[i]) > 0 ? want_split(doctor, losses[i]) : NULL);
+	while (doctor->wanted.count && runs_left(doctor))
+		SM_TRY(run_again(doctor, "level 2", false, false));
 	if (!(sm_diagnosis_open_stake(diagnosis, SM_TMA_MEMORY) > 0))
 		return NULL;
 
 	bool wants_data = sm_memory_sampler(doctor->host->pmus) && !doctor->job->record.opts.memory;
 	SM_TRY(want_children(doctor, SM_TMA_MEMORY));
 	if (runs_left(doctor) > 1)
-		SM_TRY(run_again(doctor, "the levels of memory", false));
-	return run_again(doctor, "memory", wants_data);
+		SM_TRY(run_again(doctor, "the levels of memory", true, false));
+	return run_again(doctor, "memory", true, wants_data);
 }
 
 struct sm_error *sm_diagnose(const struct sm_diagnose_job *job, struct sm_diagnosed *out)
@@ -185,7 +244,7 @@ struct sm_error *sm_diagnose(const struct sm_diagnose_job *job, struct sm_diagno
 	SM_SCOPED(doctor) doctor = { job, out };
 
 	SM_TRY(sm_host_new(sm_kernel_host(), &job->record.metrics.paths, &doctor.host));
-	doctor.has_cycles = can_record(&doctor, (struct sm_plan_opts){ .selected = { (const char *[]){ "ipc" }, 1 } });
+	doctor.has_cycles = can_record(&doctor, "ipc");
 	SM_TRY(run_first(&doctor));
 	return out->diagnosis.has_counters ? drill_down(&doctor) : NULL;
 }

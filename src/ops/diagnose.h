@@ -5,7 +5,7 @@
 #include "import/options.h"
 #include "ops/record.h"
 
-enum { SM_USUAL_DIAGNOSIS_RUNS = 5 };
+enum { SM_USUAL_DIAGNOSIS_RUNS = 6 };
 
 /** Everything is borrowed. */
 struct sm_diagnose_job {

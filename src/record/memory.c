@@ -111,7 +111,7 @@ static const char *obstacle_to_ibs(const struct sm_record_request *request, cons
 		return "IBS needs privilege before Linux 6.14";
 	if (request->target->kind != SM_TARGET_CPUS &&
 	    kernel_version(request->pmus->kernel) == FIRST_WITH_IBS_ADDRESSES)
-		return "IBS follows a program only from Linux 6.2, and before that needs -a";
+		return "IBS follows a program only from Linux 6.2, and before that only whole CPUs";
 	return NULL;
 }
 

@@ -27,6 +27,7 @@ def test_totals_equal_perfs(file):
 
     document = report(CORPUS / file, "--by", "module")
     expected = {key(event): (int(samples), int(total)) for name, event, samples, total in EXPECTED if name == file}
-    assert {key(e["name"]): (e["samples"], e["total"]) for e in document["events"] if e["samples"]} == expected
+    assert {key(e["name"]): (e["samples"], e["total"]) for e in document["events"]
+            if e["samples"] and e["name"] != "latency"} == expected
     for event in document["events"]:
         assert sum(row["self"]["events"][event["name"]] for row in document["rows"]) == event["total"]

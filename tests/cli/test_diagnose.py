@@ -21,8 +21,10 @@ USERS = [pytest.param(False, marks=needs_root), pytest.param(True, marks=needs_n
 
 
 def diagnosed(*arguments, as_nobody=False, **options):
-    return json.loads((run_as_nobody if as_nobody else run)("diagnose", "--format", "json", *arguments,
-                                                            **options).stdout)
+    """Without waiting for a CPU, which is a finding whenever other tests keep the machine busy."""
+    result = (run_as_nobody if as_nobody else run)("diagnose", "--format", "json", *arguments, **options)
+    diagnosis = json.loads(result.stdout)
+    return diagnosis | {"findings": [each for each in diagnosis["findings"] if each["bottleneck"] != ["runqueue"]]}
 
 
 @pytest.mark.parametrize("as_nobody", USERS)
@@ -44,8 +46,7 @@ def test_the_advice_helps_and_its_command_confirms_that():
 
 @pytest.mark.parametrize("as_nobody", USERS)
 def test_it_finds_a_contended_mutex(as_nobody):
-    findings = diagnosed(made_public(compiled("waiting.c")), "contend", 4, 300, as_nobody=as_nobody)["findings"]
-    first = next(finding for finding in findings if finding["bottleneck"] != ["runqueue"])  # as on a busy machine
+    first = diagnosed(made_public(compiled("waiting.c")), "contend", 4, 300, as_nobody=as_nobody)["findings"][0]
     assert (first["frames"][-2:], first["bottleneck"]) == (["contend", "update_table"], ["lock_contention"])
 
 
@@ -72,7 +73,7 @@ def test_it_finds_the_fsync_of_a_running_redis():
 
 @needs_no_pmu
 def test_plain_computing_and_a_short_run_have_no_finding():
-    result = run("diagnose", "awk", "BEGIN { for (i = 0; i < 2e7; i++) sum += i }")
+    result = run("diagnose", "--no-off-cpu", "awk", "BEGIN { for (i = 0; i < 2e7; i++) sum += i }")
     assert "No clear bottleneck." in result.stdout and "hardware counters" in result.stdout
     assert "too short to judge" in run("diagnose", "false", status=1).stdout
     assert diagnosed("sh", "-c", "sleep 0.002")["too_short"]
@@ -81,7 +82,7 @@ def test_plain_computing_and_a_short_run_have_no_finding():
 @pytest.mark.parametrize("as_nobody", USERS)
 def test_it_finds_time_in_the_kernel(as_nobody):
     diagnosis = diagnosed("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=200", as_nobody=as_nobody)
-    [kernel] = [finding for finding in diagnosis["findings"] if finding["bottleneck"] != ["runqueue"]]
+    [kernel] = diagnosis["findings"]
     assert kernel["bottleneck"] == ["kernel"] and ("sudo" in kernel["advice"]) == as_nobody
 
 
@@ -114,7 +115,7 @@ def zen4(tmp_path):
 BUSY = "echo ran >>{}; i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done"
 
 
-@pytest.mark.parametrize("options, runs", [([], 3), (["--runs", "2"], 2), (["--runs", "1"], 1)])
+@pytest.mark.parametrize("options, runs", [([], 2), (["--runs", "2"], 2), (["--runs", "1"], 1)])
 def test_the_command_runs_again_only_as_far_as_allowed(zen4, tmp_path, options, runs):
     diagnosis = diagnosed(*options, "sh", "-c", BUSY.format(tmp_path / "log"), env=zen4.env())
     assert diagnosis["runs"] == runs == (tmp_path / "log").read_text().count("ran")
@@ -129,4 +130,4 @@ def test_a_command_that_failed_or_read_a_pipe_is_not_repeated(zen4, tmp_path):
     (tmp_path / "input").write_text("line\n")
     with open(tmp_path / "input") as file:
         diagnosed("sh", "-c", f"cat >>{tmp_path}/read; {busy}", env=zen4.env(), stdin=file)
-    assert (tmp_path / "read").read_text() == "line\n" * 3
+    assert (tmp_path / "read").read_text() == "line\n" * 2

@@ -62,9 +62,9 @@ def test_each_function_gets_its_bottleneck(boots, core):
 
 
 @pytest.mark.parametrize("core", CORES)
-def test_a_balanced_program_has_no_finding_and_runs_once(boots, core):
+def test_a_balanced_program_has_no_finding_and_no_deeper_run(boots, core):
     diagnosis = document(boots[core].result(), "balanced")
-    assert (diagnosis["findings"], diagnosis["runs"], len(diagnosis["others"])) == ([], 1, 5)
+    assert (diagnosis["findings"], diagnosis["runs"], len(diagnosis["others"])) == ([], 1 + (core == "skylake"), 5)
 
 
 @pytest.mark.parametrize("core", [core for core in CORES if core != "zen2"])

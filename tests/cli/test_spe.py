@@ -105,7 +105,7 @@ def test_mem_records_a_trace(tmp_path):
                                               for step in range(200)))
     machine.trace(tmp_path / "trace")
     data = tmp_path / "perf.data"
-    run("record", "--mem", "-o", data, "sh", "-c", 'until [ -e "$STANDIN/traced" ]; do sleep 0.02; done',
+    run("record", "--mem", "-N", "-o", data, "sh", "-c", 'until [ -e "$STANDIN/traced" ]; do sleep 0.02; done',
         env=machine.env())
     assert {(call.event, call.period, call.precise, "freq" in call.flags) for call in machine.opens()
             if call.event[0] == m.SPE_TYPE} == {((m.SPE_TYPE, 0x600010001), 1 << 17, 0, False)}

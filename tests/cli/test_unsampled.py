@@ -76,7 +76,7 @@ def test_a_thread_that_ran_only_during_the_delay_has_no_time(tmp_path):
 
 
 def test_a_thread_that_execs_is_one_thread():
-    log = run("run", "-e", "page-faults", "-c", 1000, "-v", "sh", "-c",
+    log = run("run", "-e", "page-faults", "-c", 40, "-v", "sh", "-c",
               "for i in $(seq 100); do /bin/true; done").stderr
     assert int(re.search(r"Each of (\d+) threads", log)[1]) <= 102
 

@@ -19,6 +19,10 @@ NEVER_AT_THE_API = {
     "src/export/table/table.c": "part of a written report",
     "src/export/table/overview.c": "part of a written report",
     "src/export/table/sheet.c": "part of a written report",
+    "src/export/table/memory.c": "part of a written report",
+    "src/export/diagnosis/wording.c": "only diagnose prints these",
+    "src/export/diagnosis/text.c": "only diagnose prints these",
+    "src/analysis/diagnosis/advice.c": "only diagnose prints these",
     "src/export/annotation/table.c": "part of a written report",
 }
 NOT_MESSAGES = {"-a", "--all-cpus", "--version", "--prof", "--log"}  # words of command lines

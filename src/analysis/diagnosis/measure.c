@@ -247,7 +247,7 @@ static void rank(struct sm_diagnosis *diagnosis)
 {
 	diagnosis->finding_count = 0;
 	sm_vec_each (suspect, &diagnosis->suspects) {
-		sm_topdown_divide(suspect->shares);
+		sm_topdown_complete(suspect->shares);
 		find_path(suspect);
 		suspect->stake = stake_of(suspect);
 		if (!(suspect->stake.value >= LEAST_STAKE && suspect->stake.low >= LEAST_SURE_STAKE))

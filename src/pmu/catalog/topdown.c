@@ -131,10 +131,40 @@ static void divide(struct sm_share *shares, enum sm_topdown parent, struct sm_sh
 	shares[sm_topdown_nodes[node].parent + 1] = sm_share_product(whole, rest);
 }
 
-void sm_topdown_divide(struct sm_share shares[SM_TMA_COUNT])
+static struct sm_share difference(struct sm_share whole, struct sm_share part)
 {
-	for (enum sm_topdown parent = 0; parent <= SM_TMA_RETIRING; parent++)
+	double value = fmax(0, whole.value - part.value);
+
+	return (struct sm_share){ value, fmax(0, value - hypot(whole.value - whole.low, part.high - part.value)),
+				  fmin(1, value + hypot(whole.high - whole.value, part.value - part.low)) };
+}
+
+enum sm_topdown sm_topdown_first_child(enum sm_topdown parent)
+{
+	enum sm_topdown node = 0;
+
+	while (node < SM_TMA_COUNT && sm_topdown_nodes[node].parent != parent)
+		node++;
+	return node;
+}
+
+void sm_topdown_complete(struct sm_share shares[SM_TMA_COUNT])
+{
+	struct sm_share rest = { 1, 1, 1 };
+	bool is_known = isnan(shares[SM_TMA_BACKEND].value);
+
+	for (enum sm_topdown node = 0; node <= SM_TMA_RETIRING; node++) {
+		is_known &= node == SM_TMA_BACKEND || !isnan(shares[node].value);
+		rest = node == SM_TMA_BACKEND ? rest : difference(rest, shares[node]);
+	}
+	shares[SM_TMA_BACKEND] = is_known ? rest : shares[SM_TMA_BACKEND];
+	for (enum sm_topdown parent = 0; parent <= SM_TMA_RETIRING; parent++) {
+		struct sm_share *children = &shares[sm_topdown_first_child(parent)];
+
 		divide(shares, parent, shares[parent]);
+		if (isnan(children[1].value) && !isnan(children[0].value + shares[parent].value))
+			children[1] = difference(shares[parent], children[0]);
+	}
 }
 
 enum sm_topdown sm_topdown_narrow(const struct sm_share measured[SM_TMA_COUNT], enum sm_topdown parent)

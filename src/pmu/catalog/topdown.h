@@ -61,8 +61,11 @@ struct sm_share {
 /** Of two whose errors are independent. */
 struct sm_share sm_share_product(struct sm_share a, struct sm_share b);
 
-/** Sets the children of each parent whose part is known. */
-void sm_topdown_divide(struct sm_share shares[SM_TMA_COUNT]);
+/** Below level 1 there are two, and the second follows it. */
+enum sm_topdown sm_topdown_first_child(enum sm_topdown parent);
+
+/** Sets what follows from the others: the back end, a second child, and both children from their part. */
+void sm_topdown_complete(struct sm_share shares[SM_TMA_COUNT]);
 
 /** SM_TMA_NONE if no metric of the tree has this name. */
 enum sm_topdown sm_topdown_find(const char *name);
