@@ -96,9 +96,8 @@ static struct sm_error *configure_trace(const struct sm_record_request *request,
 	struct perf_event_attr *attr = &trace->attr;
 
 	if (sm_spe_is(trace) && (request->opts->snapshot || window || request->opts->frequency || attr->freq))
-		return sm_error_new(
-			SM_ERROR_UNSUPPORTED,
-			"SPE is recorded whole and by a period (-c), with no -F, --snapshot or --aux-sample");
+		return sm_error_new(SM_ERROR_UNSUPPORTED, "SPE is recorded whole and by a fixed period, with no "
+							  "frequency, snapshots or trace inside samples");
 	if (!sm_spe_is(trace))
 		SM_TRY(sm_intel_pt_configure(request->pmus, trace, window));
 	trace->leader = 0;
