@@ -29,7 +29,7 @@ record threads -e '{{cycles,page-faults}}:S' ./truth -t 4 -r 2 -p 200 -s 500000
 record multiplexed -e {TWELVE_CYCLES} ./ratio {ROUNDS}
 record crowded --sampling leader -e {SEVEN_INSTRUCTIONS},cycles ./ratio 1
 ./ratio 1000000 >/dev/null 2>&1 &
-record system -a --call-graph fp --sampling leader sleep 0.1
+record system -a --no-off-cpu --call-graph fp --sampling leader sleep 0.1
 kill $!
 mount -t cgroup2 none /sys/fs/cgroup
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control  # until such a write, not even implicit controllers reach a child
