@@ -110,4 +110,5 @@ def test_mem_records_a_trace(tmp_path):
     assert {(call.event, call.period, call.precise, "freq" in call.flags) for call in machine.opens()
             if call.event[0] == m.SPE_TYPE} == {((m.SPE_TYPE, 0x600010001), 1 << 17, 0, False)}
     assert column(report(data, "--by", "level"), "latency") == {"DRAM": 60000}
-    assert column(report(data, "--by", "function"), "latency") == {"scan": 60000}
+    # Stand-in programs of one size share a build id, so the cache may have another's names.
+    assert column(report(data, "--by", "function", "--buildid-dir", tmp_path), "latency") == {"scan": 60000}
