@@ -9,6 +9,7 @@
 #define LEAST_STAKE 0.02
 #define LEAST_SURE_STAKE 0.01
 #define LEAST_HEAVY 0.2
+#define LEAST_ROUGH 0.3 /* as rough shares leave some losses out, a lead over the others says less */
 #define LEAST_DATA 0.3
 
 enum { FEWEST_ACCESSES = 10 };
@@ -215,6 +216,8 @@ static void find_path(struct sm_suspect *suspect)
 	enum sm_topdown node = sm_topdown_bottleneck(shares);
 
 	suspect->depth = 0;
+	if (node != SM_TMA_NONE && suspect->is_inferred && !(shares[node].low > LEAST_ROUGH))
+		return;
 	if (node == SM_TMA_NONE && shares[SM_TMA_RETIRING].low > 2 * LEAST_HEAVY) {
 		suspect->path[suspect->depth++] = SM_TMA_RETIRING;
 		if (shares[SM_TMA_HEAVY].low > LEAST_HEAVY &&
