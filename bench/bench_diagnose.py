@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bottleneck_truths import ROUGH_TRUTHS, TRUTHS
 from harness import ROOT, STACKMETER, Row
 
 RUNS = 20
 # The workload's name for each core, its machine, and its CPU there.
 CORES = [("skylake", "skylake", 0), ("icelake", "icelake", 0), ("goldencove", "sapphirerapids", 0),
          ("goldencove", "alderlake", 0), ("gracemont", "alderlake", 1), ("zen4", "zen4", 0), ("zen2", "zen2", 0)]
-TRUTHS = {"lookup": ["tma_backend_bound", "tma_memory_bound"], "divide": ["tma_backend_bound", "tma_core_bound"],
-          "parse": ["tma_bad_speculation", "tma_branch_mispredicts"],
-          "dispatch": ["tma_frontend_bound", "tma_fetch_latency"]}
-ROUGH_TRUTHS = {"lookup": TRUTHS["lookup"], "parse": TRUTHS["parse"], "dispatch": TRUTHS["dispatch"][:1]}
 
 
 def bottlenecks(path: Path) -> dict[str, list[str]]:

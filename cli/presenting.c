@@ -84,13 +84,17 @@ struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool
 	return NULL;
 }
 
-bool cli_shows_first_screen(const struct cli_presenting *presenting)
+bool cli_shows_table(const struct cli_presenting *presenting)
 {
 	const struct sm_writer *writer = NULL;
 
 	sm_error_free(sm_writer_find(presenting->format, presenting->output, &writer));
-	return writer && !strcmp(writer->name, "table") && !presenting->tui &&
-	       sm_report_is_plain(&presenting->job.opts);
+	return writer && !strcmp(writer->name, "table") && !presenting->tui;
+}
+
+bool cli_shows_first_screen(const struct cli_presenting *presenting)
+{
+	return cli_shows_table(presenting) && sm_report_is_plain(&presenting->job.opts);
 }
 
 static struct sm_error *write_first_screen(struct cli_presenting *presenting, struct sm_report *report,

@@ -34,6 +34,7 @@ extern const struct cli_option cli_output_options[];
 /** Checks the options before any long work. *@is_machine_stdout: a machine format will go to standard output. */
 struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool *is_machine_stdout);
 
+bool cli_shows_table(const struct cli_presenting *presenting);
 bool cli_shows_first_screen(const struct cli_presenting *presenting);
 
 /** Loads `job.inputs` and writes or browses the report. */

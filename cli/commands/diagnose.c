@@ -21,15 +21,13 @@ struct arguments {
 	bool is_verbose;
 };
 
-static const char *const formats[] = { "table", "markdown", "json", "html", NULL };
-
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
 	{ "runs", 0, CLI_UNSIGNED, AT(job.most_runs), "N",
 	  "record at most N times (default: 6); 1 never repeats the command, and multiplexes level 2" },
 	{ "data", 0, CLI_PATH, AT(data), "FILE", "keep the first recording, for later reports" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; the extension picks the format" },
-	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", formats },
+	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", sm_diagnosis_formats },
 	{ "top", 0, CLI_UNSIGNED, AT(top), "N", "show N findings; 0 is all, the default for JSON" },
 	{ "verbose", 'v', CLI_FLAG, AT(is_verbose), NULL, "give every warning, and not only three" },
 	{ "color", 0, CLI_CHOICE, AT(color), "WHEN", "colour the text", cli_color_choices },

@@ -35,11 +35,9 @@ static void spell_again(const struct arguments *arguments, const sm_names *opera
 static bool leaves_view_open(const struct cli_presenting *presenting)
 {
 	const struct sm_report_opts *opts = &presenting->job.opts;
-	const struct sm_writer *writer = NULL;
 
-	sm_error_free(sm_writer_find(presenting->format, presenting->output, &writer));
-	return writer && !strcmp(writer->name, "table") && !presenting->tui && !opts->view.by_is_chosen &&
-	       !opts->tree && !opts->view.callers && !opts->view.bottom_up;
+	return cli_shows_table(presenting) && !opts->view.by_is_chosen && !opts->tree && !opts->view.callers &&
+	       !opts->view.bottom_up;
 }
 
 static struct sm_error *run(void *untyped, const sm_names *operands, int *status)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import x86_guest
+from bottleneck_truths import ROUGH_TRUTHS, TRUTHS
 from harness import compiled
 from x86_guest import document
 
@@ -13,10 +14,6 @@ pytestmark = x86_guest.needs_x86_guest
 # The workload's name for each core, its machine, and its CPU there.
 CORES = {"skylake": ("skylake", 0), "icelake": ("icelake", 0), "goldencove": ("sapphirerapids", 0),
          "gracemont": ("alderlake", 1), "zen2": ("zen2", 0), "zen4": ("zen4", 0)}
-TRUTHS = {"lookup": ["tma_backend_bound", "tma_memory_bound"], "divide": ["tma_backend_bound", "tma_core_bound"],
-          "parse": ["tma_bad_speculation", "tma_branch_mispredicts"],
-          "dispatch": ["tma_frontend_bound", "tma_fetch_latency"]}
-ROUGH_TRUTHS = {"lookup": TRUTHS["lookup"], "parse": TRUTHS["parse"], "dispatch": TRUTHS["dispatch"][:1]}
 LOOKUP = {"fetch_latency": 4, "fetch_bandwidth": 4, "branch_mispredicts": 4, "machine_clears": 1, "memory_bound": 60,
           "core_bound": 8, "heavy_operations": 1, "light_operations": 18}
 

@@ -90,8 +90,11 @@ static struct sm_error *find_core_type(const struct run *run, sm_row_id row, con
 
 	SM_TRY_ALLOC(cycles);
 	sm_error_free(sm_match_events(run->profile, "cycles", cycles, &count));
-	for (*event_name = NULL; count > 1 || (count && *event_name);) {
-		const struct sm_event *event = &run->profile->events.items[cycles[--count]];
+	*event_name = NULL;
+	if (count < 2)
+		return NULL;
+	while (count--) {
+		const struct sm_event *event = &run->profile->events.items[cycles[count]];
 		double amount = (double)sm_view_amount(run->view, row, SM_SELF, cycles[count]).value * event->scale;
 
 		*event_name = amount >= most ? event->name : *event_name;

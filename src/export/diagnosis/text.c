@@ -2,7 +2,7 @@
 #include "export/diagnosis/wording.h"
 #include "export/table/page.h"
 
-static const char *const formats[] = { "table", "markdown", "json", "html", NULL };
+const char *const sm_diagnosis_formats[] = { "table", "markdown", "json", "html", NULL };
 
 struct sm_error *sm_diagnosis_format_find(const char *name, const char *path, enum sm_diagnosis_format *format)
 {
@@ -10,7 +10,7 @@ struct sm_error *sm_diagnosis_format_find(const char *name, const char *path, en
 	int chosen = SM_DIAGNOSIS_TABLE;
 
 	if (name)
-		SM_TRY(sm_error_prefix(sm_text_choose(formats, name, &chosen), "--format"));
+		SM_TRY(sm_error_prefix(sm_text_choose(sm_diagnosis_formats, name, &chosen), "--format"));
 	for (size_t i = 0; !name && path && i < SM_COUNT(extensions); i++)
 		chosen = sm_ends_with(path, extensions[i]) ? (int)i : chosen;
 	*format = (enum sm_diagnosis_format)chosen;

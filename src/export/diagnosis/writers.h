@@ -6,6 +6,9 @@
 
 enum sm_diagnosis_format { SM_DIAGNOSIS_TABLE, SM_DIAGNOSIS_MARKDOWN, SM_DIAGNOSIS_JSON, SM_DIAGNOSIS_HTML };
 
+/** Their names, and then NULL. */
+extern const char *const sm_diagnosis_formats[];
+
 /** Everything is borrowed. */
 struct sm_diagnosis_report {
 	const struct sm_diagnosis *diagnosis;
