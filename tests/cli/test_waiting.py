@@ -117,8 +117,9 @@ def test_a_ping_pong_keeps_its_total_and_a_small_file(tmp_path):
     assert blocked["samples"] < 2000 + 6000 * document["elapsed"] / 1e9
     ran = next(event for event in document["events"] if event["name"].startswith(("cpu-clock", "cycles")))
     if ran["unit"] == "ns":
-        assert ran["counted"] + blocked["total"] + total(document, "runqueue") == pytest.approx(document["elapsed"],
-                                                                                                rel=0.3)
+        # The kernel's work at a switch is in both the clock and the wait. Waits counted twice would give 1.9.
+        parts = ran["counted"] + blocked["total"] + total(document, "runqueue")
+        assert 0.95 < parts / document["elapsed"] < 1.6
 
 
 @needs_root
