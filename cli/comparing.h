@@ -17,7 +17,7 @@ extern const struct cli_option cli_comparing_options[];
 #define CLI_COMPARING_GROUPS(at)                                                                                       \
 	{ "Comparison", cli_comparing_options, (at) },                                                                 \
 		{ "Metrics", cli_metric_options, (at) + offsetof(struct cli_comparing, job.opts.comparison.metrics) }, \
-		{ "View", cli_view_options, (at) + offsetof(struct cli_comparing, job.opts.comparison.view) },         \
+		CLI_VIEW_GROUPS((at) + offsetof(struct cli_comparing, job.opts.comparison.view)),                      \
 	{                                                                                                              \
 		"Reading", cli_load_options, (at) + offsetof(struct cli_comparing, job.load)                           \
 	}

@@ -51,7 +51,8 @@ void cli_spell_typed(const struct cli_presenting *presenting, bool records, stru
 	sm_vec_each (typed, &presenting->typed) {
 		const struct cli_option *option = typed->option;
 
-		if (records ? is_among(option, cli_output_options) || is_among(option, cli_view_options)
+		if (records ? is_among(option, cli_output_options) || is_among(option, cli_view_options) ||
+				      is_among(option, cli_pattern_options)
 			    : !is_among(option, cli_load_options) && !is_among(option, cli_filter_options) &&
 				      !is_among(option, cli_metric_options))
 			continue;

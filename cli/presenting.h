@@ -25,7 +25,7 @@ extern const struct cli_option cli_output_options[];
 /** The groups for a struct cli_presenting at @at in a command's arguments, without the filters. */
 #define CLI_PRESENTING_GROUPS(at)                                                                    \
 	{ "Metrics", cli_metric_options, (at) + offsetof(struct cli_presenting, job.opts.metrics) }, \
-		{ "View", cli_view_options, (at) + offsetof(struct cli_presenting, job.opts.view) }, \
+		CLI_VIEW_GROUPS((at) + offsetof(struct cli_presenting, job.opts.view)),              \
 		{ "Output", cli_output_options, (at) },                                              \
 	{                                                                                            \
 		"Reading", cli_load_options, (at) + offsetof(struct cli_presenting, job.load)        \

@@ -68,13 +68,17 @@ static struct sm_error *parse_view(void *field, const char *name)
 }
 
 #define VIEW(field) offsetof(struct sm_view_opts, field)
-const struct cli_option cli_view_options[] = {
-	{ "by", 0, CLI_CUSTOM, 0, "VIEW", "what a row is", views, .parse = parse_view },
+const struct cli_option cli_pattern_options[] = {
 	{ "focus", 0, CLI_REPEATED, VIEW(focus), "PATTERN",
 	  "keep only stacks with this function, or one that matches the regular expression" },
 	{ "ignore", 0, CLI_REPEATED, VIEW(ignore), "PATTERN", "drop stacks with such a function" },
 	{ "hide", 0, CLI_REPEATED, VIEW(hide), "PATTERN", "remove such functions, and charge their callers" },
 	{ "only", 0, CLI_REPEATED, VIEW(only), "PATTERN", "remove all other functions, and charge their callers" },
+	{ NULL },
+};
+
+const struct cli_option cli_view_options[] = {
+	{ "by", 0, CLI_CUSTOM, 0, "VIEW", "what a row is", views, .parse = parse_view },
 	{ "callers", 0, CLI_TEXT, VIEW(callers), "PATTERN", "show who calls such a function" },
 	{ "bottom-up", 0, CLI_FLAG, VIEW(bottom_up), NULL,
 	  "start paths at the sampled function and go towards its callers" },

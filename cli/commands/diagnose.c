@@ -24,7 +24,7 @@ struct arguments {
 #define AT(field) offsetof(struct arguments, field)
 static const struct cli_option options[] = {
 	{ "runs", 0, CLI_UNSIGNED, AT(job.most_runs), "N",
-	  "record at most N times (default: 6); 1 never repeats the command, and multiplexes level 2" },
+	  "record at most N times (default: 7); 1 never repeats the command, and multiplexes level 2" },
 	{ "data", 0, CLI_PATH, AT(data), "FILE", "keep the first recording, for later reports" },
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write here; the extension picks the format" },
 	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", sm_diagnosis_formats },
@@ -201,7 +201,7 @@ const struct cli_command cli_diagnose = {
 	.description =
 		"Looks at waiting, locks, the kernel, page faults and the allocator, and where the CPU has counters, "
 		"at "
-		"each function's top-down bottleneck. To go below level 1 it runs the command again, up to five times, "
+		"each function's top-down bottleneck. To go below level 1 it runs the command again, up to six times, "
 		"or records a running process in further turns of --duration seconds (default: 3)."
 		"\n\n"
 		"The exit status is that of the command's first run.",
@@ -211,6 +211,7 @@ const struct cli_command cli_diagnose = {
 	.groups = (const struct cli_group[]){ { "Diagnosis", options, 0 },
 					      CLI_RECORDING_GROUPS(AT(recording)),
 					      { "Metrics", cli_metric_options, AT(recording.job.metrics) },
+					      { "Patterns", cli_pattern_options, AT(job.patterns) },
 					      { "Reading", cli_load_options, AT(job.load) },
 					      { "Filters", cli_filter_options, AT(job.load.filter) },
 					      { 0 } },

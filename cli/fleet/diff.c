@@ -53,7 +53,7 @@ const struct cli_command cli_fleet_diff = {
 					      { "Comparison", cli_comparing_options, AT(comparing) },
 					      { "Metrics", cli_metric_options,
 						AT(comparing.job.opts.comparison.metrics) },
-					      { "View", cli_view_options, AT(comparing.job.opts.comparison.view) },
+					      CLI_VIEW_GROUPS(AT(comparing.job.opts.comparison.view)),
 					      { "Cluster", cli_cluster_options, AT(selection.cluster) },
 					      { 0 } },
 	.arguments_size = sizeof(struct arguments),

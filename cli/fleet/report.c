@@ -56,7 +56,7 @@ const struct cli_command cli_fleet_report = {
 	.groups = (const struct cli_group[]){ { "Selection", cli_where_options, AT(selection) },
 					      { "Selection", options, 0 },
 					      { "Metrics", cli_metric_options, AT(presenting.job.opts.metrics) },
-					      { "View", cli_view_options, AT(presenting.job.opts.view) },
+					      CLI_VIEW_GROUPS(AT(presenting.job.opts.view)),
 					      { "Output", cli_output_options, AT(presenting) },
 					      { "Cluster", cli_cluster_options, AT(selection.cluster) },
 					      { 0 } },

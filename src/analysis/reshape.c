@@ -1,11 +1,8 @@
 #include "analysis/reshape.h"
 
 #include "analysis/heavy.h"
-#include "analysis/pattern.h"
+#include "analysis/selection.h"
 #include "base/memory.h"
-#include "base/text.h"
-
-enum match { FOCUSED = 1, IGNORED = 2, CALLEE = 4 };
 
 enum { LARGE_TREE = 50000, FEW_EVENTS = 16, CELLS_AHEAD = 16 };
 
@@ -14,87 +11,19 @@ struct reshaper {
 	const struct sm_view_opts *opts;
 	const struct sm_labelling *labelling;
 	struct sm_reshaped *out;
-	uint8_t *frame_matches; /* enum match */
-	uint8_t *path_matches;	/* by node: of all frames down to it; NULL if there are no patterns */
-	sm_node_id *copies;	/* by node: its twin in the new tree, or 0 if not made yet */
-	bool *is_heavy;		/* by cell; NULL if all get rows */
+	struct sm_selection selection;
+	sm_node_id *copies; /* by node: its twin in the new tree, or 0 if not made yet */
+	bool *is_heavy;	    /* by cell; NULL if all get rows */
 	SM_VEC(uint32_t) path, made;
 };
 
 static void reshaper_clear(struct reshaper *reshaper)
 {
-	free(reshaper->frame_matches);
-	free(reshaper->path_matches);
+	sm_selection_clear(&reshaper->selection);
 	free(reshaper->copies);
 	free(reshaper->is_heavy);
 	sm_vec_clear(&reshaper->path);
 	sm_vec_clear(&reshaper->made);
-}
-
-static const char *name_of(const struct sm_profile *profile, sm_frame_id frame)
-{
-	return sm_profile_string(profile, sm_profile_frame(profile, frame)->name);
-}
-
-static bool is_thread(const struct sm_profile *profile, sm_frame_id frame)
-{
-	return sm_profile_frame(profile, frame)->flags & SM_FRAME_THREAD;
-}
-
-static struct sm_error *refuse_unmatched(const struct sm_profile *profile, const char *pattern)
-{
-	SM_AUTO_FREE sm_names names = { 0 };
-	SM_SCOPED(sm_buf) hint = { 0 };
-
-	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
-		if (!is_thread(profile, id))
-			SM_TRY(sm_vec_push(&names, name_of(profile, id)));
-	sm_text_suggest(&hint, pattern, names.items, names.count);
-	return sm_error_new(SM_ERROR_NOT_FOUND, "no function in the profile matches '%s'%s", pattern,
-			    sm_buf_text(&hint));
-}
-
-/* Threads have no callers. */
-static struct sm_error *mark_matches(struct reshaper *reshaper, const char *text, enum match mark)
-{
-	const struct sm_profile *profile = reshaper->view->profile;
-	SM_SCOPED(sm_pattern) pattern = { 0 };
-	bool found = false;
-
-	SM_TRY(sm_pattern_make(profile, text, mark != CALLEE, &pattern));
-	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++) {
-		if (sm_pattern_matches(&pattern, name_of(profile, id), is_thread(profile, id))) {
-			reshaper->frame_matches[id] |= mark;
-			found = true;
-		}
-	}
-	return found || mark != CALLEE ? NULL : refuse_unmatched(profile, text);
-}
-
-static struct sm_error *match_paths(struct reshaper *reshaper)
-{
-	const struct sm_profile *profile = reshaper->view->profile;
-	const struct sm_view_opts *opts = reshaper->opts;
-
-	SM_TRY_ALLOC(reshaper->frame_matches = calloc(sm_intern_count(&profile->frames) + 1, 1));
-	SM_TRY_ALLOC(reshaper->path_matches = calloc(profile->tree->count, 1));
-	sm_vec_each (pattern, &opts->focus)
-		SM_TRY(mark_matches(reshaper, *pattern, FOCUSED));
-	sm_vec_each (pattern, &opts->ignore)
-		SM_TRY(mark_matches(reshaper, *pattern, IGNORED));
-	if (opts->callers)
-		SM_TRY(mark_matches(reshaper, opts->callers, CALLEE));
-	for (sm_node_id id = 1; id < profile->tree->count; id++)
-		reshaper->path_matches[id] = reshaper->path_matches[sm_tree_parent(profile->tree, id)] |
-					     reshaper->frame_matches[sm_tree_frame(profile->tree, id)];
-	return NULL;
-}
-
-static bool is_kept(const struct reshaper *reshaper, sm_node_id node)
-{
-	unsigned needed = (reshaper->opts->focus.count ? FOCUSED : 0) | (reshaper->opts->callers ? CALLEE : 0);
-
-	return !reshaper->path_matches || (reshaper->path_matches[node] & (needed | IGNORED)) == needed;
 }
 
 /* Copies the path down to @node, as far as it is not there yet. */
@@ -125,7 +54,8 @@ static struct sm_error *place_whole(struct reshaper *reshaper, sm_node_id node, 
 	for (reshaper->path.count = 0; node && reshaper->path.count < most; node = sm_tree_parent(tree, node)) {
 		uint32_t label = reshaper->labelling->of_frame[sm_tree_frame(tree, node)];
 
-		if (label != SM_NONE && !(from_callee && reshaper->path_matches[sm_tree_parent(tree, node)] & CALLEE))
+		if (label != SM_NONE &&
+		    !(from_callee && reshaper->selection.path_matches[sm_tree_parent(tree, node)] & SM_CALLEE))
 			SM_TRY(sm_vec_push(&reshaper->path, label));
 	}
 	for (size_t low = 0, high = reshaper->path.count; !reshaper->view->is_inverted && low + 1 < high; low++) {
@@ -196,7 +126,7 @@ static struct sm_error *rebuild(struct reshaper *reshaper)
 		}
 		if (reshaper->is_heavy && !reshaper->is_heavy[i])
 			out->of_node[node] = SM_ROOT;
-		else if (out->of_node[node] == SM_NONE && is_kept(reshaper, node))
+		else if (out->of_node[node] == SM_NONE && sm_selection_keeps(&reshaper->selection, node))
 			SM_TRY(place(reshaper, node, &out->of_node[node]));
 	}
 	return NULL;
@@ -215,8 +145,8 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 {
 	SM_SCOPED(reshaper) reshaper = { .view = view, .opts = opts, .labelling = labelling, .out = reshaped };
 
-	if (opts->focus.count || opts->ignore.count || opts->callers) {
-		SM_TRY(match_paths(&reshaper));
+	if (sm_view_selects(opts)) {
+		SM_TRY(sm_selection_make(view->profile, opts, &reshaper.selection));
 	} else if (view->is_tree && !view->is_inverted && !sm_view_removes_frames(opts) &&
 		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile) &&
 		   view->profile->data_rows != SM_DATA_LINES) {

@@ -41,6 +41,15 @@ static inline bool sm_starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
+/** Whether @find, such as strstr, finds one of the NULL-terminated @words in @text. */
+static inline bool sm_mentions_any(const char *text, const char *const *words,
+				   char *(*find)(const char *, const char *))
+{
+	while (*words && !find(text, *words))
+		words++;
+	return *words;
+}
+
 static inline bool sm_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);

@@ -41,26 +41,21 @@ static bool can_record(const struct doctor *doctor, const char *metric)
 	return !lack;
 }
 
-/* Whether each core type has a counter for every event of the next run. */
-static struct sm_error *check_fit(const struct doctor *doctor, bool *fits)
+/* Whether each core type has a counter for every event of @metrics. */
+static struct sm_error *check_fit(const struct doctor *doctor, sm_names metrics, bool *fits)
 {
 	const struct sm_pmus *pmus = doctor->host->pmus;
 	SM_SCOPED(sm_event_list) list = { 0 };
 	SM_AUTO_FREE sm_names events = { 0 };
 
-	SM_TRY(plan(doctor, doctor->metrics, &events) ?: sm_vec_push(&events, "cycles"));
+	SM_TRY(plan(doctor, metrics, &events) ?: sm_vec_push(&events, "cycles"));
 	sm_vec_each (text, &events)
 		SM_TRY(sm_events_parse(pmus, &doctor->host->resolver, *text, &list));
+	sm_vec_each (spec, &list.specs)
+		spec->attr.exclude_kernel = spec->attr.exclude_hv = 1;
 	*fits = true;
-	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++) {
-		SM_AUTO_FREE SM_VEC(struct sm_event_spec) own = { 0 };
-
-		sm_vec_each (spec, &list.specs) {
-			spec->attr.exclude_kernel = spec->attr.exclude_hv = 1;
-			SM_TRY(spec->pmu == core ? sm_vec_push(&own, *spec) : NULL);
-		}
-		*fits &= !own.count || sm_group_try(pmus, own.items, own.count, true).fit == SM_GROUP_FITS;
-	}
+	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++)
+		*fits &= sm_group_fits_core(pmus, &list, core, SIZE_MAX);
 	return NULL;
 }
 
@@ -77,7 +72,7 @@ static struct sm_error *choose_metrics(struct doctor *doctor, bool takes_all)
 		bool fits = takes_all || !doctor->metrics.count;
 
 		SM_TRY(sm_vec_push(&doctor->metrics, *metric));
-		SM_TRY(fits ? NULL : check_fit(doctor, &fits));
+		SM_TRY(fits ? NULL : check_fit(doctor, doctor->metrics, &fits));
 		doctor->metrics.count -= !fits;
 		doctor->wanted.items[left] = *metric;
 		left += !fits;
@@ -89,6 +84,11 @@ static struct sm_error *choose_metrics(struct doctor *doctor, bool takes_all)
 static struct sm_error *want(struct doctor *doctor, const char *metric)
 {
 	return can_record(doctor, metric) ? sm_vec_push(&doctor->wanted, metric) : NULL;
+}
+
+static unsigned runs_left(const struct doctor *doctor)
+{
+	return doctor->may_repeat ? doctor->job->most_runs - doctor->out->diagnosis.runs : 0;
 }
 
 static struct sm_error *want_children(struct doctor *doctor, enum sm_topdown parent)
@@ -104,7 +104,15 @@ static struct sm_error *want_split(struct doctor *doctor, enum sm_topdown parent
 {
 	enum sm_topdown part = sm_topdown_part_of(parent);
 	bool has_part = part != SM_TMA_NONE && can_record(doctor, sm_topdown_nodes[part].name);
+	bool fits = true;
 
+	if (part == SM_TMA_MEMORY_PART && runs_left(doctor) > 1 &&
+	    can_record(doctor, sm_topdown_nodes[SM_TMA_MEMORY_STALLS].name))
+		SM_TRY(check_fit(doctor, (sm_names){ (const char *[]){ sm_topdown_nodes[part].name }, 1 }, &fits));
+	for (enum sm_topdown term = SM_TMA_MEMORY_STALLS; !fits && term < SM_TMA_COUNT; term++)
+		SM_TRY(want(doctor, sm_topdown_nodes[term].name));
+	if (!fits)
+		return NULL;
 	return want(doctor, sm_topdown_nodes[has_part ? part : sm_topdown_first_child(parent)].name);
 }
 
@@ -196,11 +204,6 @@ static struct sm_error *measure_again(struct doctor *doctor, const char *purpose
 	return sm_diagnosis_measure(&doctor->out->diagnosis, profile);
 }
 
-static unsigned runs_left(const struct doctor *doctor)
-{
-	return doctor->may_repeat ? doctor->job->most_runs - doctor->out->diagnosis.runs : 0;
-}
-
 /* What the earlier runs found still holds if this one fails. */
 static struct sm_error *run_again(struct doctor *doctor, const char *purpose, bool takes_all, bool samples_memory)
 {
@@ -244,6 +247,7 @@ struct sm_error *sm_diagnose(const struct sm_diagnose_job *job, struct sm_diagno
 	SM_SCOPED(doctor) doctor = { job, out };
 
 	SM_TRY(sm_host_new(sm_kernel_host(), &job->record.metrics.paths, &doctor.host));
+	out->diagnosis.patterns = job->patterns;
 	doctor.has_cycles = can_record(&doctor, "ipc");
 	SM_TRY(run_first(&doctor));
 	return out->diagnosis.has_counters ? drill_down(&doctor) : NULL;

@@ -5,12 +5,13 @@
 #include "import/options.h"
 #include "ops/record.h"
 
-enum { SM_USUAL_DIAGNOSIS_RUNS = 6 };
+enum { SM_USUAL_DIAGNOSIS_RUNS = 7 };
 
 /** Everything is borrowed. */
 struct sm_diagnose_job {
 	struct sm_record_job record; /* of the first run; the others differ in their events */
 	struct sm_load_opts load;
+	struct sm_view_opts patterns;
 	unsigned most_runs;
 	/** Records the job of one run, counted from 0, and sets *@path to the file. @purpose is a few words, or NULL.
 	 */

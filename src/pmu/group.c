@@ -176,3 +176,15 @@ struct sm_error *sm_group_explain(const struct sm_pmus *pmus, const struct sm_ev
 			    trial.fit == SM_GROUP_WATCHDOG ? ", or free it with 'sudo sysctl kernel.nmi_watchdog=0'"
 							   : "");
 }
+
+bool sm_group_fits_core(const struct sm_pmus *pmus, const struct sm_event_list *list, const struct sm_pmu *core,
+			size_t most)
+{
+	struct sm_event_spec own[64]; /* more than any core has counters */
+	size_t count = 0;
+
+	sm_vec_each (spec, &list->specs)
+		if (spec->pmu == core && count < SM_MIN(most, SM_COUNT(own)))
+			own[count++] = *spec;
+	return !count || sm_group_try(pmus, own, count, true).fit == SM_GROUP_FITS;
+}

@@ -49,6 +49,10 @@ struct sm_group_trial {
 struct sm_group_trial sm_group_try(const struct sm_pmus *pmus, const struct sm_event_spec *specs, size_t count,
 				   bool sampling);
 
+/** Whether the first @most events of @list that belong to @core would sample together. */
+bool sm_group_fits_core(const struct sm_pmus *pmus, const struct sm_event_list *list, const struct sm_pmu *core,
+			size_t most);
+
 /** Says why a trial failed. @remedy is what the caller's user can do about a group that is too large. */
 SM_NEVER_NULL struct sm_error *sm_group_explain(const struct sm_pmus *pmus, const struct sm_event_spec *specs,
 						struct sm_group_trial trial, const char *remedy);

@@ -37,23 +37,18 @@ static void remove_event(struct sm_event_list *list, size_t index)
  * Events that take turns can fall in step with the program's phases. Where the defaults must take turns, cycles and
  * instructions keep their counters, so that time and IPC are safe from that.
  */
-static struct sm_error *pin_ipc(const struct sm_pmus *pmus, struct sm_event_list *list)
+static void pin_ipc(const struct sm_pmus *pmus, struct sm_event_list *list)
 {
 	for (const struct sm_pmu *core = pmus->list.items; core < pmus->list.items + pmus->core_count; core++) {
-		SM_AUTO_FREE SM_VEC(struct sm_event_spec) own = { 0 };
 		size_t pinned = 0;
 
-		sm_vec_each (spec, &list->specs)
-			if (spec->pmu == core)
-				SM_TRY(sm_vec_push(&own, *spec));
 		/* The others need a counter to share. */
-		if (own.count <= IPC_EVENTS || sm_group_try(pmus, own.items, own.count, true).fit == SM_GROUP_FITS ||
-		    sm_group_try(pmus, own.items, IPC_EVENTS + 1, true).fit != SM_GROUP_FITS)
+		if (sm_group_fits_core(pmus, list, core, SIZE_MAX) ||
+		    !sm_group_fits_core(pmus, list, core, IPC_EVENTS + 1))
 			continue;
 		sm_vec_each (spec, &list->specs)
 			spec->attr.pinned |= spec->pmu == core && pinned++ < IPC_EVENTS;
 	}
-	return NULL;
 }
 
 static struct sm_error *add_defaults(const struct sm_record_request *request, struct sm_record_plan *plan)
@@ -73,8 +68,10 @@ static struct sm_error *add_defaults(const struct sm_record_request *request, st
 	for (size_t i = list->specs.count; i--;)
 		if (sm_event_probe(request->pmus, &list->specs.items[i]))
 			remove_event(list, i);
+	if (request->opts->sampling != SM_SAMPLING_LEADER)
+		pin_ipc(request->pmus, list);
 	if (list->specs.count)
-		return request->opts->sampling == SM_SAMPLING_LEADER ? NULL : pin_ipc(request->pmus, list);
+		return NULL;
 	SM_TRY(sm_warn(request->notes, "this machine has no hardware counters (PMU), so cpu-clock and page-faults are "
 				       "recorded in place of cycles and instructions, and there is no IPC"));
 	return sm_plan_add_generic(request, plan, "cpu-clock,page-faults", list);

@@ -22,13 +22,6 @@ enum {
 	LIKE_FAR_MISSES = 10
 };
 
-static bool mentions_any(const char *name, const char *const *words)
-{
-	while (*words && !strcasestr(name, *words))
-		words++;
-	return *words;
-}
-
 static unsigned density_of_cache_event(uint64_t config)
 {
 	uint8_t cache = (uint8_t)config;
@@ -63,9 +56,11 @@ static unsigned density_of(const struct sm_event_spec *spec)
 		return density_of_generic(spec->generic);
 	if (spec->attr.type == PERF_TYPE_HW_CACHE)
 		return density_of_cache_event(spec->attr.config);
-	if (mentions_any(spec->name, corrections))
+	if (sm_mentions_any(spec->name, corrections, strcasestr))
 		return LIKE_NEAR_MISSES;
-	return mentions_any(spec->name, mishaps) && !mentions_any(spec->name, durations) ? LIKE_FAR_MISSES : UNKNOWN;
+	return sm_mentions_any(spec->name, mishaps, strcasestr) && !sm_mentions_any(spec->name, durations, strcasestr)
+		       ? LIKE_FAR_MISSES
+		       : UNKNOWN;
 }
 
 uint64_t sm_period_typical(const struct sm_event_spec *spec, uint64_t frequency)

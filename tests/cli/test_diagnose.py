@@ -131,3 +131,10 @@ def test_a_command_that_failed_or_read_a_pipe_is_not_repeated(zen4, tmp_path):
     with open(tmp_path / "input") as file:
         diagnosed("sh", "-c", f"cat >>{tmp_path}/read; {busy}", env=zen4.env(), stdin=file)
     assert (tmp_path / "read").read_text() == "line\n" * 2
+
+
+@needs_root
+@pytest.mark.parametrize("option, functions", [("--focus", ["decode"]), ("--ignore", []), ("--hide", ["main"])])
+def test_patterns_choose_what_is_judged(option, functions):
+    findings = diagnosed(option, "decode", compiled(THUMBNAILS))["findings"]
+    assert [each["function"] for each in findings if each["bottleneck"] == ["page_faults"]] == functions

@@ -53,3 +53,13 @@ def test_arm64_has_the_waits_of_each_function(tmp_path):
         truths = own_times((tmp_path / f"{name}.log").read_text())
         assert {function: waited(found[function]) for function in CAUSES if function in found} == pytest.approx(
             truths, rel=0.15), name
+
+
+@guest.needs_guest
+def test_diagnose_on_an_arm64_core_without_top_down_finds_the_waits_and_invents_nothing(tmp_path):
+    guest.compile_into(tmp_path, "waiting.c")
+    guest.run(tmp_path, "stackmeter diagnose -o found.json --no-inherit ./waiting 5 20000")
+    findings = json.loads((tmp_path / "found.json").read_text())["findings"]
+    causes = {finding["function"]: finding["bottleneck"] for finding in findings}
+    assert causes["in_sleep"] == ["waiting", "sleep"] and causes["in_lock"] == ["lock_contention"]
+    assert not [finding for finding in findings if finding["bottleneck"][0].startswith("tma_")]

@@ -1,14 +1,8 @@
 #include "analysis/diagnosis/activity.h"
 
+#include "analysis/pattern.h"
 #include "base/file.h"
 #include "base/text.h"
-
-static bool mentions_any(const char *name, const char *const *words)
-{
-	while (*words && !strstr(name, *words))
-		words++;
-	return *words;
-}
 
 static bool is_allocator(const char *name, const char *module)
 {
@@ -16,7 +10,7 @@ static bool is_allocator(const char *name, const char *module)
 					     "operator new", "operator delete", "_int_free",	  "libc_free",
 					     "tcache_",	     "__rust_alloc",	"__rust_dealloc", NULL };
 
-	return mentions_any(name, words) || !strcmp(name, "free") || !strcmp(name, "cfree") ||
+	return sm_mentions_any(name, words, strstr) || !strcmp(name, "free") || !strcmp(name, "cfree") ||
 	       strstr(sm_basename(module), "malloc");
 }
 
@@ -30,10 +24,25 @@ static enum sm_activity activity_in(const struct sm_profile *profile, const stru
 	if (frame->flags & SM_FRAME_UNSAMPLED)
 		return SM_IN_UNSAMPLED;
 	if (frame->flags & SM_FRAME_KERNEL)
-		return mentions_any(name, faults) ? SM_IN_FAULTS : SM_IN_KERNEL;
-	return mentions_any(name, locks)				       ? SM_IN_LOCKS
+		return sm_mentions_any(name, faults, strstr) ? SM_IN_FAULTS : SM_IN_KERNEL;
+	return sm_mentions_any(name, locks, strstr)			       ? SM_IN_LOCKS
 	       : is_allocator(name, sm_profile_string(profile, frame->module)) ? SM_IN_ALLOCATOR
 									       : SM_IN_CODE;
+}
+
+/* A hidden function is charged to its caller, as a library's is. */
+static struct sm_error *apply_patterns(struct sm_activities *activities)
+{
+	const struct sm_profile *profile = activities->profile;
+	SM_SCOPED(sm_hiding) hiding = { 0 };
+
+	SM_TRY(sm_roles_find(profile, &activities->roles));
+	SM_TRY(sm_hiding_make(profile, activities->patterns, &hiding));
+	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
+		if (activities->roles[id] > SM_ROLE_LIBRARY &&
+		    sm_hiding_hides(&hiding, sm_profile_string(profile, sm_profile_frame(profile, id)->name)))
+			activities->roles[id] = SM_ROLE_LIBRARY;
+	return sm_selection_make(profile, activities->patterns, &activities->selection);
 }
 
 static struct sm_error *examine(struct sm_activities *activities, sm_node_id node, struct sm_doing *doing)
@@ -42,7 +51,7 @@ static struct sm_error *examine(struct sm_activities *activities, sm_node_id nod
 	SM_SCOPED(sm_own_stack) own = { 0 };
 
 	if (!activities->roles)
-		SM_TRY(sm_roles_find(profile, &activities->roles));
+		SM_TRY(apply_patterns(activities));
 	SM_TRY(sm_own_stack_of(profile, activities->roles, node, &own));
 	*doing = (struct sm_doing){ own.functions.count ? own.functions.items[0] : 0, SM_NONE, .cause = own.cause };
 	for (; node; node = sm_tree_parent(profile->tree, node)) {
@@ -76,7 +85,9 @@ struct sm_error *sm_activity_of(struct sm_activities *activities, const struct s
 		*place = activities->known.count;
 	}
 	*doing = activities->known.items[*place - 1];
-	if (waiting == SM_READY) {
+	if (!sm_selection_keeps(&activities->selection, cell->node)) {
+		*doing = (struct sm_doing){ 0, SM_NONE, SM_LEFT_OUT };
+	} else if (waiting == SM_READY) {
 		*doing = (struct sm_doing){ 0, SM_NONE, SM_IN_QUEUE };
 	} else if (waiting) {
 		doing->is_contended = doing->cause == SM_WAIT_LOCK;
@@ -89,6 +100,7 @@ struct sm_error *sm_activity_of(struct sm_activities *activities, const struct s
 void sm_activities_clear(struct sm_activities *activities)
 {
 	free(activities->roles);
+	sm_selection_clear(&activities->selection);
 	sm_map_clear(&activities->places);
 	sm_vec_clear(&activities->known);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/overview/roles.h"
+#include "analysis/selection.h"
 #include "base/hash.h"
 
 /** On a CPU, a later one wins over an earlier one: a page fault inside malloc() is a page fault. */
@@ -14,6 +15,7 @@ enum sm_activity {
 	SM_IN_WAIT,
 	SM_IN_QUEUE,	 /* ready, with no CPU */
 	SM_IN_UNSAMPLED, /* counted in threads that ended before their next sample */
+	SM_LEFT_OUT,	 /* by a pattern */
 };
 
 struct sm_doing {
@@ -24,9 +26,11 @@ struct sm_doing {
 	bool is_contended;	  /* a lock made it wait or spin, or wake another thread */
 };
 
-/** Remembers each node's. Only `profile` needs setting. */
+/** Remembers each node's. Only `profile` and `patterns` need setting. */
 struct sm_activities {
 	const struct sm_profile *profile;
+	const struct sm_view_opts *patterns;
+	struct sm_selection selection;
 	uint8_t *roles;
 	struct sm_map places; /* in `known`, by node and counted from 1 */
 	SM_VEC(struct sm_doing) known;

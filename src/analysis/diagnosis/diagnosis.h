@@ -30,6 +30,7 @@ struct sm_suspect {
 };
 
 struct sm_diagnosis {
+	struct sm_view_opts patterns;	    /* only `focus`, `ignore`, `hide` and `only` count */
 	struct sm_profile *profile;	    /* of the first run, which is borrowed */
 	uint32_t event;			    /* that measures its time on a CPU, or SM_NONE */
 	SM_VEC(struct sm_suspect) suspects; /* the findings, largest first, and then the hot code that has none */
@@ -40,7 +41,8 @@ struct sm_diagnosis {
 	struct sm_arena arena;
 };
 
-/** Fills the zeroed @diagnosis. The recorder took @recorder_ns of CPU time, which the program may have waited for. */
+/** Fills @diagnosis, of which only `patterns` may be set. The recorder took @recorder_ns of CPU time, which the program
+ * may have waited for. */
 struct sm_error *sm_diagnosis_begin(struct sm_diagnosis *diagnosis, struct sm_profile *profile, double recorder_ns);
 
 /** Adds the shares and the data that a run has, and ranks the suspects anew. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/diagnosis/diagnosis.h"
+#include "analysis/diagnosis/vote.h"
 #include "analysis/estimate.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -53,7 +54,7 @@ static uint8_t group_of(const struct run *run, const char *function)
 static struct sm_error *make_view(struct run *run)
 {
 	const struct sm_profile *profile = run->profile;
-	SM_SCOPED(sm_activities) activities = { profile };
+	SM_SCOPED(sm_activities) activities = { profile, &run->diagnosis->patterns };
 	struct sm_doing doing;
 
 	for (size_t group = 0; group <= run->diagnosis->suspects.count; group++) {
@@ -186,9 +187,8 @@ static struct sm_error *take_data(const struct run *run, struct sm_suspect *susp
 {
 	const struct sm_profile *profile = run->profile;
 	uint32_t latency = sm_profile_find_event(profile, SM_LATENCY_NAME);
-	uint64_t whole = 0, most = 0, samples = 0, *sum;
-	SM_SCOPED(sm_map) sums = { 0 };
-	const char *best = NULL;
+	uint64_t whole = 0, samples = 0;
+	SM_SCOPED(sm_vote) names = { 0 };
 
 	sm_vec_each (cell, &profile->cells) {
 		if (cell->event != latency ||
@@ -198,17 +198,15 @@ static struct sm_error *take_data(const struct run *run, struct sm_suspect *susp
 		const struct sm_frame *frame = sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node));
 		whole += cell->value;
 		samples += cell->samples;
-		if (!(frame->flags & SM_FRAME_DATA))
-			continue;
-		SM_TRY(sm_map_slot(&sums, frame->name, &sum));
-		*sum += cell->value;
-		best = *sum > most ? sm_profile_string(profile, frame->name) : best;
-		most = SM_MAX(most, *sum);
+		if (frame->flags & SM_FRAME_DATA)
+			SM_TRY(sm_vote_cast(&names, frame->name, (double)cell->value));
 	}
-	if (!best || samples < FEWEST_ACCESSES || (double)most < LEAST_DATA * (double)whole ||
+
+	const char *best = sm_profile_string(profile, (sm_string_id)names.winner);
+	if (!names.most || samples < FEWEST_ACCESSES || (double)names.most < LEAST_DATA * (double)whole ||
 	    !strcmp(best, "[unknown]"))
 		return NULL;
-	suspect->data_share = (double)most / (double)whole;
+	suspect->data_share = (double)names.most / (double)whole;
 	SM_TRY_ALLOC(suspect->data = sm_arena_strdup(&run->diagnosis->arena, best));
 	return NULL;
 }
@@ -267,14 +265,14 @@ struct sm_error *sm_diagnosis_measure(struct sm_diagnosis *diagnosis, struct sm_
 {
 	SM_SCOPED(run) run = { diagnosis, profile };
 	SM_AUTO(sm_metrics) *metrics = NULL;
+	const char *parts[SM_TMA_COUNT - SM_TMA_MISPREDICTS_PART + 1] = { 0 };
 
 	SM_TRY(make_view(&run));
 	SM_TRY(sm_metrics_bind(profile, &(struct sm_metric_opts){ 0 }, &metrics));
 	SM_TRY(take_shares(&run, metrics, false));
-	SM_TRY(measure_named(&run,
-			     (const char *[]){ sm_topdown_nodes[SM_TMA_MISPREDICTS_PART].name,
-					       sm_topdown_nodes[SM_TMA_MEMORY_PART].name, NULL },
-			     false));
+	for (enum sm_topdown node = SM_TMA_MISPREDICTS_PART; node < SM_TMA_COUNT; node++)
+		parts[node - SM_TMA_MISPREDICTS_PART] = sm_topdown_nodes[node].name;
+	SM_TRY(measure_named(&run, parts, false));
 	if (!diagnosis->has_counters)
 		SM_TRY(measure_named(&run, sm_rough_metrics, true));
 	sm_vec_each (suspect, &diagnosis->suspects) {

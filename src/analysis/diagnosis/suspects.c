@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/diagnosis/diagnosis.h"
+#include "analysis/diagnosis/vote.h"
 #include "analysis/estimate.h"
 #include "analysis/overview/overview.h"
 #include "analysis/wait_error.h"
@@ -86,6 +87,8 @@ static struct sm_error *take(void *context, const struct sm_cell *cell, double a
 	struct part *part;
 
 	SM_TRY(sm_activity_of(&division->activities, cell, &doing));
+	if (doing.activity == SM_LEFT_OUT)
+		return NULL;
 	if (doing.activity != SM_IN_UNSAMPLED)
 		return add_piece(division, cell, doing, amount, &part);
 	if (sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags & SM_FRAME_KERNEL) {
@@ -122,6 +125,8 @@ static struct sm_error *place_unseen_kernel(struct division *division)
 		if (cell->event != *matches || !cell->samples)
 			continue;
 		SM_TRY(sm_activity_of(&division->activities, cell, &doing));
+		if (doing.activity == SM_LEFT_OUT)
+			continue;
 		doing.activity = SM_IN_FAULTS;
 		SM_TRY(add_piece(division, cell, doing, kernel * (double)cell->value / faults, &part));
 		part->least = fmin(part->amount, part->least + FASTEST_FAULT_NS * (double)cell->value);
@@ -169,53 +174,30 @@ static struct sm_error *bound_time(struct division *division, struct sm_suspect 
 	return NULL;
 }
 
-/* Sums by key, and remembers the largest. */
-struct vote {
-	struct sm_map sums;
-	uint64_t winner, most;
-};
-
-static void vote_clear(struct vote *vote)
-{
-	sm_map_clear(&vote->sums);
-}
-
-static struct sm_error *cast(struct vote *vote, uint64_t key, double amount)
-{
-	uint64_t *sum;
-
-	SM_TRY(sm_map_slot(&vote->sums, key, &sum));
-	*sum += (uint64_t)ceil(amount);
-	if (*sum > vote->most || (*sum == vote->most && key < vote->winner)) {
-		vote->most = *sum;
-		vote->winner = key;
-	}
-	return NULL;
-}
-
 static struct sm_error *describe(struct division *division, struct sm_suspect *suspect, sm_string_id function)
 {
 	const struct sm_profile *profile = division->profile;
 	SM_SCOPED(sm_stack_sample) stacks = { 0 };
-	SM_SCOPED(vote) threads = { 0 };
-	SM_SCOPED(vote) lines = { 0 };
-	SM_SCOPED(vote) causes = { 0 };
+	SM_SCOPED(sm_vote) threads = { 0 };
+	SM_SCOPED(sm_vote) lines = { 0 };
+	SM_SCOPED(sm_vote) causes = { 0 };
 
 	sm_vec_each (piece, &division->pieces) {
 		const struct sm_cell *cell = piece->cell;
 
 		if (!is_of(division, piece, suspect) && !(suspect->is_inferred && !function))
 			continue;
-		SM_TRY(cast(&threads, sm_profile_task(profile, cell->task)->name, piece->amount));
+		SM_TRY(sm_vote_cast(&threads, sm_profile_task(profile, cell->task)->name, piece->amount));
 		if (!function)
 			continue;
 
 		const struct sm_frame *frame = sm_profile_frame(profile, piece->frame);
 		bool is_blocked = profile->events.items[cell->event].waiting;
 		if (frame->line)
-			SM_TRY(cast(&lines, sm_key(frame->file, frame->line), piece->amount));
-		SM_TRY(cast(&causes, is_blocked && suspect->activity == SM_IN_LOCKS ? SM_WAIT_LOCK : suspect->cause,
-			    piece->amount));
+			SM_TRY(sm_vote_cast(&lines, sm_key(frame->file, frame->line), piece->amount));
+		SM_TRY(sm_vote_cast(&causes,
+				    is_blocked && suspect->activity == SM_IN_LOCKS ? SM_WAIT_LOCK : suspect->cause,
+				    piece->amount));
 		SM_TRY(sm_stack_sample_add(&stacks, cell->node, division->hashes[cell->node],
 					   (uint64_t)ceil(piece->amount)));
 	}
@@ -286,7 +268,7 @@ static struct sm_error *choose_suspects(struct division *division)
 
 struct sm_error *sm_diagnosis_begin(struct sm_diagnosis *diagnosis, struct sm_profile *profile, double recorder_ns)
 {
-	SM_SCOPED(division) division = { diagnosis, profile, { profile } };
+	SM_SCOPED(division) division = { diagnosis, profile, { profile, &diagnosis->patterns } };
 	SM_AUTO(sm_overview) *overview = NULL;
 	struct part *queue;
 
@@ -304,7 +286,9 @@ struct sm_error *sm_diagnosis_begin(struct sm_diagnosis *diagnosis, struct sm_pr
 	SM_TRY(find_part(&division, (struct sm_doing){ 0, SM_NONE, SM_IN_QUEUE }, &queue));
 	queue->amount = fmax(0, queue->amount - recorder_ns);
 	division.whole = overview->user + overview->kernel + overview->blocked + queue->amount;
-	division.unseen_kernel += overview->unplaced_kernel;
+	if (sm_view_selects(&diagnosis->patterns) && !division.pieces.count)
+		return sm_warn(&diagnosis->warnings, "The patterns leave no stack, so nothing is diagnosed.");
+	division.unseen_kernel += diagnosis->patterns.focus.count ? 0 : overview->unplaced_kernel;
 	SM_TRY(place_unseen_kernel(&division));
 	SM_TRY(sm_hash_paths(profile, &division.hashes));
 	SM_TRY(choose_suspects(&division));

@@ -63,6 +63,10 @@ const struct sm_topdown_node sm_topdown_nodes[SM_TMA_COUNT] = {
 	[SM_TMA_MISPREDICTS_PART] = { "tma_mispredicts_part", SM_TMA_MISPREDICTS,
 		"The part of bad speculation that is mispredicted branches" },
 	[SM_TMA_MEMORY_PART] = { "tma_memory_part", SM_TMA_MEMORY, "The part of back-end stalls that is memory's" },
+	[SM_TMA_MEMORY_STALLS] = { "tma_memory_stalls", SM_TMA_MEMORY, "Share of cycles stalled on loads or stores" },
+	[SM_TMA_TWO_PORTS] = { "tma_two_ports", SM_TMA_CORE, "Share of cycles in which two operations executed" },
+	[SM_TMA_CORE_STALLS] = { "tma_core_stalls", SM_TMA_CORE,
+		"Share of cycles in which one operation executed, or none with no load pending" },
 };
 /* clang-format on */
 
@@ -148,6 +152,17 @@ enum sm_topdown sm_topdown_first_child(enum sm_topdown parent)
 	return node;
 }
 
+/* Both ends of the interval take each term's worst case, as the terms come from different runs. */
+static struct sm_share memory_part_of_terms(const struct sm_share *shares)
+{
+	struct sm_share memory = shares[SM_TMA_MEMORY_STALLS], core = shares[SM_TMA_CORE_STALLS];
+	struct sm_share narrow = sm_share_product(shares[SM_TMA_RETIRING], shares[SM_TMA_TWO_PORTS]);
+
+	return (struct sm_share){ memory.value / (memory.value + core.value + narrow.value),
+				  memory.low / (memory.low + core.high + narrow.high),
+				  memory.high / (memory.high + core.low + narrow.low) };
+}
+
 void sm_topdown_complete(struct sm_share shares[SM_TMA_COUNT])
 {
 	struct sm_share rest = { 1, 1, 1 };
@@ -158,6 +173,8 @@ void sm_topdown_complete(struct sm_share shares[SM_TMA_COUNT])
 		rest = node == SM_TMA_BACKEND ? rest : difference(rest, shares[node]);
 	}
 	shares[SM_TMA_BACKEND] = is_known ? rest : shares[SM_TMA_BACKEND];
+	if (isnan(shares[SM_TMA_MEMORY_PART].value))
+		shares[SM_TMA_MEMORY_PART] = memory_part_of_terms(shares);
 	for (enum sm_topdown parent = 0; parent <= SM_TMA_RETIRING; parent++) {
 		struct sm_share *children = &shares[sm_topdown_first_child(parent)];
 

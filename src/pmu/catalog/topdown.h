@@ -25,6 +25,10 @@ enum sm_topdown {
 	/* No nodes: on some CPUs a child is this part of its parent, which takes fewer events to measure. */
 	SM_TMA_MISPREDICTS_PART,
 	SM_TMA_MEMORY_PART,
+	/* The terms of that part as shares of cycles, for a CPU that cannot count them all in one run. */
+	SM_TMA_MEMORY_STALLS,
+	SM_TMA_TWO_PORTS,
+	SM_TMA_CORE_STALLS,
 	SM_TMA_COUNT,
 	SM_TMA_NONE = SM_TMA_COUNT,
 };
@@ -42,7 +46,7 @@ extern const struct sm_topdown_node sm_topdown_nodes[SM_TMA_COUNT];
 
 static inline bool sm_topdown_is_part(enum sm_topdown node)
 {
-	return node == SM_TMA_MISPREDICTS_PART || node == SM_TMA_MEMORY_PART;
+	return node >= SM_TMA_MISPREDICTS_PART;
 }
 
 /** The part that divides @parent, or SM_TMA_NONE. Its parent in the table is the child that it is the part of. */
