@@ -1,11 +1,12 @@
 #include "presenting.h"
 
 #include "base/text.h"
+#include "ops/export.h"
 #include "terminal.h"
 #include "tui/tui.h"
 
-static const char *const formats[] = { "table", "json",	 "csv",	       "folded", "html",
-				       "svg",	"pprof", "speedscope", "chrome", NULL };
+static const char *const formats[] = { "table", "json",	      "csv",	"folded",  "html", "svg",
+				       "pprof", "speedscope", "chrome", "firefox", NULL };
 
 static struct sm_error *parse_top(void *field, const char *text)
 {
@@ -23,6 +24,8 @@ const struct cli_option cli_output_options[] = {
 	{ "output", 'o', CLI_PATH, AT(output), "FILE", "write the report here; its extension picks the format" },
 	{ "format", 0, CLI_TEXT, AT(format), "FORMAT", "what to write", formats },
 	{ "tui", 0, CLI_FLAG, AT(tui), NULL, "browse the profile in the terminal" },
+	{ "source", 0, CLI_FLAG, AT(job.opts.wants_source), NULL,
+	  "put the hot functions' source and instructions into the page" },
 	{ "tree", 0, CLI_FLAG, AT(job.opts.tree), NULL, "draw the call tree from the top down" },
 	{ "show", 0, CLI_LIST, AT(job.opts.show), "EVENT,...", "show only these events" },
 	{ "sort", 's', CLI_TEXT, AT(job.opts.sort), "NAME",
@@ -79,6 +82,7 @@ struct sm_error *cli_present_check(const struct cli_presenting *presenting, bool
 				    presenting->output);
 	if (presenting->tui && (presenting->output || presenting->format))
 		return sm_error_new(SM_ERROR_USAGE, "--tui writes no file, and does not go with -o or --format");
+	SM_TRY(sm_export_check(&presenting->job.opts, writer));
 	if (writer->is_binary && cli_is_terminal(presenting->output))
 		return sm_error_new(SM_ERROR_USAGE, "%s is a binary format; give it a file with -o", writer->name);
 	*is_machine_stdout = sm_is_standard_output(presenting->output) && strcmp(writer->name, "table") != 0;

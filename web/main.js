@@ -17,7 +17,7 @@ async function main() {
   bindToolbar(app);
   bindPointer(app);
   bindKeys(app);
-  app.render(() => true);
+  app.start();
   performance.mark("drawn");
   Object.assign(window, { stackmeter: app }); // for the console, the tests and the benchmark
 }

@@ -9,6 +9,12 @@ interface EventInfo {
   divisor: number;
   /** The correction for multiplexing. */
   scale: number;
+  /** The nanoseconds on a CPU that one stored unit stands for, or 0. */
+  runningNs: number;
+  waiting: "" | "blocked" | "ready";
+  /** The waiting that one stack stands for; 0 if each wait has its own. */
+  waitGrain: number;
+  hasAccesses: boolean;
   periodMissing: boolean;
   samples: number;
   total: number;
@@ -49,14 +55,23 @@ interface Header {
   title: string;
   origin: string;
   warnings: string[];
+  /** Lines that must be seen: filters, verdicts and gates; and gates that failed. */
+  notes: string[];
+  alarms: string[];
+  /** The options that left out stacks or frames. */
+  filters: string;
   modules: string[];
   /** Families of code that get a colour, the heaviest first. */
   groups: string[];
+  groupsAreModules: boolean;
   labels: number;
   nodes: number;
   /** The nodes that are threads and not functions. */
   threadNodes?: number[];
-  start: { width: string; color: string; bottomUp?: boolean; pivots?: number[] };
+  start: {
+    width: string; color: string; bottomUp?: boolean; pivots?: number[]; sortMetric?: string; sortByTotal?: boolean;
+    ascending?: boolean;
+  };
 }
 
 interface ProfileHeader extends Header {
@@ -66,21 +81,72 @@ interface ProfileHeader extends Header {
   spellings: [string, number[]][];
   literals: Record<string, number | null>;
   cpuid: string;
-  tasks: { name: string; tid: number }[];
-  cells: number;
+  tasks: { name: string; tid: number; pid: number }[];
+  taskWaits: number[];
   transitions: number;
   /** Group, thread and count. */
   taskTransitions: [number, number, number][];
   slices: number;
   slicesPerBlock: number;
   sliceNs: number;
+  firstSlice: number;
+  /** When slice 0 begins, on the recording's clock. */
+  startSeconds: number;
+  startNs: number;
+  /** A name of data, and the node whose memory samples touched it. */
+  data: [string, number][];
+  /** The functions whose code the page holds. */
+  sources: string[];
+  diagnosis?: { findings: Finding[]; remarks: string[]; warnings: string[] };
   /** More columns by function, with a value for each label. */
   extra: { name: string; isCounter: boolean; values: (number | null)[] }[];
+}
+
+interface Finding {
+  function: string | null;
+  /** That of waiting which shows it, if any. */
+  event: string | null;
+  bottleneck: string;
+  heading: string;
+  lines: { label: string; text: string; isCode: boolean }[];
+}
+
+/* The JSON of `annotate`. */
+interface AnnotatedFigures {
+  events: Record<string, number>;
+  metrics: Record<string, { value: number | null; low: number | null; high: number | null; trust: Trust | null }>;
+}
+
+interface AnnotatedRow {
+  file: string | null;
+  line: number | null;
+  source?: string | null;
+  address?: string;
+  text?: string | null;
+  data?: string | null;
+  self: AnnotatedFigures | null;
+}
+
+interface AnnotatedBody {
+  name: string;
+  inlined_into: string | null;
+  self: AnnotatedFigures;
+  lines: AnnotatedRow[];
+  instructions: AnnotatedRow[];
+}
+
+interface Annotation {
+  warnings: string[];
+  skid: string | null;
+  functions: AnnotatedBody[];
 }
 
 interface ComparisonHeader extends Header {
   /** Otherwise rows lie side by side, and a frame stands for its self amounts. */
   isTree: boolean;
+  isInverted: boolean;
+  /** Whether each side has runs enough for a verdict. */
+  showsNoise: boolean;
   columns: (MetricInfo & { isEvent: boolean })[];
 }
 
@@ -112,6 +178,7 @@ interface Legend {
   ticks: string[];
   ends: [string, string];
   keys: { text: string; look: Look }[];
+  remark?: string;
 }
 
 /** One figure as it is shown. `hint` has it in full. */
@@ -134,9 +201,9 @@ interface Column {
   title: string;
   note: string;
   width: number;
-  value(row: number): number;
-  /** Such rows sort after the others. */
-  isDoubtful?(row: number): boolean;
+  isLowWorst?: boolean;
+  /** Rows go by tier, then by value either way, then by the larger tie. */
+  rank(row: number): { tier: number; value: number; tie: number };
   figure(row: number): Figure;
 }
 
@@ -155,7 +222,9 @@ interface State {
   color: string;
   formulas: string[];
   tasks: number[] | null;
+  /** The slices that count, and those that the timeline shows: the first, and one past the last. */
   time: number[] | null;
+  window: number[] | null;
   search: string;
   zoom: number[];
   /** The part of the zoomed frame that is in sight, as two fractions. */
@@ -165,6 +234,7 @@ interface State {
   picked: number;
   sort: string;
   ascending: boolean;
+  pane: string;
   theme: string;
 }
 
@@ -182,6 +252,7 @@ interface Scene {
   sheet(parts: [string, Region][], brief: boolean): Sheet;
   totals(): [string, Figure][];
   /** One line on the stacks that a search found. */
-  summary(region: Region): string;
+  summary(region: Region, within: Region): string;
+  presence?(region: Region): string;
   listing(): Listing;
 }

@@ -166,6 +166,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	SM_TRY(sm_diagnosis_format_find(arguments->format, arguments->output, &report.format));
 	SM_TRY(cli_check_writable(arguments->output));
 	job->record = arguments->recording.job;
+	job->load.timeline = report.format == SM_DIAGNOSIS_HTML;
 	job->run = record;
 	job->context = &session;
 	workload->argv = operands->items;
@@ -184,6 +185,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	spell_target(workload, &target);
 	report.target = target.size ? target.data : NULL;
 	report.command = operands;
+	report.filter = &job->load.filter;
 	report.top = arguments->top != UINT_MAX ? arguments->top : report.format == SM_DIAGNOSIS_JSON ? 0 : USUAL_TOP;
 	SM_TRY(gather_warnings(&session, &diagnosed.diagnosis,
 			       arguments->is_verbose || report.format == SM_DIAGNOSIS_JSON));

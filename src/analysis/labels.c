@@ -46,7 +46,7 @@ static bool passes_over(const struct sm_view *view, const struct sm_view_opts *o
 {
 	if (frame->flags & SM_FRAME_BYTES)
 		return true;
-	if (sm_by_data_rows(view->by) || (frame->flags & SM_FRAME_DATA && !view->is_tree))
+	if (sm_by_data_rows(view->by) || (frame->flags & SM_FRAME_DATA && (!view->is_tree || opts->hides_data)))
 		return !sm_by_data_rows(view->by) || !(frame->flags & SM_FRAME_DATA);
 	if (frame->flags & SM_FRAME_THREAD)
 		return opts->merge_threads || !view->is_tree;

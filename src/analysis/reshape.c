@@ -149,7 +149,7 @@ struct sm_error *sm_reshape(const struct sm_view *view, const struct sm_view_opt
 		SM_TRY(sm_selection_make(view->profile, opts, &reshaper.selection));
 	} else if (view->is_tree && !view->is_inverted && !sm_view_removes_frames(opts) &&
 		   !sm_view_wants_only_heavy(view->profile, opts) && !has_bare_cells(view->profile) &&
-		   view->profile->data_rows != SM_DATA_LINES) {
+		   view->profile->data_rows != SM_DATA_LINES && !(view->profile->data_rows && opts->hides_data)) {
 		reshaped->tree = view->profile->tree;
 		reshaped->label_of_frame = labelling->of_frame;
 		return NULL;

@@ -49,7 +49,7 @@ struct sm_error *sm_selection_make(const struct sm_profile *profile, const struc
 	if (!sm_view_selects(opts))
 		return NULL;
 
-	SM_AUTO_FREE uint8_t *frame_matches = calloc(sm_intern_count(&profile->frames) + 1, 1);
+	uint8_t *frame_matches = selection->frame_matches = calloc(sm_intern_count(&profile->frames) + 1, 1);
 	SM_TRY_ALLOC(frame_matches && (selection->path_matches = calloc(profile->tree->count, 1)));
 	selection->needed = (opts->focus.count ? SM_FOCUSED : 0) | (opts->callers ? SM_CALLEE : 0);
 	sm_vec_each (pattern, &opts->focus)

@@ -7,7 +7,8 @@ enum sm_match { SM_FOCUSED = 1, SM_IGNORED = 2, SM_CALLEE = 4 };
 
 /** A zeroed value keeps every stack. */
 struct sm_selection {
-	uint8_t *path_matches; /* by node: the sm_match bits of all frames down to it */
+	uint8_t *frame_matches; /* sm_match bits */
+	uint8_t *path_matches;	/* by node: those of all frames down to it */
 	uint8_t needed;
 };
 
@@ -19,13 +20,18 @@ static inline bool sm_view_selects(const struct sm_view_opts *opts)
 struct sm_error *sm_selection_make(const struct sm_profile *profile, const struct sm_view_opts *opts,
 				   struct sm_selection *selection);
 
+static inline bool sm_selection_admits(const struct sm_selection *selection, uint8_t matches)
+{
+	return (matches & (selection->needed | SM_IGNORED)) == selection->needed;
+}
+
 static inline bool sm_selection_keeps(const struct sm_selection *selection, sm_node_id node)
 {
-	return !selection->path_matches ||
-	       (selection->path_matches[node] & (selection->needed | SM_IGNORED)) == selection->needed;
+	return !selection->path_matches || sm_selection_admits(selection, selection->path_matches[node]);
 }
 
 static inline void sm_selection_clear(struct sm_selection *selection)
 {
+	free(selection->frame_matches);
 	free(selection->path_matches);
 }

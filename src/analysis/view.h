@@ -61,6 +61,7 @@ struct sm_view_opts {
 	bool bottom_up;	     /* by path: the same, starting at each stack's last frame */
 	bool merge_threads;  /* leave out thread names */
 	bool fold_kernel;    /* charge kernel frames to their user caller */
+	bool hides_data;     /* by path: leave out the data that memory samples touched */
 	bool self_only;	     /* flat views: leave callers out, which is quicker and makes each total its self */
 	/** By path, unless 0: a large tree gets rows for just this many of each event's heaviest stacks. */
 	size_t heaviest;

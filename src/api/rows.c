@@ -1,6 +1,6 @@
 #include "api/analysis.h"
 #include "api/options.h"
-#include "ops/report.h"
+#include "ops/export.h"
 
 enum { SCOPES = 2 };
 

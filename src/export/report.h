@@ -7,6 +7,8 @@
 #include "analysis/sharing.h"
 #include "base/output.h"
 #include "export/timeline.h"
+#include "model/filter.h"
+#include "model/sample.h"
 
 /** The words of a command that gives the same report, for those that a first screen suggests. */
 struct sm_again {
@@ -14,6 +16,11 @@ struct sm_again {
 	const char *operands; /* for a shell */
 	bool is_kept;	      /* they name a recording */
 	bool needs_cleaning;  /* they run a build */
+};
+
+/** A function's source and instructions, as `annotate` writes them in JSON. */
+struct sm_function_source {
+	const char *name, *json;
 };
 
 /** How to present a profile. Zero means the default. Everything is borrowed. */
@@ -35,8 +42,12 @@ struct sm_report_opts {
 	bool overview;	/* table: the first screen in place of rows, if the profile suits one */
 	unsigned lines; /* that it may fill */
 	struct sm_again again;
-	/* A profile holds only sums, so a timeline asks for the intervals again. */
+	const struct sm_filter *filter; /* that the profile was read through, or NULL */
+	bool wants_source;		/* page: hold that of the hot functions */
+	SM_VEC(struct sm_function_source) sources;
+	/* A profile holds only sums, so a format in time order asks for the intervals or the samples again. */
 	struct sm_error *(*walk_timeline)(const void *source, const struct sm_timeline_visitor *visitor);
+	struct sm_error *(*walk_samples)(const void *source, struct sm_sample_visitor visitor);
 	const void *timeline_source;
 };
 
@@ -61,7 +72,7 @@ struct sm_report {
 struct sm_writer {
 	const char *name;
 	const char *extensions[3]; /* with their dots */
-	bool wants_timeline;	   /* load with sm_load_opts.timeline */
+	bool is_page;		   /* it has a timeline, and the data that memory samples touched */
 	bool shows_warnings;	   /* so they need not go to standard error as well */
 	bool is_binary;		   /* not for a terminal */
 	/** Appends to @output, draining it as it goes; the caller commits. */

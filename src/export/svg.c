@@ -12,12 +12,14 @@ struct picture {
 	uint32_t metric; /* SM_NONE: coloured by family */
 	struct sm_color_scale scale;
 	struct sm_families families;
+	struct sm_heading_notes notes;
 	struct sm_buf subtitle, ticks[SM_RAMP_STOPS];
 };
 
 static void picture_clear(struct picture *picture)
 {
 	sm_families_clear(&picture->families);
+	sm_heading_notes_clear(&picture->notes);
 	sm_buf_clear(&picture->subtitle);
 	for (size_t i = 0; i < SM_RAMP_STOPS; i++)
 		sm_buf_clear(&picture->ticks[i]);
@@ -174,6 +176,7 @@ static struct sm_error *write_svg(struct sm_report *report, struct sm_output *ou
 		.view = report->view,
 		.warnings = &report->profile->warnings,
 		.title = sm_heading_title(report),
+		.notes = &picture.notes,
 		.weigh = weigh,
 		.describe = describe,
 		.context = &picture,
@@ -183,7 +186,10 @@ static struct sm_error *write_svg(struct sm_report *report, struct sm_output *ou
 
 	sm_buf_printf(&picture.subtitle, "Width: %s, ", event->name);
 	sm_text_quantity(&picture.subtitle, sm_event_real(event, whole), event->unit);
-	sm_buf_puts(&picture.subtitle, report->view->is_inverted ? " in all; callers are below · " : " in all · ");
+	sm_buf_puts(&picture.subtitle, " · ");
+	SM_TRY(sm_heading_note_filters(report->opts->filter, &report->opts->view, report->view, report->main_event,
+				       &picture.notes));
+	SM_TRY(sm_heading_note_inversion(&report->opts->view, &picture.notes));
 	sm_heading_origin(report->profile, &picture.subtitle);
 	drawing.subtitle = sm_buf_text(&picture.subtitle);
 	if (picture.metric == SM_NONE)

@@ -1,11 +1,12 @@
 #include "export/report.h"
 
 extern const struct sm_writer sm_writer_table, sm_writer_json, sm_writer_csv, sm_writer_folded, sm_writer_html,
-	sm_writer_svg, sm_writer_pprof, sm_writer_speedscope, sm_writer_chrome;
+	sm_writer_svg, sm_writer_pprof, sm_writer_speedscope, sm_writer_chrome, sm_writer_firefox;
 
 static const struct sm_writer *const writers[] = { &sm_writer_table,  &sm_writer_json,	     &sm_writer_csv,
 						   &sm_writer_folded, &sm_writer_html,	     &sm_writer_svg,
-						   &sm_writer_pprof,  &sm_writer_speedscope, &sm_writer_chrome };
+						   &sm_writer_pprof,  &sm_writer_speedscope, &sm_writer_chrome,
+						   &sm_writer_firefox };
 
 /* The longest extension wins, so that ".speedscope.json" is not taken for ".json". */
 static const struct sm_writer *writer_for_path(const char *path)

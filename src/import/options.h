@@ -21,7 +21,7 @@ struct sm_load_opts {
 	bool untimed_accesses; /* no interval or timeline is made of memory samples */
 	size_t most_lines;     /* as for sm_lines_add() */
 	bool by_argument;      /* a region's arguments are part of its name */
-	bool timeline;	       /* keep SM_FINE_SLICES slices a block */
+	bool timeline;	       /* keep several slices a block */
 	bool exact_totals;     /* keep even a negligible remainder of what was counted and not sampled */
 	struct sm_filter filter;
 	sm_names columns; /* names for the value columns of folded input, across the files in order */

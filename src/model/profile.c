@@ -141,10 +141,11 @@ static struct sm_error *take_contents(struct sm_profile *profile, struct sm_tall
 
 struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *tallies, size_t count)
 {
-	uint64_t first = UINT64_MAX, last = 0;
+	uint64_t first = UINT64_MAX, last = 0, samples = 0;
 
 	for (struct sm_tally *tally = tallies; tally < tallies + count; tally++) {
 		SM_TRY(sm_tally_flush(tally));
+		samples += tally->timed_samples;
 		if (tally->timed) {
 			first = SM_MIN(first, tally->first_time);
 			last = SM_MAX(last, tally->last_time);
@@ -152,11 +153,13 @@ struct sm_error *sm_profile_adopt(struct sm_profile *profile, struct sm_tally *t
 	}
 	for (struct sm_tally *tally = tallies; tally < tallies + count; tally++) {
 		if (first <= last) {
+			tally->timed_samples = samples;
 			SM_TRY(sm_tally_cover(tally, first, last));
 			profile->start_time = sm_tally_settle(tally);
 			profile->slice_ns = sm_tally_slice_ns(tally);
 			profile->slices = (uint32_t)((last - profile->start_time) / profile->slice_ns + 1);
-			profile->slices_per_block = tally->fine ? SM_FINE_SLICES : 1;
+			profile->slices_per_block = 1U << (tally->block_shift - tally->slice_shift);
+			profile->first_time = first;
 			profile->duration_ns = last - first;
 			sm_vec_each (cell, &tally->cells)
 				cell->slice = SM_MIN(cell->slice, profile->slices - 1);

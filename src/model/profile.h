@@ -112,6 +112,7 @@ struct sm_profile {
 	uint32_t slices;	   /* every cell's slice is below this; 0 if the input has no time */
 	uint32_t slices_per_block; /* at least 1, and such that there are at most SM_MAX_BLOCKS blocks */
 	uint64_t start_time;	   /* of slice 0, on the recording's clock */
+	uint64_t first_time;	   /* of the first sample; 0 if unknown */
 	uint64_t slice_ns;	   /* 0 if slices are not one stretch of time, as with several files */
 	uint64_t duration_ns;	   /* from the first sample to the last; 0 if unknown */
 	uint64_t elapsed_ns;	   /* the run's wall time; 0 if unknown */

@@ -6,7 +6,7 @@
 
 /* Until it is settled, a cell's slice is the low half of its time divided by the slice width. */
 
-enum { RECENT = SM_PIECE(1 << 14), BATCH = 128, FIRST_MERGE = 1 << 18 };
+enum { RECENT = SM_PIECE(1 << 14), BATCH = 128, FIRST_MERGE = 1 << 18, SHORTEST_BLOCK_SHIFT = 2 };
 
 /* Cells and transitions both start with their key, and end with 64-bit sums. */
 struct layout {
@@ -133,48 +133,44 @@ struct sm_error *sm_tally_flush(struct sm_tally *tally)
 	return NULL;
 }
 
-static unsigned block_shift(const struct sm_tally *tally)
+static unsigned slices_in_block(const struct sm_tally *tally)
 {
-	return tally->shift + (unsigned)__builtin_ctz(SM_FINE_SLICES);
-}
+	unsigned slices = tally->fine ? SM_FINEST_SLICES : 1;
 
-static unsigned slice_shift(const struct sm_tally *tally)
-{
-	return tally->fine ? tally->shift : block_shift(tally);
-}
-
-uint64_t sm_tally_slice_ns(const struct sm_tally *tally)
-{
-	return (uint64_t)1 << slice_shift(tally);
+	for (uint64_t most = SM_FINEST_SAMPLES; slices > SM_FINE_SLICES && tally->timed_samples > most; most *= 2)
+		slices /= 4;
+	return slices;
 }
 
 struct sm_error *sm_tally_cover(struct sm_tally *tally, uint64_t first_time, uint64_t last_time)
 {
-	unsigned old_shift = slice_shift(tally);
+	unsigned old_shift = tally->slice_shift, shift = SM_MAX(tally->block_shift, SHORTEST_BLOCK_SHIFT);
 	uint64_t old_first = tally->first_time >> old_shift;
 	bool was_timed = tally->timed;
 
 	tally->first_time = was_timed ? SM_MIN(tally->first_time, first_time) : first_time;
 	tally->last_time = was_timed ? SM_MAX(tally->last_time, last_time) : last_time;
 	tally->timed = true;
-	while ((tally->last_time >> block_shift(tally)) - (tally->first_time >> block_shift(tally)) >= SM_MAX_BLOCKS)
-		tally->shift++;
-	if (!tally->cells.count || (was_timed && slice_shift(tally) == old_shift))
+	while ((tally->last_time >> shift) - (tally->first_time >> shift) >= SM_MAX_BLOCKS)
+		shift++;
+	tally->block_shift = shift;
+	tally->slice_shift = shift - SM_MIN(shift, (unsigned)__builtin_ctz(slices_in_block(tally)));
+	if (!tally->cells.count || (was_timed && tally->slice_shift == old_shift))
 		return NULL;
 
 	sm_vec_each (cell, &tally->cells) {
 		uint64_t time = was_timed ? (old_first + (uint32_t)(cell->slice - old_first)) << old_shift : first_time;
 
-		cell->slice = (uint32_t)(time >> slice_shift(tally));
+		cell->slice = (uint32_t)(time >> tally->slice_shift);
 	}
 	return NULL;
 }
 
 struct sm_error *sm_tally_add_at(struct sm_tally *tally, struct sm_cell cell, uint64_t time)
 {
-	if (!tally->timed || time < tally->first_time || time > tally->last_time)
+	if (++tally->timed_samples % SM_FINEST_SAMPLES == 1 || time < tally->first_time || time > tally->last_time)
 		SM_TRY(sm_tally_cover(tally, time, time));
-	cell.slice = (uint32_t)(time >> slice_shift(tally));
+	cell.slice = (uint32_t)(time >> tally->slice_shift);
 	return sm_tally_add(tally, cell);
 }
 
@@ -183,10 +179,11 @@ uint64_t sm_tally_settle(struct sm_tally *tally)
 	if (!tally->timed)
 		return 0;
 
-	uint64_t origin = tally->first_time >> block_shift(tally) << block_shift(tally);
+	uint64_t origin = tally->first_time >> tally->block_shift << tally->block_shift;
+	uint32_t slices = SM_MAX_BLOCKS << (tally->block_shift - tally->slice_shift);
 	sm_vec_each (cell, &tally->cells) {
-		cell->slice -= (uint32_t)(origin >> slice_shift(tally));
-		if (cell->slice >= SM_MAX_BLOCKS * SM_FINE_SLICES) /* added with no time, among samples that had one */
+		cell->slice -= (uint32_t)(origin >> tally->slice_shift);
+		if (cell->slice >= slices) /* added with no time, among samples that had one */
 			cell->slice = 0;
 	}
 	return origin;

@@ -6,8 +6,12 @@
 
 /** A run is cut into more than half this many equal blocks of time, and no more than this. Intervals compare them. */
 #define SM_MAX_BLOCKS 48
-/** Slices in a block, when a timeline is wanted. Otherwise a slice is a block. */
+/** Slices in a block, when a timeline is wanted: the most, and what very many samples leave. Else a slice is a block.
+ */
+#define SM_FINEST_SLICES 1024
 #define SM_FINE_SLICES 4
+/** Each doubling of the samples past this makes slices four times as wide, to bound the number of cells. */
+#define SM_FINEST_SAMPLES (1 << 19)
 
 /** What stacks that end in one node weighed. A profile may hold several cells with one key. */
 struct sm_cell {
@@ -45,13 +49,14 @@ struct sm_tally {
 	bool fine;
 	bool timed;
 	uint64_t first_time, last_time;
-	unsigned shift; /* a block is SM_FINE_SLICES << shift nanoseconds */
+	uint64_t timed_samples;
+	unsigned block_shift, slice_shift; /* they last 2 to the power of this many nanoseconds */
 	SM_VEC(struct sm_cell) cells;
 	SM_VEC(struct sm_transition) transitions;
 	struct sm_tally_index cell_index, transition_index;
 };
 
-/** An empty tally. One for a timeline has SM_FINE_SLICES slices in a block. */
+/** An empty tally. One for a timeline has several slices in a block. */
 static inline struct sm_tally sm_tally_empty(bool for_timeline)
 {
 	return (struct sm_tally){ .fine = for_timeline };
@@ -71,8 +76,10 @@ struct sm_error *sm_tally_add_transition(struct sm_tally *tally, struct sm_trans
 /** Merges the repeats among the latest additions, which wait for a batch to fill. */
 struct sm_error *sm_tally_flush(struct sm_tally *tally);
 
-/** Nanoseconds in a slice. */
-uint64_t sm_tally_slice_ns(const struct sm_tally *tally);
+static inline uint64_t sm_tally_slice_ns(const struct sm_tally *tally)
+{
+	return (uint64_t)1 << tally->slice_shift;
+}
 
 /** Renumbers the slices from 0, which starts at the returned time. Nothing may be added afterwards. */
 uint64_t sm_tally_settle(struct sm_tally *tally);

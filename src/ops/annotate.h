@@ -11,6 +11,11 @@
 struct sm_error *sm_annotate(const struct sm_report_job *job, const char *function, struct sm_annotated *annotated,
 			     struct sm_warnings *warnings);
 
+/** Reads the inputs once, and visits each of the @functions that has code to show. */
+struct sm_error *sm_annotate_each(const struct sm_report_job *job, const sm_names *functions,
+				  struct sm_error *(*visit)(void *context, const struct sm_annotated *annotated),
+				  void *context);
+
 extern const char *const sm_annotate_formats[];
 
 /** Whether @format, or if that is NULL the extension of @path, asks for JSON and not for the table. */

@@ -198,6 +198,7 @@ static struct sm_error *measure_again(struct doctor *doctor, const char *purpose
 	doctor->may_repeat = !result.status && !result.interrupted;
 	if (result.status && !result.interrupted)
 		return sm_error_new(SM_ERROR_USAGE, "the command ended with status %d", result.status);
+	load.timeline = false;
 	load.may_lack_data = true;
 	load.data_rows = samples_memory ? SM_DATA_NAMES : SM_DATA_NONE;
 	SM_TRY(sm_load(&path, 1, &load, &profile));

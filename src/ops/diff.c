@@ -199,6 +199,7 @@ struct sm_error *sm_diff_run(const struct sm_diff_job *job, struct sm_compared *
 
 	SM_TRY_ALLOC(diff);
 	diff->opts = &job->opts;
+	diff->filter = &job->load.filter;
 	loader.load.exact_totals = true;
 	sm_load_for_view(&loader.load, job->opts.comparison.view.by);
 	if (job->opts.comparison.view.by == SM_BY_CACHELINE)

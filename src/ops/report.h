@@ -22,7 +22,3 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 
 /** What to call a report of @inputs; NULL when out of memory. */
 const char *sm_report_title(struct sm_arena *arena, const sm_names *inputs);
-
-/** Writes @report, which was made from `job->opts`, to @path. A timeline reads the inputs again. */
-struct sm_error *sm_report_write(struct sm_report_job *job, struct sm_report *report, const struct sm_writer *writer,
-				 const char *path);

@@ -65,3 +65,17 @@ def write_speedup(folder):
     for path, value in zip(runs, (8000, 10000, 12000, 2000, 2000, 2000), strict=True):
         path.write_text(f"main {value}\n")
     return ["--base", *runs[:3], "--new", *runs[3:]]
+
+
+def write_trade(folder):
+    """perf script text of a program that becomes 47% faster, and has five times the page faults. For `diff`."""
+    arguments = []
+    for side, work, growth, faults in (("base", 990_000, 10_000, 1000), ("new", 500_000, 30_000, 5000)):
+        arguments.append(f"--{side}")
+        for run in range(3):
+            arguments.append(folder / f"{side}{run}.txt")
+            arguments[-1].write_text("".join(
+                f"app 7 1.{at:06}: {period + run - 1} {event}:\n\t1 {name} (/app)\n\t2 main (/app)\n\n"
+                for at in range(200) for name, event, period in (
+                    ("compute", "cpu-clock", work), ("grow", "cpu-clock", growth), ("grow", "page-faults", faults))))
+    return arguments

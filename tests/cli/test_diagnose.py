@@ -98,7 +98,6 @@ def test_names_stay_text(tmp_path, name):
     run("diagnose", "-o", tmp_path / name, "sh", "-c", "sleep 0.3 # <b>*x*")
     text = (tmp_path / name).read_text()
     assert "sleeping" in text and "<b>*x*" not in re.sub(r"`.*`", "", text)
-    assert name != "out.html" or text.count("<svg") >= 1 and "<script" not in text
 
 
 @pytest.fixture

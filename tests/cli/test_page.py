@@ -1,130 +1,14 @@
-"""The interactive page, in headless Chromium."""
+"""The profile's page, held to `report`."""
 
-import importlib.util
-import json
-import shutil
+import re
 
 import pytest
 from harness import SHARED, compiled, needs_shared, report, rows, run
-from pictures import HOSTILE, write_masked_runs, write_runs, write_shop, write_speedup
+from page import assert_agrees, browser, page, shop  # noqa: F401
+from pictures import HOSTILE, write_shop
 from recording import needs_counting
-
-if not (shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")):
-    pytest.skip("needs chromium, chromedriver and selenium", allow_module_level=True)
-
-from browser import chromium, visit  # noqa: E402
-from selenium.webdriver import ActionChains, Keys  # noqa: E402
-from selenium.webdriver.support.select import Select  # noqa: E402
-from selenium.webdriver.support.wait import WebDriverWait  # noqa: E402
-
-# Every node's or function's figures, in the shape of the JSON report.
-FIGURES = """
-const { tree, scene } = stackmeter, { estimator, subset, header } = scene, all = {};
-const known = number => Number.isFinite(number) ? number : null;
-function figures(region) {
-  const each = (items, value) => Object.fromEntries(items.map((item, at) => [item.name, value(item, at)]));
-  return {
-    events: each(header.events, (event, at) => subset.amount("value", at, region) / event.divisor),
-    samples: each(header.events, (_, at) => subset.amount("samples", at, region)),
-    metrics: each(scene.metrics, metric => {
-      const { value, low, high, trust } = estimator.estimate(metric, region);
-      if (estimator.glance(metric, region).trust !== trust) throw new Error("the colour's trust differs");
-      return { value: known(value), low: known(low), high: known(high), trust: trust === "unknown" ? null : trust };
-    }),
-  };
-}
-const add = (name, region) => all[name] = { self: figures(region(false)), total: figures(region(true)) };
-if (arguments[0] === "function") {
-  for (const label of scene.listing().rows) add(tree.names[label], whole => tree.functions.region(label, whole));
-} else {
-  subset.presence().forEach((present, node) => node && present && add(
-    tree.path(node).map(label => tree.names[label]).join(";"), inclusive => ({ nodes: [node], inclusive })));
-}
-return JSON.stringify(all);
-"""
-
-
-class Page:
-    def __init__(self, browser, folder):
-        self.browser, self.file = browser, folder / "page.html"
-        self.js = browser.execute_script
-
-    def open(self, *arguments, command="report", fragment=""):
-        run(command, "-o", self.file, *arguments)
-        visit(self.browser, self.file, fragment)
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def text(self, selector):
-        return self.js("return document.querySelector(arguments[0]).innerText", selector)
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def place(self, path):
-        """Where a frame is in the window; and where it is on the canvas."""
-        return self.js("""
-            const { frames, tree, flame } = stackmeter, bounds = flame.canvas.getBoundingClientRect();
-            const frame = frames.find(arguments[0].map(name => tree.names.indexOf(name)));
-            if (frame.depth !== arguments[0].length) throw new Error("no such frame");
-            const [x, width] = flame.extent(frame.start, frame.weight), y = frame.depth * 18;
-            return { x: bounds.left + x + width / 2, y: bounds.top + y + 10, width, left: x, top: y };
-            """, path.split(";"))
-
-    def point(self, path):
-        place, actions = self.place(path), ActionChains(self.browser, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(round(place["x"]), round(place["y"]))
-        return actions
-
-    def colors(self, path, rows=1):
-        """The distinct colours along a frame's top edge."""
-        place = self.place(path)
-        data = self.js("return [...stackmeter.flame.canvas.getContext('2d').getImageData(...arguments).data]",
-                       round(place["left"] + place["width"]) - 16, place["top"] + 1, 12, rows)
-        return {tuple(data[at:at + 3]) for at in range(0, len(data), 4)}
-
-    def warmth(self, path):
-        (red, _, blue), = self.colors(path)
-        return red - blue
-
-    def names(self):
-        return self.js("return [...document.querySelectorAll('#table td:first-child')].map(td => td.firstChild.data)")
-
-    def figures(self, by="path"):
-        return json.loads(self.js(FIGURES, by))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium("--force-prefers-reduced-motion") as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    yield Page(browser, tmp_path)
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return write_shop(tmp_path_factory.mktemp("page") / "shop.txt")
-
-
-def assert_agrees(shown, reported, interval_error=1e-6):
-    assert shown and set(shown) == set(reported)
-    for name, row in reported.items():
-        for scope in ("self", "total"):
-            ours, theirs = shown[name][scope], row[scope]
-            assert ours["events"] == pytest.approx(theirs["events"], rel=1e-12), name
-            for event, count in (theirs["samples"] or {}).items():
-                assert count is None or ours["samples"][event] == count, name
-            for metric, estimate in theirs["metrics"].items():
-                for key in ("value", "low", "high", "trust"):
-                    wanted = pytest.approx(estimate[key], rel=1e-9 if key == "value" else interval_error, abs=1e-12)
-                    assert ours["metrics"][metric][key] == wanted, (name, scope, metric, key)
-
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
 
 FORMULAS = ["ipc=instructions / cycles", "gap=instructions - cycles", "part=cycles / (cycles + instructions)",
             "cpi=1000 / ipc"]
@@ -167,7 +51,7 @@ def test_unsampled_counts_and_partial_rows_are_those_of_the_report(page, tmp_pat
 
 def test_smear_is_that_of_the_report_and_looks_different(page, tmp_path):
     source = write_shop(tmp_path / "grouped.txt", grouped=True)
-    page.open(source, fragment="tasks=1&theme=light")
+    page.open(source, fragment="tasks=worker+8&theme=light")
     shown = page.figures()
     assert_agrees(shown, rows(report(source, "--tid", "8")))
     assert [shown[path]["total"]["metrics"]["ipc"]["trust"] for path in ("worker", "worker;main;serve;scan")] == [
@@ -203,30 +87,10 @@ def test_a_thread_gives_the_figures_of_a_filtered_report(page, shop):
     assert_agrees(page.figures(), rows(report(shop, "--tid", "8")))
 
 
-def test_a_range_of_time_gives_the_figures_of_its_samples(page, shop, tmp_path):
-    page.open(shop)
-    ActionChains(page.browser, duration=0).move_to_element_with_offset(page.find("#timeline"), 60, 0) \
-        .click_and_hold().move_by_offset(500, 0).release().perform()
-    shown = page.figures()
-    assert "index" not in page.names() and "scan" in page.names()
-    step = page.js("return stackmeter.profile.header.sliceNs")
-    samples = shop.read_text().split("\n\n")[:-1]
-    slices = [round(float(sample.split()[2][:-1]) * 1e6) * 1000 // step for sample in samples]
-    kept = range(*page.js("return stackmeter.state.time"))
-    origin = slices[0] - page.js("return Math.min(...stackmeter.profile.cells.slice)")
-    assert kept.start > 0
-    (tmp_path / "part.txt").write_text("".join(f"{sample}\n\n" for sample, at in zip(samples, slices)
-                                               if at - origin in kept))
-    reported = rows(report(tmp_path / "part.txt"))
-    # The blocks are cut at other moments, which moves the ends of an interval a little.
-    busy = [name for name in reported if "rare" not in name]
-    assert_agrees({name: shown[name] for name in busy}, {name: reported[name] for name in busy}, interval_error=0.03)
-
-
 def test_a_rate_over_the_whole_duration_is_not_shown_for_a_part(page, shop):
     page.open(shop, "-m", "speed=cycles / duration_time")
     assert "speed" in page.text("#totals")
-    visit(page.browser, page.file, "time=0_20")
+    page.visit("time=100.2,101")
     assert "speed" not in page.text("body")
 
 
@@ -269,7 +133,7 @@ def test_zoom_and_the_address_restore_the_view(page, shop):
     assert page.place("worker;main;index")["width"] == pytest.approx(whole)
     page.press("w", "d", "/", "sc.n")
     state = page.js("return stackmeter.state")
-    visit(page.browser, page.file, page.browser.current_url.split("#")[1])
+    page.visit(page.fragment())
     assert page.js("return stackmeter.state") == state
     assert page.place("worker;main;index")["width"] == pytest.approx(whole)
     assert page.find("#search").get_property("value") == "sc.n"
@@ -285,23 +149,169 @@ def test_the_wheel_zooms_about_the_pointer_and_back_undoes_a_zoom(page, shop):
     page.point("worker;main;index").double_click().perform()
     assert "Zoomed to index" in page.text("#chips")
     page.browser.back()
-    WebDriverWait(page.browser, 30, 0.02).until(lambda _: "index" not in page.text("#chips"))
+    page.wait(lambda: page.text("#chips").startswith("Zoomed\n"))
+    page.press("f", "twice = 2 * ipc", Keys.ENTER)
+    page.browser.back()
+    page.wait(lambda: "Zoomed" not in page.text("#chips"))
+    assert Select(page.find("#color")).first_selected_option.text == "twice"
 
 
 def test_a_mangled_address_gives_the_first_view(page, shop):
-    page.open(shop, fragment="zoom=9999&time=7_2&tasks=x&width=y&formula=(&span=2_1&pivots=-1&picked=1e9&selected=0_0")
+    page.open(shop, fragment="zoom=9999&time=7,2&tasks=x&width=y&span=2&pivots=-1&picked=1e9&selected=0&pane=z&row=x")
     assert page.names()[0] == "scan" and page.text("#chips") == ""
 
 
-def test_search_counts_each_stack_once(page, shop):
+NAMES = ["malloc", "_int_malloc", "Malloc_Hook", "[truncated]", "operator()", "a.b", "aXb", "x9", "größe", "worker",
+         "ns::Table<std::basic_string<char, std::char_traits<char>, std::allocator<char> > >::find", "a" * 60]
+PATTERNS = [*NAMES[:-1], "alloc", "^_?[[:lower:]_]+$", r"\<malloc", r"(\w+:*)+d\>", "[]x][0-9]", "a{2,}", "^a{,1}X|9$",
+            "gr..e", r"\bb$", "[^a-z]", "(|x)9", "l+o", r"\.", "shop|9", r"\W\S"]
+
+
+@pytest.fixture
+def named(tmp_path):
+    path = tmp_path / "named.txt"
+    path.write_text("".join(f"{('shop 7', 'worker 8')[at % 2]} 1.{at:06}: {1 << at} cycles:\n\t1 {name} (/a)\n"
+                            f"\t2 {NAMES[0] if at == 1 else 'main'} (/a)\n\n" for at, name in enumerate(NAMES)))
+    return path
+
+
+def found_weight(page, text):
+    page.search(text)
+    return page.js("const { scene, tree, found, frames } = stackmeter;"
+                   "return scene.weigh(tree.containing(found.marked, frames.root.region))")
+
+
+def focused_weight(*arguments):
+    return sum(row["self"]["events"]["cycles"] for row in report(*arguments)["rows"])
+
+
+def test_a_search_finds_the_stacks_that_focus_keeps(page, named):
+    page.open(named)
+    assert {text: found_weight(page, text) for text in PATTERNS} == {
+        text: focused_weight(named, "--focus", text) for text in PATTERNS}
+
+
+def test_a_search_is_loose_only_where_focus_finds_nothing(page, named):
+    page.open(named)
+    assert page.search("ns::Table::find").startswith("1 name (by the short name)") and page.names() == ["ns::Table::find"]
+    assert page.search("MALLOC").startswith("3 names (as text in any case)")
+    assert page.search(r"(\w+:*)+zz") == "No match"
+    assert "repeats too much" in page.search("(a{1,1000}){1,1000}b") and "not closed" in page.search("(x")
+
+
+def test_the_search_line_counts_each_stack_once_and_follows_the_callers_view(page, shop):
     page.open(shop)
-    page.press("/", "WALK|parse")
-    document = report(shop, "--by", "function")
-    share = rows(document)["parse"]["total"]["events"]["cycles"] / document["events"][0]["total"]
-    assert page.text("#matched").startswith(f"2 names: {100 * share:.1f}% of cycles")
+    whole = focused_weight(shop)
+    assert page.search("walk|parse").startswith(f"2 names: {100 * focused_weight(shop, '--focus', 'parse') / whole:.1f}%")
     assert page.names() == ["parse", "walk"]
-    page.press("(")
-    assert page.text("#matched") == "No match"
+    page.open(shop, "--callers", "scan")
+    share = focused_weight(shop, "--callers", "scan", "--focus", "index") / focused_weight(shop, "--callers", "scan")
+    assert page.search("index").startswith(f"1 name: {100 * share:.1f}% of cycles in this graph")
+
+
+def test_enter_goes_to_what_was_searched_for(page, shop):
+    page.open(shop)
+    page.click("#table td:first-child", "scanshop")
+    page.press("/", "walk", Keys.ENTER)
+    assert page.text("#details h2") == "walk"
+
+
+def test_enter_gathers_a_function_that_is_spread_thin(page, tmp_path):
+    (tmp_path / "a.folded").write_text("main 100000\n" + "".join(f"main;f{at};thin 1\n" for at in range(3000)))
+    page.open(tmp_path / "a.folded")
+    page.press("/", "thin", Keys.ENTER)
+    assert "Callers of thin" in page.text("#chips") and page.place("thin")["width"] > 1000
+
+
+@pytest.fixture
+def deep(tmp_path):
+    path = tmp_path / "deep.folded"
+    path.write_text("".join(";".join(f"f{at}" for at in range(depth)) + f" {200 - depth}\n" for depth in range(1, 120)))
+    return path
+
+
+def test_a_double_click_on_the_last_row_in_sight_opens_that_function(page, deep):
+    page.open(deep)
+    x, y, name = page.js("""
+        const { left, top } = stackmeter.table.box.getBoundingClientRect(), y = top + stackmeter.table.box.clientHeight - 3;
+        return [left + 20, y, document.elementFromPoint(left + 20, y).firstChild.data];""")
+    actions = ActionChains(page.browser, duration=0)
+    actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
+    actions.double_click().perform()
+    assert f"Callers of {name}\n" in page.text("#chips")
+
+
+def test_a_link_keeps_its_function_and_its_scrolling_in_a_page_written_again(page, deep):
+    page.open(deep)
+    page.js("let frame = stackmeter.frames.root; while (frame.depth < 81) [frame] = stackmeter.frames.children(frame);"
+            "stackmeter.select(frame); stackmeter.flame.scrollTo(75 * 18)")
+    page.wait(lambda: "row=75" in page.fragment())
+    link = page.fragment()
+    deep.write_text("aardvark 5\n" + deep.read_text())
+    page.open(deep, fragment=link)
+    assert page.text("#details h2") == "f80" and page.js("return stackmeter.flame.topRow()") == 75
+    assert page.is_in_sight("#table [aria-selected=true]")
+    page.visit(re.sub("&row=75", "", link))
+    assert 0 < 81 * 18 - page.js("return stackmeter.flame.box.scrollTop") < page.js("return stackmeter.flame.box.clientHeight")
+
+
+def test_a_filtered_page_says_so(page, shop):
+    page.open(shop, "--focus", "walk", "--tid", "7", "--time", "100.5,")
+    share = 100 * focused_weight(shop, "--focus", "walk", "--tid", "7", "--time", "100.5,") / focused_weight(
+        shop, "--tid", "7", "--time", "100.5,")
+    assert "--tid 7 --time 100.5, --focus walk" in page.text("#notes") and f"{share:.1f}%" in page.text("#notes")
+    assert "--focus walk" in page.text("#details h2") and "100%" not in page.text("#details")
+
+
+def test_a_narrow_window_keeps_names_in_sight_and_the_page_in_place(page, shop):
+    page.browser.set_window_size(800, 800)
+    page.open(shop, *DEFINED)
+    page.js("stackmeter.table.box.scrollLeft = 500")
+    assert page.js("return stackmeter.table.box.scrollLeft") > 200
+    assert page.is_in_sight("#table tbody tr:nth-child(2) td")
+    page.press("t")
+    assert page.js("return [scrollX, document.documentElement.scrollWidth - innerWidth]") == [0, 0]
+    assert "too few samples" in page.text("#marks")
+
+
+def test_the_focus_can_be_seen(page, shop):
+    page.open(shop)
+    seen = {}
+    for _ in range(25):
+        page.press(Keys.TAB)
+        name, style = page.js("return [document.activeElement.id, getComputedStyle(document.activeElement).outlineStyle]")
+        seen[name] = style
+    assert [seen[name] for name in ("timeline", "flame", "table-box")] == ["solid"] * 3
+
+
+def test_the_legend_of_modules_names_no_function(page, tmp_path):
+    (tmp_path / "a.txt").write_text("a 1 1.0: 1 cycles:\n\t1 f (/lib/one.so)\n\t2 shared (/lib/one.so)\n\n"
+                                    "a 1 1.1: 1 cycles:\n\t1 g (/lib/two.so)\n\t2 shared (/lib/two.so)\n\n")
+    page.open(tmp_path / "a.txt")
+    assert page.text("#legend").split() == ["Module", "one.so", "two.so", "other"]
+
+
+def test_a_formula_takes_aliases_and_can_be_removed(page, shop):
+    formula = r"x = inst_retired.any / cpu\-cycles"
+    page.open(shop)
+    page.press("f", formula, Keys.ENTER)
+    assert page.figures()["shop"]["total"]["metrics"]["x"]["value"] == pytest.approx(
+        rows(report(shop, "-m", formula.replace(" ", "")))["shop"]["total"]["metrics"]["x"]["value"])
+    page.find("#chips button").click()
+    assert "x" not in [option.text for option in Select(page.find("#color")).options]
+
+
+@needs_counting
+def test_a_leader_recording_is_ordered_as_in_the_report(page, tmp_path):
+    data, metrics = tmp_path / "perf.data", ("-m", r"rate=page\-faults / cpu\-clock")
+    run("record", "-o", data, "--sampling", "leader", "-e", "cpu-clock,page-faults", "-F", 5000, "/usr/bin/python3", "-c",
+        "import json; [json.loads(json.dumps([list(range(999))] * 300)) for _ in range(9)]")
+    for options in (["--sort", "rate"], ["--sort", "+rate"], ["--sort", "rate", "--children"], ["--sort", "page-faults"]):
+        page.open(data, *metrics, *options)
+        reported = report(data, "--by", "function", *metrics, *options)
+        assert page.order() == [row["frames"][0] for row in reported["rows"]], options
+    assert {row["self"]["metrics"]["rate"]["trust"] for row in reported["rows"]} >= {"few", "smeared"}
+    assert_agrees(page.figures("function"), rows(reported))
 
 
 @pytest.mark.parametrize("options", [["--bottom-up"], ["--callers", "scan"], ["--callers", "walk"]])
@@ -332,7 +342,9 @@ def test_the_keyboard_walks_the_graph(page, shop):
 def test_the_table_sorts_and_lights_up_frames(page, shop):
     page.open(shop, "-m", FORMULAS[0], fragment="theme=light")
     page.find("th button[name='ipc, self']").click()
-    assert page.names()[:4] == ["parse", "index", "walk", "scan"]
+    assert page.order() == [row["frames"][0] for row in report(shop, "--by", "function", "-m", FORMULAS[0], "--sort",
+                                                               "ipc")["rows"]]
+    assert page.names()[0] == "scan"
     page.find("th button[name='total']").click()
     assert page.names()[:2] == ["main", "serve"]
     page.find("#table tbody tr:nth-child(3)").click()
@@ -379,24 +391,3 @@ def test_no_samples_is_said(page, shop, is_empty):
     page.open("/dev/null" if is_empty else shop, "--focus", "absent")
     page.press("b", Keys.DOWN, Keys.ENTER, "+", "/", "x", Keys.ENTER)
     assert page.find("#empty").is_displayed() and page.names() == []
-
-
-def test_the_differential_graph_colours_only_clear_changes(page, tmp_path):
-    page.open(*write_runs(tmp_path), command="diff", fragment="theme=light")
-    assert page.warmth("main;slower") > 120 and page.warmth("main;faster") < -100
-    assert page.colors("main;steady") == page.colors("main") == {(0xef, 0xe9, 0xda)}
-    assert page.place("main;gone")["width"] > 100 and len(page.colors("main;gone")) > 1
-    assert page.names()[-1] in ("main", "steady")
-    page.point("main;slower").click().perform()
-    assert "higher" in page.text("#details")
-
-
-def test_the_differential_graph_shows_a_clear_change_above_noisy_callees(page, tmp_path):
-    page.open(*write_masked_runs(tmp_path), command="diff", fragment="theme=light")
-    assert page.warmth("slower") > 120 and page.colors("slower;noisy") == {(0xef, 0xe9, 0xda)}
-    assert "in operator<" in page.text("body")
-
-
-def test_the_differential_graph_has_the_relative_interval_of_the_table(page, tmp_path):
-    page.open(*write_speedup(tmp_path), command="diff")
-    assert "−86.6% to −60.3%" in page.text("#details")

@@ -7,7 +7,8 @@ import { CallTree, EVERYTHING, sumOver } from "./tree.js";
 /** @typedef {{base: number, now: number, ends: number[], shares: number[], verdict: number}} Change */
 /** @typedef {ComparisonHeader["columns"][0]} ComparedColumn */
 
-const VERDICTS = ["unclear", "higher", "lower"];
+const VERDICTS = ["unclear", "higher", "lower", "same"];
+const SAME = VERDICTS.indexOf("same");
 /** @type {Look["mark"][]} */
 const PRESENCE_MARKS = [undefined, "new", "vanished"];
 const SIDES = ["base + new", "base", "new"];
@@ -43,6 +44,16 @@ export class Comparison {
     };
   }
 
+  /**
+   * The width that goes with a colour: an event's own, so that all that changed in it has a frame.
+   * @param {string} color
+   * @param {string} width
+   */
+  widthFor(color, width) {
+    const column = this.header.columns.find(each => each.isEvent && [each.name, each.name + UNTESTED].includes(color));
+    return column ? `${column.name}, ${SIDES.find(side => width.endsWith(`, ${side}`))}` : width;
+  }
+
   /** @param {State} state */
   scene(state) {
     return new ComparisonScene(this, state);
@@ -55,6 +66,11 @@ export class Comparison {
  */
 function valueText(column, value) {
   return column.isEvent ? quantityText(value, column.unit) : metricText(column, value);
+}
+
+/** @param {Change} change */
+function isClear({ verdict }) {
+  return verdict > 0 && verdict !== SAME;
 }
 
 /** @param {number} value */
@@ -89,6 +105,7 @@ function changeText(column, { base, now }, amount, absolute = false) {
  */
 function changeFigure(column, change, absolute = false) {
   const { base, now, ends, shares, verdict } = change;
+  if (verdict === SAME && base) return { text: "0", note: "same", style: "same" };
   if (!base && !now) return { text: changeText(column, change, now - base), style: "unclear" };
   const isRelative = !absolute && shares[0] < shares[1];
   const interval = isRelative ? shares.map(shareText) : ends.map(end => changeText(column, change, end, true));
@@ -128,6 +145,8 @@ class ComparisonScene {
     /** @type {Legend} */
     this.legend = {
       title: `Change in ${this.color}`,
+      remark: header.showsNoise || this.untested || comparison.change(0, true, this.column).verdict ? ""
+        : `One run on a side gives no verdict, and so no colour. Choose "${this.color}${UNTESTED}" to see the changes.`,
       ticks: better > 0 ? ticks.reverse() : ticks,
       ends: better ? ["better", "worse"] : ["lower", "higher"],
       keys: PRESENCE_MARKS.flatMap(mark => mark ? [{ text: mark, look: { tone: 0, mark } }] : []),
@@ -147,7 +166,7 @@ class ComparisonScene {
   look({ nodes: [node] }) {
     const whole = this.comparison.change(node, this.comparison.header.isTree || !node, this.column);
     const own = this.comparison.change(node, !node, this.column);
-    const { base, now, verdict } = own.verdict && !whole.verdict && !this.untested ? own : whole;
+    const { base, now, verdict } = isClear(own) && !isClear(whole) && !this.untested ? own : whole;
     const mark = PRESENCE_MARKS[this.comparison.presence[node]];
     if (Number.isNaN(now - base)) return { mark };
     if (now === base || !(verdict || this.untested)) return { tone: 0, mark };
@@ -179,19 +198,34 @@ class ComparisonScene {
   /** @returns {[string, Figure][]} */
   totals() {
     return this.sheet([["", EVERYTHING]], true).rows.map(({ name, figures: [figure] }) =>
-      [figure.style === "unclear" ? `${name} (unclear)` : name, figure]);
+      [["unclear", "same"].includes(figure.style || "") && figure.note ? `${name} (${figure.style})` : name, figure]);
   }
 
-  /** @param {Region} region */
+  /**
+   * "new", "vanished" or "".
+   * @param {Region} region
+   */
+  presence({ nodes: [node] }) {
+    return PRESENCE_MARKS[this.comparison.presence[node]] || "";
+  }
+
+  /**
+   * The totals of a flat view overlap, so several of its rows add up only their own code.
+   * @param {Region} region
+   */
   summary({ nodes }) {
-    const column = this.columns[this.event], sum = { base: 0, now: 0 };
+    const { comparison } = this, column = this.columns[this.event], sum = { base: 0, now: 0 };
+    const isInclusive = comparison.header.isTree || nodes.length === 1;
+    let verdict = "not tested";
     for (const node of nodes) {
-      const { base, now } = this.comparison.change(node, this.comparison.header.isTree, this.event);
-      sum.base += base;
-      sum.now += now;
+      const change = comparison.change(node, isInclusive, this.event);
+      sum.base += change.base;
+      sum.now += change.now;
+      if (nodes.length === 1) verdict = VERDICTS[change.verdict];
     }
-    const change = changeText(column, sum, sum.now - sum.base);
-    return `${column.name} ${valueText(column, sum.base)} → ${valueText(column, sum.now)} (${change}, not tested)`;
+    const scope = comparison.header.isTree ? "" : isInclusive ? " with callees" : " in their own code";
+    return `${column.name}${scope} ${valueText(column, sum.base)} → ${valueText(column, sum.now)} ` +
+      `(${changeText(column, sum, sum.now - sum.base)}, ${verdict})`;
   }
 
   /** @returns {Listing} */
@@ -204,21 +238,25 @@ class ComparisonScene {
       const key = inclusive ? "total" : "self";
       return {
         key, title: column.name, note: `${key} change`, width: 150,
-        value: node => Math.abs(change(node, inclusive).now - change(node, inclusive).base),
-        isDoubtful: node => !change(node, inclusive).verdict,
+        rank: node => ({
+          tier: Number(!isClear(change(node, inclusive))), tie: this.weights[node],
+          value: Math.abs(change(node, inclusive).now - change(node, inclusive).base),
+        }),
         figure: node => {
           const figure = changeFigure(column, change(node, inclusive), true);
-          return { ...figure, hint: figure.note, note: figure.note && VERDICTS[change(node, inclusive).verdict] };
+          const word = PRESENCE_MARKS[comparison.presence[node]] || VERDICTS[change(node, inclusive).verdict];
+          return { ...figure, hint: figure.note, note: figure.note && word };
         },
       };
     });
     /** @type {Column[]} */
     const sides = /** @type {const} */ (["base", "now"]).map(key => ({
       key, title: key === "base" ? "base" : "new", note: "self", width: 80,
-      value: node => change(node, false)[key],
+      rank: node => ({ tier: 0, value: change(node, false)[key], tie: this.weights[node] }),
       figure: node => ({ text: valueText(column, change(node, false)[key]) }),
     }));
-    const rows = [...this.weights.keys()].filter(node => node && this.weights[node]);
+    const rows = [...this.weights.keys()]
+      .filter(node => node && (change(node, true).base || change(node, true).now));
     return { byPath: true, rows, columns: [changes[0], ...sides, changes[1]] };
   }
 }

@@ -101,19 +101,24 @@ export class Estimator {
   }
 
   /**
+   * Waits are timed, so none is 0, and a few may be sure. They count as the samples that would be as sure.
    * @param {Metric} metric
    * @param {Amounts} amounts
+   * @param {Region} [region] without one, waiting passes as exact
    * @returns {Input[]}
    */
-  inputs(metric, amounts) {
+  inputs(metric, amounts, region) {
     return metric.inputs.map(events => {
-      const { periodMissing, weight } = this.events[events[0]];
+      const [event] = events, { periodMissing, weight, waiting } = this.events[event];
       let value = 0, samples = 0;
-      for (const event of events) {
-        value += this.corrected(event, amounts("value", event));
-        samples += this.samplers[event].reduce((most, sampler) => Math.max(most, amounts("samples", sampler)), 0);
+      for (const each of events) {
+        value += this.corrected(each, amounts("value", each));
+        samples += this.samplers[each].reduce((most, sampler) => Math.max(most, amounts("samples", sampler)), 0);
       }
-      return { value, samples, weight: periodMissing ? "summed" : weight, event: events[0] };
+      if (!waiting || weight !== "period") return { value, samples, weight: periodMissing ? "summed" : weight, event };
+      const error = region ? this.subset.waitError(event, region) / Math.max(value, 1) : 0;
+      return error > 0 ? { value, samples: Math.ceil(1 / (error * error)), weight, event }
+        : { value, samples, weight: "exact", event };
     });
   }
 
@@ -122,7 +127,19 @@ export class Estimator {
    * @param {Region} region
    */
   inputsIn(metric, region) {
-    return this.inputs(metric, (field, event) => this.subset.amount(field, event, region));
+    return this.inputs(metric, (field, event) => this.subset.amount(field, event, region), region);
+  }
+
+  /**
+   * A row's value, and its tier in an order by it: 0 with enough samples, 1 with few, 2 with no value. As in
+   * sm_report_rank().
+   * @param {Metric} metric
+   * @param {Region} region
+   */
+  rank(metric, region) {
+    const inputs = this.inputsIn(metric, region), value = metric.evaluate(valuesOf(inputs));
+    const hasFew = fewestSamples(inputs.filter(input => input.weight !== "summed")) < FEW_SAMPLES;
+    return { value, tier: Number.isNaN(value) ? 2 : Number(hasFew) };
   }
 
   /**
@@ -158,13 +175,15 @@ export class Estimator {
   }
 
   /**
-   * A rough estimate for each slice of the timeline.
+   * Enough to colour a stretch of a track by.
    * @param {Metric} metric
+   * @param {Amounts} amounts
+   * @returns {Estimate}
    */
-  bySlice(metric) {
-    const sums = this.subset.timeline();
-    return Array.from({ length: this.subset.profile.header.slices }, (_, slice) => this.byCounts(metric,
-      this.inputs(metric, (field, event) => sums[field][slice * this.events.length + event])));
+  rough(metric, amounts) {
+    const inputs = this.inputs(metric, amounts), rough = this.byCounts(metric, inputs);
+    const [low, high] = (rough.trust === "few" && this.rareBounds(metric, inputs)) || [NaN, NaN];
+    return { ...rough, low, high };
   }
 
   /**
@@ -173,7 +192,7 @@ export class Estimator {
    * @returns {Estimate}
    */
   estimate(metric, region, tally = this.subset.tally(region)) {
-    const inputs = this.inputs(metric, (field, event) => (field === "value" ? tally.values : tally.samples)[event]);
+    const inputs = this.inputs(metric, (field, event) => tally[field === "value" ? "values" : field][event], region);
     const rough = this.byCounts(metric, inputs);
     if (rough.trust === "unknown" || fewestSamples(inputs) === Infinity) return rough;
     const groups = new Set(metric.inputs.flat().map(event => this.events[event])

@@ -1,6 +1,6 @@
 // The columns of the function table.
 
-import { exactText, metricText, metricTitle, percentText, quantityText, UNKNOWN } from "./format.js";
+import { exactText, metricTitle, percentText, quantityText } from "./format.js";
 
 /** @typedef {import("./profile_scene.js").ProfileScene} ProfileScene */
 
@@ -21,10 +21,14 @@ function columnWidth(title, least) {
  */
 function eventColumn(scene, event, inclusive) {
   const scope = inclusive ? "total" : "self", { name } = scene.header.events[event], isWidth = event === scene.event;
-  const value = (/** @type {number} */ label) =>
-    scene.subset.amount("value", event, scene.tree.functions.region(label, inclusive));
+  const region = scene.tree.functions.region.bind(scene.tree.functions), { starts } = scene.subset.cells;
+  const value = (/** @type {number} */ label) => scene.subset.amount("value", event, region(label, inclusive));
   return {
-    key: isWidth ? scope : `${name}, ${scope}`, title: name, note: scope, width: columnWidth(name, 124), value,
+    key: isWidth ? scope : `${name}, ${scope}`, title: name, note: scope, width: columnWidth(name, 124),
+    rank: label => ({
+      tier: Number(!inclusive && !region(label, false).nodes.some(node => starts[node + 1] > starts[node])),
+      value: value(label), tie: scene.subset.amount("value", event, region(label, true)),
+    }),
     figure: label => {
       const { text, hint, share } = scene.amountFigure(event, value(label));
       return { text, hint, note: percentText(share), share: isWidth ? share : 0 };
@@ -40,20 +44,11 @@ function eventColumn(scene, event, inclusive) {
  */
 function metricColumn(scene, metric, inclusive) {
   const { estimator, tree } = scene, title = metricTitle(metric), scope = inclusive ? "total" : "self";
-  const glance = (/** @type {number} */ label) => estimator.glance(metric, tree.functions.region(label, inclusive));
+  const region = (/** @type {number} */ label) => tree.functions.region(label, inclusive);
   return {
-    key: `${metric.name}, ${scope}`, title, note: scope, width: columnWidth(title, 90),
-    value: label => estimator.value(metric, tree.functions.region(label, inclusive)),
-    isDoubtful: label => ["few", "smeared"].includes(glance(label).trust),
-    figure: label => {
-      const estimate = glance(label);
-      const { note, ...figure } = scene.metricFigure(metric, estimate);
-      if (figure.text === UNKNOWN) {
-        return estimate.high > 0 ? { ...figure, text: `<${metricText(metric, estimate.high)}`, hint: note } : figure;
-      }
-      if (figure.style) return { ...figure, text: `${figure.text} ${figure.style === "few" ? "?" : "~"}`, hint: note };
-      return metric === scene.metric ? { ...figure, look: scene.lookOf(estimate) } : figure;
-    },
+    key: `${metric.name}, ${scope}`, title, note: scope, width: columnWidth(title, 90), isLowWorst: metric.better > 0,
+    rank: label => ({ ...estimator.rank(metric, region(label)), tie: scene.weigh(region(label)) }),
+    figure: label => scene.metricCell(metric, estimator.glance(metric, region(label))),
   };
 }
 
@@ -68,7 +63,8 @@ function extraColumns({ header, subset }) {
     const value = (/** @type {number} */ label) => values[label] === null ? NaN : Number(values[label]);
     const unit = isCounter ? header.events[0].unit : "count";
     return {
-      key: name, title: name.replace(/_/g, " "), note: "", width: columnWidth(name, 80), value,
+      key: name, title: name.replace(/_/g, " "), note: "", width: columnWidth(name, 80),
+      rank: label => ({ tier: Number(values[label] === null), value: value(label), tie: 0 }),
       figure: label => ({ text: quantityText(value(label), unit), hint: exactText(value(label)) }),
     };
   });

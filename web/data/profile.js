@@ -1,5 +1,8 @@
 // A profile as the page holds it: the tree, and cells that weigh each node by event, thread and slice of time.
 
+import { Attachments } from "./attachments.js";
+import { CellFilter, Cells } from "./cells.js";
+import { Clock } from "./clock.js";
 import { FormulaError } from "./formula.js";
 import { defineMetric, restoreMetric } from "./metrics.js";
 import { ProfileScene } from "./profile_scene.js";
@@ -9,23 +12,17 @@ import { CallTree, startsOf } from "./tree.js";
 export class Profile {
   /** @param {import("./payload.js").Payload} payload */
   constructor(payload) {
-    const header = /** @type {ProfileHeader} */ (payload.header), { nodes, cells, transitions } = header;
+    const header = /** @type {ProfileHeader} */ (payload.header), { nodes, transitions } = header;
     this.header = header;
     this.tree = new CallTree(payload);
-    /**
-     * Sorted by node: those of node N are from `starts[N]` up to `starts[N + 1]`. `missing` is what may belong beside a
-     * cell of the counts that were not sampled.
-     */
-    this.cells = {
-      starts: startsOf(payload.indexes(nodes)), event: payload.indexes(cells), task: payload.indexes(cells),
-      slice: payload.indexes(cells), samples: payload.amounts(cells), value: payload.amounts(cells),
-      missing: payload.amounts(cells),
-    };
-    /** Sorted likewise: how often a leader's sample in a node came right after one in `from`. */
+    this.clock = new Clock(header);
+    this.cells = new Cells(payload, nodes);
+    /** By node, as cells are: how often a leader's sample in a node came right after one in `from`. */
     this.transitions = {
       starts: startsOf(payload.indexes(nodes)), group: payload.indexes(transitions), task: payload.indexes(transitions),
       from: payload.indexes(transitions), count: payload.amounts(transitions),
     };
+    this.attachments = new Attachments(payload);
     this.stored = header.metrics.map(restoreMetric);
     this.subset = new Subset(this, null, null);
   }
@@ -79,13 +76,13 @@ export class Profile {
    * @param {number[] | null} time
    */
   taskShares(eventName, time) {
-    const { event, task, slice, value } = this.cells, [first, end] = time || [0, Infinity];
+    const { cells } = this, { event, task, value } = cells, filter = new CellFilter(this.header, null, time);
     const wanted = this.header.events.findIndex(each => each.name === eventName);
     const sums = new Float64Array(this.header.tasks.length);
     for (let cell = 0; cell < value.length; cell++) {
-      if (event[cell] === wanted && slice[cell] >= first && slice[cell] < end) sums[task[cell]] += value[cell];
+      if (event[cell] === wanted) sums[task[cell]] += value[cell] * filter.part(cells, cell);
     }
-    const total = sums.reduce((a, b) => a + b);
+    const total = sums.reduce((a, b) => a + b, 0);
     return sums.map(sum => sum / total);
   }
 }

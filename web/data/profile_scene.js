@@ -6,7 +6,9 @@ import { functionListing } from "./listing.js";
 import { ColorScale, SCALE_MIN_SHARE } from "./scale.js";
 import { EVERYTHING, sumOver } from "./tree.js";
 
-const BY_MODULE = "(module)";
+export const BY_BOTTLENECK = "(bottleneck)";
+/** As SM_FAMILY_OTHER. */
+const OTHER_GROUP = 7;
 /** Of each kind, in a tooltip or the page's heading. */
 const BRIEF_ROWS = 4;
 const TRUST_WORDS = { few: "too few samples", smeared: "smeared" };
@@ -35,11 +37,12 @@ export class ProfileScene {
    * @param {State} state
    */
   constructor(subset, metrics, state) {
-    const { header, tree } = subset.profile, names = header.events.map(event => event.name);
+    const { header, tree, attachments } = subset.profile, names = header.events.map(event => event.name);
     this.subset = subset;
     this.leaves = subset.leaves;
     this.tree = tree;
     this.header = header;
+    this.attachments = attachments;
     this.estimator = new Estimator(subset);
     this.metrics = metrics;
     this.shown = [...names.keys()].filter(event => header.events[event].shown);
@@ -47,9 +50,10 @@ export class ProfileScene {
     this.width = this.widths.includes(state.width) ? state.width : header.start.width;
     this.event = names.indexOf(this.width);
     const choices = metrics.filter(metric => !metric.wholeRunOnly);
-    this.colors = [...choices.map(metric => metric.name), BY_MODULE];
+    const byGroup = header.groupsAreModules ? "(module)" : "(name)";
+    this.colors = [...header.diagnosis ? [BY_BOTTLENECK] : [], ...choices.map(metric => metric.name), byGroup];
     this.metric = choices.find(metric => metric.name === state.color);
-    this.color = this.metric ? this.metric.name : BY_MODULE;
+    this.color = this.colors.includes(state.color) ? state.color : byGroup;
     this.weights = [false, true].map(inclusive => subset.column("value", this.event, inclusive));
     this.scale = this.metric && this.scaleFor(this.metric);
     this.legend = this.makeLegend();
@@ -73,8 +77,12 @@ export class ProfileScene {
   makeLegend() {
     const { metric, scale, header } = this;
     if (!metric || !scale) {
-      const keys = header.groups.map((text, group) => ({ text, look: { group } })).filter(key => key.text);
-      return { title: "", ticks: [], ends: ["", ""], keys };
+      const isOfFindings = this.color === BY_BOTTLENECK;
+      const keys = (isOfFindings ? this.attachments.bottlenecks : header.groups)
+        .map((text, group) => ({ text, look: { group: Math.min(group, OTHER_GROUP) } })).filter(key => key.text);
+      const title = isOfFindings ? "" : header.groupsAreModules ? "Module" : "Names that start with";
+      const blank = isOfFindings ? [{ text: "no finding", look: {} }] : [];
+      return { title, ticks: [], ends: ["", ""], keys: [...keys, ...blank] };
     }
     const weights = metric.inputs.flat().map(event => header.events[event].weight);
     /** @type {Legend["keys"]} */
@@ -113,15 +121,18 @@ export class ProfileScene {
    */
   look(region, label) {
     if (this.metric) return this.lookOf(this.estimator.glance(this.metric, region));
-    return label < 0 ? {} : { group: this.tree.group[label] };
+    if (this.color !== BY_BOTTLENECK) return label < 0 ? {} : { group: this.tree.group[label] };
+    const { findings, bottlenecks } = this.attachments, finding = findings[this.findingOf(region, label)];
+    return finding ? { group: Math.min(bottlenecks.indexOf(finding.bottleneck), OTHER_GROUP) } : {};
   }
 
-  /** The timeline's bars. */
-  bars() {
-    const { metric } = this, looks = metric ? this.estimator.bySlice(metric).map(each => this.lookOf(each)) : [];
-    const { value } = this.subset.timeline(), { slices, events } = this.header;
-    return Array.from({ length: slices }, (_, slice) =>
-      ({ weight: value[slice * events.length + this.event], look: looks[slice] || { tone: -0.5 } }));
+  /**
+   * Its place among the findings, or -1.
+   * @param {Region} region
+   * @param {number} label
+   */
+  findingOf(region, label) {
+    return this.attachments.owner(region, label, this.tree, Boolean(this.header.events[this.event].waiting));
   }
 
   /**
@@ -138,14 +149,17 @@ export class ProfileScene {
   /**
    * @param {number} event
    * @param {ReturnType<import("./subset.js").Subset["tally"]>} tally
+   * @param {boolean} isAll whether it is of all that is shown, which is no share of itself
    * @returns {Figure}
    */
-  eventFigure(event, { values, samples }) {
+  eventFigure(event, { values, samples }, isAll) {
     const { text, hint, share } = this.amountFigure(event, values[event]);
-    const { weight, scale } = this.header.events[event];
+    const { weight, scale, total } = this.header.events[event];
+    const ofWhole = values[event] < total ? `${percentText(values[event] / total)} of the profile` : "";
     return {
       text,
-      note: `${percentText(share)}${isSampled(weight) ? ` · ${countText(samples[event], "sample")}` : ""}`,
+      note: [isAll ? ofWhole : percentText(share), isSampled(weight) && countText(samples[event], "sample")]
+        .filter(part => part).join(" · "),
       hint: scale === 1 ? hint : `${hint}; metrics use ${scale.toPrecision(3)} times this, as it was multiplexed`,
     };
   }
@@ -167,6 +181,21 @@ export class ProfileScene {
   }
 
   /**
+   * For a narrow column, with a mark in place of the words of doubt.
+   * @param {Metric} metric
+   * @param {Estimate} estimate
+   * @returns {Figure}
+   */
+  metricCell(metric, estimate) {
+    const { note, ...figure } = this.metricFigure(metric, estimate);
+    if (figure.text === UNKNOWN) {
+      return estimate.high > 0 ? { ...figure, text: `<${metricText(metric, estimate.high)}`, hint: note } : figure;
+    }
+    if (figure.style) return { ...figure, text: `${figure.text} ${figure.style === "few" ? "?" : "~"}`, hint: note };
+    return metric === this.metric ? { ...figure, look: this.lookOf(estimate) } : figure;
+  }
+
+  /**
    * @param {[string, Region][]} parts
    * @param {boolean} brief
    * @returns {Sheet}
@@ -178,7 +207,7 @@ export class ProfileScene {
     const metrics = this.metrics.filter(metric => !metric.wholeRunOnly || isWholeRun);
     const eventRows = (brief ? briefly(this.shown, this.event) : this.shown).map(event => ({
       name: header.events[event].name, hint: "", active: event === this.event,
-      figures: tallies.map(tally => this.eventFigure(event, tally)),
+      figures: tallies.map((tally, at) => this.eventFigure(event, tally, regions[at] === EVERYTHING)),
     }));
     const metricRows = (brief ? briefly(metrics, this.metric) : metrics).map(metric => ({
       name: metricTitle(metric), hint: `${metric.expr}\n${metric.description}`.trim(), active: metric === this.metric,
@@ -192,10 +221,14 @@ export class ProfileScene {
     return this.sheet([["", EVERYTHING]], true).rows.map(row => [row.name, row.figures[0]]);
   }
 
-  /** @param {Region} region */
-  summary(region) {
-    const { metric } = this, { text, share } = this.amountFigure(this.event, this.weigh(region));
-    const amount = `${percentText(share)} of ${this.width} (${text})`;
+  /**
+   * @param {Region} region
+   * @param {Region} within
+   */
+  summary(region, within) {
+    const { metric } = this, weight = this.weigh(region), { text } = this.amountFigure(this.event, weight);
+    const where = within === EVERYTHING && !this.header.filters ? "" : " in this graph";
+    const amount = `${percentText(weight / this.weigh(within))} of ${this.width}${where} (${text})`;
     const figure = metric && this.metricFigure(metric, this.estimator.estimate(metric, region));
     if (!metric || !figure || figure.text === UNKNOWN) return amount;
     return `${amount}, ${metric.name} ${figure.text}${figure.note ? ` (${figure.note})` : ""}`;

@@ -26,7 +26,7 @@ export class Smear {
    * @param {number} group
    */
   persistence(region, group) {
-    const { keepsTask, profile: { tree, transitions } } = this.subset;
+    const { filter: { keepsTask }, profile: { tree, transitions } } = this.subset;
     const { nodes, inclusive } = region, { arrivals } = this;
     const tasks = [], { inside } = this, endOf = (/** @type {number} */ node) => inclusive ? tree.end[node] : node + 1;
     const isScattered = nodes.length > 1;

@@ -4,6 +4,9 @@ import { FunctionIndex } from "./functions.js";
 
 export const FRAME_FLAGS = { thread: 1, kernel: 2, inlined: 4, JIT: 8 };
 
+/** How a label is marked. A function's mark does not cover the thread that is named after it. */
+export const MARKS = { function: 1, anywhere: 2 };
+
 /** @type {Region} */
 export const EVERYTHING = { nodes: Uint32Array.of(0), inclusive: true };
 
@@ -50,6 +53,14 @@ export class CallTree {
   }
 
   /**
+   * Or -1.
+   * @param {string} name
+   */
+  labelOf(name) {
+    return this.names.indexOf(name);
+  }
+
+  /**
    * Each node's value with those of its descendants.
    * @param {Float64Array} self
    */
@@ -60,21 +71,23 @@ export class CallTree {
   }
 
   /**
-   * The stacks that hold one of the marked labels. A name that a thread shares with a function means the function.
+   * The stacks of an inclusive region that hold one of the marked labels.
    * @param {Uint8Array} marked
    * @returns {Region}
    */
-  containing(marked) {
-    const { label, end, size, isThread, flags } = this;
-    const nodes = new Uint32Array(size);
-    let count = 0;
+  containing(marked, within = EVERYTHING) {
+    const { label, end, size, isThread, flags } = this, nodes = new Uint32Array(size), outer = within.nodes;
+    let count = 0, place = 0;
     for (let node = 1; node < size;) {
-      if (marked[label[node]] && (!isThread[node] || flags[label[node]] & FRAME_FLAGS.thread)) {
-        nodes[count++] = node;
-        node = end[node];
-      } else {
+      const mark = marked[label[node]];
+      if (!mark || (mark === MARKS.function && isThread[node] && !(flags[label[node]] & FRAME_FLAGS.thread))) {
         node++;
+        continue;
       }
+      while (place < outer.length && end[outer[place]] <= node) place++;
+      if (outer[place] <= node) nodes[count++] = node;
+      else while (outer[place] < end[node]) nodes[count++] = outer[place++];
+      node = end[node];
     }
     return { nodes: nodes.subarray(0, count), inclusive: true };
   }
@@ -82,24 +95,7 @@ export class CallTree {
   /** @param {number[]} labels */
   mark(labels) {
     const marked = new Uint8Array(this.names.length);
-    for (const label of labels) marked[label] = 1;
-    return marked;
-  }
-
-  /**
-   * Marks the labels that hold the text, or match it as a regular expression, in any letter case.
-   * @param {string} text
-   */
-  search(text) {
-    const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-    let pattern;
-    try {
-      pattern = new RegExp(literal === text ? text : `${new RegExp(text).source}|${literal}`, "i");
-    } catch (error) {
-      pattern = new RegExp(literal, "i");
-    }
-    const marked = new Uint8Array(this.names.length);
-    for (let label = 0; label < marked.length; label++) marked[label] = pattern.test(this.names[label]) ? 1 : 0;
+    for (const label of labels) marked[label] = MARKS.function;
     return marked;
   }
 

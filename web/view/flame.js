@@ -22,7 +22,10 @@ export class FlameView {
     this.window = [0, 1];
     this.width = 0;
     this.glide = 0;
-    this.box.addEventListener("scroll", () => this.draw());
+    this.box.addEventListener("scroll", () => {
+      this.draw();
+      app.address.saveSoon();
+    });
     new ResizeObserver(() => this.draw()).observe(this.box);
   }
 
@@ -50,9 +53,28 @@ export class FlameView {
     const { box } = this, y = frame.depth * ROW;
     let top = Math.max(Math.min(box.scrollTop, y), y + 2 * ROW - box.clientHeight);
     if (toTop) top = Math.max(0, y - 3 * ROW);
-    if (top === box.scrollTop) return;
-    byId("flame-height").style.height = `${top + box.clientHeight}px`;
-    box.scrollTop = top;
+    this.scrollTo(top);
+  }
+
+  /** @param {number} top */
+  scrollTo(top) {
+    if (top === this.box.scrollTop) return;
+    byId("flame-height").style.height = `${top + this.box.clientHeight}px`;
+    this.box.scrollTop = top;
+  }
+
+  topRow() {
+    return Math.round(this.box.scrollTop / ROW);
+  }
+
+  /**
+   * Scrolls to where a link was made, as far as that leaves the selection in sight.
+   * @param {number} row
+   */
+  restore(row) {
+    if (row) this.scrollTo(row * ROW);
+    if (this.app.selected) this.reveal(this.app.selected, false);
+    this.draw();
   }
 
   /**

@@ -38,7 +38,7 @@ function stepBack(app) {
   if (state.search) app.update({ search: "" });
   else if (state.selected || state.picked >= 0) app.select(null);
   else if (state.zoom.length || state.span) app.zoom(app.frames.root);
-  else app.update({ pivots: [], time: null, tasks: null });
+  else app.update({ pivots: [], time: null, window: null, tasks: null });
 }
 
 /**
@@ -64,13 +64,14 @@ function keyActions(app) {
     N: () => app.nextMatch(-1),
     w: () => app.update({ width: cycle(scene.widths, scene.width, 1) }),
     W: () => app.update({ width: cycle(scene.widths, scene.width, -1) }),
-    c: () => app.update({ color: cycle(scene.colors, scene.color, 1) }),
-    C: () => app.update({ color: cycle(scene.colors, scene.color, -1) }),
+    c: () => app.recolor(cycle(scene.colors, scene.color, 1)),
+    C: () => app.recolor(cycle(scene.colors, scene.color, -1)),
     b: () => app.invert(!state.bottomUp),
     "<": () => app.pivot(label, true),
     ">": () => app.pivot(label, false),
     f: () => app.profile && showFormulaForm(true),
     t: () => {
+      if (!app.threads) return;
       byId("threads-summary").click();
       byId("thread-search").focus();
     },

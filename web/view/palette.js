@@ -7,11 +7,13 @@ const THEMES = {
     ramp: ["#4f97d7", "#a3c9e9", "#efe9da", "#f8bd7f", "#ec7a35"],
     groups: ["#f5c26b", "#94cdf0", "#86d1b6", "#e5b1cf", "#f0e68c", "#f0a37c", "#93aee0", "#d9d3c5"],
     blank: "#e9ecf0", hatch: "#bfc6d0", ink: "#14181e", faint: "#626c7a", page: "#ffffff", accent: "#1f66c1",
+    running: "#98a2b1", ready: "#a678d1", blocked: "#e4e8ee",
   },
   dark: {
     ramp: ["#2274c4", "#34597f", "#514f4a", "#8a5a2e", "#c4590f"],
     groups: ["#8a6420", "#2c6c94", "#1f7059", "#864f6e", "#6f6a26", "#94492a", "#40548f", "#514f4a"],
     blank: "#242932", hatch: "#454d5b", ink: "#f4f6f9", faint: "#98a2b1", page: "#14171c", accent: "#78b2fa",
+    running: "#6b7584", ready: "#9a6bd0", blocked: "#20252d",
   },
 };
 const RAMP_STEPS = 32;

@@ -1,11 +1,11 @@
 // The sortable table. Only the rows in sight exist, so their estimates are made only when needed.
 
+import { shortForms } from "../data/names.js";
 import { figureCell } from "./details.js";
 import { byId, clamp, make } from "./dom.js";
-import { shortForms } from "./labels.js";
 
 const LINE = 22;
-const NAME_WIDTH = 300;
+const NAME_WIDTH = 240;
 const LONG_NAME = 60;
 
 export class TableView {
@@ -22,6 +22,8 @@ export class TableView {
     this.shown = [];
     /** @type {Map<number, HTMLTableRowElement>} */
     this.lines = new Map();
+    /** A row under the pointer must stay there, for the second half of a double click. */
+    this.isClicking = false;
     this.box.addEventListener("scroll", () => this.draw());
     this.box.addEventListener("keydown", event => this.onKey(event));
     new ResizeObserver(() => this.draw()).observe(this.box);
@@ -32,20 +34,31 @@ export class TableView {
     return this.listing.byPath ? this.app.tree.label[row] : row;
   }
 
+  /**
+   * Whether the search found a row's function, or in an inverted tree any that the row names.
+   * @param {number} row
+   * @param {Uint8Array} marked
+   */
+  isFound(row, marked) {
+    const { tree, source } = this.app, { isInverted } = /** @type {ComparisonHeader} */ (source.header);
+    return isInverted ? tree.path(row).some(label => marked[label]) : marked[this.labelOf(row)];
+  }
+
   sort() {
     const { state, scene, tree } = this.app, sign = state.ascending ? 1 : -1;
     this.listing = scene.listing();
     const { rows, columns } = this.listing, column = columns.find(each => each.key === state.sort) || columns[0];
     const keys = new Float64Array(this.listing.byPath ? tree.size : tree.names.length);
-    const total = columns.find(each => each.key === "total") || column; // breaks ties
-    const doubts = new Uint8Array(keys.length), weights = keys.slice();
+    const tiers = new Uint8Array(keys.length), ties = keys.slice();
     for (const row of rows) {
-      weights[row] = total.value(row) || 0;
-      doubts[row] = column.isDoubtful && column.isDoubtful(row) ? 1 : 0;
-      const value = state.sort === "name" ? this.labelOf(row) : column.value(row); // labels are in name order
-      keys[row] = Number.isNaN(value) ? Infinity : sign * value;
+      // Labels are in name order.
+      const { tier, value, tie } = state.sort === "name" ? { tier: 0, value: this.labelOf(row), tie: 0 }
+        : column.rank(row);
+      tiers[row] = Number.isNaN(value) ? 2 : tier;
+      keys[row] = sign * value || 0;
+      ties[row] = tie;
     }
-    this.sorted = rows.sort((a, b) => doubts[a] - doubts[b] || keys[a] - keys[b] || weights[b] - weights[a] || a - b);
+    this.sorted = rows.sort((a, b) => tiers[a] - tiers[b] || keys[a] - keys[b] || ties[b] - ties[a] || a - b);
     this.lines.clear();
     this.drawHead(state.sort === "name" ? "name" : column.key);
   }
@@ -53,9 +66,10 @@ export class TableView {
   /** @param {string} sortKey */
   drawHead(sortKey) {
     const { app } = this, { columns, byPath } = this.listing, focused = document.activeElement;
-    const heads = [{ key: "name", title: byPath ? "Call path" : "Function", note: "", width: 0 }, ...columns];
-    const cells = heads.map(({ key, title, note, width }) => {
-      const ascending = key === sortKey ? !app.state.ascending : key === "name";
+    const name = { key: "name", title: byPath ? "Call path" : "Function", note: "", width: 0, isLowWorst: true };
+    const heads = [name, ...columns];
+    const cells = heads.map(({ key, title, note, width, isLowWorst }) => {
+      const ascending = key === sortKey ? !app.state.ascending : Boolean(isLowWorst);
       const onclick = () => app.update({ sort: key, ascending });
       const cell = make("th", {}, make("button", { title, onclick, name: key }, title, make("small", {}, note)));
       if (width) cell.style.width = `${width}px`;
@@ -70,7 +84,7 @@ export class TableView {
 
   filter() {
     const { found } = this.app;
-    this.shown = found ? this.sorted.filter(row => found[this.labelOf(row)]) : this.sorted;
+    this.shown = found ? this.sorted.filter(row => this.isFound(row, found.marked)) : this.sorted;
     this.box.scrollTop = 0;
   }
 
@@ -83,8 +97,8 @@ export class TableView {
 
   reveal() {
     const { box } = this, place = this.shown.indexOf(this.current());
-    if (place >= 0) this.draw(clamp(box.scrollTop, (place + 3) * LINE - box.clientHeight, place * LINE));
-    else this.draw();
+    if (place < 0 || this.isClicking) this.draw();
+    else this.draw(clamp(box.scrollTop, (place + 3) * LINE - box.clientHeight, place * LINE));
   }
 
   /** @param {number} row */
@@ -92,6 +106,13 @@ export class TableView {
     const { app } = this;
     if (this.listing.byPath) app.visit(app.frames.find(app.tree.path(row)));
     else app.update({ picked: row, selected: null });
+  }
+
+  /** @param {number} row */
+  onClick(row) {
+    this.isClicking = true;
+    this.choose(row);
+    this.isClicking = false;
   }
 
   /** @param {KeyboardEvent} event */
@@ -104,24 +125,15 @@ export class TableView {
 
   /** @param {number} row */
   line(row) {
-    const { app } = this, { tree, palette } = app, label = this.labelOf(row), name = tree.names[label];
-    const path = this.listing.byPath ? tree.path(row).map(each => tree.names[each]) : [name];
-    const place = path.length > 1 ? `in ${shortForms(path[path.length - 2]).pop()}`
-      : tree.modules[tree.module[label]].replace(/.*\//, "");
+    const { app } = this, { tree } = app, { isInverted } = /** @type {ComparisonHeader} */ (app.source.header);
+    const labels = this.listing.byPath ? tree.path(row) : [row];
+    const [label] = isInverted ? labels : labels.reverse(), path = labels.map(each => tree.names[each]), [name] = path;
+    const callers = path.slice(1, isInverted ? undefined : 2).map(caller => shortForms(caller).pop());
+    const place = callers.length ? `in ${callers.join(" ← ")}` : tree.modules[tree.module[label]].replace(/.*\//, "");
     const text = shortForms(name).find(form => form.length <= LONG_NAME) || name;
-    const line = make("tr", { onclick: () => this.choose(row), ondblclick: () => app.pivot(label, true) },
+    const line = make("tr", { onclick: () => this.onClick(row), ondblclick: () => app.pivot(label, true) },
       figureCell({ text, note: place, hint: path.join("\n") }));
-    for (const column of this.listing.columns) {
-      const figure = column.figure(row), cell = line.appendChild(figureCell(figure));
-      if (figure.share !== undefined) {
-        cell.classList.add("share");
-        cell.style.setProperty("--share", `${figure.share * 100}%`);
-      }
-      if (figure.look) {
-        cell.prepend(make("span", { className: "dot" }));
-        /** @type {HTMLElement} */ (cell.firstChild).style.background = palette.fill(figure.look);
-      }
-    }
+    line.append(...this.listing.columns.map(column => figureCell(column.figure(row), app.palette)));
     return line;
   }
 

@@ -30,7 +30,8 @@ function bindFormulaForm(app, profile) {
     const definition = input.value.trim();
     try {
       const { name } = profile.define(definition, profile.metrics(app.state.formulas));
-      app.update({ formulas: [...app.state.formulas, definition], color: name });
+      app.update({ formulas: [...app.state.formulas.filter(each => each !== definition), definition], color: name });
+      input.value = "";
       showFormulaForm(false);
     } catch (error) {
       if (!(error instanceof FormulaError)) throw error;
@@ -44,8 +45,8 @@ export function bindToolbar(app) {
   byId("top-down").onclick = () => app.invert(false);
   byId("bottom-up").onclick = () => app.invert(true);
   byId("width").onchange = () => app.update({ width: inputById("width").value });
-  byId("color").onchange = () => app.update({ color: inputById("color").value });
-  byId("search").oninput = () => app.update({ search: inputById("search").value });
+  byId("color").onchange = () => app.recolor(inputById("color").value);
+  byId("search").oninput = () => app.update({ search: inputById("search").value, picked: -1 });
   byId("search").onkeydown = event => {
     if (event.key === "Enter") app.nextMatch(event.shiftKey ? -1 : 1);
   };
@@ -53,7 +54,7 @@ export function bindToolbar(app) {
   byId("help-button").onclick = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
   byId("views").hidden = byId("formula-button").hidden = !app.profile;
   byId("threads").hidden = !app.threads;
-  byId("timeline-box").hidden = !app.timeline;
+  byId("timeline-box").hidden = byId("timeline-foot").hidden = !app.timeline;
   if (app.profile) bindFormulaForm(app, app.profile);
 }
 

@@ -235,7 +235,7 @@ struct sm_error *sm_annotation_regroup(struct sm_annotation *annotation, struct 
 		SM_TRY(move_node(&regrouping, &transition->node));
 		SM_TRY(move_node(&regrouping, &transition->from_node));
 	}
-	sm_tree_free(profile->tree);
+	annotation->call_tree = profile->tree;
 	profile->tree = SM_TAKE(regrouping.tree);
 	profile->has_call_paths = false;
 	return NULL;
@@ -337,6 +337,7 @@ void sm_annotation_clear(struct sm_annotation *annotation)
 		sm_vec_clear(&body->blocks);
 	}
 	sm_vec_clear(&annotation->bodies);
+	sm_tree_free(annotation->call_tree);
 	sm_intern_clear(&annotation->body_keys);
 	sm_warnings_clear(&annotation->warnings);
 	sm_arena_clear(&annotation->arena);

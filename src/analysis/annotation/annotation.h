@@ -49,6 +49,7 @@ struct sm_annotation {
 	SM_VEC(struct sm_body) bodies;
 	struct sm_intern body_keys; /* in the order of `bodies` */
 	bool saw_recording;
+	struct sm_tree *call_tree; /* the profile's, once that is regrouped */
 	struct sm_warnings warnings;
 	struct sm_arena arena;
 };

@@ -102,6 +102,23 @@ static struct sm_error *find_factors(struct maker *maker)
 	return NULL;
 }
 
+struct sm_error *sm_running_time_factors(const struct sm_profile *profile, double *factors)
+{
+	enum { MOST_TRIED = 8 };
+	SM_AUTO_FREE double *unused = calloc(profile->events.count + 1, sizeof(*unused));
+	struct sm_overview overview = { 0 };
+	struct maker maker = { profile, &overview, .factors = factors, .cpu_ns = unused };
+
+	SM_TRY_ALLOC(unused);
+	for (; overview.event < SM_MIN(profile->events.count, MOST_TRIED); overview.event++) {
+		SM_TRY(can_lead(profile, overview.event) ? find_factors(&maker) : NULL);
+		if (overview.is_time)
+			return NULL;
+		memset(factors, 0, profile->events.count * sizeof(*factors));
+	}
+	return NULL;
+}
+
 static uint64_t leaf_flags(const struct sm_profile *profile, const struct sm_cell *cell)
 {
 	return cell->node ? sm_profile_frame(profile, sm_tree_frame(profile->tree, cell->node))->flags : 0;

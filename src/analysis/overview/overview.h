@@ -38,5 +38,8 @@ struct sm_time_visitor {
 struct sm_error *sm_overview_new(const struct sm_profile *profile, uint32_t main_event, struct sm_time_visitor visitor,
 				 struct sm_overview **out);
 
+/** Sets, by event, the nanoseconds on a CPU that one stored unit stands for. The other events, or all, stay 0. */
+struct sm_error *sm_running_time_factors(const struct sm_profile *profile, double *factors);
+
 void sm_overview_free(struct sm_overview *overview);
 SM_DEFINE_AUTO(sm_overview)

@@ -58,8 +58,14 @@ static struct sm_error *write_text(const struct sm_diagnosis_report *report, str
 
 struct sm_error *sm_diagnosis_write(const struct sm_diagnosis_report *report, struct sm_output *output)
 {
-	SM_TRY((report->format == SM_DIAGNOSIS_JSON   ? sm_diagnosis_write_json
-		: report->format == SM_DIAGNOSIS_HTML ? sm_diagnosis_write_html
-						      : write_text)(report, &output->buf));
+	struct sm_diagnosis_report table = *report;
+	SM_SCOPED(sm_buf) plain = { 0 };
+
+	table.color = false;
+	if (report->format == SM_DIAGNOSIS_HTML)
+		SM_TRY(write_text(&table, &plain) ?: sm_buf_check(&plain) ?: sm_diagnosis_write_html(report, sm_buf_text(&plain), output));
+	else
+		SM_TRY((report->format == SM_DIAGNOSIS_JSON ? sm_diagnosis_write_json : write_text)(report,
+												    &output->buf));
 	return sm_buf_check(&output->buf);
 }

@@ -33,4 +33,6 @@ void sm_cleared_sentence(const struct sm_diagnosis *diagnosis, const struct sm_s
 void sm_diagnosis_remark(const struct sm_diagnosis_report *report, struct sm_buf *out);
 
 struct sm_error *sm_diagnosis_write_json(const struct sm_diagnosis_report *report, struct sm_buf *out);
-struct sm_error *sm_diagnosis_write_html(const struct sm_diagnosis_report *report, struct sm_buf *out);
+/** @plain is the table, for a reader without scripts. */
+struct sm_error *sm_diagnosis_write_html(const struct sm_diagnosis_report *report, const char *plain,
+					 struct sm_output *output);

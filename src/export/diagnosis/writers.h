@@ -3,6 +3,7 @@
 
 #include "analysis/diagnosis/advice.h"
 #include "base/output.h"
+#include "model/filter.h"
 
 enum sm_diagnosis_format { SM_DIAGNOSIS_TABLE, SM_DIAGNOSIS_MARKDOWN, SM_DIAGNOSIS_JSON, SM_DIAGNOSIS_HTML };
 
@@ -16,6 +17,7 @@ struct sm_diagnosis_report {
 	size_t top; /* 0: all */
 	bool color;
 	unsigned width;
+	const struct sm_filter *filter;
 	const sm_names *command;
 	const char *target; /* the options that attach to what ran already, each after a space; or NULL */
 };

@@ -106,34 +106,54 @@ void sm_cells_change(struct sm_page *page, const struct sm_column *column, const
 		sm_buf_puts(interval, change->is_exact ? "exact" : change->is_partial ? "partial" : "-");
 	else
 		sm_cells_interval(interval, column, change);
-	sm_buf_puts(sm_page_cell(page, style),
-		    change->is_exact && change->change == 0 ? "same" : sm_verdict_name(change->verdict));
+	sm_buf_puts(sm_page_cell(page, style), sm_cells_verdict(change));
 }
 
-void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+/* Writes the names of @rows, which lead from a function to its callers, for as long as they fit. */
+static void put_chain(struct sm_buf *out, const struct sm_view *view, const sm_row_list *rows, size_t width)
 {
-	const char *arrow = view->is_inverted ? " → " : " ← ";
+	for (size_t at = 0, repeats; at < rows->count && !out->failed; at += repeats) {
+		const struct sm_label *label = sm_view_label(view, rows->items[at]);
 
-	for (bool is_first = true; row != SM_ALL && !out->failed; is_first = false) {
-		const char *name = sm_view_label(view, row)->name;
-		sm_row_id parent = SM_ALL;
-		size_t repeats = view->is_tree ? sm_count_repeats(view, row, &parent) : 1;
-		size_t reserve = parent == SM_ALL ? 0 : ARROW_WIDTH + 1, room = width - SM_MIN(width, reserve);
+		for (repeats = 1;
+		     at + repeats < rows->count && sm_view_label(view, rows->items[at + repeats]) == label;)
+			repeats++;
 
-		if (!is_first)
-			sm_buf_puts(out, arrow);
-		if (!is_first && room < SM_MIN(strlen(name), LEAST_CALLER_WIDTH)) {
+		size_t reserve = at + repeats == rows->count ? 0 : ARROW_WIDTH + 1,
+		       room = width - SM_MIN(width, reserve);
+		if (at)
+			sm_buf_puts(out, " ← ");
+		if (at && room < SM_MIN(strlen(label->name), LEAST_CALLER_WIDTH)) {
 			sm_buf_puts(out, "…");
 			return;
 		}
 
 		size_t start = out->size;
-		sm_text_fit_symbol(out, name, room);
+		sm_text_fit_symbol(out, label->name, room);
 		if (repeats > 1)
 			sm_buf_printf(out, SM_REPEAT_MARK, repeats);
 		width -= SM_MIN(width, sm_text_width(sm_buf_text(out) + start) + ARROW_WIDTH);
-		row = parent;
 	}
+}
+
+void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row, size_t width)
+{
+	SM_AUTO_FREE sm_row_list rows = { 0 };
+	SM_AUTO(sm_error) *error = sm_view_path(view, row, &rows);
+
+	for (size_t low = 0, high = rows.count; !view->is_inverted && low + 1 < high; low++) {
+		sm_row_id outer = rows.items[low];
+
+		rows.items[low] = rows.items[--high];
+		rows.items[high] = outer;
+	}
+	out->failed |= !!error;
+	put_chain(out, view, &rows, width);
+}
+
+const char *sm_cells_verdict(const struct sm_change *change)
+{
+	return change->is_exact && change->change == 0 ? "same" : sm_verdict_name(change->verdict);
 }
 
 const char *sm_presence_note(enum sm_presence presence)

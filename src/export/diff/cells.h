@@ -27,3 +27,9 @@ void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row
 
 /** "new", "vanished" or NULL. */
 const char *sm_presence_note(enum sm_presence presence);
+
+/** The name of its verdict, or "same" for an exact count that has not changed. */
+const char *sm_cells_verdict(const struct sm_change *change);
+
+#define SM_NOISE_IS_UNKNOWN \
+	"No verdict on what is sampled or timed: with one run on a side, run-to-run noise is unknown."

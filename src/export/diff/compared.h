@@ -3,6 +3,7 @@
 
 #include "analysis/compare/gate.h"
 #include "base/output.h"
+#include "model/filter.h"
 
 /** How to present a comparison. Zero means the default. Everything is borrowed. */
 struct sm_compared_opts {
@@ -26,7 +27,8 @@ struct sm_compared {
 	const char *titles[2];
 	struct sm_runs *runs; /* runs->profile has the warnings */
 	struct sm_comparison *comparison;
-	uint32_t main_column; /* --sort, else the event that changed most clearly, else the first */
+	uint32_t main_column;		/* --sort, else the event that changed most clearly, else the first */
+	const struct sm_filter *filter; /* that the runs were read through, or NULL */
 	SM_VEC(struct sm_gate) gates;
 	SM_VEC(struct sm_diff_part) parts;
 	struct sm_arena arena;

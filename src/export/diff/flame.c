@@ -11,41 +11,117 @@
 /* The faintest tone of a clear change, which must not pass for neutral. */
 #define LEAST_TONE 0.25
 
+enum { MOST_VERDICTS = 6, PACKED_SAME = SM_LOWER + 1 };
+
 struct picture {
 	struct sm_comparison *comparison;
 	uint32_t color_column, width_column;
 	struct sm_buf title, runs;
+	struct sm_heading_notes notes;
 };
 
 static void picture_clear(struct picture *picture)
 {
 	sm_buf_clear(&picture->title);
 	sm_buf_clear(&picture->runs);
+	sm_heading_notes_clear(&picture->notes);
 }
 
-static struct picture picture_of(const struct sm_compared *diff)
+/* Time on a CPU, unless waiting changed clearly and by more. Failing those, the event that the table leads with. */
+static uint32_t time_column(const struct sm_compared *diff)
 {
-	const unsigned *runs = diff->runs->count;
-	struct picture picture = {
-		.comparison = diff->comparison,
-		.color_column = diff->main_column,
-		.width_column = diff->main_column < diff->comparison->event_columns ? diff->main_column : 0,
-	};
+	struct sm_comparison *comparison = diff->comparison;
+	const struct sm_change *changes = sm_comparison_row(comparison, SM_ALL, SM_TOTAL);
+	uint32_t running = SM_NONE, blocked = SM_NONE;
 
-	sm_buf_printf(&picture.title, "%s → %s", diff->titles[SM_BASE], diff->titles[SM_NEW]);
-	sm_buf_printf(&picture.runs, "%u base run%s against %u new; values are means per run", runs[SM_BASE],
-		      runs[SM_BASE] == 1 ? "" : "s", runs[SM_NEW]);
-	if (diff->comparison->has_elapsed) {
-		struct sm_change elapsed = sm_comparison_elapsed(diff->comparison);
+	for (uint32_t i = (uint32_t)comparison->event_columns; i--;) {
+		const struct sm_event *event = &diff->runs->profile->events.items[comparison->columns.items[i].event];
 
-		for (enum sm_side side = SM_BASE; side <= SM_NEW; side++) {
-			sm_buf_puts(&picture.runs, side == SM_BASE ? " · elapsed " : " → ");
-			sm_text_quantity(&picture.runs, elapsed.mean[side], "ns");
+		if (event->waiting == SM_BLOCKED)
+			blocked = i;
+		else if (!event->waiting && (!strcmp(event->unit, "ns") ||
+					     (strstr(event->name, "cycles") && !strstr(event->name, "stalled"))))
+			running = i;
+	}
+	if (running == SM_NONE || blocked == SM_NONE || changes[blocked].verdict == SM_UNCLEAR)
+		return running == SM_NONE ? diff->main_column : running;
+
+	bool are_alike = !strcmp(comparison->columns.items[running].unit, "ns");
+	return (are_alike ? fabs(changes[blocked].change) > fabs(changes[running].change)
+			  : changes[running].verdict == SM_UNCLEAR)
+		       ? blocked
+		       : running;
+}
+
+static void put_verdict(struct sm_buf *out, const char *name, const struct sm_column *column,
+			const struct sm_change *change)
+{
+	sm_buf_printf(out, "%s%s ", out->size ? " · " : "", name);
+	sm_cells_value(out, column, change->mean[SM_BASE], false, change->is_exact);
+	sm_buf_puts(out, " → ");
+	sm_cells_value(out, column, change->mean[SM_NEW], false, change->is_exact);
+	sm_buf_puts(out, " (");
+	sm_cells_brief(out, column, change);
+	sm_buf_printf(out, ", %s)", sm_cells_verdict(change));
+}
+
+/* Elapsed time, the column that colours the graph, and the others that changed clearly. */
+static struct sm_error *note_verdicts(struct picture *picture)
+{
+	struct sm_comparison *comparison = picture->comparison;
+	const struct sm_column *columns = comparison->columns.items;
+	SM_SCOPED(sm_buf) text = { 0 };
+
+	if (comparison->has_elapsed) {
+		struct sm_change elapsed = sm_comparison_elapsed(comparison);
+
+		put_verdict(&text, "elapsed", sm_comparison_column(comparison, SM_ELAPSED_COLUMN), &elapsed);
+	}
+
+	const struct sm_change *changes = sm_comparison_row(comparison, SM_ALL, SM_TOTAL);
+	put_verdict(&text, columns[picture->color_column].name, &columns[picture->color_column],
+		    &changes[picture->color_column]);
+	for (uint32_t i = 0, named = 0; i < comparison->columns.count && named < MOST_VERDICTS; i++) {
+		if (i != picture->color_column && changes[i].verdict != SM_UNCLEAR) {
+			put_verdict(&text, columns[i].name, &columns[i], &changes[i]);
+			named++;
 		}
 	}
+	return sm_buf_check(&text) ?: sm_warn(&picture->notes.plain, "Whole program: %s", text.data);
+}
+
+static struct sm_error *note_gate(struct picture *picture, const struct sm_gate *gate)
+{
+	static const char *const outcomes[] = { "Passed", "FAILED", "Inconclusive" };
+	SM_SCOPED(sm_buf) change = { 0 };
+
+	sm_cells_brief(&change, sm_comparison_column(picture->comparison, gate->column), &gate->change);
+	return sm_warn(gate->outcome == SM_GATE_FAILED ? &picture->notes.alarms : &picture->notes.plain,
+		       "%s %s: the change is %s.", outcomes[gate->outcome], gate->text, sm_buf_text(&change));
+}
+
+static struct sm_error *compose(const struct sm_compared *diff, struct picture *picture)
+{
+	const struct sm_view_opts *view = &diff->opts->comparison.view;
+	const unsigned *runs = diff->runs->count;
+	uint32_t time = time_column(diff);
+
+	picture->comparison = diff->comparison;
+	picture->color_column = diff->opts->sort ? diff->main_column : time;
+	picture->width_column = picture->color_column < diff->comparison->event_columns ? picture->color_column
+				: time < diff->comparison->event_columns		? time
+											: 0;
+	sm_buf_printf(&picture->title, "%s → %s", diff->titles[SM_BASE], diff->titles[SM_NEW]);
+	sm_buf_printf(&picture->runs, "%u base run%s against %u new; values are means per run", runs[SM_BASE],
+		      runs[SM_BASE] == 1 ? "" : "s", runs[SM_NEW]);
+	SM_TRY(note_verdicts(picture));
 	sm_vec_each (gate, &diff->gates)
-		sm_buf_printf(&picture.runs, " · %s: %s", gate->text, sm_gate_outcome_name(gate->outcome));
-	return picture;
+		SM_TRY(note_gate(picture, gate));
+	if (!sm_runs_show_noise(diff->runs) &&
+	    !sm_comparison_row(diff->comparison, SM_ALL, SM_TOTAL)[picture->color_column].is_exact)
+		SM_TRY(sm_warn(&picture->notes.plain, SM_NOISE_IS_UNKNOWN " So no frame is coloured by it."));
+	SM_TRY(sm_heading_note_filters(diff->filter, view, diff->comparison->view, SM_NONE, &picture->notes));
+	return sm_heading_note_inversion(view, &picture->notes);
 }
 
 static const struct sm_change *changes_of(const struct picture *picture, sm_row_id row)
@@ -82,7 +158,7 @@ static void describe_change(const struct sm_column *column, const struct sm_chan
 		sm_cells_interval(out, column, change);
 		sm_buf_putc(out, ')');
 	}
-	sm_buf_printf(out, ", %s", sm_verdict_name(change->verdict));
+	sm_buf_printf(out, ", %s", sm_cells_verdict(change));
 }
 
 /* A doubling or a halving gets the strongest colour. web/data/comparison.js does the same. */
@@ -129,9 +205,11 @@ static struct sm_look describe(void *context, sm_row_id row, struct sm_buf *out)
 static struct sm_error *write_svg(struct sm_compared *diff, struct sm_output *output)
 {
 	static const char *const ticks[SM_RAMP_STOPS] = { "−50%", "−16%", "unclear", "+19%", "+100%" };
-	SM_SCOPED(picture) picture = picture_of(diff);
-	const struct sm_column *columns = diff->comparison->columns.items, *colored = &columns[picture.color_column];
+	SM_SCOPED(picture) picture = { 0 };
 
+	SM_TRY(compose(diff, &picture));
+
+	const struct sm_column *columns = diff->comparison->columns.items, *colored = &columns[picture.color_column];
 	sm_buf_printf(&picture.runs, " · Width: %s, base + new", columns[picture.width_column].name);
 
 	struct sm_drawing drawing = {
@@ -139,6 +217,7 @@ static struct sm_error *write_svg(struct sm_compared *diff, struct sm_output *ou
 		.warnings = &diff->runs->profile->warnings,
 		.title = sm_buf_text(&picture.title),
 		.subtitle = sm_buf_text(&picture.runs),
+		.notes = &picture.notes,
 		.ramp_title = colored->name,
 		.ramp_ends = { colored->better ? "better" : "lower", colored->better ? "worse" : "higher" },
 		.keys = { { "new", { sm_tone_color(0), SM_MARK_NEW } },
@@ -190,7 +269,8 @@ static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *c
 						     (float)change->high,   (float)shares.low,	  (float)shares.high };
 
 				sm_buf_add(out, numbers, sizeof(numbers));
-				sm_pack_number(&verdicts, change->verdict);
+				sm_pack_number(&verdicts,
+					       change->is_exact && change->change == 0 ? PACKED_SAME : change->verdict);
 			}
 		}
 		sm_pack_number(&presence, sm_comparison_presence(comparison));
@@ -203,13 +283,16 @@ static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *c
 
 static struct sm_error *write_html(struct sm_compared *diff, struct sm_output *output)
 {
-	SM_SCOPED(picture) picture = picture_of(diff);
+	SM_SCOPED(picture) picture = { 0 };
 	SM_SCOPED(sm_packer) packer = { 0 };
 	SM_SCOPED(sm_buf) width = { 0 };
+	SM_SCOPED(sm_buf) filters = { 0 };
 	const struct sm_column *columns = diff->comparison->columns.items;
-	struct sm_page_heading heading = { "comparison", sm_buf_text(&picture.title), sm_buf_text(&picture.runs),
-					   &diff->runs->profile->warnings };
 
+	SM_TRY(compose(diff, &picture));
+
+	struct sm_page_heading heading = { "comparison", sm_buf_text(&picture.title), sm_buf_text(&picture.runs),
+					   &diff->runs->profile->warnings, &picture.notes };
 	SM_TRY(sm_packer_begin(&packer, &heading, diff->comparison->view, columns[picture.width_column].event));
 	sm_buf_printf(&width, "%s, base + new", columns[picture.width_column].name);
 	sm_json_begin_object(&packer.json, "start");
@@ -217,6 +300,10 @@ static struct sm_error *write_html(struct sm_compared *diff, struct sm_output *o
 	sm_json_string(&packer.json, "color", columns[picture.color_column].name);
 	sm_json_end_object(&packer.json);
 	sm_json_bool(&packer.json, "isTree", diff->comparison->view->is_tree);
+	sm_json_bool(&packer.json, "isInverted", diff->comparison->view->is_inverted);
+	sm_json_bool(&packer.json, "showsNoise", sm_runs_show_noise(diff->runs));
+	sm_heading_filters(diff->filter, &diff->opts->comparison.view, &filters);
+	sm_json_string(&packer.json, "filters", sm_buf_text(&filters));
 	pack_columns(&packer.json, diff->comparison);
 	SM_TRY(pack_changes(&packer.columns, diff->comparison));
 	return sm_packer_write(&packer, output);

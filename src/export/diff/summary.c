@@ -224,9 +224,7 @@ static void write_conclusion(struct summary *summary)
 	if (!any_changed && all_exact)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No counter changed.");
 	else if (!any_changed && !sm_runs_show_noise(diff->runs))
-		sm_page_sentence(
-			&summary->page, SM_PLAIN,
-			"No verdict on what is sampled or timed: with one run on a side, run-to-run noise is unknown.");
+		sm_page_sentence(&summary->page, SM_PLAIN, SM_NOISE_IS_UNKNOWN);
 	else if (!any_changed)
 		sm_page_sentence(&summary->page, SM_PLAIN, "No clear change.");
 	for (uint32_t i = 0; i < summary->program.count; i++)

@@ -196,19 +196,20 @@ static unsigned add_legend(const struct sm_drawing *drawing, unsigned top, struc
 }
 
 /* Breaks lines at spaces. Returns the top of the free space below. */
-static unsigned add_warning(const char *warning, unsigned top, struct sm_buf *out)
+static unsigned add_paragraph(const char *lead, const char *text, const char *attributes, unsigned top,
+			      struct sm_buf *out)
 {
 	SM_SCOPED(sm_buf) line = { 0 };
 
-	sm_buf_puts(&line, "Warning:");
-	while (*warning) {
-		size_t length = strcspn(warning, " \n");
+	sm_buf_puts(&line, lead);
+	while (*text) {
+		size_t length = strcspn(text, " \n");
 
-		sm_buf_printf(&line, "%s%.*s", line.size ? " " : "", (int)length, warning);
-		warning += length + strspn(warning + length, " \n");
-		if (!*warning || line.size + 1 + strcspn(warning, " \n") > LINE_COLUMNS) {
+		sm_buf_printf(&line, "%s%.*s", line.size ? " " : "", (int)length, text);
+		text += length + strspn(text + length, " \n");
+		if (!*text || line.size + 1 + strcspn(text, " \n") > LINE_COLUMNS) {
 			top += LINE;
-			add_text(out, MARGIN, top, " class=\"warning\"", sm_buf_text(&line), LINE_COLUMNS);
+			add_text(out, MARGIN, top, attributes, sm_buf_text(&line), LINE_COLUMNS);
 			sm_buf_truncate(&line, 0);
 		}
 	}
@@ -222,8 +223,12 @@ static unsigned add_heading(const struct sm_drawing *drawing, struct sm_buf *out
 
 	add_text(out, MARGIN, MARGIN + 13, " class=\"title\"", drawing->title, LINE_COLUMNS * 11 / 15);
 	add_text(out, MARGIN, top, " class=\"note\"", drawing->subtitle, LINE_COLUMNS);
+	sm_vec_each (alarm, &drawing->notes->alarms.texts)
+		top = add_paragraph("", *alarm, " class=\"warning\" font-weight=\"bold\"", top, out);
+	sm_vec_each (note, &drawing->notes->plain.texts)
+		top = add_paragraph("", *note, "", top, out);
 	sm_vec_each (warning, &drawing->warnings->texts)
-		top = add_warning(*warning, top, out);
+		top = add_paragraph("Warning:", *warning, " class=\"warning\"", top, out);
 	return add_legend(drawing, top, out);
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/view.h"
 #include "base/output.h"
 #include "export/flame/colors.h"
+#include "export/flame/heading.h"
 
 enum sm_mark { SM_MARK_NONE, SM_MARK_FEW, SM_MARK_SMEARED, SM_MARK_NEW, SM_MARK_VANISHED };
 
@@ -23,6 +24,7 @@ struct sm_drawing {
 	const struct sm_view *view;
 	const struct sm_warnings *warnings;
 	const char *title, *subtitle;
+	const struct sm_heading_notes *notes;
 	const char *ramp_title; /* NULL: no ramp */
 	const char *ramp_ends[2], *ramp_ticks[SM_RAMP_STOPS];
 	struct sm_legend_key keys[8];

@@ -14,7 +14,8 @@ static size_t package_length(const char *name)
 	return sm_starts_with(name + length, "::") || name[length] == '/' || name[length] == '.' ? length : 0;
 }
 
-static struct sm_error *intern_family(struct sm_intern *all, const struct sm_label *label, uint32_t *id)
+static struct sm_error *intern_family(struct sm_intern *all, const struct sm_label *label, bool knows_modules,
+				      uint32_t *id)
 {
 	const char *name = basename(label->module);
 	bool is_java_signature = label->name[0] == 'L' && label->name[strspn(label->name, WORD)] == '/';
@@ -23,6 +24,8 @@ static struct sm_error *intern_family(struct sm_intern *all, const struct sm_lab
 
 	if ((label->flags & SM_FRAME_KERNEL) || sm_ends_with(label->name, "_[k]"))
 		name = "kernel";
+	else if (knows_modules && !*name && !is_jit)
+		name = label->flags & SM_FRAME_WAIT ? "waiting" : "";
 	else if ((is_jit || !*name) && package_length(symbol))
 		return sm_intern(all, symbol, package_length(symbol), id);
 	else if (is_jit)
@@ -57,8 +60,10 @@ struct sm_error *sm_families_find(const struct sm_view *view, uint32_t event, st
 	families->of_label = malloc(count + 1);
 	SM_TRY_ALLOC(ids && weights && places && families->of_label);
 	memset(places, SM_FAMILY_OTHER, count + 1);
+	sm_vec_each (label, &view->labels)
+		families->are_modules |= *label->module && !(label->flags & SM_FRAME_KERNEL);
 	for (size_t i = 0; i < count; i++)
-		SM_TRY(intern_family(&families->all, &view->labels.items[i], &ids[i]));
+		SM_TRY(intern_family(&families->all, &view->labels.items[i], families->are_modules, &ids[i]));
 	/* By area in the picture, so a callee counts for each of its frames. */
 	for (sm_row_id row = 1; row < view->rows.count; row++)
 		if (!(sm_view_label(view, row)->flags & SM_FRAME_THREAD))

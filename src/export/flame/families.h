@@ -9,6 +9,7 @@ enum { SM_FAMILY_OTHER = 7, SM_FAMILY_NONE };
 struct sm_families {
 	const char *names[SM_FAMILY_NONE]; /* "" where unused */
 	uint8_t *of_label;
+	bool are_modules; /* else the input has none, and they go by names */
 	struct sm_intern all;
 };
 

@@ -46,31 +46,43 @@ static void pack_spelling(struct sm_json *json, struct sm_matcher *matcher, cons
 	sm_json_end_array(json);
 }
 
-/* Each event's stored name, its plain one with and without a modifier, and the names in the metrics. */
+static struct sm_error *pack_aliases(struct sm_json *json, struct sm_matcher *matcher, const char *aliases,
+				     uint32_t *events)
+{
+	static const char *const forms[][2] = { { "", "" },	 { "", ":u" },	   { "", ":k" },
+						{ "cpu/", "/" }, { "cpu/", "/u" }, { "cpu/", "/k" } };
+	SM_SCOPED(sm_buf) name = { 0 };
+
+	for (size_t length; *aliases; aliases += length + !!aliases[length]) {
+		length = strcspn(aliases, ";");
+		for (size_t i = 0; i < SM_COUNT(forms); i++) {
+			sm_buf_truncate(&name, 0);
+			sm_buf_printf(&name, "%s%.*s%s", forms[i][0], (int)length, aliases, forms[i][1]);
+			pack_spelling(json, matcher, sm_buf_text(&name), events);
+		}
+	}
+	return sm_buf_check(&name);
+}
+
+/* Each event's stored name, its other names with and without a modifier, and the names in the metrics. */
 static struct sm_error *pack_spellings(struct sm_json *json, const struct sm_profile *profile,
 				       const struct sm_metrics *metrics)
 {
-	static const char *const modifiers[] = { "", ":u", ":k" };
 	SM_SCOPED(sm_matcher) matcher = sm_matcher_of(profile, metrics->catalog);
-	SM_SCOPED(sm_buf) name = { 0 };
 	SM_AUTO_FREE uint32_t *events = calloc(profile->events.count + 1, sizeof(*events));
 
 	SM_TRY_ALLOC(events);
 	sm_json_begin_array(json, "spellings");
 	sm_vec_each (event, &profile->events)
 		pack_spelling(json, &matcher, event->name, events);
-	sm_vec_each (spelling, &matcher.spellings) {
-		for (size_t i = 0; i < SM_COUNT(modifiers); i++) {
-			sm_buf_truncate(&name, 0);
-			sm_buf_printf(&name, "%s%s", spelling->base, modifiers[i]);
-			pack_spelling(json, &matcher, sm_buf_text(&name), events);
-		}
-	}
+	pack_spelling(json, &matcher, SM_PERFS_OFF_CPU_NAME, events);
+	sm_vec_each (spelling, &matcher.spellings)
+		SM_TRY(pack_aliases(json, &matcher, sm_spelling_aliases(spelling->base), events));
 	sm_vec_each (metric, &metrics->list)
 		for (size_t i = 0; i < metric->input_count; i++)
 			pack_spelling(json, &matcher, metric->inputs[i].name, events);
 	sm_json_end_array(json);
-	return sm_buf_check(&name);
+	return NULL;
 }
 
 static void pack_if_known(struct sm_json *json, const char *name, double value)

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "export/flame/drawing.h"
 #include "export/flame/families.h"
 
 /* Higher levels take several times as long for a few percent. */
@@ -16,6 +17,12 @@ void sm_pack_number(struct sm_buf *column, uint64_t value)
 		bytes[count++] = (uint8_t)(value | 0x80);
 	bytes[count++] = (uint8_t)value;
 	sm_buf_add(column, bytes, count);
+}
+
+void sm_pack_text(struct sm_buf *column, const char *text)
+{
+	sm_pack_number(column, strlen(text));
+	sm_buf_puts(column, text);
 }
 
 void sm_pack_metric_info(struct sm_json *json, const struct sm_metric *metric)
@@ -62,6 +69,7 @@ static struct sm_error *pack_families(struct sm_packer *packer, const struct sm_
 
 	SM_TRY(sm_families_find(view, event, &families));
 	sm_buf_add(&packer->columns, families.of_label, view->labels.count);
+	sm_json_bool(&packer->json, "groupsAreModules", families.are_modules);
 	sm_json_begin_array(&packer->json, "groups");
 	for (size_t i = 0; i < SM_COUNT(families.names); i++)
 		sm_json_string(&packer->json, NULL, families.names[i]);
@@ -80,6 +88,8 @@ struct sm_error *sm_packer_begin(struct sm_packer *packer, const struct sm_page_
 	sm_json_string(json, "title", heading->title);
 	sm_json_string(json, "origin", heading->origin);
 	sm_json_strings(json, "warnings", &heading->warnings->texts);
+	sm_json_strings(json, "notes", &heading->notes->plain.texts);
+	sm_json_strings(json, "alarms", &heading->notes->alarms.texts);
 	sm_json_unsigned(json, "labels", view->labels.count);
 	sm_json_unsigned(json, "nodes", view->rows.count);
 
@@ -128,6 +138,11 @@ struct sm_error *sm_packer_write(struct sm_packer *packer, struct sm_output *out
 	SM_AUTO_FREE uint8_t *packed = malloc(size);
 	SM_TRY_ALLOC(packed && compress2(packed, &size, (uint8_t *)whole.data, whole.size, DEFLATE_LEVEL) == Z_OK);
 	sm_buf_puts(&output->buf, sm_page_template);
+	if (packer->plain.size) {
+		sm_buf_puts(&output->buf, "<noscript><pre>");
+		sm_xml_text(&output->buf, packer->plain.data);
+		sm_buf_puts(&output->buf, "</pre></noscript>\n");
+	}
 	sm_buf_puts(&output->buf, "<script id=\"data\" type=\"application/octet-stream\">");
 	add_base64(&output->buf, packed, size);
 	sm_buf_puts(&output->buf, "</script>\n</body>\n</html>\n");
@@ -138,4 +153,5 @@ void sm_packer_clear(struct sm_packer *packer)
 {
 	sm_buf_clear(&packer->header);
 	sm_buf_clear(&packer->columns);
+	sm_buf_clear(&packer->plain);
 }

@@ -9,6 +9,7 @@
 #include "analysis/view.h"
 #include "base/json.h"
 #include "base/output.h"
+#include "export/flame/heading.h"
 
 extern const char sm_page_template[];
 
@@ -16,11 +17,13 @@ extern const char sm_page_template[];
 struct sm_packer {
 	struct sm_json json; /* inside the header's object */
 	struct sm_buf header, columns;
+	struct sm_buf plain; /* optional: printable text for a reader without scripts */
 };
 
 struct sm_page_heading {
 	const char *kind, *title, *origin;
 	const struct sm_warnings *warnings;
+	const struct sm_heading_notes *notes;
 };
 
 /** Packs what every page has: the heading and the tree. @event decides which families of code get a colour. */
@@ -29,6 +32,9 @@ struct sm_error *sm_packer_begin(struct sm_packer *packer, const struct sm_page_
 
 /** Appends a number in 7-bit groups, the lowest first. */
 void sm_pack_number(struct sm_buf *column, uint64_t value);
+
+/** Appends @text to the columns, after its size. */
+void sm_pack_text(struct sm_buf *column, const char *text);
 
 /** Writes the members of a MetricInfo into the header. */
 void sm_pack_metric_info(struct sm_json *json, const struct sm_metric *metric);

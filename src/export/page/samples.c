@@ -35,7 +35,29 @@ static int compare_tasks(const void *left, const void *right, void *profile)
 	const struct sm_task *b = sm_profile_task(profile, *(const uint32_t *)right);
 
 	return SM_COMPARE(a->tid, b->tid)
-		       ?: strcmp(sm_profile_string(profile, a->name), sm_profile_string(profile, b->name));
+		       ?: strcmp(sm_profile_string(profile, a->name), sm_profile_string(profile, b->name))
+		       ?: SM_COMPARE(a->pid, b->pid);
+}
+
+/* A thread's waiting counts that which the view's filters dropped too, as its error is judged against all of it. */
+static struct sm_error *pack_waited(const struct sample_packer *state, struct sm_json *json)
+{
+	const struct sm_profile *profile = state->view->profile;
+	uint32_t event = sm_profile_find_event(profile, SM_OFF_CPU_NAME);
+	SM_AUTO_FREE uint64_t *waited = calloc(state->task_count + 1, sizeof(*waited));
+
+	SM_TRY_ALLOC(waited);
+	for (size_t i = 0; event != SM_NONE && i < profile->cells.count; i++) {
+		const struct sm_cell *cell = &profile->cells.items[i];
+
+		if (cell->event == event && state->task_places[cell->task] != SM_NONE)
+			waited[state->task_places[cell->task]] += cell->value;
+	}
+	sm_json_begin_array(json, "taskWaits");
+	for (uint32_t task = 0; task < state->task_count; task++)
+		sm_json_unsigned(json, NULL, waited[task]);
+	sm_json_end_array(json);
+	return NULL;
 }
 
 /* Lists the threads that have cells, in an order that does not depend on how the input was read. */
@@ -62,6 +84,7 @@ static struct sm_error *pack_tasks(struct sample_packer *state, struct sm_json *
 			sm_json_begin_object(json, NULL);
 			sm_json_string(json, "name", sm_profile_string(profile, task->name));
 			sm_json_signed(json, "tid", task->tid);
+			sm_json_signed(json, "pid", task->pid);
 			sm_json_end_object(json);
 			state->task_count++;
 		}
@@ -91,7 +114,7 @@ static int compare_cells(const void *left, const void *right)
 {
 	const struct sm_cell *a = left, *b = right;
 
-	return SM_COMPARE(a->event, b->event) ?: SM_COMPARE(a->task, b->task) ?: SM_COMPARE(a->slice, b->slice);
+	return SM_COMPARE(a->event, b->event) ?: SM_COMPARE(a->slice, b->slice) ?: SM_COMPARE(a->task, b->task);
 }
 
 /* Collects a row's own cells, and notes which of the view's leaves belong to the row. */
@@ -120,10 +143,12 @@ static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
 	return NULL;
 }
 
-/* Merges cells with one key, and returns how many are left. */
+/* Merges cells with one key, and returns how many are left. A slice is stored less that of the event's previous cell.
+ */
 static size_t pack_gathered(struct sample_packer *state)
 {
 	const struct page_cell *cells = state->cells.items;
+	struct sm_cell previous = { 0 };
 	size_t count = 0;
 
 	for (size_t at = 0; at < state->cells.count; count++) {
@@ -135,8 +160,10 @@ static size_t pack_gathered(struct sample_packer *state)
 			sum.value += cells[at].cell.value;
 			missing += cells[at].missing;
 		}
-		pack_fields(state, (uint64_t[]){ sum.event, sum.task, sum.slice, sum.samples, sum.value, missing },
-			    FIELDS);
+
+		uint32_t step = sum.slice - (sum.event == previous.event ? previous.slice : 0);
+		pack_fields(state, (uint64_t[]){ sum.event, sum.task, step, sum.samples, sum.value, missing }, FIELDS);
+		previous = sum;
 	}
 	return count;
 }
@@ -193,20 +220,47 @@ static struct sm_error *pack_task_transitions(const struct sample_packer *state,
 	return NULL;
 }
 
-struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view)
+/* Each row of data, with the row of @calls that touched it. The other rows of the two views are the same, in order. */
+static struct sm_error *pack_data(struct sample_packer *state, const struct sm_view *calls, struct sm_packer *packer)
+{
+	const struct sm_view *view = state->view;
+	SM_AUTO_FREE sm_row_id *twins = calloc(view ? view->rows.count : 1, sizeof(*twins));
+	sm_row_id next = 1;
+
+	SM_TRY_ALLOC(twins);
+	sm_json_begin_array(&packer->json, "data");
+	for (sm_row_id row = 1; view && row < view->rows.count; row++) {
+		const struct sm_label *label = sm_view_label(view, row);
+		bool is_data = label->flags & SM_FRAME_DATA;
+		bool has_twin =
+			!is_data && next < calls->rows.count && !strcmp(label->name, sm_view_label(calls, next)->name);
+
+		twins[row] = has_twin ? next++ : twins[view->rows.items[row].parent];
+		if (!is_data)
+			continue;
+		SM_TRY(gather_cells(state, row));
+		sm_json_begin_array(&packer->json, NULL);
+		sm_json_string(&packer->json, NULL, label->name);
+		sm_json_unsigned(&packer->json, NULL, twins[row]);
+		sm_json_end_array(&packer->json);
+		sm_pack_number(&packer->columns, pack_gathered(state));
+	}
+	sm_json_end_array(&packer->json);
+	return move_fields(state, &packer->columns);
+}
+
+struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view, const struct sm_view *with_data)
 {
 	SM_SCOPED(sample_packer) state = { .view = view };
-	size_t cells = 0, transitions = 0;
+	size_t transitions = 0;
 
 	SM_TRY(sm_coverage_init(&state.coverage, view->profile, SM_POOL_BY_THREAD_NAME));
 	SM_TRY(pack_tasks(&state, &packer->json));
+	SM_TRY(pack_waited(&state, &packer->json));
 	SM_TRY(pack_task_transitions(&state, &packer->json));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
 		SM_TRY(gather_cells(&state, row));
-
-		size_t count = pack_gathered(&state);
-		sm_pack_number(&packer->columns, count);
-		cells += count;
+		sm_pack_number(&packer->columns, pack_gathered(&state));
 	}
 	SM_TRY(move_fields(&state, &packer->columns));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
@@ -215,7 +269,8 @@ struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view 
 		sm_pack_number(&packer->columns, count);
 		transitions += count;
 	}
-	sm_json_unsigned(&packer->json, "cells", cells);
 	sm_json_unsigned(&packer->json, "transitions", transitions);
-	return move_fields(&state, &packer->columns);
+	SM_TRY(move_fields(&state, &packer->columns));
+	state.view = with_data;
+	return pack_data(&state, view, packer);
 }

@@ -3,4 +3,5 @@
 
 #include "export/page/packer.h"
 
-struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view);
+/** @with_data is NULL, or the same view with the data that memory samples touched as its last frames. */
+struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view *view, const struct sm_view *with_data);

@@ -83,6 +83,8 @@ struct sm_error *sm_build_tree(struct sm_session *session)
 	SM_TRY(sm_preload(session));
 	for (size_t i = 0; i < count; i++)
 		SM_TRY(sm_tree_sink_init(&build.sinks[i], session->stream, opts));
+	if (session->trace) /* its samples are sums already, over the widest slices */
+		build.sinks->tally.timed_samples = UINT64_MAX / 2 + 1;
 	if (sm_session_has_switches(session) && !session->trace)
 		SM_TRY(sm_switches_build(session, build.sinks));
 	else if (in_order)

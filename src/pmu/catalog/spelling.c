@@ -78,6 +78,14 @@ static const struct field {
 } x86_fields[] = { { "event", 0, 8 }, { "umask", 8, 8 },  { "edge", 18, 1 },  { "any", 21, 1 },
 		   { "inv", 23, 1 },  { "cmask", 24, 8 }, { "config", 0, 64 } };
 
+const char *sm_spelling_aliases(const char *base)
+{
+	for (size_t i = 0; i < SM_COUNT(generic_events); i++)
+		if (sm_groups_contain(generic_events[i].names, base))
+			return generic_events[i].names;
+	return base;
+}
+
 bool sm_is_core_pmu(const char *name)
 {
 	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || sm_starts_with(name, "cpu_") ||

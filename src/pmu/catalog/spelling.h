@@ -29,6 +29,9 @@ struct sm_error *sm_spelling_of_event(struct sm_catalog *catalog, const struct s
 /** Whether @stored counts what @wanted asks for. A PMU or mode that @wanted leaves open can be any. */
 bool sm_spelling_matches(const struct sm_spelling *wanted, const struct sm_spelling *stored);
 
+/** All names of the generic event whose usual name is @base, separated by ";"; else @base. */
+const char *sm_spelling_aliases(const char *base);
+
 bool sm_is_core_pmu(const char *name);
 
 /** Whether @instance, such as "uncore_imc_2", is one of the PMUs that @name, such as "imc", stands for. */

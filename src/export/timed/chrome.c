@@ -1,17 +1,15 @@
 /* Chrome's trace events, for Perfetto and chrome://tracing. */
-#include "export/report.h"
-
 #include "analysis/pattern.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "base/number.h"
+#include "export/flame/heading.h"
+#include "export/timed/spans.h"
 
 struct trace {
 	const struct sm_report *report;
 	struct sm_output *output;
 	struct sm_json json;
 	const struct sm_event *counter; /* the axis */
-	struct sm_buf number;
 	struct sm_hiding hiding;
 	/* Of the current process: */
 	struct sm_map kept_threads;
@@ -21,7 +19,6 @@ struct trace {
 
 static void trace_clear(struct trace *trace)
 {
-	sm_buf_clear(&trace->number);
 	sm_hiding_clear(&trace->hiding);
 	sm_map_clear(&trace->kept_threads);
 }
@@ -34,12 +31,10 @@ static bool is_wall_time(const struct sm_event *event)
 /* The format's only unit is the microsecond, so one count is drawn as one nanosecond. */
 static void put_position(struct trace *trace, const char *key, uint64_t value)
 {
-	sm_buf_truncate(&trace->number, 0);
-	sm_number_fixed(&trace->number, value, 3);
-	sm_json_raw(&trace->json, key, sm_buf_text(&trace->number));
+	sm_json_fixed(&trace->json, key, value, 3);
 }
 
-static void begin_event(struct trace *trace, const char *phase, const char *name, uint32_t thread)
+static void begin_event(struct trace *trace, const char *phase, const char *name, uint64_t thread)
 {
 	sm_json_begin_line(&trace->json);
 	sm_json_string(&trace->json, "ph", phase);
@@ -48,7 +43,7 @@ static void begin_event(struct trace *trace, const char *phase, const char *name
 	sm_json_unsigned(&trace->json, "tid", thread);
 }
 
-static void put_name(struct trace *trace, const char *what, uint32_t thread, const char *name)
+static void put_name(struct trace *trace, const char *what, uint64_t thread, const char *name)
 {
 	begin_event(trace, "M", what, thread);
 	sm_json_begin_object(&trace->json, "args");
@@ -125,20 +120,71 @@ static const struct sm_event *choose_axis(const struct sm_report *report)
 	return &events[report->main_event];
 }
 
-static struct sm_error *write_chrome(struct sm_report *report, struct sm_output *output)
+static struct sm_error *put_intervals(struct trace *trace)
 {
-	const struct sm_view_opts *view = &report->opts->view;
+	const struct sm_report_opts *opts = trace->report->opts;
 
-	if (strcmp(report->profile->format, "selfprofile") != 0)
-		return sm_error_new(SM_ERROR_USAGE, "a Chrome trace needs the intervals of .mm_profdata files, which "
-						    "samples lack; try --format speedscope or html");
-	if (view->focus.count || view->ignore.count)
+	if (opts->view.focus.count || opts->view.ignore.count)
 		return sm_error_new(SM_ERROR_USAGE,
 				    "a Chrome trace holds whole threads; leave out --focus and --ignore");
+	SM_TRY(sm_hiding_make(trace->report->profile, &opts->view, &trace->hiding));
+	return opts->walk_timeline(
+		opts->timeline_source,
+		&(struct sm_timeline_visitor){ trace->counter->name, put_process, put_interval, trace });
+}
 
-	SM_SCOPED(trace) trace = { report, output, { .out = &output->buf }, choose_axis(report) };
-	struct sm_timeline_visitor visitor = { trace.counter->name, put_process, put_interval, &trace };
-	SM_TRY(sm_hiding_make(report->profile, view, &trace.hiding));
+static void put_span(struct trace *trace, const struct sm_tracks *tracks, const struct sm_call_span *span)
+{
+	const struct sm_track *track = &tracks->list.items[span->track];
+	const struct sm_track_stack *stack = sm_intern_get(&track->stacks, span->stack);
+	const struct sm_track_frame *frame = sm_intern_get(&tracks->frames, stack->frame);
+
+	trace->pid = track->pid;
+	begin_event(trace, "X", sm_tracks_string(tracks, frame->name), sm_track_id(trace->report, track));
+	sm_json_string(&trace->json, "cat",
+		       frame->flags & SM_FRAME_WAIT	? "waiting"
+		       : frame->flags & SM_FRAME_KERNEL ? "kernel"
+							: "user");
+	put_position(trace, "ts", span->start);
+	put_position(trace, "dur", span->end - span->start);
+	sm_json_begin_object(&trace->json, "args");
+	sm_json_unsigned(&trace->json, "samples", span->samples);
+	sm_json_unsigned(&trace->json, trace->report->profile->events.items[track->event].name, span->weight);
+	sm_json_end_object(&trace->json);
+	sm_json_end_object(&trace->json);
+}
+
+static struct sm_error *put_samples(struct trace *trace)
+{
+	SM_SCOPED(sm_tracks) tracks = { 0 };
+	SM_AUTO_FREE sm_call_spans spans = { 0 };
+	SM_SCOPED(sm_buf) name = { 0 };
+
+	SM_TRY(sm_tracks_read(trace->report, "a Chrome trace", &tracks));
+	SM_TRY(sm_call_spans_make(&tracks, trace->report->profile, &spans));
+	sm_vec_each (track, &tracks.list) {
+		trace->pid = track->pid;
+		if (track == tracks.list.items || track[-1].pid != track->pid)
+			put_name(trace, "process_name", 0, sm_tracks_string(&tracks, track->name));
+		sm_buf_truncate(&name, 0);
+		sm_track_name(&tracks, trace->report, track, &name);
+		put_name(trace, "thread_name", sm_track_id(trace->report, track), sm_buf_text(&name));
+	}
+	sm_vec_each (span, &spans) {
+		put_span(trace, &tracks, span);
+		SM_TRY(sm_output_drain(trace->output));
+	}
+	return sm_buf_check(&name);
+}
+
+static struct sm_error *write_chrome(struct sm_report *report, struct sm_output *output)
+{
+	bool has_intervals = !strcmp(report->profile->format ?: "", "selfprofile");
+	SM_SCOPED(trace) trace = { report,
+				   output,
+				   { .out = &output->buf },
+				   has_intervals ? choose_axis(report) : sm_heading_event(report, report->main_event) };
+
 	sm_json_begin_object(&trace.json, NULL);
 	sm_json_string(&trace.json, "displayTimeUnit", "ns");
 	sm_json_begin_object(&trace.json, "otherData");
@@ -146,10 +192,10 @@ static struct sm_error *write_chrome(struct sm_report *report, struct sm_output 
 	sm_json_string(&trace.json, "unit", trace.counter->unit);
 	sm_json_end_object(&trace.json);
 	sm_json_begin_array(&trace.json, "traceEvents");
-	SM_TRY(report->opts->walk_timeline(report->opts->timeline_source, &visitor));
+	SM_TRY(has_intervals ? put_intervals(&trace) : put_samples(&trace));
 	sm_json_end_array(&trace.json);
 	sm_json_end_document(&trace.json);
-	return sm_buf_check(&trace.number);
+	return NULL;
 }
 
 const struct sm_writer sm_writer_chrome = {
