@@ -1,4 +1,4 @@
-"""The interactive page at 500,000 nodes, in headless Chromium with no GPU."""
+"""The interactive page at 500,000 nodes, and of a recording of 30 seconds, in headless Chromium with no GPU."""
 
 import importlib
 import random
@@ -15,7 +15,7 @@ FUNCTIONS = 30_000
 
 # Each step is timed from the user's action until layout is done and the canvas's pixels can be read back.
 STEPS = """
-const app = window.stackmeter, search = document.getElementById("search"), times = { zoom: [], search: [] };
+const app = window.stackmeter, search = document.getElementById("search"), times = {};
 const done = arguments[0], pause = () => new Promise(resolve => setTimeout(resolve, 60));
 async function timed(kind, action) {
   await pause();
@@ -23,7 +23,7 @@ async function timed(kind, action) {
   action();
   document.body.offsetHeight;
   app.flame.canvas.getContext("2d").getImageData(0, 0, 1, 1);
-  times[kind].push(performance.now() - start);
+  (times[kind] ||= []).push(performance.now() - start);
 }
 (async () => {
   for (let frame = app.frames.root, i = 0; i < 10; i++) {
@@ -34,6 +34,18 @@ async function timed(kind, action) {
   for (const text of ["p", "pa", "parse", "scan_1", "store::.*7$", "e", "Table<", "nothing", "^net", "42"]) {
     search.value = text;
     await timed("search", () => search.dispatchEvent(new Event("input")));
+  }
+  search.value = "";
+  search.dispatchEvent(new Event("input"));
+  const [first, end] = app.profile.clock.whole, { tracks } = app.timeline, { colors, widths } = app.scene;
+  for (let i = 0; app.profile.header.events.some(event => event.waiting) && i < 8; i++) {
+    const range = [first + Math.floor((end - first) * i / 20), end - Math.floor((end - first) * (i + 1) / 20)];
+    await timed("range of time", () => app.update({ time: range }));
+    await timed("timeline zoom", () => app.update({ window: range }));
+    await timed("thread", () => app.update({ tasks: tracks[i % tracks.length].tasks, time: null }));
+    await timed("thread", () => app.update({ tasks: null }));
+    await timed("colour", () => app.recolor(colors[(i + 1) % colors.length]));
+    await timed("width", () => app.update({ width: widths[(i + 1) % widths.length] }));
   }
   done(times);
 })();
@@ -65,23 +77,36 @@ def within(work: str, value: float, limit: float, unit: str) -> Row:
     return Row(work, f"{value:.3g} {unit}", "", "", f"{limit:g} {unit}", value <= limit)
 
 
-def rows() -> Iterator[Row]:
+def record_half_a_minute(path: Path) -> None:
+    """Two compilers at work, with the default events."""
+    source = DATA / "page.cc"
+    source.write_text("#include <regex>\nbool fits(const char *text) { return regex_match(text, std::regex(text)); }\n")
+    loop = f"while :; do g++ -O2 -c {source} -o /dev/null; done"
+    subprocess.run([STACKMETER, "record", "-o", path, "timeout", "30", "sh", "-c", f"({loop}) & {loop}"],
+                   stderr=subprocess.DEVNULL)
+
+
+def measure(name: str, source: Path, least_nodes: int) -> Iterator[Row]:
     sys.path.append(str(ROOT / "tests" / "cli"))
     driver = importlib.import_module("browser")
     page = DATA / "page.html"
-    subprocess.run([STACKMETER, "report", cached("page.txt", write_samples), "-o", page], check=True,
-                   stderr=subprocess.DEVNULL)
-    yield within("page of 500,000 nodes: size", page.stat().st_size / 1e6, 10, "MB")
+    subprocess.run([STACKMETER, "report", source, "-o", page], check=True, stderr=subprocess.DEVNULL)
+    yield within(f"page of {name}: size", page.stat().st_size / 1e6, 10, "MB")
     # With no animation, a zoom's one step draws its whole result.
     with driver.chromium("--force-prefers-reduced-motion") as browser:
         loads = []
         for _ in range(3):
             driver.visit(browser, page)
             loads.append(browser.execute_script("return performance.getEntriesByName('drawn')[0].startTime") / 1000)
-        if browser.execute_script("return stackmeter.tree.size") < NODES:
+        if browser.execute_script("return stackmeter.tree.size") < least_nodes:
             raise RuntimeError("the page lost nodes")
         times = browser.execute_async_script(STEPS)
-    yield within("page: first drawn", statistics.median(loads), 2, "s")
-    for kind in ("zoom", "search"):
-        yield within(f"page: {kind}, median", statistics.median(times[kind]), 50, "ms")
-        yield within(f"page: {kind}, slowest of {len(times[kind])}", max(times[kind]), 50, "ms")
+    yield within("  first drawn", statistics.median(loads), 2, "s")
+    for kind, taken in times.items():
+        yield within(f"  {kind}, median", statistics.median(taken), 50, "ms")
+        yield within(f"  {kind}, slowest of {len(taken)}", max(taken), 50, "ms")
+
+
+def rows() -> Iterator[Row]:
+    yield from measure("500,000 nodes", cached("page.txt", write_samples), NODES)
+    yield from measure("30 seconds of g++", cached("page.data", record_half_a_minute), 10_000)

@@ -75,9 +75,11 @@ enum sm_rows_flag {
 	SM_ROWS_BOTTOM_UP = 1,
 	SM_ROWS_MERGE_THREADS = 2,
 	SM_ROWS_SORT_BY_TOTAL = 4,
-	SM_ROWS_FOLD_KERNEL = 8, /**< Charge kernel frames to their user caller. */
-	SM_ROWS_TREE = 16,	 /**< Order by totals, and draw a table as the call tree. */
-	SM_ROWS_COLOR = 32,	 /**< Colour a table. */
+	SM_ROWS_FOLD_KERNEL = 8,   /**< Charge kernel frames to their user caller. */
+	SM_ROWS_TREE = 16,	   /**< Order by totals, and draw a table as the call tree. */
+	SM_ROWS_COLOR = 32,	   /**< Colour a table. */
+	SM_ROWS_SOURCE = 64,	   /**< Put the hot functions' source and instructions into a page. */
+	SM_ROWS_NO_CHILDREN = 128, /**< In a flat view, leave out callers: each total is its self. */
 };
 
 /** Named after the options of `stackmeter report`. */

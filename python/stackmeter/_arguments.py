@@ -89,10 +89,11 @@ def rows_opts(by: str | None, *, formulas: Formulas = (), metrics: Names = (), m
               focus: Names = (), ignore: Names = (), callers: str | None = None, show: Names = (),
               sort: str | None = None, sort_by_total: bool = False, top: int = 0, bottom_up: bool = False,
               merge_threads: bool = False, fold_kernel: bool = False, tree: bool = False, percent_limit: float = 0,
-              color: bool = False, hide: Names = (), only: Names = ()) -> tuple[object, ...]:
+              color: bool = False, hide: Names = (), only: Names = (), source: bool = False,
+              children: bool = True) -> tuple[object, ...]:
     """The arguments of Profile.rows() as a struct sm_rows_opts."""
     if not 0 <= top < 2 ** 32:
         raise ValueError(f"top is a number of rows, not {top}")
     return (by, definitions(formulas), listed(metrics), strings(metric_path), strings(focus), strings(ignore), sort,
-            top, flags(bottom_up, merge_threads, sort_by_total, fold_kernel, tree, color), callers, listed(show),
-            percent_limit, strings(hide), strings(only))
+            top, flags(bottom_up, merge_threads, sort_by_total, fold_kernel, tree, color, source, not children), callers,
+            listed(show), percent_limit, strings(hide), strings(only))

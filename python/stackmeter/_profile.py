@@ -53,12 +53,14 @@ class Profile:
              focus: Names = (), ignore: Names = (), sort: str | None = None, sort_by_total: bool = False,
              top: int = 0, bottom_up: bool = False, merge_threads: bool = False, callers: str | None = None,
              fold_kernel: bool = False, show: Names = (), tree: bool = False, percent_limit: float = 0,
-             color: bool = False, hide: Names = (), only: Names = ()) -> Rows:
+             color: bool = False, hide: Names = (), only: Names = (), source: bool = False,
+             children: bool = True) -> Rows:
         """The rows of `stackmeter report`, by path unless `by` says otherwise. `formulas` is -m and `metrics` -M."""
         opts = rows_opts(by, formulas=formulas, metrics=metrics, metric_path=metric_path, focus=focus, ignore=ignore,
                          sort=sort, sort_by_total=sort_by_total, top=top, bottom_up=bottom_up,
                          merge_threads=merge_threads, callers=callers, fold_kernel=fold_kernel, show=show, tree=tree,
-                         percent_limit=percent_limit, color=color, hide=hide, only=only)
+                         percent_limit=percent_limit, color=color, hide=hide, only=only, source=source,
+                         children=children)
         with self._lock:
             return Rows(self, _native.rows_new(self._handle, opts))
 

@@ -88,7 +88,7 @@ struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows
 	struct sm_rows_opts opts = { 0 };
 
 	SM_TRY(sm_api_options(&opts, sizeof(opts), given));
-	SM_TRY(sm_api_flags(opts.flags, SM_ROWS_COLOR));
+	SM_TRY(sm_api_flags(opts.flags, SM_ROWS_NO_CHILDREN));
 	*report = (struct sm_report_opts){
 		.view = { .by_is_chosen = opts.by,
 			  .callers = opts.callers,
@@ -102,6 +102,7 @@ struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows
 		.min_percent = opts.percent_limit,
 		.tree = opts.flags & SM_ROWS_TREE,
 		.color = opts.flags & SM_ROWS_COLOR,
+		.wants_source = opts.flags & SM_ROWS_SOURCE,
 		.width = SM_API_TABLE_WIDTH,
 	};
 	SM_TRY(find_view(opts.by, &report->view.by));

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from harness import ROOT, run
+from harness import run
 from page import browser, page  # noqa: F401
 from pictures import write_masked_runs, write_runs, write_speedup, write_trade
+from profdata import Writer
 from selenium.webdriver.support.select import Select
 
 
@@ -68,11 +69,12 @@ def test_new_and_vanished_paths_and_a_failed_gate_are_named(page, tmp_path):
     assert "vanished" in page.text("#help") and "Smeared" not in page.text("#help")
 
 
-def test_an_exact_count_that_did_not_change_is_the_same(page):
-    stored = ROOT / "tests/stored/format-9.mm_profdata"
-    changes = json.loads(run("diff", stored, stored, "--format", "json").stdout)
-    page.open(stored, stored, command="diff")
-    assert changes["rows"] and ("same" in run("diff", stored, stored).stdout) == ("same" in page.text("#details"))
+def test_an_exact_count_that_did_not_change_is_the_same(page, tmp_path):
+    sides = [Writer("instructions:u").event("kept", 0, 100).event("grown", 100, end).save(tmp_path / f"{end}.mm_profdata")
+             for end in (200, 300)]
+    page.open(*sides, command="diff", fragment="selected=kept")
+    assert "same" in page.text("#details") and "unclear" not in page.text("#panels")
+    assert "kept\ninstructions:u: 100 → 100, +0.0%, same" in run("diff", *sides, "--format", "svg").stdout
 
 
 def test_with_one_run_a_side_the_reason_for_no_colour_is_in_sight(page, tmp_path):

@@ -1,11 +1,12 @@
 """The static flame graphs, and the file for speedscope."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
 from harness import report, rows, run
-from pictures import HOSTILE, write_masked_runs, write_runs, write_shop
+from pictures import HOSTILE, write_masked_runs, write_runs, write_shop, write_trade
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -78,3 +79,17 @@ def test_speedscope_holds_every_stack_of_every_event(tmp_path):
             for profile in document["profiles"]] == [
         ("sampled", "cpu-clock", 0, 6.5, {'main;a "b"': 1.5, "main": 2, "main;c": 3}),
         ("sampled", "faults", 0, 8, {"main": 7, "main;c": 1})]
+
+
+def test_a_faster_program_is_blue_and_its_heading_has_the_verdicts(tmp_path):
+    svg = run("diff", *write_trade(tmp_path), "--fail-on", "page-faults>+5%", "--format", "svg", status=1).stdout
+    assert re.search(r"Whole program: cpu-clock 200ms → 106ms \(-47.0%, lower\) · page-faults .*\+400%, higher", svg)
+    assert "FAILED page-faults&gt;+5%" in svg
+    red, _, blue = bytes.fromhex(re.search(r'<title>main\n.*?fill="#(\w+)"', svg, re.S)[1])
+    assert blue - red > 80
+
+
+def test_a_picture_states_its_filters_and_its_inversion(tmp_path):
+    svg = run("report", write_shop(tmp_path / "a.txt"), "--ignore", "scan", "--comms", "shop", "--callers", "walk",
+              "--format", "svg").stdout
+    assert "Filtered: --comms shop --ignore scan." in svg and "Only the stacks with walk, inverted" in svg
