@@ -23,6 +23,18 @@ int main() {
         all.emplace(std::regex_replace(line, std::regex("a+"), "b"), std::async([] { return 1L; }));
 }
 """
+GO_CHECKER = """
+package main
+import ("go/importer"; "go/token"; "os"; "sync")
+func main() {
+    var all sync.WaitGroup
+    for _, name := range os.Args[1:] {
+        all.Add(1)
+        go func(name string) { importer.ForCompiler(token.NewFileSet(), "source", nil).Import(name); all.Done() }(name)
+    }
+    all.Wait()
+}
+"""
 
 
 def record(path: Path, options: str, command: str, least_mb: int) -> None:
@@ -53,6 +65,15 @@ def leader_recording() -> Path:
     return cached("leader.data", make)
 
 
+def go_recording() -> Path:
+    """Native code with inlined frames, on every core: a Go program checks the types of Go's own library."""
+    def make(path: Path) -> None:
+        (DATA / "check.go").write_text(GO_CHECKER)
+        subprocess.run(["go", "build", "-o", "check", "check.go"], check=True, cwd=DATA)
+        record(path, "-g -F 9000 -e cpu-clock", "CGO_ENABLED=0 ./check net/http go/types crypto/tls encoding/json", 110)
+    return cached("go.data", make)
+
+
 def compiling(compiler: str = "g++") -> list[str]:
     """A command that takes a few seconds, in DATA."""
     DATA.mkdir(parents=True, exist_ok=True)
@@ -61,9 +82,9 @@ def compiling(compiler: str = "g++") -> list[str]:
 
 
 def dwarf_recording() -> Path:
-    """clang, which has no frame pointers, compiles templates."""
+    """g++, which has no frame pointers, compiles templates."""
     options = "--call-graph dwarf -F 4000 -e cpu-clock"
-    return cached("dwarf.data", lambda path: record(path, options, shlex.join(compiling("clang++")), 310))
+    return cached("g++.data", lambda path: record(path, options, shlex.join(compiling()), 310))
 
 
 def second_recording() -> Path:

@@ -9,9 +9,12 @@ region_library = shared_library('stackmeter-region', '..' / region_only, include
                                 link_with: core_library, dependencies: cc.find_library('dl', required: false),
                                 gnu_symbol_visibility: 'hidden', link_args: flags.format('stackmeter-region'),
                                 link_depends: script.format('stackmeter-region'), kwargs: shared)
-foreach name, description : {'stackmeter': 'Counters and metrics per call path',
-                             'stackmeter-region': 'Exact counts for marked parts of a program'}
-  import('pkgconfig').generate(name: name, description: description, libraries: ['-L${libdir}', '-l' + name],
+foreach each : [['stackmeter', library, 'Counters and metrics per call path'],
+                ['stackmeter-region', region_library, 'Exact counts for marked parts of a program']]
+  # The file for the build folder lets a program find the library there.
+  import('pkgconfig').generate(name: each[0], description: each[2], libraries: [each[1], '${search}'],
+                               variables: 'search=-L${libdir}',
+                               uninstalled_variables: 'search=-Wl,-rpath,${prefix}/packaging',
                                install_dir: get_option('libdir') / 'pkgconfig')
 endforeach
 

@@ -1,5 +1,7 @@
 #include "analysis/pattern.h"
 
+#include "analysis/pattern_cost.h"
+
 enum { LONGEST_PATTERN = 4096 };
 
 static bool has_frame(const struct sm_profile *profile, const char *name, bool is_thread)
@@ -30,6 +32,12 @@ struct sm_error *sm_pattern_make(const struct sm_profile *profile, const char *t
 	if (strlen(text) > LONGEST_PATTERN)
 		return sm_error_new(SM_ERROR_LIMIT, "a pattern is longer than %d bytes, which is the limit",
 				    LONGEST_PATTERN);
+
+	if (!sm_pattern_is_affordable(text))
+		return sm_error_new(SM_ERROR_LIMIT,
+				    "the regular expression '%s' repeats too much; use smaller counts, "
+				    "and fewer repeats inside repeats",
+				    text);
 
 	SM_AUTO_FREE regex_t *regex = malloc(sizeof(*regex));
 	SM_TRY_ALLOC(regex);

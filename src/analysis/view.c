@@ -55,6 +55,17 @@ struct sm_error *sm_view_path(const struct sm_view *view, sm_row_id row, sm_row_
 	return NULL;
 }
 
+struct sm_error *sm_view_check_threads(struct sm_profile *profile, const struct sm_view_opts *opts)
+{
+	if (!opts->merge_threads || !profile->cells.count || profile->extra.columns.count)
+		return NULL;
+	for (sm_frame_id id = 0; id < sm_intern_count(&profile->frames); id++)
+		if (sm_profile_frame(profile, id)->flags & SM_FRAME_THREAD)
+			return NULL;
+	return sm_warn(&profile->warnings, "--merge-threads cannot tell which frames of this input are threads, so it "
+					   "merges none. Name them with --hide.");
+}
+
 const char *sm_by_name(enum sm_by by)
 {
 	static const char *const names[] = { "path",   "function", "line", "module", "thread",	  "cpu",

@@ -144,6 +144,9 @@ struct sm_view {
 /** Whether `opts->heaviest` will take effect. The other stacks then count only towards SM_ALL. */
 bool sm_view_wants_only_heavy(const struct sm_profile *profile, const struct sm_view_opts *opts);
 
+/** Warns if `merge_threads` has nothing to merge, as the input does not say which frames are threads. */
+struct sm_error *sm_view_check_threads(struct sm_profile *profile, const struct sm_view_opts *opts);
+
 /** @profile must outlive the view. */
 struct sm_error *sm_view_new(const struct sm_profile *profile, const struct sm_view_opts *opts, struct sm_view **out);
 

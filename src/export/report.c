@@ -193,6 +193,7 @@ struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_repor
 		SM_TRY(sm_warn(&profile->warnings, "No stack is left by --focus and --ignore."));
 	else if (profile->cells.count && report->view->hides_all)
 		SM_TRY(sm_warn(&profile->warnings, "No function is left by --hide and --only."));
+	SM_TRY(sm_view_check_threads(profile, &opts->view));
 	if (sm_by_data_rows(opts->view.by))
 		SM_TRY(find_callers(report));
 	if (opts->view.focus.count && !opts->sort && !opts->show.count)

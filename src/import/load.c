@@ -22,10 +22,34 @@ static void sm_reading_clear(struct sm_reading *reading)
 	sm_profile_free(SM_TAKE(reading->profile));
 }
 
+/* By its byte order mark, or by the zeros beside its first letters. NULL for any other input. */
+static const char *wide_encoding(const struct sm_input *input)
+{
+	const uint8_t *head = (const uint8_t *)input->head;
+	unsigned zeros = 0;
+
+	if (input->head_size < 4)
+		return NULL;
+	if (!memcmp(head, "\xff\xfe\0\0", 4) || !memcmp(head, "\0\0\xfe\xff", 4))
+		return "UTF-32";
+	if (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2))
+		return "UTF-16";
+	for (size_t i = 0; i < 16 && input->head_size >= 16; i++)
+		zeros |= (unsigned)!head[i] << i;
+	return zeros == 0xaaaa ? "UTF-16LE" : zeros == 0x5555 ? "UTF-16BE" : NULL;
+}
+
 static struct sm_error *begin(const char *path, struct sm_reading *reading, const struct sm_reader **reader)
 {
 	SM_TRY(sm_input_open(path, &reading->input));
 	SM_TRY(sm_profile_new(&reading->profile));
+
+	const char *encoding = wide_encoding(reading->input);
+	if (encoding)
+		return sm_error_new(SM_ERROR_FORMAT,
+				    "%s: byte 0: the text is in %s, and only UTF-8 is read; convert it with "
+				    "'iconv -f %s -t UTF-8'",
+				    reading->input->name, encoding, encoding);
 	for (size_t i = 0; i < SM_COUNT(readers); i++) {
 		*reader = readers[i];
 		if ((*reader)->recognise(reading->input)) {

@@ -109,6 +109,7 @@ static struct sm_error *load_and_compare(const struct loader *loader, const char
 	sm_vec_each (input, &loader->inputs)
 		SM_TRY(load_run(loader, input, crate, *runs));
 	SM_TRY(sm_runs_finish(*runs));
+	SM_TRY(sm_view_check_threads((*runs)->profile, &opts.view));
 	if (!opts.view.by_is_chosen && !opts.view.callers && !opts.view.bottom_up && (*runs)->extra.columns.count)
 		opts.view.by = SM_BY_FUNCTION;
 

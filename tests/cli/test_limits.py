@@ -189,3 +189,15 @@ def test_a_perf_map_past_its_size_is_not_read(tmp_path):
         sparse.truncate(1 << 32)
     data = Placed().map("//anon", 0x1000, 0x1000).sample("a", 0x1000).write(tmp_path / "data")
     assert "4 GiB" in capped("report", data, "--symfs", tmp_path, "--format", "folded").stderr
+
+
+@pytest.mark.parametrize("pattern", ["(a{1,1000}){1,1000}b", "a{99}{99}{99}", "(||a?|b*){40}*z", r"(a*)*(a*)*\1\2z",
+                                     pytest.param("(" * 999 + ")" * 999, id="deep")])
+@pytest.mark.parametrize("option", ["--focus", "--hide", "--callers"])
+def test_a_pattern_that_would_take_gigabytes_is_refused(option, pattern):
+    assert "repeats too much" in run("report", "-", option, pattern, input="aaa;b 1\n", status=2).stderr
+
+
+@pytest.mark.parametrize("pattern", [r"(\w+:*)+b$", "^.{1,1000}b", r"(a)\1", "^(ab|aa|[]({]|c?){1,9}", r"\<a*b\>"])
+def test_other_patterns_are_not(pattern):
+    assert run("report", "-", "--format", "folded", "--focus", pattern, input="aab 1\n").stdout == "aab 1\n"

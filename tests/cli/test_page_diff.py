@@ -64,7 +64,7 @@ def test_new_and_vanished_paths_and_a_failed_gate_are_named(page, tmp_path):
     assert (cells["fresh"], cells["gone"]) == ("new", "vanished")
     page.point("main;gone").click().perform()
     assert "vanished" in page.text("#details")
-    assert page.text("#notes .alarm").startswith("FAILED samples>+5% in slower") and page.is_in_sight("#notes .alarm")
+    assert page.text("#notes .alarm").startswith("Gate samples>+5% in slower: failed") and page.is_in_sight("#notes .alarm")
     page.press("?")
     assert "vanished" in page.text("#help") and "Smeared" not in page.text("#help")
 

@@ -84,7 +84,7 @@ def test_speedscope_holds_every_stack_of_every_event(tmp_path):
 def test_a_faster_program_is_blue_and_its_heading_has_the_verdicts(tmp_path):
     svg = run("diff", *write_trade(tmp_path), "--fail-on", "page-faults>+5%", "--format", "svg", status=1).stdout
     assert re.search(r"Whole program: cpu-clock 200ms → 106ms \(-47.0%, lower\) · page-faults .*\+400%, higher", svg)
-    assert "FAILED page-faults&gt;+5%" in svg
+    assert "page-faults&gt;+5%: failed" in svg
     red, _, blue = bytes.fromhex(re.search(r'<title>main\n.*?fill="#(\w+)"', svg, re.S)[1])
     assert blue - red > 80
 

@@ -177,7 +177,7 @@ def test_a_title_that_ends_in_a_number_is_pointed_out(title):
 
 @pytest.mark.parametrize("text", ["Web Content 3\na;b 1\nWeb Content;main 5\n", "[unknown] 3\na;b 1\n",
                                   "do_idle 3\na;b 1\n", "scan 3\nsort 5\n", "my app;main 3\na;b 1\n",
-                                  "app 3\napp;find 2 5\n"])
+                                  "app 3\napp;find 2 5\napp;sort 1\n"])
 def test_a_first_stack_is_no_title(text):
     document = read(text)
     assert not document["warnings"] and len(stacks(document)) == text.count("\n")
@@ -383,3 +383,34 @@ def test_field_choices_of_real_perf(recording, fields):
     ours, binary = read(text, "--by", "function"), report(recording, "--by", "function", "--no-inline")
     assert list(totals(ours).values()) == list(totals(binary).values())
     assert by_function(ours) == by_function(binary) != {}
+
+
+@pytest.mark.parametrize("text, line, cause", [
+    ("a;b 1000 3\na;c 2000 5\na;d 7\n", 3, "fewer values"), ("a;d 7\na;b 1000 3\n\na;c 2000 5\n", 1, "fewer values"),
+    ("a;b 1000 3\na;d 12x 7\na;c 2000 5\n", 2, "fewer values"), ("a;b 1 2 3\na;c 4 5\na;d 6 7 8\n", 2, "fewer values"),
+    ("a;b 1000 3\na;c -2000 5\n", 2, "negative"), ("a;b -1000 3\na;c -2000 5\n", 1, "negative"),
+    ("a;b 100 3\na;c 2,000 5\n", 2, "comma")])
+def test_a_line_that_would_turn_a_column_into_names_is_named(text, line, cause):
+    assert re.search(rf"line {line}: .*{cause}", refusal(text))
+
+
+def test_names_that_end_in_numbers_can_still_be_read():
+    text = "a;tier 1 30\na;stage 2 50\na;d 7\n"
+    assert stacks(read(text, "--columns", "n")) == {("n", "a;tier 1"): 30, ("n", "a;stage 2"): 50, ("n", "a;d"): 7}
+    assert "line 3" in read(text.replace("stage", "tier"))["warnings"][0]
+    assert not read("a;gzip -9 30\na;b 1\na;c 7\n")["warnings"]
+
+
+@pytest.mark.parametrize("text", ["main;scan 30\nmain;sort 7\n", sample("scan", "main")])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_gets_a_command_that_converts_it(text, encoding):
+    message = refusal(text.encode(encoding)).decode()
+    assert encoding[:6].upper() in message
+    converted = subprocess.run(re.search("'(iconv .*)'", message)[1].split(), input=text.encode(encoding),
+                               capture_output=True, check=True).stdout
+    assert stacks(read(converted)) == stacks(read(text))
+
+
+def test_merging_threads_that_are_not_known_says_so():
+    assert "--merge-threads cannot tell" in read("one;f 1\ntwo;f 2\n", "--merge-threads")["warnings"][0]
+    assert not [text for text in read(sample("f", "main"), "--merge-threads")["warnings"] if "merge" in text]

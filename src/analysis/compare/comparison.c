@@ -245,11 +245,13 @@ const struct sm_change *sm_comparison_row(struct sm_comparison *comparison, sm_r
 
 enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 {
-	const struct sm_runs *runs = comparison->runs;
+	const struct sm_run_sums *sums = &comparison->sums;
+	size_t runs = comparison->runs->list.count, events = comparison->runs->profile->events.count;
 	bool is_in[2] = { false, false };
 
-	for (size_t i = 0; i < runs->profile->events.count * runs->list.count; i++)
-		is_in[runs->list.items[i % runs->list.count].side] |= !sm_amount_is_empty(comparison->sums.amounts[i]);
+	for (const struct sm_run_sample *each = sums->present; each < sums->present_end; each++)
+		for (size_t event = 0; event < events; event++)
+			is_in[each->side] |= !sm_amount_is_empty(sums->amounts[event * runs + each->run]);
 	if (is_in[SM_BASE] == is_in[SM_NEW])
 		return SM_IN_BOTH;
 	return is_in[SM_NEW] ? SM_ONLY_NEW : SM_ONLY_BASE;

@@ -3,8 +3,8 @@
 #include <math.h>
 
 /*
- * Samples are whole, so a few runs can agree by chance. A run's variance counts as at least that of a Poisson count of
- * its samples, up to this many.
+ * A few runs can have the same number of samples by chance, which would look like no noise. So a run's variance counts
+ * as at least that of a Poisson count of its samples, up to this many.
  */
 #define FLOOR_SAMPLES 3
 
@@ -24,6 +24,10 @@ struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs
 {
 	sums->runs = runs;
 	SM_TRY_ALLOC(sums->amounts = calloc(runs->profile->events.count * runs->list.count, sizeof(*sums->amounts)));
+	SM_TRY_ALLOC(sums->present_end = sums->present = calloc(runs->list.count, sizeof(*sums->present)));
+	SM_TRY_ALLOC(sums->is_present = calloc(runs->list.count, sizeof(*sums->is_present)));
+	for (uint32_t run = (uint32_t)runs->list.count; run--;)
+		sums->first_runs[runs->list.items[run].side] = run;
 	SM_TRY_ALLOC(sums->values = calloc(runs->list.count, sizeof(*sums->values)));
 	SM_TRY_ALLOC(sums->inputs = calloc(most_inputs + 1, sizeof(*sums->inputs)));
 	SM_TRY_ALLOC(sums->input_sums = calloc(most_inputs + 1, sizeof(*sums->input_sums)));
@@ -58,12 +62,59 @@ static void gather_gap(struct sm_run_sums *sums, const struct sm_cell *cell)
 	}
 }
 
+#define each_present(each, sums) \
+	for (const struct sm_run_sample *each = (sums)->present; each < (sums)->present_end; each++)
+
+static void forget_row(struct sm_run_sums *sums)
+{
+	each_present (each, sums) {
+		sums->is_present[each->run] = false;
+		for (size_t event = 0; event < sums->runs->profile->events.count; event++)
+			sums->amounts[event * sums->runs->list.count + each->run] = (struct sm_amount){ 0 };
+	}
+	sums->present_end = sums->present;
+}
+
+static void note_run(struct sm_run_sums *sums, uint32_t run, double count)
+{
+	sums->is_present[run] = true;
+	*sums->present_end++ = (struct sm_run_sample){ run, sums->runs->list.items[run].side, count };
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	return SM_COMPARE(((const struct sm_run_sample *)a)->run, ((const struct sm_run_sample *)b)->run);
+}
+
+static void note_absent_runs(struct sm_run_sums *sums)
+{
+	unsigned absent[2] = { sums->runs->count[SM_BASE], sums->runs->count[SM_NEW] };
+
+	each_present (each, sums)
+		absent[each->side]--;
+	for (enum sm_side side = SM_BASE; side <= SM_NEW; side++) {
+		uint32_t run = sums->first_runs[side];
+
+		while (absent[side] && (sums->is_present[run] || sums->runs->list.items[run].side != side))
+			run++;
+		if (absent[side])
+			note_run(sums, run, absent[side]);
+	}
+	for (const struct sm_run_sample *each = sums->present + 1; each < sums->present_end; each++) {
+		if (each[-1].run > each->run) {
+			qsort(sums->present, (size_t)(sums->present_end - sums->present), sizeof(*each),
+			      earliest_first);
+			break;
+		}
+	}
+}
+
 void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, const struct sm_span *leaves,
 			size_t count)
 {
 	size_t runs = sums->runs->list.count;
 
-	memset(sums->amounts, 0, sums->runs->profile->events.count * runs * sizeof(*sums->amounts));
+	forget_row(sums);
 	sums->is_complete = false;
 	for (struct sm_event_gap *gap = sums->gaps; gap < sums->gaps + sums->runs->profile->events.count; gap++)
 		gap->row_missing[SM_BASE] = gap->row_missing[SM_NEW] = gap->row_unsampled[SM_BASE] =
@@ -75,12 +126,15 @@ void sm_run_sums_gather(struct sm_run_sums *sums, const struct sm_view *view, co
 			const struct sm_cell *cell = &view->cells.items[at];
 			struct sm_amount *amount = &sums->amounts[cell->event * runs + cell->slice];
 
+			if (!sums->is_present[cell->slice])
+				note_run(sums, cell->slice, 1);
 			amount->value += cell->value;
 			amount->samples += cell->samples;
 			if (sums->coverage.pools.count)
 				gather_gap(sums, cell);
 		}
 	}
+	note_absent_runs(sums);
 }
 
 /* In one run, in the event's unit. */
@@ -99,13 +153,12 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 	struct blur blur = { .sampling_variance = { NAN, NAN } };
 	double value[2] = { 0 }, samples[2] = { 0 };
 
-	for (size_t run = 0; run < runs->list.count; run++) {
-		const struct sm_amount *amount = &sums->amounts[event * runs->list.count + run];
-		enum sm_side side = runs->list.items[run].side;
+	each_present (each, sums) {
+		const struct sm_amount *amount = &sums->amounts[event * runs->list.count + each->run];
 
-		value[side] += value_of(sums, event, run);
-		samples[side] += is_counted ? (double)amount->value / (double)runs->quanta.items[event]
-					    : (double)amount->samples;
+		value[each->side] += value_of(sums, event, each->run);
+		samples[each->side] += is_counted ? (double)amount->value / (double)runs->quanta.items[event]
+						  : (double)amount->samples;
 	}
 
 	for (int side = SM_BASE; side <= SM_NEW; side++) /* that part was counted, and has no sampling error */
@@ -128,18 +181,18 @@ static struct blur blur_of_event(const struct sm_run_sums *sums, uint32_t event)
 
 static void spread_of_values(const struct sm_run_sums *sums, struct sm_spread sides[2])
 {
-	const struct sm_runs *runs = sums->runs;
 	double origin[2] = { 0 }, sum[2] = { 0 }, squares[2] = { 0 };
 	unsigned seen[2] = { 0 };
 
 	/* Measured from a side's first value, so that equal values give no variance at all. */
-	for (size_t run = 0; run < runs->list.count; run++) {
-		enum sm_side side = runs->list.items[run].side;
+	each_present (each, sums) {
+		if (!seen[each->side])
+			origin[each->side] = sums->values[each->run];
 
-		if (!seen[side]++)
-			origin[side] = sums->values[run];
-		sum[side] += sums->values[run] - origin[side];
-		squares[side] += (sums->values[run] - origin[side]) * (sums->values[run] - origin[side]);
+		double distance = sums->values[each->run] - origin[each->side];
+		seen[each->side] += (unsigned)each->count;
+		sum[each->side] += each->count * distance;
+		squares[each->side] += each->count * distance * distance;
 	}
 	for (int side = SM_BASE; side <= SM_NEW; side++) {
 		double count = seen[side], variance = (squares[side] - sum[side] * sum[side] / count) / (count - 1);
@@ -169,6 +222,10 @@ struct sm_change sm_run_sums_test_values(struct sm_run_sums *sums, bool is_exact
 {
 	struct sm_spread sides[2];
 
+	/* Each run stands for itself, which suits the row in hand too. */
+	sums->present_end = sums->present;
+	for (uint32_t run = 0; run < sums->runs->list.count; run++)
+		note_run(sums, run, 1);
 	spread_of_values(sums, sides);
 	return judge(sums, sides, (struct blur){ .sampling_variance = { NAN, NAN } }, is_exact, level);
 }
@@ -189,8 +246,8 @@ static void sum_inputs(struct sm_run_sums *sums, const struct sm_metric *metric)
 		struct sm_input_sums *into = &sums->input_sums[i];
 
 		*into = (struct sm_input_sums){ 0 };
-		for (size_t run = 0; run < sums->runs->list.count; run++)
-			into->sum[sums->runs->list.items[run].side] += input_value(sums, input, run);
+		each_present (each, sums)
+			into->sum[each->side] += input_value(sums, input, each->run);
 		for (size_t event = 0; event < input->event_count; event++) {
 			struct blur blur = blur_of_event(sums, input->events[event]);
 
@@ -239,8 +296,9 @@ static struct sm_change test_metric(struct sm_run_sums *sums, const struct sm_co
 	     input++)
 		if (input->is_sampled && input->sum[SM_BASE] + input->sum[SM_NEW] == 0)
 			return sm_change_untested(NAN, NAN, NAN);
-	for (size_t run = 0; run < runs->list.count; run++) {
-		enum sm_side side = runs->list.items[run].side;
+	each_present (each, sums) {
+		enum sm_side side = each->side;
+		uint32_t run = each->run;
 		double others = runs->count[side] - 1;
 
 		for (size_t i = 0; i < metric->input_count; i++)
@@ -262,8 +320,8 @@ static double mean_of(const struct sm_run_sums *sums, uint32_t event, enum sm_si
 {
 	double sum = 0;
 
-	for (size_t run = 0; run < sums->runs->list.count; run++)
-		sum += sums->runs->list.items[run].side == side ? value_of(sums, event, run) : 0;
+	each_present (each, sums)
+		sum += each->side == side ? value_of(sums, event, each->run) : 0;
 	return sum / sums->runs->count[side];
 }
 
@@ -310,8 +368,8 @@ static struct sm_change test_event(struct sm_run_sums *sums, const struct sm_col
 {
 	struct sm_spread sides[2];
 
-	for (size_t run = 0; run < sums->runs->list.count; run++)
-		sums->values[run] = value_of(sums, column->event, run);
+	each_present (each, sums)
+		sums->values[each->run] = value_of(sums, column->event, each->run);
 	spread_of_values(sums, sides);
 	return judge(sums, sides, blur_of_event(sums, column->event), column->is_exact, level);
 }
@@ -333,6 +391,8 @@ void sm_run_sums_clear(struct sm_run_sums *sums)
 	sm_coverage_clear(&sums->coverage);
 	free(sums->gaps);
 	free(sums->amounts);
+	free(sums->present);
+	free(sums->is_present);
 	free(sums->values);
 	free(sums->inputs);
 	free(sums->input_sums);

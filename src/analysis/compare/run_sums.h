@@ -13,12 +13,22 @@ struct sm_event_gap {
 	double row_unsampled[2];	 /* how much that row holds itself; a sum over the runs, not a mean */
 };
 
+/** A run, and how many it stands for: of the runs that lack a row, one on each side stands for all. */
+struct sm_run_sample {
+	uint32_t run;
+	enum sm_side side;
+	double count;
+};
+
 struct sm_run_sums {
 	const struct sm_runs *runs;
 	struct sm_change_tester tester;
-	struct sm_amount *amounts; /* by event, then run */
-	double *values;		   /* by run: the column in hand */
-	double *inputs;		   /* of a metric */
+	struct sm_amount *amounts;		     /* by event, then run */
+	struct sm_run_sample *present, *present_end; /* for the row in hand, in the runs' order */
+	bool *is_present;			     /* by run */
+	uint32_t first_runs[2];			     /* by side */
+	double *values;				     /* by run: the column in hand */
+	double *inputs;				     /* of a metric */
 	struct sm_input_sums *input_sums;
 	struct sm_coverage coverage;
 	struct sm_event_gap *gaps; /* by event */

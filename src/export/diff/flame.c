@@ -92,12 +92,12 @@ static struct sm_error *note_verdicts(struct picture *picture)
 
 static struct sm_error *note_gate(struct picture *picture, const struct sm_gate *gate)
 {
-	static const char *const outcomes[] = { "Passed", "FAILED", "Inconclusive" };
 	SM_SCOPED(sm_buf) change = { 0 };
 
 	sm_cells_brief(&change, sm_comparison_column(picture->comparison, gate->column), &gate->change);
 	return sm_warn(gate->outcome == SM_GATE_FAILED ? &picture->notes.alarms : &picture->notes.plain,
-		       "%s %s: the change is %s.", outcomes[gate->outcome], gate->text, sm_buf_text(&change));
+		       "Gate %s: %s. The change is %s.", gate->text, sm_gate_outcome_name(gate->outcome),
+		       sm_buf_text(&change));
 }
 
 static struct sm_error *compose(const struct sm_compared *diff, struct picture *picture)

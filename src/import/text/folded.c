@@ -159,6 +159,59 @@ struct sentence {
 	size_t values;
 };
 
+/* Tells a line that lacks a value from a file in which many names end in a number. */
+struct width_vote {
+	struct sm_slice short_line; /* the first with the fewest values */
+	uint64_t short_number;
+	uint64_t with_more, with_fewest;
+	struct sm_slice previous; /* the stack before, less all its numbers */
+	bool repeats_stack;
+};
+
+/* @stack is what is left of @line after its @count values. */
+static void cast_vote(struct width_vote *vote, const struct folded *folded, struct sm_slice line, struct sm_slice stack,
+		      size_t count)
+{
+	bool has_more = sm_folded_ends_like_value(stack);
+
+	if (count < folded->columns) {
+		vote->with_more += vote->with_fewest;
+		vote->with_fewest = vote->short_number = 0;
+	}
+	if (!vote->short_number) {
+		vote->short_line = line;
+		vote->short_number = folded->line;
+	}
+	++*(has_more ? &vote->with_more : &vote->with_fewest);
+	sm_folded_take_numbers(&stack, SIZE_MAX);
+	vote->repeats_stack |= sm_slice_size(stack) == sm_slice_size(vote->previous) &&
+			       sm_common_prefix(stack, vote->previous) == sm_slice_size(stack);
+	vote->previous = stack;
+}
+
+static struct sm_error *judge_vote(struct folded *folded, const struct width_vote *vote)
+{
+	const sm_names *names = &folded->reading->opts->columns;
+	struct sm_slice stack = vote->short_line;
+
+	if (!vote->with_more || folded->columns > SM_MAX_EVENTS || vote->with_more < vote->with_fewest ||
+	    (names->count && names->count - folded->reading->columns_used == folded->columns))
+		return NULL;
+	folded->line = vote->short_number;
+	sm_folded_take_numbers(&stack, folded->columns);
+	if (sm_folded_ends_like_value(stack) && vote->with_more > vote->with_fewest)
+		return sm_folded_line_error(stack);
+
+	SM_AUTO(sm_error) *doubt =
+		sm_line_error(vote->short_line,
+			      "it has fewer values than other lines, whose first numbers would then be parts of names. "
+			      "Give it as many; or if those names do end in a number, name the values with --columns");
+	if (vote->with_more > vote->with_fewest && !vote->repeats_stack)
+		return SM_TAKE(doubt);
+	return sm_warn(&folded->reading->profile->warnings, "%s: line %" PRIu64 ": %s.", folded->reading->input->name,
+		       folded->line, sm_error_message(doubt));
+}
+
 static void settle_decimals(struct folded *folded, double sum)
 {
 	folded->decimals = SM_MIN(folded->decimals, SM_FOLDED_DECIMALS);
@@ -167,7 +220,7 @@ static void settle_decimals(struct folded *folded, double sum)
 }
 
 /* Finds the columns, and as many decimals as the values have and 64 bits can hold. */
-static struct sm_error *survey(struct folded *folded)
+static struct sm_error *survey(struct folded *folded, struct width_vote *vote)
 {
 	bool was_cut = sm_input_was_cut(folded->reading->input), has_frames = false;
 	struct sentence sentence = { .values = SIZE_MAX };
@@ -199,10 +252,12 @@ static struct sm_error *survey(struct folded *folded)
 		if (!count)
 			return sm_folded_line_error(line);
 		has_frames = has_frames || sm_folded_is_clear_stack(line);
-		if (!stacks++ || !sm_folded_is_sentence(line))
+		if (!stacks++ || !sm_folded_is_sentence(line)) {
+			cast_vote(vote, folded, line, stack, count);
 			folded->columns = count;
-		else if (count < sentence.values)
+		} else if (count < sentence.values) {
 			sentence = (struct sentence){ line, folded->line, count };
+		}
 	}
 	if (was_cut)
 		SM_TRY(sm_warn_of_cut_stacks(folded->reading, folded->line));
@@ -350,14 +405,16 @@ static struct sm_error *at_line(const struct folded *folded, struct sm_error *er
 static struct sm_error *load(struct sm_reading *reading)
 {
 	SM_SCOPED(folded) folded = { .reading = reading, .remarks.reading = reading };
+	struct width_vote vote = { 0 };
 	struct sm_mapped content;
 
 	SM_TRY(sm_reading_require(reading, 0));
 	SM_TRY(sm_input_map_lines(reading->input, SM_MAX_LINE, &content));
 	folded.body = sm_slice_of(content.bytes, content.size);
 	SM_TRY(skip_title(&folded));
-	SM_TRY(at_line(&folded, survey(&folded)));
+	SM_TRY(at_line(&folded, survey(&folded, &vote)));
 	SM_TRY(at_line(&folded, check_first_line(&folded)));
+	SM_TRY(at_line(&folded, judge_vote(&folded, &vote)));
 	SM_TRY(sm_error_prefix(add_events(&folded), "%s", reading->input->name));
 	SM_TRY(at_line(&folded, add_lines(&folded)));
 	return sm_profile_adopt(reading->profile, &folded.tally, 1);

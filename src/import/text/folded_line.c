@@ -121,6 +121,20 @@ static bool ends_in_bad_value(struct sm_slice line)
 	       (at == word.end || !sm_slice_find(name, " "));
 }
 
+bool sm_folded_ends_like_value(struct sm_slice stack)
+{
+	struct sm_slice rest = sm_slice_trim_end(stack), word = { rest.end, rest.end };
+
+	if (sm_folded_take_numbers(&stack, 1))
+		return true;
+	while (word.at > rest.at && (sm_is_digit(word.at[-1]) || word.at[-1] == ',' || word.at[-1] == '.'))
+		word.at--;
+	if (sm_slice_empty(word) || !sm_is_digit(*word.at))
+		return false;
+	word.at -= word.at > rest.at && word.at[-1] == '-';
+	return word.at > rest.at && sm_is_space(word.at[-1]);
+}
+
 bool sm_folded_is_remark(struct sm_slice line)
 {
 	bool has_frames = joins_frames(line);

@@ -30,6 +30,9 @@ bool sm_folded_take_number(struct sm_slice *line, struct sm_folded_number *numbe
 /** Takes up to @most numbers off @line, and says how many. */
 size_t sm_folded_take_numbers(struct sm_slice *line, size_t most);
 
+/** Whether the last word of @stack, which is not all of it, is a number, be it one with a sign or commas. */
+bool sm_folded_ends_like_value(struct sm_slice stack);
+
 /** Whether @text, a line without its numbers, could be a title in plain words rather than one frame's name. */
 bool sm_folded_is_prose(struct sm_slice text);
 
