@@ -20,7 +20,8 @@ endif
 
 libraries = [
   dependency('threads'), cc.find_library('m'), dependency('libelf'), dependency('libdw'), cc.find_library('iberty'),
-  dependency('libzstd'), dependency('zlib'), dependency('liblzma'), dependency('json-c'), dependency('libprotobuf-c'),
+  dependency('libzstd'), dependency('zlib'), dependency('libdeflate'),
+  dependency('liblzma'), dependency('json-c'), dependency('libprotobuf-c'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true), dependency('capstone'), ipt,
 ]
 includes = include_directories('include', 'src')

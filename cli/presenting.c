@@ -32,6 +32,8 @@ const struct cli_option cli_output_options[] = {
 	  "order rows by an event (largest first) or a metric (worst first); +NAME is ascending, -NAME descending" },
 	{ "children", 0, CLI_FLAG, AT(job.opts.sort_by_total), NULL,
 	  "order and show rows with their callees included" },
+	{ "no-children", 0, CLI_FLAG, AT(job.opts.no_children), NULL,
+	  "by function, line or module: leave out the totals, which is quicker" },
 	{ "top", 0, CLI_CUSTOM, AT(job.opts), "N", "show the first N rows; 0 is all, the default for machine formats",
 	  .parse = parse_top },
 	{ "percent-limit", 0, CLI_DOUBLE, AT(job.opts.min_percent), "PERCENT",
@@ -58,6 +60,8 @@ void cli_spell_typed(const struct cli_presenting *presenting, bool records, stru
 				      is_among(option, cli_pattern_options)
 			    : !is_among(option, cli_load_options) && !is_among(option, cli_filter_options) &&
 				      !is_among(option, cli_metric_options))
+			continue;
+		if (!strcmp(option->name, "jobs")) /* it changes no report */
 			continue;
 		/* `run` gives some of a filter's letters to its target. */
 		if (option->letter && !option->optional && !is_among(option, cli_filter_options))

@@ -11,7 +11,6 @@ static const struct cli_option input_options[] = {
 	{ "input", 'i', CLI_PATHS, AT(presenting.job.inputs), "FILE", "read this file; - is standard input" },
 	/* Accepted and ignored, as perf users type them out of habit. */
 	{ "stdio", 0, CLI_FLAG, AT(ignored) },
-	{ "no-children", 0, CLI_FLAG, AT(ignored) },
 	{ "force", 'f', CLI_FLAG, AT(ignored) },
 	{ "show-nr-samples", 'n', CLI_FLAG, AT(ignored) },
 	{ NULL },

@@ -54,7 +54,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 		arguments->format =
 			arguments->output && sm_ends_with(arguments->output, ".jsonl") ? FORMAT_JSONL : FORMAT_TEXT;
 
-	struct sm_sample_printer printer = sm_sample_printer_make(output, arguments->nanoseconds);
+	SM_SCOPED(sm_sample_printer) printer = sm_sample_printer_make(output, arguments->nanoseconds);
 	SM_SCOPED(cli_tracepoint_printer) text = { &printer, &warnings };
 	struct sm_sample_visitor visitor = { cli_tracepoint_print, &text };
 	if (arguments->format == FORMAT_JSONL)
@@ -62,6 +62,7 @@ static struct sm_error *run(void *context, const sm_names *operands, int *status
 	sm_vec_each (input, &arguments->inputs) {
 		SM_TRY(sm_walk(*input, &arguments->load, visitor, &warnings));
 		SM_TRY(cli_tracepoint_finish(&text));
+		sm_sample_printer_clear(&printer);
 	}
 	SM_TRY(sm_output_commit(output));
 	cli_print_warnings(&warnings);

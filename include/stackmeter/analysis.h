@@ -79,7 +79,7 @@ enum sm_rows_flag {
 	SM_ROWS_TREE = 16,	   /**< Order by totals, and draw a table as the call tree. */
 	SM_ROWS_COLOR = 32,	   /**< Colour a table. */
 	SM_ROWS_SOURCE = 64,	   /**< Put the hot functions' source and instructions into a page. */
-	SM_ROWS_NO_CHILDREN = 128, /**< In a flat view, leave out callers: each total is its self. */
+	SM_ROWS_NO_CHILDREN = 128, /**< By function, line or module: only sampled rows, written with no totals. */
 };
 
 /** Named after the options of `stackmeter report`. */

@@ -155,6 +155,14 @@ static inline const struct sm_label *sm_view_label(const struct sm_view *view, s
 	return &view->labels.items[view->rows.items[row].label];
 }
 
+/** Whether any stack ends in the row, so that it has a self. Most rows of a tree have none. */
+static inline bool sm_view_ends_stacks(const struct sm_view *view, sm_row_id row)
+{
+	const uint32_t *before = view->is_tree ? view->index.leaves_before.items : view->index.flat[SM_SELF].starts;
+
+	return before[row] < before[row + 1];
+}
+
 /** Constant time in a tree. A total includes callees and counts a recursive function once. */
 struct sm_amount sm_view_amount(const struct sm_view *view, sm_row_id row, enum sm_scope scope, uint32_t event);
 

@@ -97,6 +97,7 @@ struct sm_error *sm_api_report_opts(struct sm_arena *arena, const struct sm_rows
 			  .fold_kernel = opts.flags & SM_ROWS_FOLD_KERNEL },
 		.sort = opts.sort,
 		.sort_by_total = opts.flags & SM_ROWS_SORT_BY_TOTAL,
+		.no_children = opts.flags & SM_ROWS_NO_CHILDREN,
 		.has_top = opts.top,
 		.top = opts.top,
 		.min_percent = opts.percent_limit,

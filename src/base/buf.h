@@ -18,6 +18,28 @@ void sm_buf_putc(struct sm_buf *buf, char c);
 void sm_buf_repeat(struct sm_buf *buf, char c, size_t count);
 SM_PRINTF(2, 3) void sm_buf_printf(struct sm_buf *buf, const char *format, ...);
 
+/** Writes @value in 7-bit groups, the lowest first, and returns their end. They take at most SM_VARINT_SIZE bytes. */
+enum { SM_VARINT_SIZE = 10 };
+static inline char *sm_put_varint(char *at, uint64_t value)
+{
+	for (; value > 0x7f; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	return at;
+}
+
+static inline void sm_buf_varint(struct sm_buf *buf, uint64_t value)
+{
+	if (buf->capacity - buf->size <= SM_VARINT_SIZE)
+		sm_buf_reserve(buf, SM_VARINT_SIZE);
+	if (buf->failed)
+		return;
+
+	char *end = sm_put_varint(buf->data + buf->size, value);
+	buf->size = (size_t)(end - buf->data);
+	*end = '\0';
+}
+
 /** Shortens the content to @size bytes and keeps the memory. */
 void sm_buf_truncate(struct sm_buf *buf, size_t size);
 

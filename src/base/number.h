@@ -8,6 +8,15 @@ void sm_number_unsigned(struct sm_buf *out, uint64_t value);
 /** Lower case, with no prefix. */
 void sm_number_hex(struct sm_buf *out, uint64_t value);
 
+/** The same, written in front of @end, where there is room for 16 digits. Returns the first digit. */
+static inline char *sm_number_hex_before(char *end, uint64_t value)
+{
+	do
+		*--end = "0123456789abcdef"[value & 15];
+	while (value >>= 4);
+	return end;
+}
+
 #define SM_NUMBER_WIDEST 20
 
 /** Padded on the left to @width, up to SM_NUMBER_WIDEST. For output that printf is too slow for, such as a trace's. */

@@ -39,7 +39,8 @@ static void write_header(struct csv *csv)
 	const struct sm_report *report = csv->report;
 
 	sm_buf_puts(csv->out, sm_by_name(report->view->by));
-	for (enum sm_scope scope = SM_SELF; scope <= SM_TOTAL; scope++) {
+	for (enum sm_scope scope = SM_SELF; scope <= (sm_report_omits_totals(report->opts) ? SM_SELF : SM_TOTAL);
+	     scope++) {
 		sm_vec_each (event, &report->events) {
 			write_heading(csv, scope, report->profile->events.items[*event].name, "");
 			write_heading(csv, scope, report->profile->events.items[*event].name, " samples");
@@ -102,7 +103,8 @@ static struct sm_error *write_row(struct csv *csv, sm_row_id row)
 	}
 	end_text_cell(csv);
 	write_scope(csv, row, SM_SELF);
-	write_scope(csv, row, SM_TOTAL);
+	if (!sm_report_omits_totals(csv->report->opts))
+		write_scope(csv, row, SM_TOTAL);
 	for (size_t i = 0; i < csv->extra_columns; i++)
 		sm_buf_printf(csv->out, extra ? ",%lld" : ",", extra ? (long long)extra[i] : 0);
 	sm_buf_putc(csv->out, '\n');

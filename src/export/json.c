@@ -156,7 +156,8 @@ static struct sm_error *write_row(struct sm_json *json, struct sm_report *report
 	if (label->process)
 		write_process(json, report->profile, label->process);
 	sm_json_report_scope(json, "self", report, row, SM_SELF);
-	sm_json_report_scope(json, "total", report, row, SM_TOTAL);
+	if (!sm_report_omits_totals(report->opts))
+		sm_json_report_scope(json, "total", report, row, SM_TOTAL);
 	if (extra) {
 		sm_json_begin_object(json, "extra");
 		write_table_row(json, &report->profile->extra, extra);

@@ -1,47 +1,13 @@
 /* Writes the shown events of a report as gzipped pprof. */
-#define ZLIB_CONST
-#include <zlib.h>
-
+#include "base/deflate.h"
 #include "base/hash.h"
 #include "export/report.h"
 #include "pprof/encode.h"
 
-struct compressor {
-	z_stream stream;
-	struct sm_buf waiting;
-	struct sm_output *output;
-};
-
-static struct sm_error *compress_waiting(struct compressor *compressor, int flush)
+static struct sm_error *add(void *message, const void *bytes, size_t size)
 {
-	z_stream *stream = &compressor->stream;
-	uint8_t piece[64 << 10];
-
-	SM_TRY(sm_buf_check(&compressor->waiting));
-	stream->next_in = (const uint8_t *)compressor->waiting.data;
-	stream->avail_in = (uInt)compressor->waiting.size;
-	do {
-		stream->next_out = piece;
-		stream->avail_out = sizeof(piece);
-		deflate(stream, flush);
-		sm_buf_add(&compressor->output->buf, piece, sizeof(piece) - stream->avail_out);
-	} while (!stream->avail_out);
-	sm_buf_truncate(&compressor->waiting, 0);
-	return sm_output_drain(compressor->output);
-}
-
-static struct sm_error *add(void *context, const void *bytes, size_t size)
-{
-	struct compressor *compressor = context;
-
-	sm_buf_add(&compressor->waiting, bytes, size);
-	return compressor->waiting.size > 256 << 10 ? compress_waiting(compressor, Z_NO_FLUSH) : NULL;
-}
-
-static void compressor_clear(struct compressor *compressor)
-{
-	deflateEnd(&compressor->stream);
-	sm_buf_clear(&compressor->waiting);
+	sm_buf_add(message, bytes, size);
+	return NULL;
 }
 
 /* What goes into the file. `profile` borrows all but its events, cells and transitions. */
@@ -152,9 +118,8 @@ static void selection_clear(struct selection *selection)
 
 static struct sm_error *write_pprof(struct sm_report *report, struct sm_output *output)
 {
-	enum { LEVEL = 5, GZIP_WINDOW = 16 + MAX_WBITS };
 	SM_SCOPED(selection) selection = { .profile = *report->profile };
-	SM_SCOPED(compressor) compressor = { .output = output };
+	SM_SCOPED(sm_buf) message = { 0 };
 	SM_AUTO_FREE uint32_t *columns = calloc(report->profile->events.count + 1, sizeof(*columns)); /* from 1 up */
 
 	memset(&selection.profile.events, 0, sizeof(selection.profile.events));
@@ -167,13 +132,11 @@ static struct sm_error *write_pprof(struct sm_report *report, struct sm_output *
 	if (changes_stacks(&report->opts->view))
 		SM_TRY(rebuild(&selection, report));
 	SM_TRY(copy_contents(&selection, report, columns));
-	SM_TRY_ALLOC(deflateInit2(&compressor.stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-				  Z_DEFAULT_STRATEGY) == Z_OK);
 
 	uint32_t main_column = report->main_event < report->profile->events.count ? columns[report->main_event] : 0;
 	SM_TRY(sm_pprof_encode(&selection.profile, main_column ? main_column - 1 : 0,
-			       (struct sm_pprof_sink){ add, &compressor }));
-	return compress_waiting(&compressor, Z_FINISH);
+			       (struct sm_pprof_sink){ add, &message }));
+	return sm_deflate(&message, SM_AS_GZIP, &output->buf);
 }
 
 const struct sm_writer sm_writer_pprof = {

@@ -222,7 +222,9 @@ struct sm_ranked sm_report_rank(struct sm_report *report, sm_row_id row)
 		sm_view_leaves(report->view, row, scope, &spare, &spans);
 		return (struct sm_ranked){
 			{ spans ? direction * amount : -INFINITY,
-			  (double)sm_view_amount(report->view, row, SM_TOTAL, report->main_event).value },
+			  sm_report_omits_totals(report->opts)
+				  ? 0
+				  : (double)sm_view_amount(report->view, row, SM_TOTAL, report->main_event).value },
 			row
 		};
 	}
@@ -244,6 +246,8 @@ struct sm_error *sm_report_rows(struct sm_report *report, size_t top, sm_row_lis
 
 	for (sm_row_id row = 1; row < view->rows.count; row++) {
 		if (view->by == SM_BY_BRANCH && view->rows.items[row].end != row + 1)
+			continue;
+		if (sm_report_omits_totals(report->opts) && !sm_view_ends_stacks(view, row))
 			continue;
 		if (!is_plain ||
 		    sm_ranking_admits(&ranking, (double)sm_view_amount(view, row, scope, report->main_event).value))

@@ -32,6 +32,7 @@ struct sm_report_opts {
 	const char *sort;     /* an event or metric; a leading "-" or "+" asks for descending or ascending order */
 	bool prefers_latency; /* to lead, where the first event is one of memory samples; a view by data always does */
 	bool sort_by_total;
+	bool no_children; /* see sm_report_omits_totals() */
 	bool has_top;
 	size_t top;	    /* 0: all */
 	double min_percent; /* in a tree table: hide rows below this share */
@@ -78,6 +79,13 @@ struct sm_writer {
 	/** Appends to @output, draining it as it goes; the caller commits. */
 	struct sm_error *(*write)(struct sm_report *report, struct sm_output *output);
 };
+
+/** Whether rows are written with their own values alone. The same flag with other views is a habit from perf. */
+static inline bool sm_report_omits_totals(const struct sm_report_opts *opts)
+{
+	return opts->no_children && !opts->sort_by_total && opts->view.by != SM_BY_PATH &&
+	       opts->view.by <= SM_BY_MODULE;
+}
 
 /** Builds the view and binds the metrics. @profile and @opts outlive the report. */
 struct sm_error *sm_report_new(struct sm_profile *profile, const struct sm_report_opts *opts, struct sm_report **out);

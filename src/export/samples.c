@@ -7,6 +7,8 @@
 #include "export/fields.h"
 #include "model/profile.h"
 
+enum { ADDRESS_WIDTH = 16 };
+
 struct key {
 	uint64_t numbers[4];
 	const char *first_name, *second_name;
@@ -73,20 +75,101 @@ static void add_id(struct sm_buf *out, int32_t id)
 	sm_number_unsigned(out, id < 0 ? -(uint64_t)id : (uint64_t)id);
 }
 
-static void format_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
+static bool shows_offset(const struct sm_sample_frame *frame)
 {
-	sm_number_hex_padded(out, frame->address, 16, ' ');
+	return frame->symbol && !(frame->flags & SM_FRAME_CUT);
+}
+
+static void format_symbol(struct sm_buf *out, const struct sm_sample_frame *frame)
+{
 	sm_buf_putc(out, ' ');
 	sm_text_printable(out, frame->symbol ? frame->symbol : "[unknown]");
-	if (frame->symbol && !(frame->flags & SM_FRAME_CUT)) {
-		sm_buf_add(out, "+0x", 3);
-		sm_number_hex(out, frame->symbol_offset);
-	}
+	sm_buf_puts(out, shows_offset(frame) ? "+0x" : "");
+}
+
+static void format_module(struct sm_buf *out, const struct sm_sample_frame *frame)
+{
 	sm_buf_add(out, " (", 2);
 	sm_text_printable(out, frame->flags & SM_FRAME_INLINED ? "inlined"
 			       : frame->module		       ? frame->module
 							       : "[unknown]");
 	sm_buf_putc(out, ')');
+}
+
+static void format_frame(struct sm_buf *out, const struct sm_sample_frame *frame)
+{
+	sm_number_hex_padded(out, frame->address, ADDRESS_WIDTH, ' ');
+	format_symbol(out, frame);
+	if (shows_offset(frame))
+		sm_number_hex(out, frame->symbol_offset);
+	format_module(out, frame);
+}
+
+static struct sm_error *find_text(struct sm_sample_printer *printer, const struct sm_sample_frame *frame,
+				  struct sm_frame_text **found)
+{
+	if (frame->id >= printer->texts.count)
+		SM_TRY(sm_vec_resize(&printer->texts, frame->id + 1));
+
+	struct sm_frame_text *text = *found = &printer->texts.items[frame->id];
+	if (text->symbol_size)
+		return NULL;
+	text->start = printer->names.size;
+	format_symbol(&printer->names, frame);
+	text->symbol_size = (uint32_t)(printer->names.size - text->start);
+	format_module(&printer->names, frame);
+	text->module_size = (uint32_t)(printer->names.size - text->start - text->symbol_size);
+	return sm_buf_check(&printer->names);
+}
+
+/* Writes the frame's line in front of the @size bytes of its callers'. */
+static struct sm_error *prepend_frame(struct sm_sample_printer *printer, const struct sm_sample_frame *frame,
+				      size_t *size)
+{
+	struct sm_frame_text *text;
+
+	SM_TRY(find_text(printer, frame, &text));
+
+	size_t most = *size + 2 + 2 * ADDRESS_WIDTH + text->symbol_size + text->module_size, had = printer->chain.count;
+	if (most > had) {
+		SM_TRY(sm_vec_resize(&printer->chain, 2 * most));
+		memmove(printer->chain.items + 2 * most - *size, printer->chain.items + had - *size, *size);
+	}
+
+	const char *symbol = printer->names.data + text->start;
+	char *end = printer->chain.items + printer->chain.count, *at = end - *size - text->module_size;
+	memcpy(at, symbol + text->symbol_size, text->module_size);
+	at = shows_offset(frame) ? sm_number_hex_before(at, frame->symbol_offset) : at;
+	at = memcpy(at - text->symbol_size, symbol, text->symbol_size);
+	memcpy(at - ADDRESS_WIDTH - 2, "\n\t                ", ADDRESS_WIDTH + 2);
+	sm_number_hex_before(at, frame->address);
+	*size = (size_t)(end - at) + ADDRESS_WIDTH + 2;
+	return NULL;
+}
+
+/* For frames with ids. Most of a chain is as in the sample before, and is copied in one piece. */
+static struct sm_error *add_chain(struct sm_sample_printer *printer, const struct sm_sample *sample)
+{
+	size_t depth = SM_MIN(sample->shared_frames, printer->sizes.count);
+	size_t size = depth ? printer->sizes.items[depth - 1] : 0;
+
+	printer->sizes.count = 0;
+	SM_TRY(sm_vec_reserve(&printer->sizes, sample->frame_count));
+	for (; depth < sample->frame_count; depth++) {
+		SM_TRY(prepend_frame(printer, &sample->frames[sample->frame_count - 1 - depth], &size));
+		printer->sizes.items[depth] = size;
+	}
+	printer->sizes.count = depth;
+	sm_buf_add(&printer->output->buf, printer->chain.items + printer->chain.count - size, size);
+	return NULL;
+}
+
+void sm_sample_printer_clear(struct sm_sample_printer *printer)
+{
+	sm_vec_clear(&printer->texts);
+	sm_buf_clear(&printer->names);
+	sm_vec_clear(&printer->chain);
+	sm_vec_clear(&printer->sizes);
 }
 
 static inline void add_frame(struct sm_sample_printer *printer, const struct sm_sample_frame *frame, bool is_target)
@@ -200,7 +283,12 @@ size_t sm_format_sample_text(struct sm_sample_printer *printer, const struct sm_
 		add_frame(printer, &sample->addr, true);
 	if (sample->branch_count)
 		add_branches(out, sample);
-	for (size_t i = 0; sample->has_call_path && i < sample->frame_count; i++) {
+
+	bool has_ids = sample->has_call_path && sample->frame_count && sample->frames->id;
+	SM_AUTO(sm_error) *no_memory = has_ids ? add_chain(printer, sample) : NULL;
+	out->failed |= !!no_memory;
+	printer->sizes.count *= has_ids;
+	for (size_t i = 0; sample->has_call_path && !has_ids && i < sample->frame_count; i++) {
 		sm_buf_add(out, "\n\t", 2);
 		add_frame(printer, &sample->frames[i], false);
 	}

@@ -13,8 +13,9 @@ struct sm_load_opts {
 	enum sm_detail detail;
 	const char *itrace; /* perf's letters */
 	bool no_itrace;
-	bool by_cpu;	/* keep the CPU in each task */
-	bool by_branch; /* fill the tree with source;target pairs of branch records, not with stacks */
+	bool without_callers; /* a reader may keep only the sampled address, and what was inlined there */
+	bool by_cpu;	      /* keep the CPU in each task */
+	bool by_branch;	      /* fill the tree with source;target pairs of branch records, not with stacks */
 	enum sm_data_rows data_rows;
 	bool may_lack_data;    /* `data_rows` are wanted only if the input has memory samples */
 	bool names_data;       /* in single samples */

@@ -331,6 +331,8 @@ static struct sm_error *check_stacks(struct sm_profile *profile, uint32_t event)
 			100 * census.unmapped / census.all, event_name(&census));
 	if (census.unresolved > WORTH_A_WARNING * census.all)
 		SM_TRY(warn_of_unresolved(&census, &blame, warnings));
+	if (profile->lacks_callers)
+		return NULL;
 	if (!profile->has_call_paths)
 		return sm_warn(warnings, "No call paths were recorded, so each path is one function. Record with -g.");
 	if (profile->paths_are_traced)

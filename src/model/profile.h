@@ -121,6 +121,7 @@ struct sm_profile {
 
 	bool is_filtered;	   /* by process, thread, CPU or time */
 	bool has_call_paths;	   /* false if only the sampled address was recorded */
+	bool lacks_callers;	   /* they were not asked for */
 	bool paths_are_traced;	   /* or unwound while recording: they owe nothing to frame pointers or a depth limit */
 	bool was_checked;	   /* its warnings were stored with it */
 	struct sm_table extra;	   /* more columns for the rows by function */

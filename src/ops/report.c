@@ -44,6 +44,11 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (opts->view.heaviest && !opts->show.count && !opts->view.focus.count && !opts->view.ignore.count &&
 	    job->inputs.count == 1)
 		job->load.most_lines = LINES_FOR_A_SCREEN;
+	opts->view.self_only =
+		sm_report_omits_totals(opts) && writer &&
+		(!strcmp(writer->name, "table") || !strcmp(writer->name, "json") || !strcmp(writer->name, "csv"));
+	job->load.without_callers = opts->view.self_only && !opts->view.focus.count && !opts->view.ignore.count &&
+				    !opts->view.fold_kernel && !sm_view_hides(&opts->view);
 	job->load.untimed_accesses = sm_by_data_rows(opts->view.by) && writer && !writer->is_page &&
 				     strcmp(writer->name, "pprof") != 0 && !opts->sort &&
 				     !opts->metrics.definitions.count && !opts->metrics.selected.count;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "pprof/notes.h"
+#include "pprof/order.h"
 #include "pprof/profile.pb-c.h"
 
 /* A location ends at a node and takes in the inlined frames above it. */
@@ -12,18 +13,26 @@ struct place {
 	sm_node_id caller;
 };
 
+/* A cell, with what it is sorted by. */
+struct entry {
+	uint64_t stack;
+	struct sm_cell cell;
+};
+
 struct encoder {
 	struct sm_profile *profile;
 	struct sm_pprof_sink sink;
 	struct sm_error *error; /* the first one; later calls do nothing that matters */
 	struct sm_intern strings, functions, mappings, locations;
+	struct sm_pprof_order order;
+	SM_VEC(struct entry) entries;
 	struct sm_map stack_numbers;
 	struct place *places; /* by node */
 	int64_t keys[SM_PPROF_LABELS], plain_unit;
 	int64_t *sample_keys, *values; /* by event */
 	SM_VEC(uint8_t) packed;
 	SM_VEC(sm_frame_id) frames;
-	SM_VEC(uint64_t) stack;
+	struct sm_buf stack; /* the ids of its locations, packed */
 	SM_VEC(SmPprof__Label) labels;
 	SM_VEC(SmPprof__Label *) label_pointers;
 	size_t next_transition;
@@ -190,9 +199,14 @@ static void add_number(struct encoder *encoder, enum sm_pprof_label key, int64_t
 		add_label(encoder, encoder->keys[key], 0, number);
 }
 
+static uint64_t stack_key(const struct encoder *encoder, sm_node_id node, uint32_t task)
+{
+	return sm_key(encoder->order.of_node[node], encoder->order.of_task[task]);
+}
+
 static int64_t stack_number(struct encoder *encoder, sm_node_id node, uint32_t task)
 {
-	return (int64_t)sm_map_get(&encoder->stack_numbers, sm_key(node, task), UINT64_MAX);
+	return (int64_t)sm_map_get(&encoder->stack_numbers, stack_key(encoder, node, task), UINT64_MAX);
 }
 
 static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
@@ -200,11 +214,12 @@ static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
 	const struct sm_task *task = sm_profile_task(encoder->profile, cell->task);
 	sm_node_id node = cell->node;
 
-	encoder->stack.count = encoder->labels.count = 0;
+	encoder->labels.count = 0;
+	sm_buf_truncate(&encoder->stack, 0);
 	for (; !is_above_stack(encoder, node); node = encoder->places[node].caller) {
 		if (!encoder->places[node].location)
 			encoder->places[node] = place_of(encoder, node);
-		ok(encoder, sm_vec_push(&encoder->stack, encoder->places[node].location));
+		sm_buf_varint(&encoder->stack, encoder->places[node].location);
 	}
 
 	sm_string_id thread = node == SM_ROOT ? 0 : frame_at(encoder, node)->name;
@@ -227,13 +242,39 @@ static void add_transitions(struct encoder *encoder, const struct sm_cell *cell)
 	for (; encoder->next_transition < encoder->profile->transitions.count; encoder->next_transition++) {
 		const struct sm_transition *transition = &encoder->profile->transitions.items[encoder->next_transition];
 
-		if (transition->node != cell->node || transition->task != cell->task)
+		if (stack_key(encoder, transition->node, transition->task) !=
+		    stack_key(encoder, cell->node, cell->task))
 			break;
 		add_number(encoder, SM_PPROF_TRANSITION_GROUP, (int64_t)transition->group);
 		add_number(encoder, SM_PPROF_TRANSITION_FROM,
 			   stack_number(encoder, transition->from_node, transition->from_task));
 		add_number(encoder, SM_PPROF_TRANSITION_COUNT, (int64_t)transition->count);
 	}
+}
+
+static char *put_heading(char *at, unsigned field, size_t size)
+{
+	enum { HAS_LENGTH = 2 };
+
+	return sm_put_varint(sm_put_varint(at, field << 3 | HAS_LENGTH), size);
+}
+
+/* Locations are most of a file, and the library would go over them three times. */
+static void emit_sample(struct encoder *encoder, const SmPprof__Sample *rest)
+{
+	enum { SAMPLES_FIELD = 2, LOCATIONS_FIELD = 1 };
+	const struct sm_buf *stack = &encoder->stack;
+	char heading[2 * SM_VARINT_SIZE];
+	size_t heading_size = stack->size ? (size_t)(put_heading(heading, LOCATIONS_FIELD, stack->size) - heading) : 0;
+	size_t size = heading_size + stack->size + sm_pprof__sample__get_packed_size(rest);
+
+	if (!ok(encoder, sm_buf_check(stack) ?: sm_vec_reserve(&encoder->packed, sizeof(heading) + size)))
+		return;
+
+	char *start = (char *)encoder->packed.items, *at = put_heading(start, SAMPLES_FIELD, size);
+	at = mempcpy(mempcpy(at, heading, heading_size), sm_buf_text(stack), stack->size);
+	at += sm_pprof__sample__pack(rest, (uint8_t *)at);
+	ok(encoder, encoder->sink.add(encoder->sink.context, start, (size_t)(at - start)));
 }
 
 static void finish_sample(struct encoder *encoder)
@@ -244,55 +285,58 @@ static void finish_sample(struct encoder *encoder)
 		return;
 	for (size_t i = 0; i < encoder->labels.count; i++)
 		encoder->label_pointers.items[i] = &encoder->labels.items[i];
-	sample.n_locations = encoder->stack.count;
-	sample.locations = encoder->stack.items;
 	sample.n_values = encoder->profile->events.count;
 	sample.values = encoder->values;
 	sample.n_labels = encoder->labels.count;
 	sample.labels = encoder->label_pointers.items;
-	EMIT_ONE(encoder, samples, &sample);
+	emit_sample(encoder, &sample);
 	memset(encoder->values, 0, sample.n_values * sizeof(*encoder->values));
 }
 
-static int compare_samples(const struct sm_cell *a, const struct sm_cell *b)
+static int compare_samples(const struct entry *a, const struct entry *b)
 {
-	return SM_COMPARE(sm_key(a->node, a->task), sm_key(b->node, b->task)) ?: SM_COMPARE(a->slice, b->slice);
+	return SM_COMPARE(a->stack, b->stack) ?: SM_COMPARE(a->cell.slice, b->cell.slice);
 }
 
-static int compare_cells(const void *a, const void *b)
+static int compare_entries(const void *left, const void *right)
 {
-	return compare_samples(a, b)
-		       ?: SM_COMPARE(((const struct sm_cell *)a)->event, ((const struct sm_cell *)b)->event);
+	const struct entry *a = left, *b = right;
+
+	return compare_samples(a, b) ?: SM_COMPARE(a->cell.event, b->cell.event);
 }
 
-static int compare_transitions(const void *left, const void *right)
+static int compare_transitions(const void *left, const void *right, void *encoder)
 {
 	const struct sm_transition *a = left, *b = right;
+	int order = SM_COMPARE(stack_key(encoder, a->node, a->task), stack_key(encoder, b->node, b->task));
 
-	return SM_COMPARE(sm_key(a->node, a->task), sm_key(b->node, b->task));
+	order = order
+			?: SM_COMPARE(stack_key(encoder, a->from_node, a->from_task),
+				      stack_key(encoder, b->from_node, b->from_task));
+	return order ?: SM_COMPARE(a->group, b->group) ?: SM_COMPARE(a->count, b->count);
 }
 
 static void emit_samples(struct encoder *encoder)
 {
-	const struct sm_cell *cells = encoder->profile->cells.items;
-	size_t count = encoder->profile->cells.count;
+	size_t count = encoder->entries.count;
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < count && !encoder->error; i++) {
-		const struct sm_cell *cell = &cells[i];
+		const struct entry *entry = &encoder->entries.items[i];
+		const struct sm_cell *cell = &entry->cell;
 
-		if (!i || compare_samples(cell - 1, cell)) {
+		if (!i || compare_samples(entry - 1, entry)) {
 			start_sample(encoder, cell);
 			add_transitions(encoder, cell);
 		}
 		if (cell->event != SM_NONE)
 			encoder->values[cell->event] += (int64_t)cell->value;
 		samples += cell->samples;
-		if (cell->event != SM_NONE && (i + 1 == count || compare_cells(cell, cell + 1))) {
+		if (cell->event != SM_NONE && (i + 1 == count || compare_entries(entry, entry + 1))) {
 			add_label(encoder, encoder->sample_keys[cell->event], 0, (int64_t)samples);
 			samples = 0;
 		}
-		if (i + 1 == count || compare_samples(cell, cell + 1))
+		if (i + 1 == count || compare_samples(entry, entry + 1))
 			finish_sample(encoder);
 	}
 }
@@ -301,37 +345,41 @@ static void emit_samples(struct encoder *encoder)
 static struct sm_error *number_stacks(struct encoder *encoder)
 {
 	struct sm_profile *profile = encoder->profile;
-	struct sm_map *numbers = &encoder->stack_numbers;
 	SM_SCOPED(sm_map) sampled = { 0 };
 
-	for (size_t i = 0; profile->transitions.count && i < profile->cells.count; i++)
-		SM_TRY(sm_map_put(&sampled, sm_key(profile->cells.items[i].node, profile->cells.items[i].task), 1));
+	for (size_t i = 0; profile->transitions.count && i < encoder->entries.count; i++)
+		SM_TRY(sm_map_put(&sampled, encoder->entries.items[i].stack, 1));
 	for (size_t i = 0, count = 0; i < profile->transitions.count * 2; i++) {
 		const struct sm_transition *transition = &profile->transitions.items[i / 2];
 		struct sm_cell end = { .node = i % 2 ? transition->from_node : transition->node,
 				       .task = i % 2 ? transition->from_task : transition->task,
 				       .event = SM_NONE };
-		uint64_t *number;
+		uint64_t *number, key = stack_key(encoder, end.node, end.task);
 
-		SM_TRY(sm_map_slot(numbers, sm_key(end.node, end.task), &number));
+		SM_TRY(sm_map_slot(&encoder->stack_numbers, key, &number));
 		if (*number)
 			continue;
 		*number = ++count;
-		if (!sm_map_get(&sampled, sm_key(end.node, end.task), 0))
-			SM_TRY(sm_vec_push(&profile->cells, end));
+		if (!sm_map_get(&sampled, key, 0))
+			SM_TRY(sm_vec_push(&encoder->entries, (struct entry){ key, end }));
 	}
 	return NULL;
 }
 
-/* Removes the cells of no event that number_stacks() added. */
-static void drop_placeholders(struct sm_profile *profile)
+static struct sm_error *put_in_order(struct encoder *encoder)
 {
-	size_t kept = 0;
+	struct sm_profile *profile = encoder->profile;
 
+	SM_TRY(sm_pprof_order_init(&encoder->order, profile));
+	SM_TRY(sm_transitions_merge_repeats(profile->transitions.items, &profile->transitions.count));
+	sm_vec_sort_with(&profile->transitions, compare_transitions, encoder);
+	SM_TRY(sm_vec_reserve(&encoder->entries, profile->cells.count));
 	sm_vec_each (cell, &profile->cells)
-		if (cell->event != SM_NONE)
-			profile->cells.items[kept++] = *cell;
-	profile->cells.count = kept;
+		SM_TRY(sm_vec_push(&encoder->entries,
+				   (struct entry){ stack_key(encoder, cell->node, cell->task), *cell }));
+	SM_TRY(number_stacks(encoder));
+	sm_vec_sort(&encoder->entries, compare_entries);
+	return NULL;
 }
 
 static void emit_columns(struct encoder *encoder)
@@ -394,7 +442,9 @@ static void encoder_clear(struct encoder *encoder)
 	free(encoder->values);
 	sm_vec_clear(&encoder->packed);
 	sm_vec_clear(&encoder->frames);
-	sm_vec_clear(&encoder->stack);
+	sm_buf_clear(&encoder->stack);
+	sm_pprof_order_clear(&encoder->order);
+	sm_vec_clear(&encoder->entries);
 	sm_vec_clear(&encoder->labels);
 	sm_vec_clear(&encoder->label_pointers);
 }
@@ -402,13 +452,12 @@ static void encoder_clear(struct encoder *encoder)
 struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_event, struct sm_pprof_sink sink)
 {
 	SM_SCOPED(encoder) encoder = { .profile = profile, .sink = sink };
+	const struct sm_frame *program;
 
 	SM_TRY_ALLOC(encoder.places = calloc(profile->tree->count, sizeof(*encoder.places)));
 	SM_TRY_ALLOC(encoder.sample_keys = calloc(profile->events.count + 1, sizeof(*encoder.sample_keys)));
 	SM_TRY_ALLOC(encoder.values = calloc(profile->events.count + 1, sizeof(*encoder.values)));
-	SM_TRY(number_stacks(&encoder));
-	sm_vec_sort(&profile->cells, compare_cells);
-	sm_vec_sort(&profile->transitions, compare_transitions);
+	SM_TRY(put_in_order(&encoder));
 
 	string(&encoder, "");
 	encoder.plain_unit = string(&encoder, "count");
@@ -416,8 +465,9 @@ struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_ev
 		encoder.keys[i] = string(&encoder, sm_pprof_label_keys[i]);
 	emit_columns(&encoder);
 	emit_header(&encoder, default_event);
+	if (ok(&encoder, sm_pprof_find_program(profile, &program)) && program)
+		mapping_of(&encoder, program);
 	emit_samples(&encoder);
-	drop_placeholders(profile);
 	for (uint32_t i = 0; i < sm_intern_count(&encoder.strings); i++)
 		EMIT_ONE(&encoder, strings, (char *)sm_intern_get(&encoder.strings, i));
 	return encoder.error;

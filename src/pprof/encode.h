@@ -9,5 +9,5 @@ struct sm_pprof_sink {
 	void *context;
 };
 
-/** Each cell's `slice` must hold its block of time. Reorders the cells and transitions of @profile. */
+/** Each cell's `slice` must hold its block of time. Merges and reorders the transitions of @profile. */
 struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_event, struct sm_pprof_sink sink);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 14, LINES_FOR_A_TRACE = 1 << 16, BYTES_FOR_A_LINE = 256 };
+enum { FEWEST_LINES = 1 << 10, MOST_LINES = 1 << 16, LINES_FOR_A_TRACE = 1 << 16, BYTES_FOR_A_LINE = 256 };
 
 /* All that a frame is made of. The symbolizer's strings stay where they are, so their addresses identify them. */
 struct location {

@@ -215,6 +215,21 @@ struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_p
 	return NULL;
 }
 
+void sm_stack_read_leaf(struct sm_stack_reader *reader, const struct sm_perf_sample *sample, struct sm_stack *stack)
+{
+	enum { MARKERS_AND_ONE_ADDRESS = 4 };
+	struct sm_words start = sample->callchain;
+
+	start.count = SM_MIN(start.count, MARKERS_AND_ONE_ADDRESS);
+	stack->count = 0;
+	stack->is_cut = false;
+	reader->cut = (struct sm_cut){ SM_UNWIND_WHOLE };
+	add_chain(reader->stream, sample, start, kind_of_mode(sample->misc), stack);
+	start_at_sample(sample, stack);
+	stack->count = SM_MIN(stack->count, 1);
+	stack->kinds[0] |= SM_ADDRESS_SAMPLED;
+}
+
 void sm_stack_reader_clear(struct sm_stack_reader *reader)
 {
 	sm_unwinder_free(SM_TAKE(reader->unwinder));

@@ -27,4 +27,7 @@ struct sm_stack_reader {
 struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 			       const struct sm_space *space, struct sm_stack *stack);
 
+/** Only the innermost address of the same. */
+void sm_stack_read_leaf(struct sm_stack_reader *reader, const struct sm_perf_sample *sample, struct sm_stack *stack);
+
 void sm_stack_reader_clear(struct sm_stack_reader *reader);

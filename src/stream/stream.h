@@ -25,8 +25,9 @@ struct sm_stream_opts {
 	struct sm_filter filter;
 	enum sm_detail detail;
 	bool by_cpu;
-	uint64_t size;	 /* roughly how many bytes of records will come, to size the caches */
-	bool names_data; /* that memory samples touched */
+	uint64_t size;	      /* roughly how many bytes of records will come, to size the caches */
+	bool without_callers; /* only a wait keeps them, as they say what it was for */
+	bool names_data;      /* that memory samples touched */
 };
 
 /** A time by the recording's clock, and a time of day that is no earlier than it was then. Zeros if unknown. */

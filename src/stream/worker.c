@@ -184,7 +184,12 @@ static struct sm_error *name_stack(struct sm_worker *worker, const struct sm_per
 	struct sm_stream_sample *sample = &worker->sample;
 	struct sm_stack *stack = worker->spare_stack, *previous = sample->stack;
 
-	SM_TRY(sm_stack_read(&worker->reader, raw, thread->spaces[0], stack));
+	if (worker->stream->opts.without_callers && !sample->waiting && !raw->regs.count &&
+	    raw->fields & PERF_SAMPLE_IP &&
+	    worker->stream->opts.header->events.items[raw->event].attr.type != PERF_TYPE_TRACEPOINT)
+		sm_stack_read_leaf(&worker->reader, raw, stack);
+	else
+		SM_TRY(sm_stack_read(&worker->reader, raw, thread->spaces[0], stack));
 	sample->stack = stack;
 	worker->spare_stack = previous;
 	sample->cut = worker->reader.cut;

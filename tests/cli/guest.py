@@ -25,8 +25,9 @@ BUILD = Path(os.environ.get("STACKMETER_ARM64_BUILD", ROOT / "build-arm64")).res
 KERNELS = {"6.12": "backports", "6.1": "stable"}
 COMPILER = "aarch64-linux-gnu-gcc"
 DEVELOPMENT = ("libdw-dev libelf-dev libiberty-dev libzstd-dev zlib1g-dev liblzma-dev libjson-c-dev libprotobuf-c-dev "
+               "libdeflate-dev "
                "libxxhash-dev libcapstone-dev libncurses-dev libtraceevent-dev").split()
-RUNTIME = "libdw1 libzstd1 libjson-c5 libprotobuf-c1 libcapstone4 libncursesw6 libtraceevent1".split()
+RUNTIME = "libdw1 libdeflate0 libzstd1 libjson-c5 libprotobuf-c1 libcapstone4 libncursesw6 libtraceevent1".split()
 
 needs_guest = pytest.mark.skipif(not all(map(shutil.which, ("qemu-system-aarch64", COMPILER, "cpio"))),
                                  reason="needs qemu-system-arm, gcc-aarch64-linux-gnu and cpio")

@@ -7,6 +7,7 @@ import subprocess
 import zlib
 
 import pytest
+from harness import run
 from perf_data import COMPRESSED, Recording
 from placed import PID
 from placed import Recording as Placed

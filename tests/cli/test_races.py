@@ -94,3 +94,25 @@ def test_regions_while_another_thread_flushes(tmp_path, counters):
                       f"-Wl,-rpath,{library}", "-lstackmeter")
     watched(scenes, "threads", 10000, STACKMETER_REGION_OUTPUT=str(tmp_path), STACKMETER_REGION_COUNTERS=counters)
     assert "outer" in run("report", tmp_path).stdout
+
+
+@pytest.mark.parametrize("fields", [0, perf_data.READ], ids=["stacks", "leader"])
+def test_every_format_has_the_same_bytes_for_any_number_of_jobs(tmp_path, fields):
+    recording = busy_recording(tmp_path, fields)
+    for name in "table", "json", "csv", "folded", "html", "svg", "pprof", "speedscope", "chrome", "firefox":
+        contents = set()
+        for jobs in 1, 2, 5:
+            run("report", *recording, "--format", name, "--jobs", jobs, "-o", tmp_path / "out")
+            contents.add((tmp_path / "out").read_bytes())
+        assert len(contents) == 1, name
+
+
+@pytest.mark.parametrize("command", [
+    ["run", "--jobs", "4"], ["record", "--call-graph", "auto", "-z"], ["diagnose", "--runs", "1"],
+    ["stat", "-I", "50"], ["top", "--once"]], ids=lambda command: command[0])
+def test_live(tmp_path, command):
+    """Several processes at once, so that more than one thread reads, unwinds and polls waiting threads."""
+    needs_sampling()
+    work = "for i in 1 2 3; do (sleep 0.1; head -c 3000000 /dev/urandom | gzip | cksum) & done; wait"
+    output = ["-o", tmp_path / "perf.data"] if command[0] == "record" else []
+    assert watched(BUILD / "stackmeter", *command, *output, "--", "sh", "-c", work) or output[1].stat().st_size

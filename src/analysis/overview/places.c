@@ -42,14 +42,41 @@ struct sm_error *sm_hash_paths(const struct sm_profile *profile, uint32_t **out)
 
 struct sm_error *sm_stack_sample_add(struct sm_stack_sample *sample, sm_node_id node, uint32_t hash, uint64_t weight)
 {
+	sample->weight += weight;
+	return sm_vec_push(&sample->offered, (struct sm_offered_stack){ node, hash, weight });
+}
+
+static bool is_drawn(uint32_t hash, uint64_t weight, uint64_t step)
+{
+	return (uint64_t)((unsigned __int128)sm_hash_u64(hash) * step >> 64) < weight;
+}
+
+/* Adds up the stacks that may be drawn. A rough sum by a few bits of the hash rules out most, and needs no lookup. */
+static struct sm_error *sum_candidates(struct sm_stack_sample *sample, uint64_t *step)
+{
+	enum { ROUGH_BITS = 17 };
+	SM_AUTO_FREE uint64_t *rough = calloc(1 << ROUGH_BITS, sizeof(*rough));
+	SM_SCOPED(sm_map) places = { 0 };
+	size_t distinct = 0;
 	uint64_t *place;
 
-	SM_TRY(sm_map_slot(&sample->by_path, hash, &place));
-	if (!*place) {
-		SM_TRY(sm_vec_push(&sample->stacks, (struct sm_sampled_stack){ node, hash }));
-		*place = sample->stacks.count;
+	SM_TRY_ALLOC(rough);
+	sm_vec_each (stack, &sample->offered) {
+		distinct += stack->weight && !rough[stack->hash >> (32 - ROUGH_BITS)];
+		rough[stack->hash >> (32 - ROUGH_BITS)] += stack->weight;
 	}
-	sample->stacks.items[*place - 1].weight += weight;
+	*step = distinct > DRAWN_STACKS ? sample->weight / DRAWN_STACKS + 1 : 1;
+	sm_vec_each (stack, &sample->offered) {
+		if (!is_drawn(stack->hash, rough[stack->hash >> (32 - ROUGH_BITS)], *step))
+			continue;
+		SM_TRY(sm_map_slot(&places, stack->hash, &place));
+		if (!*place) {
+			SM_TRY(sm_vec_push(&sample->stacks, (struct sm_sampled_stack){ stack->node, stack->hash }));
+			*place = sample->stacks.count;
+		}
+		sample->stacks.items[*place - 1].weight += stack->weight;
+	}
+	sm_vec_clear(&sample->offered);
 	return NULL;
 }
 
@@ -66,15 +93,12 @@ struct sm_error *sm_stack_sample_draw(struct sm_stack_sample *sample, const stru
 	uint64_t step = 0;
 	size_t kept = 0;
 
+	SM_TRY(sum_candidates(sample, &step));
 	sm_vec_each (stack, &sample->stacks)
-		step += stack->weight;
-	step = sample->stacks.count > DRAWN_STACKS ? step / DRAWN_STACKS + 1 : 1;
-	sm_vec_each (stack, &sample->stacks)
-		if (sm_hash_u64(stack->hash) % step < stack->weight)
+		if (is_drawn(stack->hash, stack->weight, step))
 			sample->stacks.items[kept++] =
 				(struct sm_sampled_stack){ stack->node, stack->hash, SM_MAX(stack->weight, step) };
 	sample->stacks.count = kept;
-	sm_map_clear(&sample->by_path);
 	sm_vec_sort(&sample->stacks, by_hash);
 	sm_vec_each (stack, &sample->stacks) {
 		SM_TRY(sm_own_stack_of(profile, roles, stack->node, &own));
@@ -312,7 +336,7 @@ struct sm_error *sm_place_describe(const struct sm_stack_sample *sample, const s
 
 void sm_stack_sample_clear(struct sm_stack_sample *sample)
 {
-	sm_map_clear(&sample->by_path);
+	sm_vec_clear(&sample->offered);
 	sm_vec_clear(&sample->stacks);
 	sm_vec_clear(&sample->functions);
 }

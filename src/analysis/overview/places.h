@@ -29,9 +29,16 @@ typedef SM_VEC(struct sm_place) sm_hot_places;
 
 struct sm_sampled_stack;
 
+struct sm_offered_stack {
+	sm_node_id node;
+	uint32_t hash;
+	uint64_t weight;
+};
+
 /** Some stacks of a profile, chosen by weight and whatever the order of its cells. A zeroed value is empty. */
 struct sm_stack_sample {
-	struct sm_map by_path; /* places in `stacks`, counted from 1 */
+	SM_VEC(struct sm_offered_stack) offered;
+	uint64_t weight; /* of those */
 	SM_VEC(struct sm_sampled_stack) stacks;
 	SM_VEC(sm_string_id) functions;
 };

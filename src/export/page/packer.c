@@ -1,27 +1,12 @@
 #include "export/page/packer.h"
 
-#include <zlib.h>
-
+#include "base/deflate.h"
 #include "export/flame/drawing.h"
 #include "export/flame/families.h"
 
-/* Higher levels take several times as long for a few percent. */
-enum { DEFLATE_LEVEL = 4 };
-
-void sm_pack_number(struct sm_buf *column, uint64_t value)
-{
-	uint8_t bytes[10];
-	size_t count = 0;
-
-	for (; value > 0x7f; value >>= 7)
-		bytes[count++] = (uint8_t)(value | 0x80);
-	bytes[count++] = (uint8_t)value;
-	sm_buf_add(column, bytes, count);
-}
-
 void sm_pack_text(struct sm_buf *column, const char *text)
 {
-	sm_pack_number(column, strlen(text));
+	sm_buf_varint(column, strlen(text));
 	sm_buf_puts(column, text);
 }
 
@@ -41,7 +26,7 @@ static void pack_names(struct sm_buf *out, const struct sm_view *view)
 
 	sm_vec_each (label, &view->labels)
 		size += strlen(label->name) + 1;
-	sm_pack_number(out, size);
+	sm_buf_varint(out, size);
 	sm_vec_each (label, &view->labels)
 		sm_buf_add(out, label->name, strlen(label->name) + 1);
 }
@@ -54,7 +39,7 @@ static struct sm_error *pack_modules(struct sm_packer *packer, const struct sm_v
 		uint32_t id;
 
 		SM_TRY(sm_intern(&modules, label->module, strlen(label->module), &id));
-		sm_pack_number(&packer->columns, id);
+		sm_buf_varint(&packer->columns, id);
 	}
 	sm_json_begin_array(&packer->json, "modules");
 	sm_vec_each (module, &modules.entries)
@@ -96,47 +81,49 @@ struct sm_error *sm_packer_begin(struct sm_packer *packer, const struct sm_page_
 	pack_names(&packer->columns, view);
 	SM_TRY(pack_modules(packer, view));
 	sm_vec_each (label, &view->labels)
-		sm_pack_number(&packer->columns, label->flags);
+		sm_buf_varint(&packer->columns, label->flags);
 	SM_TRY(pack_families(packer, view, event));
 	for (sm_row_id row = 0; row < view->rows.count; row++)
-		sm_pack_number(&packer->columns, row ? view->rows.items[row].label : 0);
+		sm_buf_varint(&packer->columns, row ? view->rows.items[row].label : 0);
 	for (sm_row_id row = 0; row < view->rows.count; row++)
-		sm_pack_number(&packer->columns, view->rows.items[row].end - row - 1);
+		sm_buf_varint(&packer->columns, view->rows.items[row].end - row - 1);
 	return NULL;
 }
 
 static void add_base64(struct sm_buf *out, const uint8_t *bytes, size_t size)
 {
 	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	size_t start = out->size;
 
-	for (size_t at = 0; at < size; at += 3) {
+	sm_buf_repeat(out, '=', (size + 2) / 3 * 4);
+	if (out->failed)
+		return;
+
+	char *text = out->data + start;
+	for (size_t at = 0; at < size; at += 3, text += 4) {
 		size_t count = SM_MIN(size - at, 3);
-		uint32_t bits = 0;
-		char text[4] = { '=', '=', '=', '=' };
+		uint32_t bits = (uint32_t)bytes[at] << 16 | (count > 1 ? bytes[at + 1] << 8 : 0) |
+				(count > 2 ? bytes[at + 2] : 0);
 
-		for (size_t i = 0; i < count; i++)
-			bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i <= count; i++)
-			text[i] = digits[bits >> (18 - 6 * i) & 63];
-		sm_buf_add(out, text, sizeof(text));
+		text[0] = digits[bits >> 18];
+		text[1] = digits[bits >> 12 & 63];
+		text[2] = count > 1 ? digits[bits >> 6 & 63] : '=';
+		text[3] = count > 2 ? digits[bits & 63] : '=';
 	}
 }
 
 struct sm_error *sm_packer_write(struct sm_packer *packer, struct sm_output *output)
 {
 	SM_SCOPED(sm_buf) whole = { 0 };
+	SM_SCOPED(sm_buf) packed = { 0 };
 
 	sm_json_end_object(&packer->json);
 	SM_TRY(sm_buf_check(&packer->header));
 	SM_TRY(sm_buf_check(&packer->columns));
-	sm_pack_number(&whole, packer->header.size);
+	sm_buf_varint(&whole, packer->header.size);
 	sm_buf_add(&whole, packer->header.data, packer->header.size);
 	sm_buf_add(&whole, packer->columns.data, packer->columns.size);
-	SM_TRY(sm_buf_check(&whole));
-
-	uLongf size = compressBound(whole.size);
-	SM_AUTO_FREE uint8_t *packed = malloc(size);
-	SM_TRY_ALLOC(packed && compress2(packed, &size, (uint8_t *)whole.data, whole.size, DEFLATE_LEVEL) == Z_OK);
+	SM_TRY(sm_deflate(&whole, SM_AS_ZLIB, &packed));
 	sm_buf_puts(&output->buf, sm_page_template);
 	if (packer->plain.size) {
 		sm_buf_puts(&output->buf, "<noscript><pre>");
@@ -144,7 +131,7 @@ struct sm_error *sm_packer_write(struct sm_packer *packer, struct sm_output *out
 		sm_buf_puts(&output->buf, "</pre></noscript>\n");
 	}
 	sm_buf_puts(&output->buf, "<script id=\"data\" type=\"application/octet-stream\">");
-	add_base64(&output->buf, packed, size);
+	add_base64(&output->buf, (const uint8_t *)packed.data, packed.size);
 	sm_buf_puts(&output->buf, "</script>\n</body>\n</html>\n");
 	return NULL;
 }

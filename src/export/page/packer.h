@@ -30,9 +30,6 @@ struct sm_page_heading {
 struct sm_error *sm_packer_begin(struct sm_packer *packer, const struct sm_page_heading *heading,
 				 const struct sm_view *view, uint32_t event);
 
-/** Appends a number in 7-bit groups, the lowest first. */
-void sm_pack_number(struct sm_buf *column, uint64_t value);
-
 /** Appends @text to the columns, after its size. */
 void sm_pack_text(struct sm_buf *column, const char *text);
 

@@ -9,13 +9,18 @@ struct page_cell {
 	uint64_t missing; /* as sm_coverage_missing() gives it */
 };
 
+struct page_transition {
+	uint64_t group, task, from, count;
+};
+
 struct sample_packer {
 	const struct sm_view *view;
 	uint32_t *task_places; /* among those listed; SM_NONE for any other */
 	uint32_t task_count;
 	SM_VEC(sm_row_id) leaf_rows;
 	struct sm_coverage coverage;
-	SM_VEC(struct page_cell) cells; /* of one row */
+	SM_VEC(struct page_cell) cells;		    /* of one row */
+	SM_VEC(struct page_transition) transitions; /* likewise */
 	struct sm_buf fields[FIELDS];
 };
 
@@ -25,6 +30,7 @@ static void sample_packer_clear(struct sample_packer *state)
 	sm_coverage_clear(&state->coverage);
 	sm_vec_clear(&state->leaf_rows);
 	sm_vec_clear(&state->cells);
+	sm_vec_clear(&state->transitions);
 	for (size_t i = 0; i < FIELDS; i++)
 		sm_buf_clear(&state->fields[i]);
 }
@@ -97,7 +103,7 @@ static struct sm_error *pack_tasks(struct sample_packer *state, struct sm_json *
 static void pack_fields(struct sample_packer *state, const uint64_t *values, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		sm_pack_number(&state->fields[i], values[i]);
+		sm_buf_varint(&state->fields[i], values[i]);
 }
 
 static struct sm_error *move_fields(struct sample_packer *state, struct sm_buf *out)
@@ -139,7 +145,8 @@ static struct sm_error *gather_cells(struct sample_packer *state, sm_row_id row)
 			SM_TRY(sm_vec_push(&state->cells, (struct page_cell){ cell, missing }));
 		}
 	}
-	sm_vec_sort(&state->cells, compare_cells);
+	if (state->cells.count > 1)
+		sm_vec_sort(&state->cells, compare_cells);
 	return NULL;
 }
 
@@ -168,52 +175,77 @@ static size_t pack_gathered(struct sample_packer *state)
 	return count;
 }
 
-static size_t pack_transitions(struct sample_packer *state, sm_row_id row)
+static int compare_transitions(const void *left, const void *right)
+{
+	const struct page_transition *a = left, *b = right;
+
+	return SM_COMPARE(a->group, b->group) ?: SM_COMPARE(a->task, b->task) ?: SM_COMPARE(a->from, b->from);
+}
+
+/* So that they do not depend on how the input was shared among threads. */
+static void merge_transitions(struct sample_packer *state)
+{
+	struct page_transition *items = state->transitions.items;
+	size_t kept = 0;
+
+	sm_vec_sort(&state->transitions, compare_transitions);
+	sm_vec_each (transition, &state->transitions) {
+		if (kept && !compare_transitions(&items[kept - 1], transition))
+			items[kept - 1].count += transition->count;
+		else
+			items[kept++] = *transition;
+	}
+	state->transitions.count = kept;
+}
+
+static struct sm_error *pack_transitions(struct sample_packer *state, sm_row_id row)
 {
 	struct sm_span spare;
-	size_t span_count, count = 0;
+	size_t span_count;
 	const struct sm_span *spans = sm_view_leaves(state->view, row, SM_SELF, &spare, &span_count);
 
 	for (size_t i = 0; i < span_count; i++) {
 		struct sm_span places = sm_view_transitions(state->view, spans[i]);
 
-		for (uint32_t at = places.first; at < places.end; at++, count++) {
+		for (uint32_t at = places.first; at < places.end; at++) {
 			const struct sm_transition *transition = &state->view->transitions.items[at];
 			sm_row_id from = transition->from_node == SM_NONE
 						 ? (sm_row_id)state->view->rows.count
 						 : state->leaf_rows.items[transition->from_node];
-			uint64_t fields[TRANSITION_FIELDS] = { transition->group, state->task_places[transition->task],
-							       from, transition->count };
 
-			pack_fields(state, fields, TRANSITION_FIELDS);
+			SM_TRY(sm_vec_push(&state->transitions,
+					   (struct page_transition){ transition->group,
+								     state->task_places[transition->task], from,
+								     transition->count }));
 		}
 	}
-	return count;
+	merge_transitions(state);
+	sm_vec_each (each, &state->transitions)
+		pack_fields(state, (uint64_t[]){ each->group, each->task, each->from, each->count }, TRANSITION_FIELDS);
+	return NULL;
 }
 
 /* Counts those that the view's filters dropped too, as smear is judged against all that a thread did. */
-static struct sm_error *pack_task_transitions(const struct sample_packer *state, struct sm_json *json)
+static struct sm_error *pack_task_transitions(struct sample_packer *state, struct sm_json *json)
 {
-	SM_SCOPED(sm_intern) keys = { 0 };
-	SM_AUTO_FREE SM_VEC(uint64_t) counts = { 0 };
-
 	sm_vec_each (transition, &state->view->profile->transitions) {
-		uint32_t key[] = { (uint32_t)transition->group, state->task_places[transition->task] }, id;
+		struct page_transition item = { transition->group, state->task_places[transition->task], 0,
+						transition->count };
 
-		if (key[1] == SM_NONE)
+		if (item.task == SM_NONE)
 			continue;
-		SM_TRY(sm_intern(&keys, key, sizeof(key), &id));
-		SM_TRY(sm_vec_resize(&counts, sm_intern_count(&keys)));
-		counts.items[id] += transition->count;
+		if (state->transitions.count && !compare_transitions(&sm_vec_last(&state->transitions), &item))
+			sm_vec_last(&state->transitions).count += item.count;
+		else
+			SM_TRY(sm_vec_push(&state->transitions, item));
 	}
+	merge_transitions(state);
 	sm_json_begin_array(json, "taskTransitions");
-	for (uint32_t id = 0; id < counts.count; id++) {
-		const uint32_t *key = sm_intern_get(&keys, id);
-
+	sm_vec_each (sum, &state->transitions) {
 		sm_json_begin_array(json, NULL);
-		sm_json_unsigned(json, NULL, key[0]);
-		sm_json_unsigned(json, NULL, key[1]);
-		sm_json_unsigned(json, NULL, counts.items[id]);
+		sm_json_unsigned(json, NULL, sum->group);
+		sm_json_unsigned(json, NULL, sum->task);
+		sm_json_unsigned(json, NULL, sum->count);
 		sm_json_end_array(json);
 	}
 	sm_json_end_array(json);
@@ -243,7 +275,7 @@ static struct sm_error *pack_data(struct sample_packer *state, const struct sm_v
 		sm_json_string(&packer->json, NULL, label->name);
 		sm_json_unsigned(&packer->json, NULL, twins[row]);
 		sm_json_end_array(&packer->json);
-		sm_pack_number(&packer->columns, pack_gathered(state));
+		sm_buf_varint(&packer->columns, pack_gathered(state));
 	}
 	sm_json_end_array(&packer->json);
 	return move_fields(state, &packer->columns);
@@ -259,15 +291,18 @@ struct sm_error *sm_pack_samples(struct sm_packer *packer, const struct sm_view 
 	SM_TRY(pack_waited(&state, &packer->json));
 	SM_TRY(pack_task_transitions(&state, &packer->json));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
-		SM_TRY(gather_cells(&state, row));
-		sm_pack_number(&packer->columns, pack_gathered(&state));
+		bool has_cells = sm_view_ends_stacks(view, row);
+
+		SM_TRY(has_cells ? gather_cells(&state, row) : NULL);
+		sm_buf_varint(&packer->columns, has_cells ? pack_gathered(&state) : 0);
 	}
 	SM_TRY(move_fields(&state, &packer->columns));
 	for (sm_row_id row = 0; row < view->rows.count; row++) {
-		size_t count = view->transitions.count ? pack_transitions(&state, row) : 0;
-
-		sm_pack_number(&packer->columns, count);
-		transitions += count;
+		state.transitions.count = 0;
+		if (view->transitions.count && sm_view_ends_stacks(view, row))
+			SM_TRY(pack_transitions(&state, row));
+		sm_buf_varint(&packer->columns, state.transitions.count);
+		transitions += state.transitions.count;
 	}
 	sm_json_unsigned(&packer->json, "transitions", transitions);
 	SM_TRY(move_fields(&state, &packer->columns));

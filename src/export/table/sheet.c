@@ -250,7 +250,8 @@ struct sm_error *sm_sheet_add_columns(const struct sm_sheet *sheet, struct sm_gr
 	const struct sm_report *report = sheet->report;
 	const struct sm_report_opts *opts = report->opts;
 	bool has_callees =
-		!report->view->is_inverted && !opts->view.self_only && report->profile->has_call_paths &&
+		!report->view->is_inverted && !opts->view.self_only && !sm_report_omits_totals(opts) &&
+		report->profile->has_call_paths &&
 		(report->view->by == SM_BY_PATH ? sheet->scope == SM_TOTAL : report->view->by <= SM_BY_MODULE);
 	bool chose_metrics = opts->metrics.definitions.count || opts->metrics.selected.count;
 

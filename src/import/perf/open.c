@@ -28,6 +28,7 @@ static struct sm_error *check_fields(struct sm_session *session)
 		}
 	}
 	session->reading->profile->has_call_paths = anywhere & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+	session->reading->profile->lacks_callers = session->reading->opts->without_callers;
 	return sm_reading_require(session->reading,
 				  (sampled & PERF_SAMPLE_TID ? SM_FIELD_PID | SM_FIELD_TID | SM_FIELD_THREAD_NAME : 0) |
 					  (sampled & PERF_SAMPLE_CPU ? SM_FIELD_CPU : 0) |
@@ -92,8 +93,14 @@ static struct sm_error *new_stream(struct sm_session *session, bool for_script)
 		.monotonic_clock = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
 	};
 	struct sm_stream_opts stream = {
-		&session->file->header, session->reading->profile, symbols, opts->filter, opts->detail,
-		opts->by_cpu,		.names_data = names_data,
+		&session->file->header,
+		session->reading->profile,
+		symbols,
+		opts->filter,
+		opts->detail,
+		opts->by_cpu,
+		.names_data = names_data,
+		.without_callers = opts->without_callers,
 	};
 
 	sm_vec_each (segment, &session->file->segments)

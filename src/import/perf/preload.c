@@ -55,7 +55,9 @@ static struct sm_error *note_sample(struct preload *preload, const struct sm_per
 		SM_TRY(note_place(preload, (struct place){ session->stream->kernel, sample->ip, time }));
 	bool in_user = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	/* Other ways to get a stack may replace the chain. */
-	size_t count = sample->regs.count || sample->branches.count ? 0 : sample->callchain.count;
+	size_t count = sample->regs.count || sample->branches.count || session->reading->opts->without_callers
+			       ? 0
+			       : sample->callchain.count;
 	for (size_t i = 0; i <= count; i++) {
 		uint64_t address = i ? sm_word(&sample->callchain, i - 1) : sample->ip;
 		const struct sm_mapping *mapping = in_user && (i || !count) ? sm_space_find(space, address) : NULL;

@@ -2,11 +2,14 @@
 
 #include <zstd.h>
 
+#include "base/deflate.h"
 #include "base/input.h"
 #include "base/text.h"
 
 #define COMPRESSED_BY_ZSTD 2
 #define MAX_ZLIB_RATIO 1032
+/* A larger .debug_info is inflated only as far as it is needed, which takes the slower library. */
+#define INFLATED_AT_ONCE SM_PIECE(16 << 20)
 
 struct sm_error *sm_debug_sections_damaged(const struct sm_debug_sections *sections)
 {
@@ -61,17 +64,17 @@ static struct sm_error *inflate_section(struct sm_debug_sections *sections, cons
 	data->d_type = ELF_T_BYTE;
 
 	bool is_sound = false;
-	uLongf got = size;
 	if (header.ch_type == COMPRESSED_BY_ZSTD) {
 		is_sound = ZSTD_decompress(buffer, size, stored + skip, stored_size) == size;
-	} else if (!strcmp(section->name, ".debug_info") && !sections->is_inflating && stored_size <= UINT32_MAX) {
+	} else if (!strcmp(section->name, ".debug_info") && !sections->is_inflating && stored_size <= UINT32_MAX &&
+		   size > INFLATED_AT_ONCE) {
 		sections->info = (z_stream){ .next_in = (Bytef *)stored + skip,
 					     .avail_in = (uInt)stored_size,
 					     .next_out = buffer };
 		sections->info_size = size;
 		is_sound = sections->is_inflating = inflateInit(&sections->info) == Z_OK;
 	} else {
-		is_sound = uncompress(buffer, &got, stored + skip, stored_size) == Z_OK && got == size;
+		SM_TRY(sm_inflate(stored + skip, stored_size, buffer, size, &is_sound));
 	}
 	return is_sound ? NULL : sm_debug_sections_damaged(sections);
 }
