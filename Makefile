@@ -6,6 +6,7 @@ SANITIZE := -Dtests=true -Db_sanitize=address,undefined -Db_lundef=false -Doptim
 # clang's pointer-overflow check objects to NULL + 0, as in a loop over an empty list.
 FUZZ_CFLAGS := -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
 	-fno-sanitize=pointer-overflow -fno-sanitize-recover=all
+PYTEST := STACKMETER_SECOND_TRY=1 /usr/bin/python3 -m pytest
 SOURCES := $(shell scripts/list-sources . src cli tests; find . -name meson.build -not -path './build*' | sort)
 
 # $(call compile,FOLDER,MESON OPTIONS,TARGETS). Sources are found when meson runs, so it runs again when their list changes.
@@ -29,11 +30,11 @@ demo: all ## install what is missing, build, and profile a real run
 test: ## install what is missing, and test every feature under ASan and UBSan
 	@scripts/install-packages test
 	@$(MAKE) all sanitized NINJA_FLAGS=--quiet
-	/usr/bin/python3 -m pytest -m 'not slow' -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(PYTEST) -m 'not slow' -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 test-all: test ## also run the emulated machines, packaging, fleet and ThreadSanitizer
 	@scripts/install-packages test-all
-	/usr/bin/python3 -m pytest -m slow $(PYTEST_FLAGS)
+	$(PYTEST) -m slow $(PYTEST_FLAGS)
 
 lint: ## check format, lint, types and layers
 	@scripts/install-packages lint

@@ -1,6 +1,7 @@
 """How `fleet` scales with files and workers, on a cluster that is already running."""
 
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from fleet_hosts import Cluster, Service, cluster, fleet_python
 from harness import BUILD, STACKMETER, Row, cached
 
 FEW, MANY = 100, 1000
+SMALL_FILES, STACKS_EACH = 202, 1000
 
 
 def make_recordings(folder: Path) -> None:
@@ -27,12 +29,41 @@ def peak_mb(running: Cluster) -> float:
                for worker in running.workers) / 1024
 
 
+def make_distinct_stacks(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    choose = random.Random(1)
+    names = [f"function_{number}" for number in range(3000)]
+    for number in range(SMALL_FILES):
+        lines = (f"main;{';'.join(choose.choices(names, k=8))} {choose.randint(1, 99)}\n" for _ in range(STACKS_EACH))
+        (folder / f"{number:03}.folded").write_text("".join(lines))
+
+
+def cpu_and_memory(env: dict[str, str], *arguments: str | Path) -> tuple[float, float]:
+    """Seconds of all its processes, and the peak megabytes of the largest."""
+    result = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", STACKMETER, *arguments], env=env, check=True,
+                            capture_output=True, text=True)
+    user, system, peak = map(float, result.stderr.split()[-3:])
+    return user + system, peak / 1024
+
+
+def beside_report(env: dict[str, str]) -> Iterator[Row]:
+    files = sorted(cached("distinct", make_distinct_stacks).glob("*.folded"))
+    with tempfile.TemporaryDirectory() as dataset:
+        cpu_and_memory(env, "fleet", "ingest", *files, "-o", dataset)
+        costs = zip(("s of CPU", "MB"), cpu_and_memory(env, "fleet", "report", dataset),
+                    cpu_and_memory(env, "report", *files))
+    for unit, ours, peer in costs:
+        yield Row(f"fleet report, {SMALL_FILES} small files", f"{ours:.1f} {unit}", f"report {peer:.1f} {unit}",
+                  f"{ours / peer:.1f}x", "at most 3x", ours / peer <= 3)
+
+
 def rows() -> Iterator[Row]:
     python = fleet_python()
     if not python:
         return
     files = sorted(cached("fleet", make_recordings).glob("*.data"))
     env = os.environ | {"STACKMETER_PYTHON": python, "PYTHONPATH": str(BUILD / "python")}
+    yield from beside_report(env)
     with tempfile.TemporaryDirectory() as folder, cluster(python, Path(folder), env, 1) as running:
         dataset = Path(folder, "dataset")
 

@@ -117,8 +117,12 @@ static struct sm_error *sample_topdown(struct finding *finding)
 	return NULL;
 }
 
-static struct sm_error *check_split(struct finding *finding, const char *workload, const char *event,
-				    const char *const functions[2], double expected, double tolerance)
+struct split {
+	double ratio, tolerance;
+};
+
+static struct sm_error *measure_split(const char *workload, const char *event, const char *const functions[2],
+				      struct split *split)
 {
 	SM_SCOPED(verify_trial) trial = { 0 };
 	SM_AUTO_FREE char *base = strndup(event, strcspn(event, ":"));
@@ -128,12 +132,32 @@ static struct sm_error *check_split(struct finding *finding, const char *workloa
 
 	struct sm_amount first = verify_amount(&trial, base, functions[0]),
 			 second = verify_amount(&trial, base, functions[1]);
-	double ratio = (double)first.value / (double)second.value;
 
+	split->ratio = (double)first.value / (double)second.value;
 	/* A slow machine gets few samples in the time allowed. The tolerance is at least three standard errors. */
-	tolerance = fmin(fmax(tolerance, 1.5 / sqrt((double)SM_MIN(first.samples, second.samples))), 0.25);
-	sm_buf_printf(&finding->detail, "%.3g to 1, where %.3g is true", ratio, expected);
-	judge(finding, ratio, expected, tolerance);
+	split->tolerance =
+		fmin(fmax(split->tolerance, 1.5 / sqrt((double)SM_MIN(first.samples, second.samples))), 0.25);
+	return NULL;
+}
+
+/* One disturbed run is no fault of the machine, so a miss stands unless two more runs both agree. */
+static struct sm_error *check_split(struct finding *finding, const char *workload, const char *event,
+				    const char *const functions[2], double expected, double tolerance)
+{
+	struct split split;
+	unsigned runs = 0, hits = 0;
+	bool is_hit;
+
+	do {
+		split = (struct split){ .tolerance = tolerance };
+		SM_TRY(measure_split(workload, event, functions, &split));
+		is_hit = fabs(split.ratio / expected - 1) <= split.tolerance;
+		hits += is_hit;
+	} while (++runs == 1 ? !is_hit : runs == 2 && is_hit);
+	sm_buf_printf(&finding->detail, "%.3g to 1, where %.3g is true", split.ratio, expected);
+	if (runs > 1)
+		sm_buf_printf(&finding->detail, " (%u of %u runs agreed)", hits, runs);
+	judge(finding, split.ratio, expected, split.tolerance);
 	return NULL;
 }
 

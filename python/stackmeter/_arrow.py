@@ -86,6 +86,8 @@ def _event_table(tree: _Tree, index: int, event: dict[str, Any], is_leader: bool
     values, samples = tree.weights[index]
     previous = tree.previous_paths(event["group"]) if is_leader else {}
     nodes = [node for node, (value, count) in enumerate(zip(values, samples)) if value or count or node in previous]
+    if not nodes:  # pyarrow cannot repeat a map no times
+        return SCHEMA.empty_table()
     columns = tree.path_columns(nodes)
     columns["value"] = pa.array([values[node] for node in nodes], pa.int64())
     columns["samples"] = pa.array([samples[node] for node in nodes], pa.int64())

@@ -1,7 +1,9 @@
 """A table from Profile.to_arrow() as the columns of the library's sm_sum_table."""
 
+import itertools
 import json
 import os
+from array import array
 from typing import Any
 
 import pyarrow as pa
@@ -29,6 +31,13 @@ def _packed(numbers: Any, kind: Any = pa.int32()) -> bytes:
     return bytes(numbers.buffers()[1].slice(numbers.offset * kind.byte_width, len(numbers) * kind.byte_width))
 
 
+def _texts(texts: list[str]) -> Any:
+    """As pa.array(), which loads pandas if it is there: a third of a small fleet report's memory."""
+    encoded = [text.encode() for text in texts]
+    offsets = array("i", itertools.accumulate(map(len, encoded), initial=0))
+    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
 class Columns:
     def __init__(self, table: Any, group: str, by: str) -> None:
         metadata = json.loads((table.schema.metadata or {}).get(METADATA_KEY, "null"))
@@ -46,7 +55,7 @@ class Columns:
         self.modules: list[str] = modules.dictionary.to_pylist()
         self.threads: list[str] = []
         self.frames = _packed(names.indices), _packed(modules.indices), _packed(flags.flatten(), pa.uint8())
-        events = pc.index_in(events, pa.array([event["name"] for event in self.notes["events"]], pa.string()))
+        events = pc.index_in(events, _texts([event["name"] for event in self.notes["events"]]))
         self.rows = (_packed(frames.value_lengths()), _packed(events), _packed(values, pa.int64()),
                      _packed(samples, pa.int64()))
 

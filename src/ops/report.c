@@ -49,6 +49,8 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 		(!strcmp(writer->name, "table") || !strcmp(writer->name, "json") || !strcmp(writer->name, "csv"));
 	job->load.without_callers = opts->view.self_only && !opts->view.focus.count && !opts->view.ignore.count &&
 				    !opts->view.fold_kernel && !sm_view_hides(&opts->view);
+	if (writer && !strcmp(writer->name, "pprof") && sm_report_is_plain(opts))
+		opts->view.heaviest = 1; /* it is written from the profile, and needs no rows */
 	job->load.untimed_accesses = sm_by_data_rows(opts->view.by) && writer && !writer->is_page &&
 				     strcmp(writer->name, "pprof") != 0 && !opts->sort &&
 				     !opts->metrics.definitions.count && !opts->metrics.selected.count;

@@ -2,6 +2,7 @@
 #include "pprof/encode.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "pprof/notes.h"
 #include "pprof/order.h"
@@ -216,7 +217,7 @@ static void start_sample(struct encoder *encoder, const struct sm_cell *cell)
 
 	encoder->labels.count = 0;
 	sm_buf_truncate(&encoder->stack, 0);
-	for (; !is_above_stack(encoder, node); node = encoder->places[node].caller) {
+	for (; encoder->places[node].location || !is_above_stack(encoder, node); node = encoder->places[node].caller) {
 		if (!encoder->places[node].location)
 			encoder->places[node] = place_of(encoder, node);
 		sm_buf_varint(&encoder->stack, encoder->places[node].location);
@@ -454,7 +455,7 @@ struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_ev
 	SM_SCOPED(encoder) encoder = { .profile = profile, .sink = sink };
 	const struct sm_frame *program;
 
-	SM_TRY_ALLOC(encoder.places = calloc(profile->tree->count, sizeof(*encoder.places)));
+	SM_TRY_ALLOC(encoder.places = sm_calloc_table(profile->tree->count, sizeof(*encoder.places)));
 	SM_TRY_ALLOC(encoder.sample_keys = calloc(profile->events.count + 1, sizeof(*encoder.sample_keys)));
 	SM_TRY_ALLOC(encoder.values = calloc(profile->events.count + 1, sizeof(*encoder.values)));
 	SM_TRY(put_in_order(&encoder));

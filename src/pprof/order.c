@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/memory.h"
 
 typedef SM_VEC(uint32_t) id_list;
 
@@ -75,8 +76,9 @@ struct sm_error *sm_pprof_order_init(struct sm_pprof_order *order, const struct 
 {
 	const struct sm_tree *tree = profile->tree;
 	uint32_t nodes = tree->count;
-	SM_AUTO_FREE uint32_t *sorted = calloc(nodes, sizeof(*sorted)), *given_out = calloc(nodes, sizeof(*given_out));
-	uint32_t *places = order->of_node = calloc(nodes, sizeof(*places));
+	SM_AUTO_FREE uint32_t *sorted = sm_calloc_table(nodes, sizeof(*sorted)),
+			      *given_out = sm_calloc_table(nodes, sizeof(*given_out));
+	uint32_t *places = order->of_node = sm_calloc_table(nodes, sizeof(*places));
 
 	SM_TRY_ALLOC(sorted && given_out && places);
 	SM_TRY(sort_nodes(profile, sorted));
@@ -124,9 +126,10 @@ struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, const s
 {
 	uint32_t frames = sm_intern_count(&profile->frames);
 	SM_AUTO_FREE uint64_t *samples =
-		calloc(sm_intern_count(&profile->strings) + 1, sizeof(*samples));	     /* by module */
-	SM_AUTO_FREE uint8_t *likeness = calloc(frames + 1, 1);				     /* by frame, from 1 up */
-	SM_AUTO_FREE uint32_t *likeliest = calloc(profile->tree->count, sizeof(*likeliest)); /* in each node's path */
+		calloc(sm_intern_count(&profile->strings) + 1, sizeof(*samples)); /* by module */
+	SM_AUTO_FREE uint8_t *likeness = calloc(frames + 1, 1);			  /* by frame, from 1 up */
+	SM_AUTO_FREE uint32_t *likeliest =
+		sm_calloc_table(profile->tree->count, sizeof(*likeliest)); /* in each node's path */
 
 	SM_TRY_ALLOC(samples && likeness && likeliest);
 	for (sm_frame_id id = 0; id < frames; id++)

@@ -31,3 +31,13 @@ def test_totals_equal_perfs(file):
             if e["samples"] and e["name"] != "latency"} == expected
     for event in document["events"]:
         assert sum(row["self"]["events"][event["name"]] for row in document["rows"]) == event["total"]
+
+
+@pytest.mark.parametrize("file", sorted({line[0] for line in EXPECTED}))
+def test_no_children_keeps_each_self_and_leaves_out_totals(file):
+    def selves(document):
+        return {row["frames"][0]: row["self"] for row in document["rows"] if any(row["self"]["events"].values())}
+
+    short = report(CORPUS / file, "--by", "function", "--no-children")
+    assert selves(short) == selves(report(CORPUS / file, "--by", "function"))
+    assert not any("total" in row for row in short["rows"])

@@ -291,3 +291,13 @@ def test_mistakes_are_explained(small, service, on_cluster, tmp_path):
         (["diff", dataset, "--base", "service=web", "--new", "version=1.9"], "must not overlap"),
     ]:
         assert words in command("fleet", *arguments, *on_cluster, status=2).stderr
+
+
+def test_recordings_and_events_without_samples_are_taken(tmp_path):
+    idle, busy = Recording("cycles", "page-faults"), Recording("cycles", "page-faults")
+    busy.sample([0x1000], period=7)
+    for recording, expected in (idle, 0), (busy, 7):
+        command("fleet", "ingest", recording.save(tmp_path / f"{expected}.data"), "-o", tmp_path / "fleet")
+        for where in [], ["--workers", 1]:
+            events = document("fleet", "report", tmp_path / "fleet", *where)["events"]
+            assert [event["total"] for event in events] == [expected, 0]

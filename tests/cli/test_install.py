@@ -62,6 +62,15 @@ def check_pip(source, folder, **env):
     assert list(folder.glob("venv/lib/*/site-packages/stackmeter/_native.pyi"))
 
 
+def test_a_program_builds_against_the_build_folder(tmp_path):
+    make()
+    flags = shell("pkg-config", "--cflags", "--libs", "stackmeter",
+                  PKG_CONFIG_PATH=str(ROOT / "build" / "meson-uninstalled"))
+    shell("cc", ROOT / "examples" / "top_functions.c", "-o", "top_functions", *flags.split(), cwd=tmp_path)
+    check_main_job(ROOT / "build" / "stackmeter", tmp_path)
+    assert "computer" in shell("./top_functions", cwd=tmp_path)
+
+
 def test_make_install(tmp_path):
     make("install", f"DESTDIR={tmp_path}/stage", "PREFIX=/opt/sm")
     prefix = tmp_path / "stage" / "opt" / "sm"

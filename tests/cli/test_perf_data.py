@@ -314,3 +314,14 @@ def test_precise_samples_with_stack_copies_get_a_warning():
         return any("PEBS" in warning for warning in report(SHARED / "corpus" / "perf-data" / name)["warnings"])
 
     assert warns("pipe-zstd2-dwarf-6.16.data") and not warns("pipe-zstd2-trailing-text-6.16.data")
+
+
+def test_no_children_leaves_out_totals_and_keeps_what_filters_need(tmp_path):
+    recording = Recording("cycles")
+    recording.sample("main;a;leaf", period=5)
+    recording.sample("main;b;leaf", period=2)
+    flat = recording.save(tmp_path / "perf.data"), "--by", "function", "--no-children"
+    assert run("report", *flat, "--format", "csv").stdout == "function,self cycles,self cycles samples\n[leaf],7,2\n"
+    assert run("report", *flat, "--format", "csv", "--focus", r"\[a").stdout.endswith("\n[leaf],5,1\n")
+    assert "total" not in run("report", *flat).stdout and "total" in run("report", *flat[:-1]).stdout
+    assert report(flat[0], "--no-children") == report(flat[0])

@@ -12,6 +12,7 @@ import pytest
 import traced
 from harness import ROOT, compiled, run
 from placed import BASE, PID, code_addresses, program
+from recording import needs_counting
 
 BUILD = ROOT / "build-tsan"
 KERNEL = 0xffffffff81000000
@@ -107,12 +108,22 @@ def test_every_format_has_the_same_bytes_for_any_number_of_jobs(tmp_path, fields
         assert len(contents) == 1, name
 
 
-@pytest.mark.parametrize("command", [
-    ["run", "--jobs", "4"], ["record", "--call-graph", "auto", "-z"], ["diagnose", "--runs", "1"],
-    ["stat", "-I", "50"], ["top", "--once"]], ids=lambda command: command[0])
+# Several processes at once, so that more than one thread reads, unwinds and polls waiting threads.
+WORK = "for i in 1 2 3; do (sleep 0.1; head -c 9000000 /dev/urandom | gzip | cksum) & done; wait"
+
+
+@needs_counting
+@pytest.mark.parametrize("command", [["run"], ["run", "--mem"], ["record", "-z"], ["diagnose", "--runs", "1"]],
+                         ids=" ".join)
 def test_live(tmp_path, command):
-    """Several processes at once, so that more than one thread reads, unwinds and polls waiting threads."""
-    needs_sampling()
-    work = "for i in 1 2 3; do (sleep 0.1; head -c 3000000 /dev/urandom | gzip | cksum) & done; wait"
-    output = ["-o", tmp_path / "perf.data"] if command[0] == "record" else []
-    assert watched(BUILD / "stackmeter", *command, *output, "--", "sh", "-c", work) or output[1].stat().st_size
+    data = tmp_path / "perf.data"
+    keeping = {"run": ["--data", data], "record": ["-o", data]}.get(command[0], [])
+    shown = watched(BUILD / "stackmeter", *command, *keeping, "--", "sh", "-c", WORK)
+    assert "gzip" in (run("report", data, "--by", "comm").stdout if keeping else shown)
+
+
+@needs_counting
+def test_top():
+    build()
+    with subprocess.Popen(["sh", "-c", f"for round in 1 2 3 4; do {WORK}; done"], stdout=subprocess.DEVNULL) as work:
+        assert "gzip" in watched(BUILD / "stackmeter", "top", "-p", work.pid, "-n", 2, "-d", 0.7)

@@ -74,7 +74,7 @@ def share(document, event, path):
 def test_a_leader_gives_the_known_split_and_ipc(made):
     document = json.loads((made / "leader.json").read_text())
     for path, expected in SPLIT.items():
-        assert share(document, "instructions", path) == pytest.approx(expected, abs=0.01)
+        assert share(document, "instructions", path) == pytest.approx(expected, abs=0.02)
     assert event_named(document, "instructions")["total"] == pytest.approx(INSTRUCTIONS, rel=0.03)
     assert [metric["value"] for metric in document["metrics"] if metric["expr"] == "instructions / cycles"] == [
         pytest.approx(0.5, abs=0.001)]

@@ -65,7 +65,7 @@ def sampled(report):
 def test_the_first_screen_names_the_function_with_the_bad_ipc(made):
     screen, said = outcome(made, "screen")
     assert len(screen.splitlines()) + len(said.splitlines()) <= 30 and len(said.splitlines()) <= 3
-    assert re.search(r"called from\n.*% .*ms +0\.2\d+ .* chase", screen) and "Most to gain: chase" in screen, screen
+    assert re.search(r"called from\n.*% .*\dm?s +0\.2\d+ .* chase", screen) and "Most to gain: chase" in screen, screen
 
 
 @pytest.mark.parametrize("who", USERS)

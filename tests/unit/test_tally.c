@@ -3,7 +3,7 @@
 
 #include "model/profile.h"
 
-enum { NODES = 5, SAMPLES = 3000, MOST_SLICES = SM_MAX_BLOCKS * SM_FINE_SLICES };
+enum { NODES = 5, SAMPLES = 3000, MOST_SLICES = SM_MAX_BLOCKS * SM_FINEST_SLICES };
 
 struct timed {
 	sm_node_id node;
@@ -26,7 +26,8 @@ static uint64_t checked_slice_ns(const struct timed *samples, size_t count, bool
 {
 	struct sm_tally tallies[3] = { sm_tally_empty(for_timeline), sm_tally_empty(for_timeline),
 				       sm_tally_empty(for_timeline) };
-	uint64_t balance[NODES][MOST_SLICES] = { 0 }, first = UINT64_MAX, last = 0, sample_count = 0;
+	static uint64_t balance[NODES][MOST_SLICES], zeros[NODES][MOST_SLICES];
+	uint64_t first = UINT64_MAX, last = 0, sample_count = 0;
 
 	for (size_t i = 0; i < SAMPLES; i++) {
 		const struct timed *sample = &samples[backwards ? SAMPLES - 1 - i : i];
@@ -49,7 +50,7 @@ static uint64_t checked_slice_ns(const struct timed *samples, size_t count, bool
 		balance[cell->node][cell->slice] -= cell->value;
 		sample_count += cell->samples;
 	}
-	assert_memory_equal(balance, ((uint64_t[NODES][MOST_SLICES]){ 0 }), sizeof(balance));
+	assert_memory_equal(balance, zeros, sizeof(balance));
 	assert_int_equal(sample_count, SAMPLES);
 	return profile->slice_ns;
 }
@@ -69,7 +70,7 @@ UNIT_TEST(slices_do_not_depend_on_the_order_or_the_number_of_threads)
 
 		uint64_t block_ns = checked_slice_ns(samples, 1, false, false);
 		assert_int_equal(checked_slice_ns(samples, 3, false, true), block_ns);
-		assert_int_equal(checked_slice_ns(samples, 2, true, false) * SM_FINE_SLICES, block_ns);
+		assert_int_equal(checked_slice_ns(samples, 2, true, false), SM_MAX(block_ns / SM_FINEST_SLICES, 1));
 	}
 }
 

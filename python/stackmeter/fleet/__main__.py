@@ -19,9 +19,10 @@ def main() -> int:
         raise FleetError(f"fleet needs {', '.join(missing)}, which {sys.executable} lacks\n"
                          "install them with: pip install dask distributed fsspec pyarrow\n"
                          "or set STACKMETER_PYTHON to a Python that has them")
-    from . import ingest, query
     if request["job"] == "ingest":
+        from . import ingest
         return 0 if ingest.run(request, sys.argv[2:]) else BAD_INPUT
+    from . import query
     query.run(request, sys.argv[2])
     return 0
 

@@ -7,8 +7,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-import distributed
-
 from .. import __version__
 from . import FleetError
 from .console import say
@@ -27,6 +25,7 @@ def worker_count(client: Any) -> int:
 
 
 def _local(stack: contextlib.ExitStack, workers: int) -> Any:
+    import distributed
     return stack.enter_context(distributed.LocalCluster(
         n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False},
@@ -51,6 +50,7 @@ def _check_workers(client: Any) -> None:
 @contextlib.contextmanager
 def connect(request: dict[str, Any], tasks: int) -> Iterator[Any]:
     """A client of the scheduler in the request, or of a local cluster that is no larger than the job."""
+    import distributed  # a small report does without it, and it takes a second to load
     with contextlib.ExitStack() as stack:
         scheduler = request["scheduler"]
         try:

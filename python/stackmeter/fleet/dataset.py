@@ -74,8 +74,10 @@ class Dataset:
         pq.write_table(table, content, compression="zstd", use_compliant_nested_type=True)
         self._put(self.path_of(recording), content.getvalue().to_pybytes())
 
-    def files(self) -> list[str]:
-        return sorted(path for path in self.fs.find(self.root) if path.endswith(".parquet"))
+    def files(self) -> dict[str, int]:
+        """The size of each, in the order of their paths."""
+        found = self.fs.find(self.root, detail=True)
+        return {path: found[path]["size"] or 0 for path in sorted(found) if path.endswith(".parquet")}
 
     def read(self, path: str, for_sum: bool = False) -> tuple[dict[str, Any], Any]:
         """A file's metadata, and if wanted the columns that a sum needs."""

@@ -17,6 +17,8 @@ Recording = tuple[str, Labels]
 
 MAX_BLOCKS = 48
 FILES_PER_TASK, MERGES_PER_TASK = 64, 8
+# Up to these, one process is done before a local cluster has started and passed its sums around.
+FEW_FILES, FEW_BYTES = 500, 64 << 20
 
 
 class Output(NamedTuple):
@@ -103,23 +105,33 @@ def add_up(client: Any, dataset: Dataset, outputs: list[Output], by: str) -> lis
     return list(client.gather([submit(output.members) for output in outputs]))
 
 
+def plan(request: dict[str, Any], conditions: dict[str, list[Condition]], recordings: list[Recording]) -> list[Output]:
+    check_keys([each.key for each in itertools.chain(*conditions.values())] + request["group_by"], recordings)
+    recordings = select(recordings, conditions["where"])
+    if request["job"] == "diff":
+        return plan_diff([select(recordings, conditions[side]) for side in ("base", "new")], request["outputs"])
+    return plan_report(recordings, request["group_by"], request["outputs"][0][0])
+
+
 def run(request: dict[str, Any], url: str) -> None:
-    where, base, new = ([Condition.parse(text) for text in request[key]] for key in ("where", "base", "new"))
+    conditions = {key: [Condition.parse(text) for text in request[key]] for key in ("where", "base", "new")}
     dataset = Dataset(url)
     dataset.check()
-    paths = dataset.files()
+    sizes = dataset.files()
+    paths = list(sizes)
     if not paths:
         raise FleetError(f"{url} has no recordings yet")
+    if not request["scheduler"] and not request["workers"] and len(paths) <= FEW_FILES \
+            and sum(sizes.values()) <= FEW_BYTES:
+        for output in plan(request, conditions, list(zip(paths, sums.labels_of_files(dataset, paths)))):
+            total, summary = sums.added_files(dataset, output.members, request["by"])
+            sums.write_result(total, summary, output.descriptor, output.divisor)
+        return
     tasks = batches(paths, FILES_PER_TASK)
     with connect(request, len(tasks)) as client:
         found = client.gather([client.submit(sums.labels_of_files, dataset, batch, pure=False) for batch in tasks])
-        recordings = list(zip(paths, (labels for batch in found for labels in batch)))
-        check_keys([each.key for each in where + base + new] + request["group_by"], recordings)
-        recordings = select(recordings, where)
-        if request["job"] == "diff":
-            outputs = plan_diff([select(recordings, base), select(recordings, new)], request["outputs"])
-        else:
-            outputs = plan_report(recordings, request["group_by"], request["outputs"][0][0])
+        outputs = plan(request, conditions, list(zip(paths, (labels for batch in found for labels in batch))))
         results = add_up(client, dataset, outputs, request["by"])
     for output, parts in zip(outputs, results):
-        sums.write_result(parts, output.descriptor, output.divisor)
+        total, summary = sums.added_parts(parts)
+        sums.write_result(total, summary, output.descriptor, output.divisor)

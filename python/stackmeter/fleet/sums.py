@@ -41,7 +41,7 @@ def _as_part(total: Sum, summary: Summary) -> Part:
         return Part(file.read(), summary)
 
 
-def _added(parts: Sequence[Part]) -> tuple[Sum, Summary]:
+def added_parts(parts: Sequence[Part]) -> tuple[Sum, Summary]:
     total, summary = Sum(), Summary()
     for part in parts:
         with tempfile.NamedTemporaryFile(prefix="stackmeter-") as file, _explained(file.name):
@@ -52,23 +52,26 @@ def _added(parts: Sequence[Part]) -> tuple[Sum, Summary]:
     return total, summary
 
 
-def of_files(dataset: Dataset, members: list[Member], by: str) -> Part:
+def added_files(dataset: Dataset, members: list[Member], by: str) -> tuple[Sum, Summary]:
     total, summary = Sum(), Summary()
     for path, group, block in members:
         metadata, table = dataset.read(path, for_sum=True)
         with _explained():
             total.add_table(table, block=block, group=group, by=by, warnings=False)
         summary.add(Summary.of(metadata))
-    return _as_part(total, summary)
+    return total, summary
+
+
+def of_files(dataset: Dataset, members: list[Member], by: str) -> Part:
+    return _as_part(*added_files(dataset, members, by))
 
 
 def of_parts(*parts: Part) -> Part:
-    return _as_part(*_added(parts))
+    return _as_part(*added_parts(parts))
 
 
-def write_result(parts: Sequence[Part], descriptor: int, divisor: int) -> None:
+def write_result(total: Sum, summary: Summary, descriptor: int, divisor: int) -> None:
     """Runs beside the command, which reads the file and reports on it."""
-    total, summary = _added(parts)
     for text in summary.texts():
         total.warn(text)
     with open(descriptor, "wb") as file, _explained():
