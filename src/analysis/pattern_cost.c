@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NODES = 4096, MOST_EMPTY_WAYS = 64, DEEPEST = 64, MOST_REPEATS_BESIDE_REFERENCES = 2 };
+enum { FEW_NODES = 256, MOST_NODES = 4096, MOST_EMPTY_WAYS = 64, DEEPEST = 64, MOST_REPEATS_BESIDE_REFERENCES = 2 };
 
 /* A part of a pattern with its counted repeats written out, as the library compiles it. */
 struct part {
@@ -15,6 +15,7 @@ struct part {
 struct scan {
 	const char *at;
 	double most_empty_ways;
+	bool has_empty_loop;	      /* without one, the empty ways cost a power of the size, and not an exponential */
 	unsigned repeats, references; /* back-references are matched by backtracking */
 };
 
@@ -35,12 +36,15 @@ static struct part repeated(struct scan *scan, struct part part)
 	for (char *end; *scan->at && strchr("*+?{", *scan->at); scan->repeats++) {
 		char sign = *scan->at++;
 		double least = sign == '+', optional = 1;
+		bool is_endless = sign != '?';
 
 		if (sign == '{') {
 			least = (double)strtoul(scan->at, &end, 10);
+			is_endless = end[0] == ',' && end[1] == '}';
 			optional = *end == ',' ? fmax(1, (double)strtoul(end + 1, &end, 10) - least) : 0;
 			scan->at = end + (*end == '}');
 		}
+		scan->has_empty_loop |= is_endless && part.empty_ways > 0;
 		scan->repeats += part.nodes > 2; /* of a group, which may repeat something itself */
 		part.nodes = (part.nodes + 1) * fmax(1, least + optional);
 		part.empty_ways = pow(part.empty_ways, least) * pow(part.empty_ways + 1, optional);
@@ -99,6 +103,8 @@ bool sm_pattern_is_affordable(const char *text)
 	struct scan scan = { text };
 	struct part whole = choice(&scan, 0);
 
-	return whole.nodes <= MOST_NODES && scan.most_empty_ways <= MOST_EMPTY_WAYS &&
+	bool is_short = whole.nodes <= FEW_NODES && !scan.has_empty_loop;
+
+	return whole.nodes <= MOST_NODES && (is_short || scan.most_empty_ways <= MOST_EMPTY_WAYS) &&
 	       (!scan.references || scan.repeats <= MOST_REPEATS_BESIDE_REFERENCES);
 }

@@ -347,7 +347,7 @@ def test_the_table_sorts_and_lights_up_frames(page, shop):
     assert page.names()[0] == "scan"
     page.find("th button[name='total']").click()
     assert page.names()[:2] == ["main", "serve"]
-    page.find("#table tbody tr:nth-child(3)").click()
+    page.find("#table tbody tr:nth-child(3) td").click()
     assert page.text("#details h2") == "serve"
 
 

@@ -10,7 +10,7 @@ from python_harness import python_json
 TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\])+'|((?:"(?:\\.|[^"\\\n])*"(?:\s|PRI\w+)*)+)""", re.DOTALL)
 FLAG = re.compile(r"(?<![\w%\]<-])(?:--[a-z][\w-]*|-[a-zA-Z](?![\w-]))")
 # A whole command to type, or a flag of another program.
-MEANT_FOR_A_SHELL = re.compile(r"['`](?:stackmeter|perf|java|node|python|ulimit|mount|unshare|zstd) [^'`]*['`]|"
+MEANT_FOR_A_SHELL = re.compile(r"['`](?:stackmeter|perf|java|node|python|ulimit|mount|unshare|zstd|iconv) [^'`]*['`]|"
                                r"docker run --cap-add|"
                                r"--perf-basic-prof|--logfile=.*|--interpreted-frames|-XX:|perf record -k|Build with -g")
 NEVER_AT_THE_API = {

@@ -107,8 +107,9 @@ static struct sm_error *read_profile(enum sm_by by, const char *letters)
 	check_totals(view);
 	if (gets_costly_steps())
 		SM_TRY(write_report(profile, opts.by, output));
-	return sm_walk(path, &load, (struct sm_sample_visitor){ print_sample, &(struct sm_sample_printer){ output } },
-		       &warnings);
+
+	SM_SCOPED(sm_sample_printer) printer = sm_sample_printer_make(output, false);
+	return sm_walk(path, &load, (struct sm_sample_visitor){ print_sample, &printer }, &warnings);
 }
 
 /* Any format that `report` reads. The input's size picks the view and the writer, so all get their turn. */
