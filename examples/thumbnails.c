@@ -1,4 +1,4 @@
-/* A program with a hidden cost, for docs/example.md. -DREUSE fixes it. */
+/* A program with a hidden cost, for docs/guides/slow-program.md. -DREUSE fixes it. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -22,7 +22,7 @@ for name in ("XDG_CONFIG_HOME", "DEBUGINFOD_URLS", "COLUMNS", "PERF_BUILDID_DIR"
     os.environ.pop(name, None)
 
 
-SLOW_FILES = {"test_fleet.py", "test_install.py", "test_races.py"}
+SLOW_FILES = {"test_fleet.py", "test_guides.py", "test_install.py", "test_races.py"}
 MOST_SECOND_TRIES = 6
 
 
