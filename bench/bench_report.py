@@ -55,7 +55,8 @@ def views(kind: str, path: Path) -> Iterator[Row]:
     yield Row("  peak memory", f"{report.peak_mb:.0f} MB", f"perf {peak:.0f} MB", f"{report.peak_mb / peak:.2f}", "1/3",
               report.peak_mb <= peak / 3)
     for ours, theirs, target in VIEWS[1:]:
-        yield faster("  " + " ".join(ours), measure([STACKMETER, *ours, path], runs=5), "perf", perf(path, *theirs), target)
+        yield faster("  " + " ".join(ours), measure([STACKMETER, *ours, path], runs=5), "perf",
+                     perf(path, *theirs), target)
     for name, words, reports in ("pprof", ["report", "--format", "pprof"], 1), ("diff", ["diff", str(path)], 2):
         seconds = measure([STACKMETER, *words, path]).seconds
         yield Row(f"  {name}, for each input", f"{seconds / reports:.3f} s", f"report {report.seconds:.3f} s",

@@ -35,7 +35,8 @@ def chromium(*flags: str) -> Iterator[Any]:
 
 
 # Port 0 is any free one. Offline, Firefox asks nothing of its makers' servers.
-PREFERENCES = {"marionette.port": 0, "ui.prefersReducedMotion": 1, "network.proxy.type": 0, "network.dns.disabled": True,
+PREFERENCES = {"marionette.port": 0, "ui.prefersReducedMotion": 1, "network.proxy.type": 0,
+               "network.dns.disabled": True,
                "network.captive-portal-service.enabled": False, "network.connectivity-service.enabled": False,
                "services.settings.server": "data:,", "dom.navigation.navigationRateLimit.count": 0}
 
@@ -46,7 +47,8 @@ def firefox() -> Iterator[Any]:
         folder, port = Path(name), Path(name) / "MarionetteActivePort"
         (folder / "user.js").write_text("".join(f'user_pref("{key}", {json.dumps(value)});\n'
                                                 for key, value in PREFERENCES.items()))
-        with subprocess.Popen(["firefox-esr", "--headless", "--marionette", "--offline", "--no-remote", "--profile", name],
+        with subprocess.Popen(["firefox-esr", "--headless", "--marionette", "--offline", "--no-remote",
+                               "--profile", name],
                               env=os.environ | {"HOME": name}, stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as process:
             try:

@@ -12,7 +12,8 @@ COMMANDS = {
     "clickElement": "ElementClick", "clearElement": "ElementClear", "sendKeysToElement": "ElementSendKeys",
     "getElementText": "GetElementText", "getElementTagName": "GetElementTagName",
     "getElementProperty": "GetElementProperty", "getElementAttribute": "GetElementAttribute",
-    "isElementSelected": "IsElementSelected", "isElementEnabled": "IsElementEnabled", "getElementRect": "GetElementRect",
+    "isElementSelected": "IsElementSelected", "isElementEnabled": "IsElementEnabled",
+    "getElementRect": "GetElementRect",
     "setWindowRect": "SetWindowRect", "screenshot": "TakeScreenshot", "quit": "DeleteSession",
 }
 

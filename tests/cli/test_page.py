@@ -193,7 +193,8 @@ def test_a_search_finds_the_stacks_that_focus_keeps(page, named):
 
 def test_a_search_is_loose_only_where_focus_finds_nothing(page, named):
     page.open(named)
-    assert page.search("ns::Table::find").startswith("1 name (by the short name)") and page.names() == ["ns::Table::find"]
+    assert page.search("ns::Table::find").startswith("1 name (by the short name)")
+    assert page.names() == ["ns::Table::find"]
     assert page.search("MALLOC").startswith("3 names (as text in any case)")
     assert page.search(r"(\w+:*)+zz") == "No match"
     assert "repeats too much" in page.search("(a{1,1000}){1,1000}b") and "not closed" in page.search("(x")
@@ -202,7 +203,8 @@ def test_a_search_is_loose_only_where_focus_finds_nothing(page, named):
 def test_the_search_line_counts_each_stack_once_and_follows_the_callers_view(page, shop):
     page.open(shop)
     whole = focused_weight(shop)
-    assert page.search("walk|parse").startswith(f"2 names: {100 * focused_weight(shop, '--focus', 'parse') / whole:.1f}%")
+    share = 100 * focused_weight(shop, "--focus", "parse") / whole
+    assert page.search("walk|parse").startswith(f"2 names: {share:.1f}%")
     assert page.names() == ["parse", "walk"]
     page.open(shop, "--callers", "scan")
     share = focused_weight(shop, "--callers", "scan", "--focus", "index") / focused_weight(shop, "--callers", "scan")
@@ -233,7 +235,8 @@ def deep(tmp_path):
 def test_a_double_click_on_the_last_row_in_sight_opens_that_function(page, deep):
     page.open(deep)
     x, y, name = page.js("""
-        const { left, top } = stackmeter.table.box.getBoundingClientRect(), y = top + stackmeter.table.box.clientHeight - 3;
+        const { left, top } = stackmeter.table.box.getBoundingClientRect();
+        const y = top + stackmeter.table.box.clientHeight - 3;
         return [left + 20, y, document.elementFromPoint(left + 20, y).firstChild.data];""")
     actions = ActionChains(page.browser, duration=0)
     actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
@@ -252,7 +255,8 @@ def test_a_link_keeps_its_function_and_its_scrolling_in_a_page_written_again(pag
     assert page.text("#details h2") == "f80" and page.js("return stackmeter.flame.topRow()") == 75
     assert page.is_in_sight("#table [aria-selected=true]")
     page.visit(re.sub("&row=75", "", link))
-    assert 0 < 81 * 18 - page.js("return stackmeter.flame.box.scrollTop") < page.js("return stackmeter.flame.box.clientHeight")
+    top, height = page.js("const { box } = stackmeter.flame; return [box.scrollTop, box.clientHeight]")
+    assert 0 < 81 * 18 - top < height
 
 
 def test_a_filtered_page_says_so(page, shop):
@@ -279,7 +283,7 @@ def test_the_focus_can_be_seen(page, shop):
     seen = {}
     for _ in range(25):
         page.press(Keys.TAB)
-        name, style = page.js("return [document.activeElement.id, getComputedStyle(document.activeElement).outlineStyle]")
+        name, style = page.js("const at = document.activeElement; return [at.id, getComputedStyle(at).outlineStyle]")
         seen[name] = style
     assert [seen[name] for name in ("timeline", "flame", "table-box")] == ["solid"] * 3
 
@@ -304,9 +308,11 @@ def test_a_formula_takes_aliases_and_can_be_removed(page, shop):
 @needs_counting
 def test_a_leader_recording_is_ordered_as_in_the_report(page, tmp_path):
     data, metrics = tmp_path / "perf.data", ("-m", r"rate=page\-faults / cpu\-clock")
-    run("record", "-o", data, "--sampling", "leader", "-e", "cpu-clock,page-faults", "-F", 5000, "/usr/bin/python3", "-c",
+    run("record", "-o", data, "--sampling", "leader", "-e", "cpu-clock,page-faults", "-F", 5000,
+        "/usr/bin/python3", "-c",
         "import json; [json.loads(json.dumps([list(range(999))] * 300)) for _ in range(9)]")
-    for options in (["--sort", "rate"], ["--sort", "+rate"], ["--sort", "rate", "--children"], ["--sort", "page-faults"]):
+    for options in (["--sort", "rate"], ["--sort", "+rate"], ["--sort", "rate", "--children"],
+                    ["--sort", "page-faults"]):
         page.open(data, *metrics, *options)
         reported = report(data, "--by", "function", *metrics, *options)
         assert page.order() == [row["frames"][0] for row in reported["rows"]], options

@@ -64,13 +64,15 @@ def test_new_and_vanished_paths_and_a_failed_gate_are_named(page, tmp_path):
     assert (cells["fresh"], cells["gone"]) == ("new", "vanished")
     page.point("main;gone").click().perform()
     assert "vanished" in page.text("#details")
-    assert page.text("#notes .alarm").startswith("Gate samples>+5% in slower: failed") and page.is_in_sight("#notes .alarm")
+    assert page.text("#notes .alarm").startswith("Gate samples>+5% in slower: failed")
+    assert page.is_in_sight("#notes .alarm")
     page.press("?")
     assert "vanished" in page.text("#help") and "Smeared" not in page.text("#help")
 
 
 def test_an_exact_count_that_did_not_change_is_the_same(page, tmp_path):
-    sides = [Writer("instructions:u").event("kept", 0, 100).event("grown", 100, end).save(tmp_path / f"{end}.mm_profdata")
+    sides = [Writer("instructions:u").event("kept", 0, 100).event("grown", 100, end)
+             .save(tmp_path / f"{end}.mm_profdata")
              for end in (200, 300)]
     page.open(*sides, command="diff", fragment="selected=kept")
     assert "same" in page.text("#details") and "unclear" not in page.text("#panels")

@@ -28,7 +28,8 @@ def test_a_range_gives_the_figures_of_the_option_that_it_names(page, shop):
 
 def test_the_timeline_starts_with_the_recording_and_zooms_to_single_samples(page, shop):
     page.open(shop)
-    start, end = map(float, page.js("const { clock } = stackmeter.profile; return clock.option(clock.whole)").split(","))
+    option = page.js("const { clock } = stackmeter.profile; return clock.option(clock.whole)")
+    start, end = map(float, option.split(","))
     assert 99.9999 < start <= 100 and 102.999 < end < 102.9992
     drag(page, 0, 20)
     page.click("#range-tools button", "Zoom to range")
@@ -71,8 +72,10 @@ def test_waiting_is_in_the_tracks_in_ranges_and_in_formulas(page, waits):
     reported = report(waits, "--by", "function", *formula)
     assert_agrees(page.figures("function"), rows(reported), interval_error=0.02)
     states = page.js("""
-        const { sums } = stackmeter.timeline.painter, all = Array.from({ length: sums.bins }, (_, bin) => sums.states(1, bin));
-        return [all.reduce((sum, each) => sum + each.blocked * sums.binNs, 0), Math.max(...all.map(each => each.blocked))];""")
+        const { sums } = stackmeter.timeline.painter;
+        const all = Array.from({ length: sums.bins }, (_, bin) => sums.states(1, bin));
+        return [all.reduce((sum, each) => sum + each.blocked * sums.binNs, 0),
+                Math.max(...all.map(each => each.blocked))];""")
     blocked = next(event["total"] for event in reported["events"] if event["name"] == "off-cpu")
     assert states[0] == pytest.approx(blocked, rel=0.02) and 0.99 < states[1] < 2.1
     option = drag(page, -200, 300)

@@ -299,7 +299,8 @@ def test_chrome_trace_has_every_interval():
 
 def test_chrome_trace_refuses_what_has_no_intervals(tmp_path):
     (tmp_path / "stacks.folded").write_text("a;b 1\n")
-    assert "needs samples with their times" in run("report", "--format", "chrome", tmp_path / "stacks.folded", status=2).stderr
+    assert "needs samples with their times" in run("report", "--format", "chrome", tmp_path / "stacks.folded",
+                                                   status=2).stderr
     data = small().save(tmp_path / "p").read_bytes()
     assert b"save that to a file" in run("report", "--format", "chrome", "-", input=data, status=2).stderr
 

@@ -140,4 +140,5 @@ def test_chromiums_devtools_nest_the_reports_paths(shop):
               }
               return weights;
             }).then(done, error => done(String(error)));""", run("report", "--format", "chrome", shop).stdout)
-    assert weights == {path: row["total"]["events"]["cycles"] for path, row in rows(report(shop)).items() if ";" in path}
+    assert weights == {path: row["total"]["events"]["cycles"]
+                       for path, row in rows(report(shop)).items() if ";" in path}
