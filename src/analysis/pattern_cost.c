@@ -106,5 +106,5 @@ bool sm_pattern_is_affordable(const char *text)
 	bool is_short = whole.nodes <= FEW_NODES && !scan.has_empty_loop;
 
 	return whole.nodes <= MOST_NODES && (is_short || scan.most_empty_ways <= MOST_EMPTY_WAYS) &&
-	       (!scan.references || scan.repeats <= MOST_REPEATS_BESIDE_REFERENCES);
+	       (!scan.references || scan.references * scan.repeats <= MOST_REPEATS_BESIDE_REFERENCES);
 }

@@ -23,6 +23,12 @@ bool sm_filter_keeps(const struct sm_filter *filter, int32_t pid, int32_t tid, i
 /** For a filter with `touched`. @data is the name of what was touched, or NULL. */
 bool sm_filter_keeps_access(const struct sm_filter *filter, const struct sm_access *access, const char *data);
 
+static inline bool sm_filter_is_set(const struct sm_filter *filter)
+{
+	return filter->pids.count || filter->tids.count || filter->cpus.count || filter->thread_names.count ||
+	       filter->touched.count || filter->by_time;
+}
+
 static inline bool sm_filter_keeps_time(const struct sm_filter *filter, uint64_t time)
 {
 	return !filter->by_time || (time >= filter->from_time && time <= filter->to_time);

@@ -106,7 +106,8 @@ static struct sm_error *add_hottest(const struct sm_view *view, uint32_t event, 
 	for (sm_row_id row = 1; row < view->rows.count; row++) {
 		double amount = (double)sm_view_amount(view, row, SM_SELF, event).value;
 
-		if (amount > least && !(sm_view_label(view, row)->flags & (SM_FRAME_UNSAMPLED | SM_FRAME_WAIT)))
+		if (amount > least &&
+		    !(sm_view_label(view, row)->flags & (SM_FRAME_UNSAMPLED | SM_FRAME_WAIT | SM_FRAME_KERNEL)))
 			SM_TRY(sm_ranking_add(&ranking, (struct sm_ranked){ { amount }, row }));
 	}
 	sm_ranking_settle(&ranking);

@@ -466,7 +466,7 @@ struct sm_error *sm_pprof_encode(struct sm_profile *profile, uint32_t default_ev
 		encoder.keys[i] = string(&encoder, sm_pprof_label_keys[i]);
 	emit_columns(&encoder);
 	emit_header(&encoder, default_event);
-	if (ok(&encoder, sm_pprof_find_program(profile, &program)) && program)
+	if (ok(&encoder, sm_pprof_find_program(profile, default_event, &program)) && program)
 		mapping_of(&encoder, program);
 	emit_samples(&encoder);
 	for (uint32_t i = 0; i < sm_intern_count(&encoder.strings); i++)

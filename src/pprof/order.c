@@ -113,25 +113,25 @@ static uint8_t likeness_to_program(const struct sm_profile *profile, const struc
 	return strstr(sm_basename(path), ".so") ? 1 : 2;
 }
 
-static bool is_ahead(const struct sm_profile *profile, const uint64_t *samples, const struct sm_frame *a,
+static bool is_ahead(const struct sm_profile *profile, const uint64_t *sums, const struct sm_frame *a,
 		     const struct sm_frame *b)
 {
 	int order = SM_COMPARE(likeness_to_program(profile, a), likeness_to_program(profile, b));
 
-	order = order ?: SM_COMPARE(samples[a->module], samples[b->module]);
+	order = order ?: SM_COMPARE(sums[a->module], sums[b->module]);
 	return (order ?: compare_strings(profile, b->module, a->module) ?: compare_strings(profile, b->build, a->build)) > 0;
 }
 
-struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, const struct sm_frame **program)
+struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, uint32_t event,
+				       const struct sm_frame **program)
 {
 	uint32_t frames = sm_intern_count(&profile->frames);
-	SM_AUTO_FREE uint64_t *samples =
-		calloc(sm_intern_count(&profile->strings) + 1, sizeof(*samples)); /* by module */
-	SM_AUTO_FREE uint8_t *likeness = calloc(frames + 1, 1);			  /* by frame, from 1 up */
+	SM_AUTO_FREE uint64_t *sums = calloc(sm_intern_count(&profile->strings) + 1, sizeof(*sums)); /* by module */
+	SM_AUTO_FREE uint8_t *likeness = calloc(frames + 1, 1); /* by frame, from 1 up */
 	SM_AUTO_FREE uint32_t *likeliest =
 		sm_calloc_table(profile->tree->count, sizeof(*likeliest)); /* in each node's path */
 
-	SM_TRY_ALLOC(samples && likeness && likeliest);
+	SM_TRY_ALLOC(sums && likeness && likeliest);
 	for (sm_frame_id id = 0; id < frames; id++)
 		likeness[id + 1] = likeness_to_program(profile, sm_profile_frame(profile, id));
 	for (sm_node_id node = 1; node < profile->tree->count; node++) {
@@ -141,15 +141,13 @@ struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, const s
 		likeliest[node] = likeness[own] && likeness[own] >= likeness[above] ? own : above;
 	}
 	sm_vec_each (cell, &profile->cells)
-		if (likeliest[cell->node])
-			samples[sm_profile_frame(profile, likeliest[cell->node] - 1)->module] +=
-				cell->samples ?: cell->value;
+		if (cell->event == event && likeliest[cell->node])
+			sums[sm_profile_frame(profile, likeliest[cell->node] - 1)->module] += cell->value;
 	*program = NULL;
 	for (sm_frame_id id = 0; id < frames; id++) {
 		const struct sm_frame *frame = sm_profile_frame(profile, id);
 
-		if (likeness[id + 1] && samples[frame->module] &&
-		    (!*program || is_ahead(profile, samples, frame, *program)))
+		if (likeness[id + 1] && sums[frame->module] && (!*program || is_ahead(profile, sums, frame, *program)))
 			*program = frame;
 	}
 	return NULL;

@@ -11,5 +11,6 @@ struct sm_pprof_order {
 struct sm_error *sm_pprof_order_init(struct sm_pprof_order *order, const struct sm_profile *profile);
 void sm_pprof_order_clear(struct sm_pprof_order *order);
 
-/** pprof takes the first mapping for the program. This finds a frame of the one with the most samples, or NULL. */
-struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, const struct sm_frame **program);
+/** pprof takes the first mapping for the program. This finds a frame of the one with most of @event, or NULL. */
+struct sm_error *sm_pprof_find_program(const struct sm_profile *profile, uint32_t event,
+				       const struct sm_frame **program);

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from families import FAMILIES
-from harness import ROOT, compiled, run
+from harness import ROOT, STACKMETER, compiled, run
 from recording import made_public, needs_counting, needs_no_pmu, needs_nobody, needs_root, run_as_nobody
 from standin import CYCLES
 
@@ -61,14 +61,17 @@ def test_it_finds_the_fsync_of_a_running_redis():
                 time.sleep(0.05)
             with subprocess.Popen(["redis-benchmark", "-s", socket, "-t", "set", "-c", "1", "-l"],
                                   stdout=subprocess.DEVNULL) as load:
-                first = diagnosed("-p", server.pid, "--duration", 2, "--runs", 1)["findings"][0]
+                first = diagnosed("-p", server.pid, "--duration", 1, "--runs", 1)["findings"][0]
+                record, diff = first["confirm"].replace("stackmeter", str(STACKMETER)).split("then: ")
+                compared = subprocess.check_output(
+                    ["sh", "-ec", f"{record}\n{record.replace('old-', 'new-')}\n{diff}"], cwd=folder, text=True)
                 load.kill()
         finally:
             server.kill()
     if "tmpfs" in subprocess.check_output(["stat", "-fc%T", folder], text=True):
         pytest.skip("needs a disk")
     assert (first["frames"][-1], first["bottleneck"]) == ("flushAppendOnlyFile", ["waiting", "disk"])
-    assert f"-p {server.pid}" in first["confirm"]
+    assert f"-p {server.pid}" in first["confirm"] and "mean per run" in compared
 
 
 @needs_no_pmu

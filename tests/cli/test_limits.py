@@ -193,7 +193,7 @@ def test_a_perf_map_past_its_size_is_not_read(tmp_path):
 
 
 @pytest.mark.parametrize("pattern", ["(a{1,1000}){1,1000}b", "a{99}{99}{99}", "(||a?|b*){40}*z", r"(a*)*(a*)*\1\2z",
-                                     "(a?|b?|c?){20}(x?)*", "^(a?){1,300}",
+                                     "(a?|b?|c?){20}(x?)*", "^(a?){1,300}", r"(.*)(.*)\1\2\1\2b",
                                      pytest.param("(" * 999 + ")" * 999, id="deep")])
 @pytest.mark.parametrize("option", ["--focus", "--hide", "--callers"])
 def test_a_pattern_that_would_take_gigabytes_is_refused(option, pattern):

@@ -54,7 +54,7 @@ def test_an_inverted_row_starts_at_its_function(page, tmp_path, options, first):
 def test_a_search_by_function_counts_callees(page, tmp_path):
     page.open(*write_runs(tmp_path), "--by", "function", command="diff")
     assert page.search("main").startswith("1 name: samples with callees 50.")
-    assert "in their own code" in page.search("er$")
+    assert "of the largest, main, with callees 50." in page.search("main|er$")
 
 
 def test_new_and_vanished_paths_and_a_failed_gate_are_named(page, tmp_path):
@@ -85,3 +85,10 @@ def test_with_one_run_a_side_the_reason_for_no_colour_is_in_sight(page, tmp_path
     assert page.is_in_sight("#remark") and "samples, noise included" in page.text("#remark")
     Select(page.find("#color")).select_by_visible_text("samples, noise included")
     assert not page.find("#remark").is_displayed()
+
+
+def test_a_filtered_total_is_not_called_the_whole_program(tmp_path):
+    for form in "table", "svg":
+        whole, part = (run("diff", *write_runs(tmp_path), "--format", form, *focus).stdout
+                       for focus in ([], ["--focus", "slower"]))
+        assert "Whole program" in whole and "Whole program" not in part and "What the filters keep" in part

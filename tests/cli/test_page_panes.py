@@ -78,10 +78,13 @@ def test_waiting_is_in_the_tracks_in_ranges_and_in_formulas(page, waits):
                 Math.max(...all.map(each => each.blocked))];""")
     blocked = next(event["total"] for event in reported["events"] if event["name"] == "off-cpu")
     assert states[0] == pytest.approx(blocked, rel=0.02) and 0.99 < states[1] < 2.1
-    option = drag(page, -200, 300)
-    blocked = next(event["total"] for event in report(waits, *option)["events"] if event["name"] == "off-cpu")
-    assert page.js("const { estimator, header } = stackmeter.scene; return estimator.whole.values["
-                   "header.events.findIndex(event => event.name === 'off-cpu')]") == pytest.approx(blocked, rel=0.005)
+    at_start = page.js("const { clock } = stackmeter.profile, [first, end] = clock.whole;"
+                       "return clock.option([first, first + Math.ceil((end - first) / 20)])")
+    for option in drag(page, -200, 300), ("--time", at_start):
+        page.js("stackmeter.update({ time: stackmeter.profile.clock.parse(arguments[0]) })", option[1])
+        blocked = next(event["total"] for event in report(waits, *option)["events"] if event["name"] == "off-cpu")
+        assert page.js("const { estimator, header } = stackmeter.scene; return estimator.whole.values[header.events"
+                       ".findIndex(event => event.name === 'off-cpu')]") == pytest.approx(blocked, rel=0.005, abs=1e5)
 
 
 @needs_counting
@@ -133,6 +136,17 @@ def test_a_frames_data_is_that_of_the_report(page, tmp_path):
     reported = report(data, "--by", "data", "--focus", "fill")["rows"]
     assert [cells[0] for cells in shown[:2]] == [row["frames"][0] for row in reported[:2]] == ["big[]", "small[]"]
     assert shown[0][1].startswith(str(max(reported[0]["self"]["events"].values())))
+
+
+@needs_counting
+@needs_no_pmu
+def test_data_that_is_named_as_code_is_listed_too(page, tmp_path):
+    data = tmp_path / "perf.data"
+    run("record", "--mem", "-o", data, "/usr/bin/python3", "-c", "import json, zlib")
+    page.open(data, fragment="pane=data")
+    shown = {line.split("\t")[0] for line in page.text("#pane").strip().split("\n")[1:]}
+    reported = list(rows(report(data, "--by", "data")))
+    assert set(reported[:50]) <= shown and any(name.startswith("[python") for name in reported[:50])
 
 
 @needs_root

@@ -250,11 +250,13 @@ def test_damage_never_crashes(folded):
 
 @needs_go
 def test_the_program_is_the_main_binary(tmp_path):
-    recording = perf_data.Recording("cycles")
+    recording = perf_data.Recording("cycles", "page-faults")
     recording.map("[kernel.kallsyms]_text", 0xffffffff81000000, 0x1000, 0xffffffff81000000, pid=-1)
     for start, path in (0x10000, "/lib/libc.so.6"), (0x20000, "/bin/helper"), (0x30000, "/bin/server"):
         recording.map(path, start, 0x1000)
     recording.sample([0x10010, 0x20010], kernel=[0xffffffff81000010])
+    for _ in range(9):
+        recording.sample([0x20010], event=1)
     for _ in range(2):
         recording.sample([0x10010, 0x30010, 0x10020], kernel=[0xffffffff81000010])
     run("report", recording.save(tmp_path / "perf.data"), "-o", tmp_path / "out.pprof")

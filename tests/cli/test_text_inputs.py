@@ -389,7 +389,7 @@ def test_field_choices_of_real_perf(recording, fields):
     ("a;b 1000 3\na;c 2000 5\na;d 7\n", 3, "fewer values"), ("a;d 7\na;b 1000 3\n\na;c 2000 5\n", 1, "fewer values"),
     ("a;b 1000 3\na;d 12x 7\na;c 2000 5\n", 2, "fewer values"), ("a;b 1 2 3\na;c 4 5\na;d 6 7 8\n", 2, "fewer values"),
     ("a;b 1000 3\na;c -2000 5\n", 2, "negative"), ("a;b -1000 3\na;c -2000 5\n", 1, "negative"),
-    ("a;b 100 3\na;c 2,000 5\n", 2, "comma")])
+    ("a;b 1000 3\na;b 2000 5\na;c 1 2\na;d 7\n", 4, "fewer values"), ("a;b 100 3\na;c 2,000 5\n", 2, "comma")])
 def test_a_line_that_would_turn_a_column_into_names_is_named(text, line, cause):
     assert re.search(rf"line {line}: .*{cause}", refusal(text))
 

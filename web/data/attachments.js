@@ -47,7 +47,7 @@ export class Attachments {
   }
 
   /**
-   * The finding that a frame belongs to, or -1. One that stands for several nodes goes by its name alone.
+   * The finding that a frame belongs to, or -1. One that stands for several nodes has the first that any of them has.
    * @param {Region} region
    * @param {number} label
    * @param {import("./tree.js").CallTree} tree
@@ -56,8 +56,10 @@ export class Attachments {
   owner({ nodes }, label, tree, ofWaiting) {
     const owners = this.owners[Number(ofWaiting)];
     if (!owners || label < 0) return -1;
-    const [node] = tree.label[nodes[0]] === label ? nodes : tree.functions.region(label, true).nodes;
-    const found = node ? owners[node] - 1 : -1;
-    return found >= 0 && (nodes.length === 1 || this.findings[found].function === tree.names[label]) ? found : -1;
+    const own = tree.label[nodes[0]] === label ? nodes : tree.functions.region(label, true).nodes;
+    const found = own.reduce((first, node) => Math.min(first, owners[node] || Infinity), Infinity) - 1;
+    if (found === Infinity) return -1;
+    // A library's function that also works for others is not one finding's.
+    return this.findings[found].function === tree.names[label] || own.every(node => owners[node]) ? found : -1;
   }
 }

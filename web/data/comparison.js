@@ -210,22 +210,25 @@ class ComparisonScene {
   }
 
   /**
-   * The totals of a flat view overlap, so several of its rows add up only their own code.
+   * The totals of a flat view overlap, so of several rows the largest stands for all.
    * @param {Region} region
    */
-  summary({ nodes }) {
+  summary(region) {
     const { comparison } = this, column = this.columns[this.event], sum = { base: 0, now: 0 };
-    const isInclusive = comparison.header.isTree || nodes.length === 1;
-    let verdict = "not tested";
-    for (const node of nodes) {
-      const change = comparison.change(node, isInclusive, this.event);
-      sum.base += change.base;
-      sum.now += change.now;
-      if (nodes.length === 1) verdict = VERDICTS[change.verdict];
+    const { isTree } = comparison.header;
+    const total = (/** @type {number} */ node) => comparison.change(node, true, this.event);
+    const size = (/** @type {number} */ node) => total(node).base + total(node).now;
+    const nodes = isTree || !region.nodes.length ? [...region.nodes]
+      : [region.nodes.reduce((a, b) => size(b) > size(a) ? b : a)];
+    for (const { base, now } of nodes.map(total)) {
+      sum.base += base;
+      sum.now += now;
     }
-    const scope = comparison.header.isTree ? "" : isInclusive ? " with callees" : " in their own code";
-    return `${column.name}${scope} ${valueText(column, sum.base)} → ${valueText(column, sum.now)} ` +
-      `(${changeText(column, sum, sum.now - sum.base)}, ${verdict})`;
+    const verdict = nodes.length === 1 ? VERDICTS[total(nodes[0]).verdict] : "not tested";
+    const which = nodes.length < region.nodes.length
+      ? ` of the largest, ${this.tree.names[this.tree.label[nodes[0]]]},` : "";
+    return `${column.name}${isTree ? "" : `${which} with callees`} ${valueText(column, sum.base)} → ` +
+      `${valueText(column, sum.now)} (${changeText(column, sum, sum.now - sum.base)}, ${verdict})`;
   }
 
   /** @returns {Listing} */

@@ -13,7 +13,7 @@ const THEMES = {
     ramp: ["#2274c4", "#34597f", "#514f4a", "#8a5a2e", "#c4590f"],
     groups: ["#8a6420", "#2c6c94", "#1f7059", "#864f6e", "#6f6a26", "#94492a", "#40548f", "#514f4a"],
     blank: "#242932", hatch: "#454d5b", ink: "#f4f6f9", faint: "#98a2b1", page: "#14171c", accent: "#78b2fa",
-    running: "#6b7584", ready: "#9a6bd0", blocked: "#20252d",
+    running: "#8590a1", ready: "#9a6bd0", blocked: "#39424f",
   },
 };
 const RAMP_STEPS = 32;

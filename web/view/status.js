@@ -46,7 +46,8 @@ export function renderLegend({ scene, palette, timeline }) {
   byId("legend").replaceChildren(...parts);
   const hasWaiting = timeline && timeline.profile.header.events.some(event => event.waiting);
   byId("states").replaceChildren(...hasWaiting ? [
-    "Tracks: running has the graph's colours", dot(palette.theme.ready), "ready", dot(palette.theme.blocked), "waiting",
+    "Tracks:", dot(palette.theme.running), "running (in the graph's colours where known)",
+    dot(palette.theme.ready), "ready", dot(palette.theme.blocked), "waiting",
   ] : []);
 }
 

@@ -36,8 +36,11 @@ export class ThreadMenu {
 
   render() {
     const { state, scene } = this.app, kept = new Set(state.tasks || this.tasks.keys());
-    const all = countText(this.tasks.length, "thread");
-    byId("threads-summary").textContent = state.tasks ? `${kept.size} of ${all}` : all;
+    // A thread that was renamed, as by exec, has several tasks.
+    const count = (/** @type {Iterable<number>} */ tasks) =>
+      new Set([...tasks].map(task => this.tasks[task].tid < 0 ? `task ${task}` : this.tasks[task].tid)).size;
+    const all = countText(count(this.tasks.keys()), "thread");
+    byId("threads-summary").textContent = state.tasks ? `${count(kept)} of ${all}` : all;
     if (!this.menu.open) return;
     const shares = this.profile.taskShares(scene.width, state.time), focused = document.activeElement;
     const found = this.found().sort((a, b) => shares[b] - shares[a]);

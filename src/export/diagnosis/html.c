@@ -45,37 +45,68 @@ static void pack_finding(const struct sm_diagnosis_report *report, const struct 
 	sm_json_end_object(json);
 }
 
-/* Counted from 1; 0 for none. */
-static uint8_t finding_of(const struct sm_diagnosis_report *report, const struct sm_label *label, bool of_waiting)
+static bool waits_for(const struct sm_suspect *finding, enum sm_wait_cause cause)
+{
+	return finding->activity == SM_IN_WAIT	  ? finding->cause == cause
+	       : finding->activity == SM_IN_LOCKS ? cause == SM_WAIT_LOCK
+						  : finding->activity == SM_IN_QUEUE && cause == SM_WAIT_CPU;
+}
+
+/* Counted from 1; 0 for none. @wait is the frame that says what was waited for, or NULL on a CPU. */
+static uint8_t finding_of(const struct sm_diagnosis_report *report, const struct sm_label *label,
+			  const struct sm_label *wait)
 {
 	for (size_t i = 0; i < sm_findings_shown(report) && !(label->flags & SM_FRAME_THREAD); i++) {
 		const struct sm_suspect *finding = &report->diagnosis->suspects.items[i];
-		bool shows = of_waiting ? is_of_waiting(finding) || finding->activity == SM_IN_LOCKS
-					: finding->activity != SM_IN_WAIT;
 
-		if (shows && finding->function && !strcmp(finding->function, label->name))
+		if (finding->function && !strcmp(finding->function, label->name) &&
+		    (wait ? waits_for(finding, sm_wait_cause_of_frame(wait->name)) : finding->activity != SM_IN_WAIT))
 			return (uint8_t)(i + 1);
 	}
 	return 0;
 }
 
 /* A library's or the kernel's frame belongs to the finding of the function that it works for. */
+static void own_running(const struct sm_diagnosis_report *report, const struct sm_view *view, sm_row_id row,
+			uint8_t *owners)
+{
+	const struct sm_label *label = sm_view_label(view, row);
+	uint8_t inherited = owners[view->rows.items[row].parent];
+
+	owners[row] = finding_of(report, label, NULL);
+	if (!owners[row] && inherited &&
+	    (label->flags & SM_FRAME_KERNEL || sm_is_library_function(label->module, label->name)))
+		owners[row] = inherited;
+}
+
+/* A function may wait for several things, so a finding has only the frames on the way to its own kind of wait. */
+static void own_waiting(const struct sm_diagnosis_report *report, const struct sm_view *view, sm_row_id row,
+			uint8_t *owners)
+{
+	const struct sm_row *rows = view->rows.items;
+	const struct sm_label *wait = sm_view_label(view, row);
+	sm_row_id top = row;
+	uint8_t owner = 0;
+
+	while (wait->flags & SM_FRAME_WAIT && !owner && (top = rows[top].parent) != SM_ALL)
+		owner = finding_of(report, sm_view_label(view, top), wait);
+	if (!owner)
+		return;
+	memset(owners + row, owner, rows[row].end - row);
+	while (row != top) {
+		row = rows[row].parent;
+		owners[row] = owners[row] ? SM_MIN(owners[row], owner) : owner;
+	}
+}
+
 static struct sm_error *pack_owners(const struct sm_diagnosis_report *report, const struct sm_view *view,
 				    bool of_waiting, struct sm_buf *out)
 {
 	SM_AUTO_FREE uint8_t *owners = calloc(view->rows.count, 1);
 
 	SM_TRY_ALLOC(owners);
-	for (sm_row_id row = 1; row < view->rows.count; row++) {
-		const struct sm_label *label = sm_view_label(view, row);
-		uint8_t inherited = owners[view->rows.items[row].parent];
-
-		owners[row] = finding_of(report, label, of_waiting);
-		if (!owners[row] && inherited &&
-		    (label->flags & (SM_FRAME_KERNEL | SM_FRAME_WAIT) ||
-		     sm_is_library_function(label->module, label->name)))
-			owners[row] = inherited;
-	}
+	for (sm_row_id row = 1; row < view->rows.count; row++)
+		(of_waiting ? own_waiting : own_running)(report, view, row, owners);
 	sm_buf_add(out, owners, view->rows.count);
 	return NULL;
 }

@@ -127,8 +127,9 @@ void sm_finding_command(const struct sm_diagnosis_report *report, const struct s
 		sm_buf_puts(out, " FIXED");
 	} else {
 		sm_buf_printf(out,
-			      "stackmeter record%s%s -o old.data; after the fix, to new.data; "
-			      "stackmeter diff --by function old.data new.data",
+			      "for i in 1 2 3; do stackmeter record%s%s -o old-$i.data; done "
+			      "# and after the fix to new-$i.data; then: "
+			      "stackmeter diff --by function --base old-?.data --new new-?.data",
 			      sm_buf_text(&options), report->target);
 	}
 	out->failed |= options.failed || command.failed;

@@ -53,5 +53,24 @@ static inline uint32_t sm_diff_sort_column(const struct sm_compared *diff, const
 	return SM_NONE;
 }
 
+/** Whether the totals are of only some samples. The elapsed time is still that of the whole run. */
+static inline bool sm_diff_is_filtered(const struct sm_compared *diff)
+{
+	const struct sm_view_opts *view = &diff->opts->comparison.view;
+
+	return view->focus.count || view->ignore.count || view->callers ||
+	       (diff->filter && sm_filter_is_set(diff->filter));
+}
+
+static inline const char *sm_diff_whole_name(const struct sm_compared *diff)
+{
+	return sm_diff_is_filtered(diff) ? "What the filters keep" : "Whole program";
+}
+
+static inline const char *sm_diff_elapsed_name(const struct sm_compared *diff)
+{
+	return sm_diff_is_filtered(diff) ? "elapsed, unfiltered" : "elapsed";
+}
+
 /** The writer called @format; if that is NULL, the one for the extension of @path; else the table. */
 struct sm_error *sm_diff_writer_find(const char *format, const char *path, const struct sm_diff_writer **out);

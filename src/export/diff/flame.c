@@ -66,7 +66,7 @@ static void put_verdict(struct sm_buf *out, const char *name, const struct sm_co
 }
 
 /* Elapsed time, the column that colours the graph, and the others that changed clearly. */
-static struct sm_error *note_verdicts(struct picture *picture)
+static struct sm_error *note_verdicts(const struct sm_compared *diff, struct picture *picture)
 {
 	struct sm_comparison *comparison = picture->comparison;
 	const struct sm_column *columns = comparison->columns.items;
@@ -75,7 +75,8 @@ static struct sm_error *note_verdicts(struct picture *picture)
 	if (comparison->has_elapsed) {
 		struct sm_change elapsed = sm_comparison_elapsed(comparison);
 
-		put_verdict(&text, "elapsed", sm_comparison_column(comparison, SM_ELAPSED_COLUMN), &elapsed);
+		put_verdict(&text, sm_diff_elapsed_name(diff), sm_comparison_column(comparison, SM_ELAPSED_COLUMN),
+			    &elapsed);
 	}
 
 	const struct sm_change *changes = sm_comparison_row(comparison, SM_ALL, SM_TOTAL);
@@ -87,7 +88,7 @@ static struct sm_error *note_verdicts(struct picture *picture)
 			named++;
 		}
 	}
-	return sm_buf_check(&text) ?: sm_warn(&picture->notes.plain, "Whole program: %s", text.data);
+	return sm_buf_check(&text) ?: sm_warn(&picture->notes.plain, "%s: %s", sm_diff_whole_name(diff), text.data);
 }
 
 static struct sm_error *note_gate(struct picture *picture, const struct sm_gate *gate)
@@ -114,7 +115,7 @@ static struct sm_error *compose(const struct sm_compared *diff, struct picture *
 	sm_buf_printf(&picture->title, "%s → %s", diff->titles[SM_BASE], diff->titles[SM_NEW]);
 	sm_buf_printf(&picture->runs, "%u base run%s against %u new; values are means per run", runs[SM_BASE],
 		      runs[SM_BASE] == 1 ? "" : "s", runs[SM_NEW]);
-	SM_TRY(note_verdicts(picture));
+	SM_TRY(note_verdicts(diff, picture));
 	sm_vec_each (gate, &diff->gates)
 		SM_TRY(note_gate(picture, gate));
 	if (!sm_runs_show_noise(diff->runs) &&

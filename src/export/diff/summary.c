@@ -54,11 +54,12 @@ static void write_program(struct summary *summary)
 {
 	struct sm_page *page = &summary->page;
 
-	sm_page_heading(page, "Whole program%s", summary->diff->runs->list.count > 2 ? ", mean per run" : "");
+	sm_page_heading(page, "%s%s", sm_diff_whole_name(summary->diff),
+			summary->diff->runs->list.count > 2 ? ", mean per run" : "");
 	sm_page_column(page, "", SM_PAGE_NAME);
 	sm_cells_change_columns(page);
 	if (summary->comparison->has_elapsed) {
-		sm_buf_puts(sm_page_cell(page, SM_PLAIN), "elapsed");
+		sm_buf_puts(sm_page_cell(page, SM_PLAIN), sm_diff_elapsed_name(summary->diff));
 		sm_cells_change(page, sm_comparison_column(summary->comparison, SM_ELAPSED_COLUMN), &summary->elapsed,
 				NULL);
 	}

@@ -175,6 +175,7 @@ struct sm_error *sm_pack_profile(struct sm_packer *packer, struct sm_report *rep
 		SM_TRY(sm_view_new(profile, &opts, &uninverted));
 	if (opts.hides_data && profile->data_rows) {
 		opts.hides_data = false;
+		opts.rename = sm_mark_data;
 		SM_TRY(sm_view_new(profile, &opts, &with_data));
 	}
 

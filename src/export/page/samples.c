@@ -2,6 +2,8 @@
 
 #include "analysis/coverage.h"
 
+#define DATA_MARK "\001"
+
 enum { FIELDS = 6, TRANSITION_FIELDS = 4 };
 
 struct page_cell {
@@ -252,6 +254,13 @@ static struct sm_error *pack_task_transitions(struct sample_packer *state, struc
 	return NULL;
 }
 
+void sm_mark_data(void *context, const char *name, uint64_t flags, struct sm_buf *out)
+{
+	(void)context;
+	sm_buf_puts(out, flags & SM_FRAME_DATA ? DATA_MARK : "");
+	sm_buf_puts(out, name);
+}
+
 /* Each row of data, with the row of @calls that touched it. The other rows of the two views are the same, in order. */
 static struct sm_error *pack_data(struct sample_packer *state, const struct sm_view *calls, struct sm_packer *packer)
 {
@@ -272,7 +281,7 @@ static struct sm_error *pack_data(struct sample_packer *state, const struct sm_v
 			continue;
 		SM_TRY(gather_cells(state, row));
 		sm_json_begin_array(&packer->json, NULL);
-		sm_json_string(&packer->json, NULL, label->name);
+		sm_json_string(&packer->json, NULL, label->name + strlen(DATA_MARK));
 		sm_json_unsigned(&packer->json, NULL, twins[row]);
 		sm_json_end_array(&packer->json);
 		sm_buf_varint(&packer->columns, pack_gathered(state));

@@ -206,7 +206,8 @@ static struct sm_error *judge_vote(struct folded *folded, const struct width_vot
 		sm_line_error(vote->short_line,
 			      "it has fewer values than other lines, whose first numbers would then be parts of names. "
 			      "Give it as many; or if those names do end in a number, name the values with --columns");
-	if (vote->with_more > vote->with_fewest && !vote->repeats_stack)
+	/* A stack that seems to repeat speaks for names that end in a number, unless nearly all lines are alike. */
+	if (vote->with_more > vote->with_fewest * (vote->repeats_stack ? 2 : 1))
 		return SM_TAKE(doubt);
 	return sm_warn(&folded->reading->profile->warnings, "%s: line %" PRIu64 ": %s.", folded->reading->input->name,
 		       folded->line, sm_error_message(doubt));
