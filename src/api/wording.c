@@ -47,7 +47,7 @@ static const char *const phrases[][2] = {
 	{ "use 'stackmeter report'", "load it as a profile" },
 	{ "quote it, or the shell takes > and < for itself", "it needs a name, > or <, and a number" },
 	{ "with --base and --new, or use 'stackmeter compare'", "on each side" },
-	{ ", as in -o profile.html; in a terminal, use 'stackmeter annotate'", "; otherwise annotate a function" },
+	{ "as in -o profile.html; in a terminal, use 'stackmeter annotate'", "so write HTML or annotate a function" },
 	{ "--metric-path", "a metric path" },
 	{ "--no-itrace", "turning `itrace` off" },
 	{ "--no-runtime-setup", "`runtime_setup` off" },

@@ -37,7 +37,8 @@ export class CellFilter {
     this.keepsTask = new Uint8Array(header.tasks.length).fill(tasks ? 0 : 1);
     for (const task of tasks || []) this.keepsTask[task] = 1;
     this.isTimed = Boolean(time);
-    [this.first, this.end] = time || [-Infinity, Infinity];
+    this.first = time ? time[0] : -Infinity;
+    this.end = time ? time[1] : Infinity;
     /** By event: the slices that one unit of a cell's value lasted. A piece of a wait lies around its slice. */
     this.lasts = Float64Array.from(header.events, event => event.waiting && header.sliceNs ? 1 / header.sliceNs : 0);
     /** No piece is this long; perf's sums of waiting, which have no time, can be. */

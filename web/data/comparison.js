@@ -226,7 +226,7 @@ class ComparisonScene {
     }
     const verdict = nodes.length === 1 ? VERDICTS[total(nodes[0]).verdict] : "not tested";
     const which = nodes.length < region.nodes.length
-      ? ` of the largest, ${this.tree.names[this.tree.label[nodes[0]]]},` : "";
+      ? ` of the largest, ${comparison.tree.names[comparison.tree.label[nodes[0]]]},` : "";
     return `${column.name}${isTree ? "" : `${which} with callees`} ${valueText(column, sum.base)} → ` +
       `${valueText(column, sum.now)} (${changeText(column, sum, sum.now - sum.base)}, ${verdict})`;
   }

@@ -42,8 +42,7 @@ void sm_elapsed_settle(const struct sm_session *session)
 	struct sm_profile *profile = session->reading->profile;
 	uint64_t start = session->run.start, end = session->run.end;
 
-	profile->is_filtered = filter->by_time || filter->pids.count || filter->tids.count || filter->cpus.count ||
-			       filter->thread_names.count || filter->touched.count;
+	profile->is_filtered = sm_filter_is_set(filter);
 	/* The first process to exec may be any, if others' samples reach far past its life. */
 	if (!start || end <= start || (!session->run.target && profile->duration_ns > end - start + START_UP_NS))
 		return;

@@ -110,8 +110,7 @@ struct sm_error *sm_preload(const struct sm_session *session)
 	size_t looks = SM_MIN(session->chunks.count, CHUNKS_LOOKED_AT);
 
 	/* Which modules get asked for decides the warnings, so ask only for those that the samples will. */
-	if (threads < 2 || filter->by_time || filter->pids.count || filter->tids.count || filter->cpus.count ||
-	    filter->thread_names.count)
+	if (threads < 2 || sm_filter_is_set(filter))
 		return NULL;
 	for (size_t i = 0; i < looks; i++)
 		SM_TRY(look_at_chunk(&preload, &session->chunks.items[i * session->chunks.count / looks],
