@@ -25,7 +25,7 @@ all: ## build build/stackmeter
 
 demo: all ## install what is missing, build, and profile a real run
 	@$(CC) -O1 -g -fno-omit-frame-pointer -pthread tests/workloads/truth.c -o build/truth
-	build/stackmeter run --fold-kernel -- build/truth
+	build/stackmeter run -- build/truth
 
 test: ## install what is missing, and test every feature under ASan and UBSan
 	@scripts/install-packages test
