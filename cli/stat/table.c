@@ -282,8 +282,10 @@ static void put_bottleneck(const struct stat_printer *printer, const struct stat
 		sm_buf_puts(printer->out, "no clear bottleneck\n");
 		return;
 	}
-	if (sm_topdown_narrow(shares, node) != SM_TMA_NONE)
-		node = sm_topdown_narrow(shares, node);
+
+	enum sm_topdown child = sm_topdown_narrow(shares, node);
+	if (child != SM_TMA_NONE)
+		node = child;
 	put_styled(printer, BOLD, sm_topdown_nodes[node].verdict);
 	sm_buf_printf(printer->out, " (%.0f%% of slots)\n", shares[node].value * 100);
 }

@@ -15,12 +15,17 @@ struct finding {
 	struct sm_buf detail;
 };
 
+static bool is_within(double measured, double expected, double tolerance)
+{
+	return fabs(measured / expected - 1) <= tolerance;
+}
+
 static void judge(struct finding *finding, double measured, double expected, double tolerance)
 {
 	double error = measured / expected - 1;
 
 	sm_buf_printf(&finding->detail, " (%+.1f%%; within %.0f%% passes)", 100 * error, 100 * tolerance);
-	if (!(fabs(error) <= tolerance))
+	if (!is_within(measured, expected, tolerance))
 		finding->outcome = VERIFY_FAILED;
 }
 
@@ -146,14 +151,18 @@ static struct sm_error *check_split(struct finding *finding, const char *workloa
 {
 	struct split split;
 	unsigned runs = 0, hits = 0;
-	bool is_hit;
 
-	do {
+	for (unsigned hits_needed = 1; hits < hits_needed;) {
 		split = (struct split){ .tolerance = tolerance };
 		SM_TRY(measure_split(workload, event, functions, &split));
-		is_hit = fabs(split.ratio / expected - 1) <= split.tolerance;
-		hits += is_hit;
-	} while (++runs == 1 ? !is_hit : runs == 2 && is_hit);
+		runs++;
+		if (is_within(split.ratio, expected, split.tolerance))
+			hits++;
+		else if (runs == 1)
+			hits_needed = 2;
+		else
+			break;
+	}
 	sm_buf_printf(&finding->detail, "%.3g to 1, where %.3g is true", split.ratio, expected);
 	if (runs > 1)
 		sm_buf_printf(&finding->detail, " (%u of %u runs agreed)", hits, runs);

@@ -96,5 +96,4 @@ def rows_opts(by: str | None, *, formulas: Formulas = (), metrics: Names = (), m
         raise ValueError(f"top is a number of rows, not {top}")
     return (by, definitions(formulas), listed(metrics), strings(metric_path), strings(focus), strings(ignore), sort,
             top, flags(bottom_up, merge_threads, sort_by_total, fold_kernel, tree, color, source, not children),
-            callers,
-            listed(show), percent_limit, strings(hide), strings(only))
+            callers, listed(show), percent_limit, strings(hide), strings(only))

@@ -32,7 +32,7 @@ def _packed(numbers: Any, kind: Any = pa.int32()) -> bytes:
 
 
 def _texts(texts: list[str]) -> Any:
-    """As pa.array(), which loads pandas if it is there: a third of a small fleet report's memory."""
+    """As pa.array(), which loads pandas if it is there: a sixth of a small fleet report's memory."""
     encoded = [text.encode() for text in texts]
     offsets = array("i", itertools.accumulate(map(len, encoded), initial=0))
     return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))

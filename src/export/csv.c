@@ -126,4 +126,6 @@ static struct sm_error *write_csv(struct sm_report *report, struct sm_output *ou
 	return NULL;
 }
 
-const struct sm_writer sm_writer_csv = { .name = "csv", .extensions = { ".csv" }, .write = write_csv };
+const struct sm_writer sm_writer_csv = {
+	.name = "csv", .extensions = { ".csv" }, .lists_rows = true, .write = write_csv
+};

@@ -205,4 +205,6 @@ static struct sm_error *write_json(struct sm_report *report, struct sm_output *o
 	return NULL;
 }
 
-const struct sm_writer sm_writer_json = { .name = "json", .extensions = { ".json" }, .write = write_json };
+const struct sm_writer sm_writer_json = {
+	.name = "json", .extensions = { ".json" }, .lists_rows = true, .write = write_json
+};

@@ -143,5 +143,6 @@ const struct sm_writer sm_writer_pprof = {
 	.name = "pprof",
 	.extensions = { ".pb.gz", ".pprof", ".pb" },
 	.is_binary = true,
+	.stores_profile = true,
 	.write = write_pprof,
 };

@@ -74,6 +74,9 @@ struct sm_writer {
 	const char *name;
 	const char *extensions[3]; /* with their dots */
 	bool is_page;		   /* it has a timeline, and the data that memory samples touched */
+	bool lists_rows;	   /* one at a time, each with its own values */
+	bool draws_stacks;	   /* as a flame graph that has no other view */
+	bool stores_profile;	   /* to be read again, so it is written from the profile and not from rows */
 	bool shows_warnings;	   /* so they need not go to standard error as well */
 	bool is_binary;		   /* not for a terminal */
 	/** Appends to @output, draining it as it goes; the caller commits. */

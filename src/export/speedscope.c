@@ -99,5 +99,6 @@ static struct sm_error *write_speedscope(struct sm_report *report, struct sm_out
 const struct sm_writer sm_writer_speedscope = {
 	.name = "speedscope",
 	.extensions = { ".speedscope", ".speedscope.json" },
+	.draws_stacks = true,
 	.write = write_speedscope,
 };

@@ -199,4 +199,6 @@ static struct sm_error *write_svg(struct sm_report *report, struct sm_output *ou
 	return sm_drawing_write(&drawing, output);
 }
 
-const struct sm_writer sm_writer_svg = { .name = "svg", .extensions = { ".svg" }, .write = write_svg };
+const struct sm_writer sm_writer_svg = {
+	.name = "svg", .extensions = { ".svg" }, .draws_stacks = true, .write = write_svg
+};

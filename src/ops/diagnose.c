@@ -1,5 +1,6 @@
 #include "ops/diagnose.h"
 
+#include "base/clock.h"
 #include "import/load.h"
 #include "pmu/count/plan.h"
 #include "pmu/group.h"
@@ -121,7 +122,7 @@ static double own_cpu_ns(void)
 	struct timespec time;
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+	return (double)sm_timespec_ns(time);
 }
 
 static struct sm_error *add_names(sm_names *to, const sm_names *names)

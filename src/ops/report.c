@@ -1,5 +1,6 @@
 #include "ops/report.h"
 
+#include "analysis/selection.h"
 #include "pt/itrace.h"
 
 enum { HEAVIEST_FOR_A_SCREEN = 512, LINES_FOR_A_SCREEN = 1024 };
@@ -17,9 +18,9 @@ bool sm_report_is_plain(const struct sm_report_opts *opts)
 {
 	const struct sm_view_opts *view = &opts->view;
 
-	return !view->by_is_chosen && view->by == SM_BY_PATH && !view->focus.count && !view->ignore.count &&
-	       !view->callers && !view->bottom_up && !sm_view_removes_frames(view) && !opts->show.count &&
-	       !opts->sort && !opts->sort_by_total && !opts->has_top && !opts->tree && opts->min_percent == 0;
+	return !view->by_is_chosen && view->by == SM_BY_PATH && !sm_view_selects(view) && !view->bottom_up &&
+	       !sm_view_removes_frames(view) && !opts->show.count && !opts->sort && !opts->sort_by_total &&
+	       !opts->has_top && !opts->tree && opts->min_percent == 0;
 }
 
 struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_writer *writer, struct sm_profile **out)
@@ -30,7 +31,7 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 		opts->view.by = SM_BY_BRANCH;
 	sm_load_for_view(&job->load, opts->view.by);
 	/* A flame graph has the data as a last frame below each stack. */
-	if (job->load.data_rows && writer && (!strcmp(writer->name, "svg") || !strcmp(writer->name, "speedscope")))
+	if (job->load.data_rows && writer && writer->draws_stacks)
 		opts->view.by = SM_BY_PATH;
 	job->load.timeline = writer && writer->is_page;
 	if (job->load.timeline && !job->load.data_rows && !job->load.by_branch) {
@@ -44,16 +45,14 @@ struct sm_error *sm_report_load(struct sm_report_job *job, const struct sm_write
 	if (opts->view.heaviest && !opts->show.count && !opts->view.focus.count && !opts->view.ignore.count &&
 	    job->inputs.count == 1)
 		job->load.most_lines = LINES_FOR_A_SCREEN;
-	opts->view.self_only =
-		sm_report_omits_totals(opts) && writer &&
-		(!strcmp(writer->name, "table") || !strcmp(writer->name, "json") || !strcmp(writer->name, "csv"));
-	job->load.without_callers = opts->view.self_only && !opts->view.focus.count && !opts->view.ignore.count &&
-				    !opts->view.fold_kernel && !sm_view_hides(&opts->view);
-	if (writer && !strcmp(writer->name, "pprof") && sm_report_is_plain(opts))
-		opts->view.heaviest = 1; /* it is written from the profile, and needs no rows */
+	opts->view.self_only = sm_report_omits_totals(opts) && writer && writer->lists_rows;
+	job->load.without_callers = opts->view.self_only && !sm_view_selects(&opts->view) && !opts->view.fold_kernel &&
+				    !sm_view_hides(&opts->view);
+	if (writer && writer->stores_profile && sm_report_is_plain(opts))
+		opts->view.heaviest = 1; /* it needs no rows */
 	job->load.untimed_accesses = sm_by_data_rows(opts->view.by) && writer && !writer->is_page &&
-				     strcmp(writer->name, "pprof") != 0 && !opts->sort &&
-				     !opts->metrics.definitions.count && !opts->metrics.selected.count;
+				     !writer->stores_profile && !opts->sort && !opts->metrics.definitions.count &&
+				     !opts->metrics.selected.count;
 	opts->prefers_latency = !writer || !strcmp(writer->name, "table") || !strcmp(writer->name, "html") ||
 				!strcmp(writer->name, "svg");
 	opts->overview &= opts->view.by == SM_BY_PATH;

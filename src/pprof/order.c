@@ -15,18 +15,10 @@ static int compare_frames(const void *left, const void *right, void *profile)
 {
 	const struct sm_frame *a = sm_profile_frame(profile, *(const uint32_t *)left);
 	const struct sm_frame *b = sm_profile_frame(profile, *(const uint32_t *)right);
-	const int differences[] = { compare_strings(profile, a->name, b->name),
-				    compare_strings(profile, a->module, b->module),
-				    compare_strings(profile, a->file, b->file),
-				    compare_strings(profile, a->build, b->build),
-				    SM_COMPARE(a->line, b->line),
-				    SM_COMPARE(a->offset, b->offset),
-				    SM_COMPARE(a->flags, b->flags) };
+	int order = compare_strings(profile, a->name, b->name) ?: compare_strings(profile, a->module, b->module);
 
-	for (size_t i = 0; i < SM_COUNT(differences); i++)
-		if (differences[i])
-			return differences[i];
-	return 0;
+	order = order ?: compare_strings(profile, a->file, b->file) ?: compare_strings(profile, a->build, b->build);
+	return order ?: SM_COMPARE(a->line, b->line) ?: SM_COMPARE(a->offset, b->offset) ?: SM_COMPARE(a->flags, b->flags);
 }
 
 static int compare_tasks(const void *left, const void *right, void *profile)

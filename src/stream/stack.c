@@ -189,16 +189,22 @@ static const struct sm_module *outermost_module(const struct sm_space *space, co
 	return mapping ? mapping->module : NULL;
 }
 
+static inline void read_chain(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
+			      struct sm_words chain, struct sm_stack *stack)
+{
+	stack->count = 0;
+	stack->is_cut = false;
+	reader->cut = (struct sm_cut){ SM_UNWIND_WHOLE };
+	add_chain(reader->stream, sample, chain, kind_of_mode(sample->misc), stack);
+	start_at_sample(sample, stack);
+}
+
 struct sm_error *sm_stack_read(struct sm_stack_reader *reader, const struct sm_perf_sample *sample,
 			       const struct sm_space *space, struct sm_stack *stack)
 {
 	const struct perf_event_attr *attr = &reader->stream->opts.header->events.items[sample->event].attr;
 
-	stack->count = 0;
-	stack->is_cut = false;
-	reader->cut = (struct sm_cut){ SM_UNWIND_WHOLE };
-	add_chain(reader->stream, sample, sample->callchain, kind_of_mode(sample->misc), stack);
-	start_at_sample(sample, stack);
+	read_chain(reader, sample, sample->callchain, stack);
 	if (sample->branches.count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
 		add_branch_calls(sample, stack);
 	else if (sample->regs.count && sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
@@ -221,11 +227,7 @@ void sm_stack_read_leaf(struct sm_stack_reader *reader, const struct sm_perf_sam
 	struct sm_words start = sample->callchain;
 
 	start.count = SM_MIN(start.count, MARKERS_AND_ONE_ADDRESS);
-	stack->count = 0;
-	stack->is_cut = false;
-	reader->cut = (struct sm_cut){ SM_UNWIND_WHOLE };
-	add_chain(reader->stream, sample, start, kind_of_mode(sample->misc), stack);
-	start_at_sample(sample, stack);
+	read_chain(reader, sample, start, stack);
 	stack->count = SM_MIN(stack->count, 1);
 	stack->kinds[0] |= SM_ADDRESS_SAMPLED;
 }

@@ -249,7 +249,7 @@ enum sm_presence sm_comparison_presence(const struct sm_comparison *comparison)
 	size_t runs = comparison->runs->list.count, events = comparison->runs->profile->events.count;
 	bool is_in[2] = { false, false };
 
-	for (const struct sm_run_sample *each = sums->present; each < sums->present_end; each++)
+	each_present (each, sums)
 		for (size_t event = 0; event < events; event++)
 			is_in[each->side] |= !sm_amount_is_empty(sums->amounts[event * runs + each->run]);
 	if (is_in[SM_BASE] == is_in[SM_NEW])

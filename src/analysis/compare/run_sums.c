@@ -62,9 +62,6 @@ static void gather_gap(struct sm_run_sums *sums, const struct sm_cell *cell)
 	}
 }
 
-#define each_present(each, sums) \
-	for (const struct sm_run_sample *each = (sums)->present; each < (sums)->present_end; each++)
-
 static void forget_row(struct sm_run_sums *sums)
 {
 	each_present (each, sums) {

@@ -35,6 +35,9 @@ struct sm_run_sums {
 	bool is_complete;	   /* the row in hand is a thread or the whole program */
 };
 
+#define each_present(each, sums) \
+	for (const struct sm_run_sample *each = (sums)->present; each < (sums)->present_end; each++)
+
 /** @most_inputs is that of any metric to be tested. */
 struct sm_error *sm_run_sums_init(struct sm_run_sums *sums, const struct sm_runs *runs, size_t most_inputs);
 

@@ -42,7 +42,6 @@ struct sm_error *sm_hash_paths(const struct sm_profile *profile, uint32_t **out)
 
 struct sm_error *sm_stack_sample_add(struct sm_stack_sample *sample, sm_node_id node, uint32_t hash, uint64_t weight)
 {
-	sample->weight += weight;
 	return sm_vec_push(&sample->offered, (struct sm_offered_stack){ node, hash, weight });
 }
 
@@ -58,14 +57,15 @@ static struct sm_error *sum_candidates(struct sm_stack_sample *sample, uint64_t 
 	SM_AUTO_FREE uint64_t *rough = calloc(1 << ROUGH_BITS, sizeof(*rough));
 	SM_SCOPED(sm_map) places = { 0 };
 	size_t distinct = 0;
-	uint64_t *place;
+	uint64_t whole = 0, *place;
 
 	SM_TRY_ALLOC(rough);
 	sm_vec_each (stack, &sample->offered) {
+		whole += stack->weight;
 		distinct += stack->weight && !rough[stack->hash >> (32 - ROUGH_BITS)];
 		rough[stack->hash >> (32 - ROUGH_BITS)] += stack->weight;
 	}
-	*step = distinct > DRAWN_STACKS ? sample->weight / DRAWN_STACKS + 1 : 1;
+	*step = distinct > DRAWN_STACKS ? whole / DRAWN_STACKS + 1 : 1;
 	sm_vec_each (stack, &sample->offered) {
 		if (!is_drawn(stack->hash, rough[stack->hash >> (32 - ROUGH_BITS)], *step))
 			continue;

@@ -38,7 +38,6 @@ struct sm_offered_stack {
 /** Some stacks of a profile, chosen by weight and whatever the order of its cells. A zeroed value is empty. */
 struct sm_stack_sample {
 	SM_VEC(struct sm_offered_stack) offered;
-	uint64_t weight; /* of those */
 	SM_VEC(struct sm_sampled_stack) stacks;
 	SM_VEC(sm_string_id) functions;
 };

@@ -153,7 +153,7 @@ void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row
 
 const char *sm_cells_verdict(const struct sm_change *change)
 {
-	return change->is_exact && change->change == 0 ? "same" : sm_verdict_name(change->verdict);
+	return sm_change_is_same(change) ? "same" : sm_verdict_name(change->verdict);
 }
 
 const char *sm_presence_note(enum sm_presence presence)

@@ -28,6 +28,11 @@ void sm_cells_path(struct sm_buf *out, const struct sm_view *view, sm_row_id row
 /** "new", "vanished" or NULL. */
 const char *sm_presence_note(enum sm_presence presence);
 
+static inline bool sm_change_is_same(const struct sm_change *change)
+{
+	return change->is_exact && change->change == 0;
+}
+
 /** The name of its verdict, or "same" for an exact count that has not changed. */
 const char *sm_cells_verdict(const struct sm_change *change);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/gate.h"
+#include "analysis/selection.h"
 #include "base/output.h"
 #include "model/filter.h"
 
@@ -56,10 +57,7 @@ static inline uint32_t sm_diff_sort_column(const struct sm_compared *diff, const
 /** Whether the totals are of only some samples. The elapsed time is still that of the whole run. */
 static inline bool sm_diff_is_filtered(const struct sm_compared *diff)
 {
-	const struct sm_view_opts *view = &diff->opts->comparison.view;
-
-	return view->focus.count || view->ignore.count || view->callers ||
-	       (diff->filter && sm_filter_is_set(diff->filter));
+	return sm_view_selects(&diff->opts->comparison.view) || (diff->filter && sm_filter_is_set(diff->filter));
 }
 
 static inline const char *sm_diff_whole_name(const struct sm_compared *diff)

@@ -270,8 +270,7 @@ static struct sm_error *pack_changes(struct sm_buf *out, struct sm_comparison *c
 						     (float)change->high,   (float)shares.low,	  (float)shares.high };
 
 				sm_buf_add(out, numbers, sizeof(numbers));
-				sm_buf_varint(&verdicts,
-					      change->is_exact && change->change == 0 ? PACKED_SAME : change->verdict);
+				sm_buf_varint(&verdicts, sm_change_is_same(change) ? PACKED_SAME : change->verdict);
 			}
 		}
 		sm_buf_varint(&presence, sm_comparison_presence(comparison));

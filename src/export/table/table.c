@@ -276,4 +276,6 @@ static struct sm_error *write_table(struct sm_report *report, struct sm_output *
 	return sm_buf_check(&output->buf);
 }
 
-const struct sm_writer sm_writer_table = { .name = "table", .extensions = { ".txt" }, .write = write_table };
+const struct sm_writer sm_writer_table = {
+	.name = "table", .extensions = { ".txt" }, .lists_rows = true, .write = write_table
+};

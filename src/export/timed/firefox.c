@@ -122,7 +122,7 @@ static void put_table(const struct thread *thread, const char *name, size_t rows
 static void put_samples(const struct thread *thread)
 {
 	const struct sm_event *events = thread->report->profile->events.items, *event = &events[thread->track->event];
-	bool is_time = !strcmp(event->unit, "ns") && !event->period_missing;
+	bool is_time = sm_weights_are_times(event);
 	struct sm_json *json = thread->json;
 	uint64_t time = thread->tracks->start;
 

@@ -48,7 +48,7 @@ static struct sm_error *add_track(struct chart *chart, const struct sm_profile *
 	chart->open.count = 0;
 	sm_vec_each (sample, &track->samples) {
 		const struct sm_event *event = &profile->events.items[sample->event];
-		uint64_t length = !strcmp(event->unit, "ns") && !event->period_missing ? sample->weight : interval;
+		uint64_t length = sm_weights_are_times(event) ? sample->weight : interval;
 		uint64_t start = sample->time - SM_MIN(length, sample->time);
 		bool follows = chart->open.count && start <= end + SM_MIN(length, interval) / 2;
 

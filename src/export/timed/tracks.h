@@ -38,6 +38,11 @@ struct sm_tracks {
 /** Takes the events of --show, or else the one that leads. @format names the format in an error. */
 struct sm_error *sm_tracks_read(const struct sm_report *report, const char *format, struct sm_tracks *tracks);
 
+static inline bool sm_weights_are_times(const struct sm_event *event)
+{
+	return !strcmp(event->unit, "ns") && !event->period_missing;
+}
+
 static inline const char *sm_tracks_string(const struct sm_tracks *tracks, uint32_t id)
 {
 	return sm_intern_get(&tracks->strings, id);
